@@ -1,4 +1,8 @@
-"""Every release opens what an earlier one stored. The folders in `stored/` are never rewritten."""
+"""Every release opens what an earlier one stored. The folders in `stored/` are never rewritten.
+
+Each folder is named `format-<version>-<kind of run>`. Its `probabilities.csv` holds what its
+model gave for `cells.csv`, or for `model-input.csv` where the run broke off before writing that.
+"""
 
 import json
 import shutil
@@ -7,18 +11,25 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from nextfield.acquire import open_session, write_report
+from nextfield.acquire import Session, open_session, write_report
 from nextfield.acquire.events import FORMAT, Imaged
 from nextfield.models import load_model
 
 STORED = Path(__file__).parent / "stored"
+EVERY = sorted(folder.name for folder in STORED.iterdir())
+FINISHED = [name for name in EVERY if not name.endswith("interrupted")]
 
 
-@pytest.fixture(params=range(1, FORMAT + 1), ids="format-{}".format)
-def folder(request, tmp_path):
-    return shutil.copytree(STORED / f"format-{request.param}", tmp_path / "s")
+@pytest.fixture
+def folder(name, tmp_path):
+    return shutil.copytree(STORED / name, tmp_path / "s")
 
 
+def test_every_format_has_an_example():
+    assert {int(name.split("-")[1]) for name in EVERY} == set(range(1, FORMAT + 1))
+
+
+@pytest.mark.parametrize("name", FINISHED)
 def test_a_stored_session_opens_whole(folder):
     session = open_session(folder)
 
@@ -29,19 +40,58 @@ def test_a_stored_session_opens_whole(folder):
         pd.testing.assert_frame_equal(table[list(stored)], stored, check_dtype=False)
     assert len(session.cells) == len(pd.read_csv(folder / "cells.csv"))
     images = [event for event in session.events if isinstance(event, Imaged)]
-    assert {session.image(event).shape for event in images} == {(96, 96)}
-    assert "nucleus" in write_report(folder).read_text("utf-8")
+    assert {session.image(event).shape for event in images} == {
+        session.plan.specimen.synthetic.shape
+    }
+    assert session.calls["call"].dropna().iloc[0] in write_report(folder).read_text("utf-8")
 
 
+@pytest.mark.parametrize("name", [name for name in EVERY if not name.endswith("cells")])
 def test_a_stored_session_takes_further_answers(folder):
     open_session(folder).label("A03", "golgi")
 
     assert open_session(folder).calls.set_index("well").loc["A03", "call"] == "golgi"
 
 
+@pytest.mark.parametrize("name", ["format-1-cells"])
+def test_a_stored_coverslip_takes_further_answers(folder):
+    session = open_session(folder)
+    question = session.questions(1)[0]
+    session.label(question.well, "golgi", field=question.field, cell=question.cell)
+
+    cells = open_session(folder).cells.set_index(["field", "cell"])
+    assert cells.loc[(question.field, question.cell), "call"] == "golgi"
+    assert (cells["status"] == "labelled").sum() == 5
+
+
+@pytest.mark.parametrize("name", ["format-1-interrupted"])
+def test_a_stored_session_that_broke_off_is_carried_on(folder):
+    before = open_session(folder).images
+
+    session = Session.reopen(folder, report=False).run()
+
+    assert len(before) == 14
+    taken = ["well", "field", "channel", "path"]
+    pd.testing.assert_frame_equal(session.images[taken].head(14), before[taken])
+    assert not session.images.duplicated(taken[:3]).any()
+    assert set(session.calls["status"]) <= {"control", "called", "uncertain"}
+    assert open_session(folder).problems == []
+
+
+@pytest.mark.parametrize("name", [name for name in EVERY if not name.endswith("screen")])
 def test_a_stored_model_gives_the_probabilities_that_it_gave(folder):
-    model, cells = load_model(folder / "model.npz"), pd.read_csv(folder / "cells.csv")
-    expected = pd.read_csv(folder / "probabilities.csv")
+    table = folder / ("cells.csv" if (folder / "cells.csv").exists() else "model-input.csv")
+    model, expected = load_model(folder / "model.npz"), pd.read_csv(folder / "probabilities.csv")
 
     assert list(model.classes_) == list(expected)
-    assert model.predict_proba(cells) == pytest.approx(expected.to_numpy(), abs=1e-4)
+    assert model.predict_proba(pd.read_csv(table)) == pytest.approx(expected.to_numpy(), abs=1e-4)
+
+
+@pytest.mark.parametrize("name", ["format-1-screen"])
+def test_a_stored_screen_keeps_its_hits_and_its_model(folder):
+    stored = pd.read_csv(folder / "hits.csv")
+
+    hits = open_session(folder).hits
+
+    assert set(hits.query("hit == True")["well"]) == set(stored.query("hit")["well"]) != set()
+    assert list(load_model(folder / "model.npz").classes_) == ["negative"]

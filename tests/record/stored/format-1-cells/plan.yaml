@@ -1,0 +1,16 @@
+microscope: demo
+specimen:
+  synthetic:
+    classes: [nucleus, cytoplasm]
+    shape: [80, 80]
+    cells_per_field: 2.0
+    empty_fields: 0.0
+    per_cell: true
+plate: coverslip-22mm-square
+fields_per_well: 8
+channels:
+- {name: GFP, preset: FITC, exposure_ms: 200.0}
+- {name: DNA, preset: DAPI, exposure_ms: 100.0, role: nuclei}
+features:
+  use: [objects, compartments]
+unit: cell
