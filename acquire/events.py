@@ -8,10 +8,10 @@ from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidat
 
 from ..models.blocks import Block
 from .microscope import Durations, Optics
-from .plan import Layout, Plan, PlateMap, Site
+from .plan import Area, Layout, PlateMap, Site, StoredPlan
 
-FORMAT = 1
-"""The version of the session folder's format."""
+FORMAT = 2
+"""The newest format of a session's log. `formats.py` says what each format added."""
 
 StopReason = Literal[
     "expected_error", "seconds", "min_gain_per_s", "complete", "stopped", "instrument", "error"
@@ -71,9 +71,10 @@ class Started(BaseEvent):
     """The first event. It holds all that the later ones are read against."""
 
     kind: Literal["started"] = "started"
-    format: int = FORMAT
+    format: int = 1
+    """The oldest format that holds all of this log, as the file stated it when it was read."""
     versions: dict[str, str]
-    plan: Plan
+    plan: StoredPlan
     layout: Layout
     plate_map: PlateMap
     optics: Optics
@@ -173,6 +174,8 @@ class Abandoned(BaseEvent):
     number: int
     struck_off: bool = False
     """The image does not exist, and is not to be asked for again."""
+    light_ms: float = 0.0
+    """The light that the field was given all the same."""
 
     def describe(self) -> str:
         return f"Decision {self.number} " + ("is not recorded" if self.struck_off else "broke off")
@@ -228,6 +231,21 @@ class Undone(BaseEvent):
         return "The last answer was undone"
 
 
+class Amended(BaseEvent):
+    """The plan was changed on resuming. From now on, these values replace those of `Started`."""
+
+    kind: Literal["amended"] = "amended"
+    plan: StoredPlan
+    plate_map: PlateMap
+    excluded: tuple[Area, ...]
+    """The wells that the stage must now keep away from."""
+    changes: tuple[str, ...]
+    """Each change, in words."""
+
+    def describe(self) -> str:
+        return f"The plan was changed: {'; '.join(self.changes)}"
+
+
 class Paused(BaseEvent):
     """The shutters are closed and the clock stands still."""
 
@@ -279,6 +297,7 @@ Event = (
     | Labelled
     | ClassAdded
     | Undone
+    | Amended
     | Paused
     | Resumed
     | Stopped

@@ -65,11 +65,23 @@ def run(
     _follow(Session(loaded, out, strategy=strategy, confirm=_asker(yes), real_time=real_time))
 
 
-def resume(folder: Folder, yes: Yes = False) -> None:
-    """Carry on after a stop or a crash."""
+def resume(
+    folder: Folder,
+    plan: Annotated[
+        Path | None,
+        typer.Option(
+            "--plan", metavar="PLAN", help="Take the changes in this plan and its plate map."
+        ),
+    ] = None,
+    yes: Yes = False,
+) -> None:
+    """Carry on after a stop or a crash, or with more time.
+
+    Changes to stop, exclude, light and labels in DIR/plan.yaml are applied.
+    """
     from ..session import Session
 
-    _follow(Session.reopen(folder, confirm=_asker(yes)))
+    _follow(Session.reopen(folder, plan=plan, confirm=_asker(yes)))
 
 
 def _asker(yes: bool) -> Any:

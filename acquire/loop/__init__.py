@@ -6,7 +6,7 @@ from .answers import Subject, subject_of
 from .audit import audit_result, draw_audit
 from .calls import CALLED, call_wells, tabulate_calls
 from .clock import Clock, RealClock, SimulatedClock
-from .controller import Controller, abandon_in_flight, decision_for
+from .controller import Controller, decision_for
 from .examples import Example, examples_of, examples_of_classes
 from .forecast import Everything, everything
 from .journal import Journal, Listener
@@ -44,7 +44,6 @@ __all__ = [
     "RunState",
     "SimulatedClock",
     "Subject",
-    "abandon_in_flight",
     "audit_result",
     "call_wells",
     "cell_density",

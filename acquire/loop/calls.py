@@ -31,6 +31,7 @@ def call_wells(state: RunState) -> pd.DataFrame:
         image.well for n, image in progress.images.items() if progress.quality.get(n) == "empty"
     }
     statuses = {
+        "excluded": progress.excluded,
         "junk": evidence.junk,
         "control": state.is_control,
         "labelled": belief.labels >= 0,

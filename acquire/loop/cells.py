@@ -1,6 +1,7 @@
 """Under `unit: cell`: which cell is which row of the cell classifier, and what it is told."""
 
 from collections.abc import Mapping
+from itertools import compress
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from ...models.classifier.cells import CellModel
 from ...models.untidy import has_signal
 from ..events import Labelled, Started
 from .answers import Subject
-from .progress import FieldKey
+from .progress import FieldKey, excluded_wells
 
 
 class Cells:
@@ -26,6 +27,8 @@ class Cells:
 
     def __init__(self, started: Started, start: SavedModel | None) -> None:
         self._needs, self._controls = started.needs, started.plate_map.labels
+        names = (well.name for well in started.layout.wells)
+        self._excluded = set(compress(names, excluded_wells(started)))
         self.model = CellModel(start)
         self.subjects: list[Subject] = []
         self.rows: dict[Subject, int] = {}
@@ -54,7 +57,9 @@ class Cells:
         values = np.hstack([part.values for part in parts])[~faint]
         self.subjects += subjects
         self.rows.update(zip(subjects, self.model.add(parts[0].name, columns, values), strict=True))
-        told = key[0] in self._controls or (key[0], None, None) in standing
+        told = (
+            key[0] in self._controls or key[0] in self._excluded or (key[0], None, None) in standing
+        )
         for subject in subjects:
             if told or subject in standing:
                 self._tell(subject, standing)
@@ -75,5 +80,6 @@ class Cells:
             self.rows[subject],
             (own and own.label) or control,
             control=control is not None,
-            aside=any(answer and answer.verdict == "junk" for answer in (own, whole)),
+            aside=subject[0] in self._excluded
+            or any(answer and answer.verdict == "junk" for answer in (own, whole)),
         )

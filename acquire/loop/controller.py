@@ -1,10 +1,11 @@
 """The closed loop: decide, acquire, measure, and again."""
 
+import math
 import threading
 
 from ..errors import InstrumentChangedError, NotRecordedError, StoppedError
 from ..events import Abandoned, Decided, Imaged, Paused, Resumed, Stopped
-from ..microscope import Microscope
+from ..microscope import LightMeter, Microscope
 from .clock import Clock
 from .journal import Journal
 from .labeller import Labeller
@@ -66,6 +67,7 @@ class Controller:
         self._with_error = with_error
         self._pausing, self._stopping = threading.Event(), threading.Event()
         self._begun = False
+        self._meters: dict[int, LightMeter] = {}
 
     @property
     def has_stopped(self) -> bool:
@@ -114,13 +116,30 @@ class Controller:
                 return outcome
         return None
 
+    def abandon_in_flight(self) -> None:
+        """Take back the decisions that have no image, so that they can be made again.
+
+        Their light still counts. If an earlier process made them, it is taken to have been given.
+        """
+        state = self._journal.state
+        progress = state.progress
+        for number, decision in sorted(progress.in_flight.items(), reverse=True):
+            light_ms = progress.channels[decision.channel].exposure_ms
+            if len(progress.visits[decision.well, decision.field]) == 1:
+                light_ms += state.started.focus_light_ms
+            if meter := self._meters.get(number):
+                light_ms = meter.given_ms
+            self._journal.commit(
+                Abandoned(seconds=progress.seconds, number=number, light_ms=light_ms)
+            )
+
     def _begin(self) -> None:
         """Mend whatever an earlier process left half done."""
         self._begun = True
         state = self._journal.state
         self._clock.start(state.progress.seconds)
         if len(state.events) > 1:
-            abandon_in_flight(self._journal)
+            self.abandon_in_flight()
             self._pipeline.recover()
             if state.progress.decisions or state.stopped or state.paused:
                 self._journal.commit(Resumed(seconds=self._clock.now()))
@@ -141,17 +160,25 @@ class Controller:
     def _carry_out(self, decision: Decided) -> bool:
         journal, progress = self._journal, self._journal.state.progress
         forecast = progress.durations(decision.site, decision.channel)
+        channel, meter = (
+            progress.channels[decision.channel],
+            LightMeter(progress.light_left_ms(decision.site)),
+        )
+        self._meters = {n: self._meters[n] for n in progress.in_flight} | {decision.number: meter}
         journal.commit(decision)
         try:
             frame = self._microscope.acquire(
-                decision.site, progress.channels[decision.channel], self._pipeline.finish_saving
+                decision.site, channel, self._pipeline.finish_saving, meter
             )
         except (NotRecordedError, StoppedError, InstrumentChangedError) as error:
             self._pipeline.finish_saving()
-            missing = isinstance(error, NotRecordedError)
-            journal.commit(
-                Abandoned(seconds=self._clock.now(), number=decision.number, struck_off=missing)
+            abandoned = Abandoned(
+                seconds=self._clock.now(),
+                number=decision.number,
+                struck_off=isinstance(error, NotRecordedError),
+                light_ms=meter.given_ms,
             )
+            journal.commit(abandoned)
             if isinstance(error, InstrumentChangedError):
                 self._pausing.set()
                 self._rest(str(error))
@@ -173,6 +200,8 @@ class Controller:
             fault=frame.fault,
         )
         self._pipeline.submit(image, frame)
+        if frame.light_ms > channel.exposure_ms and math.isfinite(meter.left_ms):
+            self._pipeline.finish_saving()  # The next decision must know of the further light.
         self._pipeline.collect()
         return True
 
@@ -213,10 +242,3 @@ class Controller:
         self._pipeline.collect(everything=True)
         journal.drain(seconds)
         journal.commit(Stopped(seconds=seconds, reason=halt.reason, message=halt.message))
-
-
-def abandon_in_flight(journal: Journal) -> None:
-    """Take back the decisions that have no image, so that they can be made again."""
-    progress = journal.state.progress
-    for number in sorted(progress.in_flight, reverse=True):
-        journal.commit(Abandoned(seconds=progress.seconds, number=number))

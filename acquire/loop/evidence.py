@@ -1,6 +1,7 @@
 """What the models are told: the measurements and labels that they should learn from."""
 
 from collections.abc import Collection
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ from ...models.untidy import Expression, UntidyModel, trusted_calls, with_signal
 from ..events import Labelled, Measured, Started
 from ..plan import name_key
 from .answers import Subject
-from .progress import FieldKey
+from .progress import FieldKey, excluded_wells
 
 
 class Evidence:
@@ -27,7 +28,7 @@ class Evidence:
     blind
         The fields that belong to the blind floor.
     junk
-        The wells that a person has marked so.
+        The wells that a person has marked so, or has excluded since the run began.
     screen
         None unless the plan names a `negative`.
     """
@@ -80,6 +81,12 @@ class Evidence:
         # A label on a flagged well may name a class that the others like it belong to.
         self._sort_out(refit=bool(verdicts.mixed[well] | verdicts.multiple[well]))
 
+    def amend(self, started: Started) -> None:
+        """Learn everything again, if the controls or the excluded wells have changed."""
+        before, self._started = self._started, started
+        if (started.plate_map, started.plan.exclude) != (before.plate_map, before.plan.exclude):
+            self.forget(())
+
     def forget(self, fields: Collection[FieldKey]) -> None:
         """Learn everything again, without these fields."""
         kept = [event for event in self._measured if (event.well, event.field) not in fields]
@@ -93,13 +100,14 @@ class Evidence:
         self.blocks: dict[FieldKey, dict[str, Block]] = {}
         self.blind: set[FieldKey] = set()
         self._measured: list[Measured] = []
-        self.junk: NDArray[np.bool_] = np.zeros(size, bool)
+        self._excluded = excluded_wells(started)
+        self.junk: NDArray[np.bool_] = self._excluded.copy()
         self.aside: NDArray[np.bool_] = np.zeros(size, bool)
         self.expression, self.untidy = Expression(size), UntidyModel(size)
         self.model = PlateModel(self._wells, list(started.needs), start=self._start)
         places = [(well.sites[0].x_um, well.sites[0].y_um) for well in started.layout.wells]
         self.screen = ScreenModel(np.array(places)) if started.plan.negative else None
-        for well in started.plate_map.labels:
+        for well in [*started.plate_map.labels, *compress(self._wells, self._excluded)]:
             self._label(well, None)
         for name in self._added_classes:
             self.model.add_class(name)
@@ -110,7 +118,7 @@ class Evidence:
     def _label(self, name: str, answer: Labelled | None) -> None:
         well, control = self._index[name], self._started.plate_map.labels.get(name)
         label = control if answer is None or answer.label is None else answer.label
-        self.junk[well] = answer is not None and answer.verdict == "junk"
+        self.junk[well] = self._excluded[well] or (answer is not None and answer.verdict == "junk")
         self.model.set_label(name, label, control=control is not None)
         self.untidy.set_labelled(well, label is not None or self.junk[well])
         if self.screen:

@@ -40,6 +40,8 @@ class Progress:
         Fields that may still be visited.
     pending
         Images whose result is not known yet. Always 0 on a simulated clock.
+    excluded
+        The wells that were excluded after the run had begun.
     next_xy_um
         Where each well's next field is, or its first one if it has none left.
     """
@@ -86,6 +88,11 @@ class Progress:
             for rank, site in enumerate(well.sites)
         }
         self._open_ranks: list[list[int]] = [[] for _ in self._wells]
+        self.amend(started)
+
+    def amend(self, started: Started) -> None:
+        """Go by this plan's time budget, light caps and excluded wells from now on."""
+        self._plan, self.excluded = started.plan, excluded_wells(started)
         for well, field in self._ranks:
             self._review(well, field)
 
@@ -196,7 +203,7 @@ class Progress:
         self.pending[self.index[decision.well]] -= 1
         if event.struck_off:
             self.struck_off.add((*key, decision.channel))
-        self._add_light(decision, -self.channels[decision.channel].exposure_ms)
+        self._add_light(decision, event.light_ms - self.channels[decision.channel].exposure_ms)
 
     def image(self, event: Imaged) -> None:
         """Note the light and the time that an image really took."""
@@ -258,6 +265,8 @@ class Progress:
 
     def light_left_ms(self, site: Site) -> float:
         """The exposure that the budgets still allow a field."""
+        if self.excluded[self.index[site.well]]:
+            return 0.0
         light = self._plan.light
         used_here_ms = self._field_light_ms.get((site.well, site.field), 0.0)
         return min(
@@ -280,10 +289,16 @@ class Progress:
         at = bisect_left(ranks, rank)
         ranks[at : at + (ranks[at : at + 1] == [rank])] = [rank] * is_open
         has_light = self.light_ms[i] + self._field_ms <= (light.per_well_ms or np.inf)
-        self.open_fields[i] = len(ranks) if has_light else 0
+        self.open_fields[i] = len(ranks) if has_light and not self.excluded[i] else 0
         site = sites[ranks[0] if ranks else 0]
         self._next[i] = site if self.open_fields[i] else None
         self.next_xy_um[i] = site.x_um, site.y_um
+
+
+def excluded_wells(started: Started) -> NDArray[np.bool_]:
+    """The wells of the layout that its plan excludes, as it does only after an amendment."""
+    names = {well.name for name in started.plan.exclude if (well := started.layout.find(name))}
+    return np.array([well.name in names for well in started.layout.wells])
 
 
 def total_s(durations: Durations) -> float:

@@ -10,6 +10,7 @@ from ...models.classifier import PlateModel, SavedModel
 from ...models.strategies import Switch
 from ..events import (
     Abandoned,
+    Amended,
     Asked,
     ClassAdded,
     Decided,
@@ -48,30 +49,34 @@ class RunState:
 
     def __init__(self, started: Started, start: SavedModel | None = None) -> None:
         self.events: list[Event] = [started]
-        started = with_ends_as_controls(started)
-        self.started, self.start = started, start
-        self.plan, self.layout = started.plan, started.layout
+        self.start, self.layout = start, started.layout
         self.wells = tuple(well.name for well in self.layout.wells)
-        self.controls = started.plate_map.labels
+        started = self._go_by(started)
         self.needs = started.needs
         self.progress = Progress(started)
         self.snake = np.array([self.progress.index[well.name] for well in self.layout.snake()])
         """The wells' indices along the shortest sweep of the plate."""
-        self.is_control = np.array([well in self.controls for well in self.wells])
         self.health = Health(self.progress.index)
         self.answers = Answers()
         self.evidence = Evidence(started, start if self.plan.unit == "well" else None)
         self.cells = Cells(started, start) if self.plan.unit == "cell" else None
         """The classifier of single cells, which under `unit: cell` stands in for `model`."""
         self.series = [[self.progress.index[well] for well in one] for one in self.layout.series]
-        inherited = start.classes_.tolist() if start else []
-        self.classes_at_start = tuple(dict.fromkeys([*inherited, *self.controls.values()]))
         self.recent_stats: dict[str, deque[dict[str, float]]] = defaultdict(
             lambda: deque(maxlen=RECENT_IMAGES)
         )
         """For each channel, the statistics of its latest good images."""
         self.paused = False
         self.stopped: Stopped | None = None
+
+    def _go_by(self, started: Started) -> Started:
+        """Take the plan and the controls from this event. `events[0]` stays as it was logged."""
+        self.started = started = with_ends_as_controls(started)
+        self.plan, self.controls = started.plan, started.plate_map.labels
+        self.is_control = np.array([well in self.controls for well in self.wells])
+        inherited = self.start.classes_.tolist() if self.start else []
+        self.classes_at_start = tuple(dict.fromkeys([*inherited, *self.controls.values()]))
+        return started
 
     @classmethod
     def fold(cls, events: Iterable[Event], start: SavedModel | None = None) -> "RunState":
@@ -127,6 +132,27 @@ class RunState:
         """Move the clock on. It never runs backwards."""
         self.progress.seconds = max(self.progress.seconds, seconds)
 
+    def follows(self, event: Event) -> bool:
+        """Whether an event refers only to what exists. If not, the log is damaged."""
+        progress = self.progress
+        match event:
+            case Decided() | Imaged() | Measured() if (
+                event.well not in progress.index or event.channel not in progress.channels
+            ):
+                return False
+            case Decided():
+                return event.number == len(progress.decisions)
+            case Imaged():
+                return event.number in progress.in_flight
+            case Abandoned():
+                return event.number == max(progress.in_flight, default=None)
+            case Measured():
+                is_due = event.number in progress.images and event.number not in progress.quality
+                return is_due and all(block.name in self.needs for block in event.blocks)
+            case Asked() | Labelled():
+                return event.well in progress.index
+        return True
+
     def apply(self, event: Event) -> None:
         """Take the next event into account."""
         self.events.append(event)
@@ -153,6 +179,8 @@ class RunState:
             case ClassAdded():
                 self.answers.add_class(event)
                 (self.cells.model if self.cells else self.evidence).add_class(event.name)
+            case Amended():
+                self._amend(event)
             case Paused():
                 self.paused = True
             case Resumed():
@@ -163,6 +191,20 @@ class RunState:
                 self.paused, self.stopped = False, event
                 if event.reason == "instrument":
                     self._reopen(self.health.forgive())
+
+    def _amend(self, event: Amended) -> None:
+        update = {"plan": event.plan, "plate_map": event.plate_map}
+        started = self._go_by(self.started.model_copy(update=update))
+        self.progress.amend(started)
+        self.evidence.amend(started)
+        if self.cells:
+            self.cells = Cells(started, self.start)
+            for answer in self.answers.stack:
+                name = answer.name if isinstance(answer, ClassAdded) else answer.label
+                if name in self.answers.classes:
+                    self.cells.model.add_class(name)
+            for key, blocks in self.evidence.blocks.items():
+                self.cells.measure(key, blocks, self.answers.standing)
 
     def _reopen(self, fields: list[tuple[str, int]]) -> None:
         self.progress.reopen(fields)
@@ -199,8 +241,4 @@ class RunState:
         return Call(self.classes[proba.argmax()], float(proba.max())) if len(proba) > 1 else None
 
     def _junk_wells(self) -> list[int]:
-        return [
-            self.progress.index[well]
-            for (well, _, cell), answer in self.answers.standing.items()
-            if answer.verdict == "junk" and cell is None
-        ]
+        return np.flatnonzero(self.evidence.junk).tolist()

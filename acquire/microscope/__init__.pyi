@@ -2,6 +2,7 @@ from .core import CoreMicroscope as CoreMicroscope
 from .offline import OfflineMicroscope as OfflineMicroscope
 from .protocol import Durations as Durations
 from .protocol import Frame as Frame
+from .protocol import LightMeter as LightMeter
 from .protocol import Microscope as Microscope
 from .protocol import Optics as Optics
 from .rig import Rig as Rig

@@ -11,11 +11,16 @@ from numpy.typing import NDArray
 from ..errors import HardwareError
 from .adapter import Call
 from .link import Link, LinkLostError
+from .protocol import LightMeter
 from .rig import Rig
 from .survey import Setting, Survey
 
 _READOUT_S = 1.0
 _EXPOSURE_PRECISION_MS = 0.0051  # The core may hold an exposure as text with two decimals.
+
+
+class LightCapError(Exception):
+    """Another exposure would pass the plan's light cap."""
 
 
 @dataclass(frozen=True)
@@ -54,8 +59,8 @@ class Camera:
 
     Attributes
     ----------
-    light_ms
-        All the light given so far, whether or not an image came of it.
+    meter
+        Counts the light of the present acquisition, whether or not an image comes of it.
     """
 
     def __init__(
@@ -66,7 +71,7 @@ class Camera:
         used = [name for preset in presets for name in (preset.shutter, *preset.touched) if name]
         self.shutters = list(dict.fromkeys([*self._named, *used, *rig.shutters.also_close]))
         self._opened: list[str] = []
-        self.light_ms = 0.0
+        self.meter, self._asked_ms = LightMeter(), 0.0
         link.batch([("guard", shutter) for shutter in self.shutters])
         for setting in ("AutoShutter", "Exposure"):
             link.call("onLeaving", f"set{setting}", link.call(f"get{setting}"))
@@ -98,7 +103,7 @@ class Camera:
         opened = [name for name, is_open in zip(preset.touched, states, strict=True) if is_open]
         if opened:
             self._link.batch(_set_open(opened, False))
-            self.light_ms += 1000 * (time.perf_counter() - started)
+            self.meter.given_ms += 1000 * (time.perf_counter() - started)
         self._opened = list(dict.fromkeys([*self._named, *opened]))
         # Whatever the last preset chose must not carry over to one that chooses nothing.
         self._link.batch(
@@ -115,6 +120,7 @@ class Camera:
 
     def set_exposure(self, exposure_ms: float) -> float:
         """Set the exposure, after the preset has set its own. Return what the camera took."""
+        self._asked_ms = exposure_ms
         taken_ms = self._link.batch([("setExposure", float(exposure_ms)), ("getExposure",)])[1]
         return exposure_ms if abs(taken_ms - exposure_ms) <= _EXPOSURE_PRECISION_MS else taken_ms
 
@@ -131,7 +137,11 @@ class Camera:
         failure = ""
         for _ in range(1 + self._rig.retries):
             self._pause(0)
-            self.light_ms += exposure_ms
+            # The cap is held against the exposure that was asked for, which a camera may round.
+            if self._asked_ms > self.meter.left_ms + _EXPOSURE_PRECISION_MS:
+                raise LightCapError
+            self.meter.left_ms -= self._asked_ms
+            self.meter.given_ms += exposure_ms
             try:
                 *_, height, width, pixels = self._link.batch(
                     calls, extra_s=exposure_ms / 1000 + _READOUT_S

@@ -10,7 +10,7 @@ from . import checks
 from .imaging import Imaging
 from .link import open_link
 from .optics import OpticsReader
-from .protocol import Frame, Optics, Sample
+from .protocol import Frame, LightMeter, Optics, Sample
 from .rig import Rig
 from .survey import Survey
 from .watch import Watch
@@ -96,13 +96,19 @@ class CoreMicroscope:
         )
 
     def acquire(
-        self, site: Site, channel: Channel, before_light: Callable[[], None] | None = None
+        self,
+        site: Site,
+        channel: Channel,
+        before_light: Callable[[], None] | None = None,
+        meter: LightMeter | None = None,
     ) -> Frame:
         """See `Microscope.acquire`. Whatever goes wrong, the shutters are closed."""
         if self._imaging is None:
             raise HardwareError("Nothing moves before the run is checked and confirmed. Call arm.")
         try:
-            return self._imaging.acquire(site, channel, before_light or (lambda: None))
+            return self._imaging.acquire(
+                site, channel, before_light or (lambda: None), meter or LightMeter()
+            )
         except BaseException as error:
             if not self._darken():
                 if not isinstance(error, HardwareError | StoppedError):

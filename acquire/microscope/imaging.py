@@ -12,19 +12,19 @@ from numpy.typing import NDArray
 
 from ..errors import HardwareError
 from ..plan import Channel, Layout, Plan, Site
-from .camera import Camera, Preset
+from .camera import Camera, LightCapError, Preset
 from .checks import preset_names
 from .focus import Approach
 from .heights import Heights
 from .link import Link
-from .protocol import Durations, Frame, Sample, rounded_um
+from .protocol import Durations, Frame, LightMeter, Sample, rounded_um
 from .rig import Rig
 from .routes import Ground
 from .stage import Stage
 from .survey import Survey
 from .watch import Watch
 
-NO_FOCUS = "no focus"
+NO_FOCUS, LIGHT_CAP = "no focus", "light cap"
 
 
 class _Stopwatch:
@@ -78,14 +78,25 @@ class Imaging:
     def rest(self) -> None:
         self._rested, self._site, self._watch.place = True, None, None
 
-    def acquire(self, site: Site, channel: Channel, before_light: Callable[[], None]) -> Frame:
+    def acquire(
+        self, site: Site, channel: Channel, before_light: Callable[[], None], meter: LightMeter
+    ) -> Frame:
+        self.camera.meter = meter
+        try:
+            return self._acquire(site, channel, before_light)
+        except LightCapError:
+            place = rounded_um(site.x_um), rounded_um(site.y_um), None
+            light_ms = round(meter.given_ms, 4)
+            return Frame(None, *place, channel.exposure_ms, light_ms, fault=LIGHT_CAP)
+
+    def _acquire(self, site: Site, channel: Channel, before_light: Callable[[], None]) -> Frame:
         if site.well in self._excluded:
             raise HardwareError(f"Refused to go to {site.well}, which the plan excludes.")
         if channel.preset not in self._presets:
             raise HardwareError(
                 f"The preset '{channel.preset}' was not checked. Put it in the plan."
             )
-        clock, light_ms = _Stopwatch(), self.camera.light_ms
+        clock, meter = _Stopwatch(), self.camera.meter
 
         @cache
         def allow_light() -> None:
@@ -135,9 +146,10 @@ class Imaging:
             data = self._mounted.expose(
                 x_um=x_um, y_um=y_um, z_um=z_um, preset=self._shown(), exposure_ms=exposure_ms
             )
+            meter.given_ms = exposure_ms
             return Frame(data, x_um, y_um, z_um, exposure_ms, light_ms=exposure_ms)
         took = Durations(*(clock.seconds[part] for part in ("travel", "visit", "switch", "image")))
-        light_ms = round(self.camera.light_ms - light_ms, 4)
+        light_ms = round(meter.given_ms, 4)
         fault = None if in_focus else NO_FOCUS
         return Frame(data, x_um, y_um, z_um, exposure_ms, light_ms, took, fault)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ..errors import StoppedError
-from .protocol import Frame, Sample, rounded_um
+from .protocol import Frame, LightMeter, Sample, rounded_um
 
 if TYPE_CHECKING:
     from ..plan import Channel, Site
@@ -24,7 +24,11 @@ class OfflineMicroscope:
         self._stop = threading.Event()
 
     def acquire(
-        self, site: Site, channel: Channel, before_light: Callable[[], None] | None = None
+        self,
+        site: Site,
+        channel: Channel,
+        before_light: Callable[[], None] | None = None,
+        meter: LightMeter | None = None,
     ) -> Frame:
         if before_light is not None:
             before_light()
@@ -35,6 +39,8 @@ class OfflineMicroscope:
         data = self._mounted.expose(
             x_um=x_um, y_um=y_um, z_um=self._z_um, preset=channel.preset, exposure_ms=exposure_ms
         )
+        if meter is not None:
+            meter.given_ms += exposure_ms
         return Frame(data, x_um, y_um, self._z_um, exposure_ms, light_ms=exposure_ms)
 
     def interrupt(self) -> None:

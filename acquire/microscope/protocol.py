@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
@@ -65,6 +66,22 @@ class Frame:
     fault: str | None = None
 
 
+@dataclass
+class LightMeter:
+    """Counts the light of one acquisition as it is given, so that it is known if no frame comes.
+
+    Attributes
+    ----------
+    left_ms
+        The exposure that the plan's light caps still allow. No exposure begins that would pass it.
+    given_ms
+        All the light so far, with retries and focus searches.
+    """
+
+    left_ms: float = math.inf
+    given_ms: float = 0.0
+
+
 class Optics(BaseModel):
     """What the images of one session have in common.
 
@@ -96,12 +113,17 @@ class Microscope(Protocol):
     """Takes one image at a time."""
 
     def acquire(
-        self, site: Site, channel: Channel, before_light: Callable[[], None] | None = None
+        self,
+        site: Site,
+        channel: Channel,
+        before_light: Callable[[], None] | None = None,
+        meter: LightMeter | None = None,
     ) -> Frame:
         """Go to `site` and focus, unless already there, and take one image.
 
         `before_light` is called once, after moving and before any exposure. If it raises, no
-        light is given.
+        light is given. If `meter` has too little left for a retry or a focus search, the frame has
+        the fault "light cap".
 
         Raises
         ------

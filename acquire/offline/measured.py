@@ -25,7 +25,7 @@ from ..loop import (
     SimulatedClock,
     make_planner,
 )
-from ..microscope import Frame
+from ..microscope import Frame, LightMeter
 from ..plan import Channel, Layout, Plan, Site
 from ..record import SessionFolder, StoredSession, input_files
 from ..run import (
@@ -133,7 +133,11 @@ class _Lookup:
         self._fields = {(s.well, s.x_um, s.y_um): s.field for w in layout.wells for s in w.sites}
 
     def acquire(
-        self, site: Site, channel: Channel, before_light: Callable[[], None] | None = None
+        self,
+        site: Site,
+        channel: Channel,
+        before_light: Callable[[], None] | None = None,
+        meter: LightMeter | None = None,
     ) -> Frame:
         field = self._fields[site.well, site.x_um, site.y_um]
         if channel.name not in self._analyses[site.well, field]:

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from ...models.features import FeatureFunction, Segmenter
 from ..errors import InputError
 from ..events import (
+    Amended,
     Asked,
     ClassAdded,
     Decided,
@@ -131,7 +132,10 @@ def replay(
     """
     refuse_if_used(Path(out))
     stored = SessionFolder(folder)
-    before, original = stored.started, StoredSession(stored)
+    original = StoredSession(stored)
+    # An amended plan is replayed as it came to stand, from the first image on.
+    last = [event for event in original.events if isinstance(event, Started | Amended)][-1]
+    before = stored.started.model_copy(update={"plan": last.plan, "plate_map": last.plate_map})
     if fixed := [key for key in changes if key in _FIXED_KEYS.split()]:
         raise InputError(
             f"A replay cannot change {', '.join(fixed)}: the record is of the plan's own."
@@ -238,6 +242,8 @@ def _copy(stored: SessionFolder, state: RunState, out: Path, report: bool) -> No
                 if source and target and source.is_file():
                     folder.store(target, source.read_bytes())
             folder.append(event)
+        with folder.writing():
+            state.plan.save(folder.path / "plan.yaml")
         view = SessionView(Journal(state))
         folder.append(view.reported())
         write_results(folder, view)

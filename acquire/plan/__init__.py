@@ -4,7 +4,7 @@ from .controls import load_labels
 from .documents import explain, read_yaml
 from .layout import Area, Calibration, Layout, Site, Well
 from .placing import build_layout
-from .plan import Plan
+from .plan import Plan, Source
 from .platemap import PlateMap, read_plate_map, tidy_labels
 from .plates import Plate, standard_plate
 from .positions import Position, read_positions, write_positions
@@ -20,6 +20,7 @@ from .settings import (
     StrategySpec,
     Timing,
 )
+from .stored import StoredPlan
 from .synthetic import SyntheticSpec
 from .tables import numbers, read_table, write_table
 from .text import listing, name_key, refuse, suggestion
@@ -40,8 +41,10 @@ __all__ = [
     "Position",
     "Series",
     "Site",
+    "Source",
     "SpecimenSpec",
     "Stop",
+    "StoredPlan",
     "StrategySpec",
     "SyntheticSpec",
     "Timing",

@@ -1,6 +1,7 @@
 """The plan: what to image, and when to stop."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -37,11 +38,19 @@ from .values import AnyCase, File, Name, Settings, Wells, locate
 from .wells import well_name, well_range
 
 
+@dataclass(frozen=True)
+class Source:
+    """A plan's file, with its keys as they were read. It plays no part in comparing two plans."""
+
+    path: Path | None = field(default=None, compare=False)
+    keys: Mapping[str, Any] = field(default_factory=dict, compare=False)
+
+
 class Plan(Settings):
     """What to image and when to stop. docs/plan.md describes each key.
 
     `load`, `from_mapping` and `with_changes` check the files that a plan names and raise one
-    `InputError` with every problem. `model_validate`, for a plan from a log, touches no file.
+    `InputError` with every problem. A plan in a log is read as a `StoredPlan` instead.
     """
 
     microscope: str = Field(min_length=1)
@@ -68,6 +77,12 @@ class Plan(Settings):
     unit: Annotated[Literal["well", "cell"], AnyCase] = "well"
     setting: Annotated[Literal["pool", "stream", "transition"], AnyCase] = "pool"
     series: tuple[Series, ...] = ()
+    _source: Source = Source()
+
+    @property
+    def source(self) -> Source:
+        """The file from which this plan, or the one that it is a changed copy of, was loaded."""
+        return self._source
 
     @property
     def pattern(self) -> Channel:
@@ -85,7 +100,9 @@ class Plan(Settings):
         path = Path(path)
         problems: list[str] = []
         data = read_yaml(path, problems)
-        return cls._checked(data, {"base_dir": path.absolute().parent}, path, problems)
+        plan = cls._checked(data, {"base_dir": path.absolute().parent}, path, problems)
+        plan._source = Source(path.resolve(), data)
+        return plan
 
     @classmethod
     def from_mapping(cls, data: Mapping[str, Any], base_dir: str | Path = ".") -> Self:
@@ -94,13 +111,29 @@ class Plan(Settings):
 
     def with_changes(self, **keys: Any) -> Self:
         """A checked copy in which `keys` replace the plan's own. Only new files must exist."""
+        return self._changed(keys, Path.cwd(), "The plan")
+
+    def with_edits(self, keys: Mapping[str, Any], path: Path) -> Self:
+        """The same for keys that were typed into the plan file at `path`."""
+        return self._changed(keys, path.absolute().parent, path)
+
+    def _changed(self, keys: Mapping[str, Any], base_dir: Path, subject: object) -> Self:
         known = {str(path) for path in _paths(self.model_dump())} | {self.microscope}
-        context = {"base_dir": Path.cwd(), "known": known}
-        return self._checked({**self.model_dump(), **keys}, context, "The plan", [])
+        context = {"base_dir": base_dir, "known": known}
+        plan = self._checked({**self.model_dump(), **keys}, context, subject, [])
+        plan._source = self._source
+        return plan
 
     def save(self, path: str | Path) -> None:
         """Write YAML that `load` takes. Files in or below its folder get relative paths."""
-        folder = Path(path).resolve().parent
+        keys = self.keys_to_save(Path(path).resolve().parent)
+        text = yaml.safe_dump(
+            keys, sort_keys=False, allow_unicode=True, default_flow_style=None, width=100
+        )
+        write_file(Path(path), text)
+
+    def keys_to_save(self, folder: Path) -> dict[str, Any]:
+        """The keys that differ from their defaults, as plain values for a file in `folder`."""
 
         def plain(value: Any) -> Any:
             if isinstance(value, dict):
@@ -119,17 +152,14 @@ class Plan(Settings):
             data["specimen"].setdefault("synthetic", {})
         if Path(self.microscope).is_absolute():
             data["microscope"] = Path(self.microscope)
-        text = yaml.safe_dump(
-            plain(data), sort_keys=False, allow_unicode=True, default_flow_style=None, width=100
-        )
-        write_file(Path(path), text)
+        return plain(data)
 
     @classmethod
     def _checked(
         cls, data: dict[str, Any], context: dict[str, Any], subject: object, problems: list[str]
     ) -> Self:
         # Keys that pass are collected, so that they are compared even when others have failed.
-        valid = {key: field.default for key, field in cls.model_fields.items()}
+        valid = {key: about.default for key, about in cls.model_fields.items()}
         valid = {key: v for key, v in valid.items() if data.get(key) is None}
         for required in ("microscope", "channels"):
             valid.pop(required, None)

@@ -31,6 +31,10 @@ from .widgets import Text, button, choose_path, column, row
 
 SET_UP, WATCH, LABEL, REPLAY = range(4)
 _LAYERS_S = 3
+_RESUME_TIP = (
+    "Carry on. To give the run more time, or change its exclude, light or labels, first edit "
+    "plan.yaml in its folder."
+)
 _BUSY = "The microscope is in use. Stop the run first."
 
 
@@ -68,7 +72,7 @@ class Dock(QWidget):
         self.status = Text()
         self.pause = button("Pause", self._pause_or_go_on, "Close the shutters after this image")
         self.stop = button("Stop", self._stop, "End after this image. The run can be resumed.")
-        self.resume = button("Resume run", self._resume, "Carry on where the run was cut short")
+        self.resume = button("Resume run", self._resume, _RESUME_TIP)
         bar = row(self.status, self.pause, self.stop, self.resume, self.results)
         bar.setStretch(0, 1)
         self.setLayout(column(self.tabs, self._pages, bar, margin=4))
@@ -189,6 +193,8 @@ class Dock(QWidget):
         if not self.closed:
             self._live, self._pausing, self._events_before = session, False, events
             self._adopt(session, WATCH)
+            for notice in session.notices:
+                show_warning(plain(notice))
 
     def _opened(self, opened: tuple[StoredSession, list[str]]) -> None:
         session, problems = opened

@@ -43,8 +43,10 @@ class Snapshot:
 
     @property
     def can_resume(self) -> bool:
-        """Whether the run, if it is not going on, was cut short."""
-        return self.stopped is None or self.stopped.reason in ("stopped", "instrument", "error")
+        """Whether the run, if it is not going on, was cut short or could be given more time."""
+        return not self.started.replayed and not (
+            self.stopped and self.stopped.reason == "complete"
+        )
 
 
 class Mirror:
@@ -52,7 +54,10 @@ class Mirror:
 
     def __init__(self, session: StoredSession) -> None:
         self._session = session
-        self._state = RunState(session.state.started, session.state.start)
+        self._state = self._begin()
+
+    def _begin(self) -> RunState:
+        return RunState.fold(self._session.state.events[:1], self._session.state.start)
 
     def at(self, step: int | None = None) -> Snapshot:
         """The session after `step` decisions, or as it stands. Going forwards is the quick way."""
@@ -60,7 +65,7 @@ class Mirror:
         if step is not None and step < len(decisions):
             events = list(takewhile(lambda event: event is not decisions[step], events))
         if len(events) < len(self._state.events):
-            self._state = RunState(self._state.started, self._state.start)
+            self._state = self._begin()
         for event in events[len(self._state.events) :]:
             self._state.apply(event)
         return _snapshot(SessionView(Journal(self._state)))

@@ -2,6 +2,7 @@
 
 from .folder import SessionFolder, input_files, refuse_if_used
 from .results import write_results
+from .sources import keep_source, read_source
 from .stored import StoredSession, open_session
 from .view import SessionView
 
@@ -10,7 +11,9 @@ __all__ = [
     "SessionView",
     "StoredSession",
     "input_files",
+    "keep_source",
     "open_session",
+    "read_source",
     "refuse_if_used",
     "write_results",
 ]

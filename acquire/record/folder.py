@@ -1,25 +1,38 @@
 """The session folder on disk, and the lock that lets one process write it."""
 
+import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from pydantic import BaseModel, ConfigDict
 
 from ...models.blocks import Block
 from ...models.classifier import SavedModel, load_model
 from ...models.files import write_file
 from ..errors import InputError, SessionError
-from ..events import Event, Imaged, Started
+from ..events import Amended, Event, Imaged, Reported, Started
+from ..formats import encode
 from ..loop import Data, RunState
-from ..plan import Plan
+from ..plan import Light, Plan
 from ..specimens import read_image
 from .images import encode_image, image_name
-from .log import LogContents, LogWriter, damage, encode, read_log
+from .log import LogContents, LogWriter, damage, read_log
 
 LOG = "log.jsonl"
 _LOCK = "session.lock"
+_LATEST = "latest.json"
+
+_log = logging.getLogger(__name__)
+
+
+class _Latest(BaseModel):
+    model_config = ConfigDict(ser_json_inf_nan="constants")
+
+    events: int
+    results: Reported
 
 
 def input_files(plan: Plan) -> dict[str, Path]:
@@ -57,6 +70,8 @@ class SessionFolder:
         self._writer: LogWriter | None = None
         self.log: LogContents
         self.started: Started
+        self.plan: Plan
+        """The plan as it now stands, with any amendments."""
         self.read()
 
     @classmethod
@@ -90,7 +105,7 @@ class SessionFolder:
             with self.writing():
                 for name, source in (inputs or self.inputs).items():
                     self.store(f"inputs/{name}{source.suffix}", source.read_bytes())
-                self.started.plan.save(self.path / "plan.yaml")
+                self.plan.save(self.path / "plan.yaml")
 
     def read(self) -> None:
         """Read the log as it now stands on disk."""
@@ -100,6 +115,10 @@ class SessionFolder:
             raise SessionError(f"{self.path / LOG} cannot be read: {error.strerror}.") from error
         assert isinstance(self.log.events[0], Started)
         self.started = self.log.events[0]
+        self.plan = [one for one in self.log.events if isinstance(one, Started | Amended)][-1].plan
+        self._latest = None
+        with suppress(OSError, ValueError):  # Without it, the results are worked out again.
+            self._latest = _Latest.model_validate_json((self.path / _LATEST).read_bytes())
         self._whole_bytes, self._size_bytes = self.log.whole_bytes, self.log.size_bytes
         if self._writer is not None:
             self._writer.size_bytes = self._whole_bytes
@@ -116,18 +135,25 @@ class SessionFolder:
         return load_model(self.inputs["model"]) if self.started.plan.model else None
 
     def fold(self) -> RunState:
-        """The state after the log's events. One that makes no sense counts as damage."""
-        events, start = self.log.events, self.start_model()
+        """The state after the log's events, or after as many of them as can be taken in."""
+        events, start, path = self.log.events, self.start_model(), self.path / LOG
         state = RunState(self.started, start)
         for line, event in enumerate(events[1:], 2):
-            try:
-                state.apply(event)
-            except (LookupError, ValueError):
-                problem = damage(self.path / LOG, "is damaged", line)
-                self.log = replace(
-                    self.log, events=events[: line - 1], problem=problem, damaged=True
-                )
-                return RunState.fold(self.log.events, start)
+            if not state.follows(event):
+                problem = damage(path, line)
+            else:
+                try:
+                    state.apply(event)
+                    continue
+                except Exception as error:  # noqa: BLE001 - whatever a model raises
+                    _log.debug("Line %d of %s could not be taken in", line, path, exc_info=True)
+                    problem = (
+                        f"nextfield failed at line {line} of {path} ({error!r}). That is a fault "
+                        "in nextfield, and the record is whole. The results shown end there. "
+                        "Keep the folder as it is, and report this so that it can be mended."
+                    )
+            self.log = replace(self.log, events=events[: line - 1], problem=problem, read_only=True)
+            return RunState.fold(self.log.events, start)
         return state
 
     @property
@@ -137,11 +163,8 @@ class SessionFolder:
 
     def lock(self) -> None:
         """Become the folder's only writer."""
-        if self.log.damaged:
-            raise SessionError(
-                f"{self.log.problem} Nothing can be added to it. Restore the log from a copy, "
-                "or keep a copy and delete the lines from there on."
-            )
+        if self.log.read_only:
+            raise SessionError(f"{self.log.problem} Until then, nothing can be added to it.")
         with self.writing():
             try:
                 self._lock.acquire()
@@ -170,8 +193,22 @@ class SessionFolder:
     def append(self, event: Event) -> None:
         """Add an event to the log."""
         assert self._writer is not None
+        if isinstance(event, Amended):
+            self.plan = event.plan
         with self.writing():
-            self._writer.append(event)
+            self._writer.append(event, sync_decisions=self.plan.light != Light())
+
+    def keep_latest(self, events: int, results: Reported) -> None:
+        """Keep the results after this many events, in place of any kept before.
+
+        Every answer changes every well's probabilities, so in the log they would pile up.
+        """
+        self._latest = _Latest(events=events, results=results)
+        self.store(_LATEST, self._latest.model_dump_json().encode())
+
+    def latest(self, events: int) -> Reported | None:
+        """The results that were kept after exactly this many events, if any were."""
+        return self._latest.results if self._latest and self._latest.events == events else None
 
     def save_image(self, event: Imaged, data: Data) -> str | None:
         """Store an image for good. A cell table's rows are in the log instead."""

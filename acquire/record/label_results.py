@@ -55,6 +55,7 @@ def wells_of_cells(state: RunState) -> pd.DataFrame:
     table, places = call_wells(state), np.arange(len(index))
     has_cells = np.isin(places, wells)
     statuses = {
+        "excluded": state.progress.excluded,
         "junk": table["status"] == "junk",
         "control": state.is_control,
         "not imaged": state.progress.fields == 0,

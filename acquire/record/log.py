@@ -2,28 +2,32 @@
 
 import json
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from pydantic import ValidationError
+
+from ...models.files import write_file
 from ..errors import SessionError
 from ..events import EVENT, FORMAT, Decided, Event, Measured, Started
+from ..formats import encode, format_of
+
+# What pydantic calls a key, a kind of event and a word that it does not know.
+_UNKNOWN = {"extra_forbidden", "union_tag_invalid", "literal_error"}
+_UPGRADE = "Upgrade nextfield. The folder's CSV files and images open in any program."
 
 
 @dataclass(frozen=True)
 class LogContents:
-    """The events that are whole, and what became of the rest."""
+    """The events that could be read, and what became of the rest."""
 
     events: list[Event]
     whole_bytes: int
     size_bytes: int
     problem: str | None = None
-    damaged: bool = False
-    """A line is unreadable although it was written in full. A crash alone never does that."""
-
-
-def encode(event: Event) -> bytes:
-    """An event's line in the log."""
-    return event.model_dump_json().encode() + b"\n"
+    read_only: bool = False
+    """Whole lines follow those that could be read, so nothing may be written after these."""
 
 
 def read_log(path: Path) -> LogContents:
@@ -34,26 +38,41 @@ def read_log(path: Path) -> LogContents:
         _check_format(path, file.readline())
         file.seek(0)
         for number, line in enumerate(file, 1):
-            try:
-                event = EVENT.validate_python(json.loads(line)) if line.endswith(b"\n") else None
-            except ValueError:
-                event = None
-            if event is None or isinstance(event, Started) != (number == 1):
+            event, is_newer = _decode(line)
+            if event is not None and isinstance(event, Started) == (number == 1):
+                events.append(event)
+                whole += len(line)
+            elif is_newer:
+                problem = f"{path} is from a newer version of nextfield, from line {number} on."
                 if number == 1:
-                    raise _unreadable(path)
-                # After a power cut, a file can end in zeros.
-                damaged = line.endswith(b"\n") and b"\0" not in line
-                what = "is damaged" if damaged else "was cut off"
-                problem = damage(path, what, number)
-                return LogContents(events, whole, size, problem, damaged)
-            events.append(event)
-            whole += len(line)
+                    raise SessionError(f"{problem} {_UPGRADE}")
+                return LogContents(events, whole, size, f"{problem} {_UPGRADE}", read_only=True)
+            elif number == 1:
+                raise _unreadable(path)
+            elif line.endswith(b"\n") and b"\0" not in line:
+                return LogContents(events, whole, size, damage(path, number), read_only=True)
+            else:  # A crash leaves part of a line, and a power cut can leave zeros.
+                problem = f"{path} was cut off at line {number}. The events before it stand."
+                return LogContents(events, whole, size, problem)
     return LogContents(events, whole, whole)
 
 
-def damage(path: Path, what: str, line: int) -> str:
-    """The message for a log that can be read only up to a line."""
-    return f"{path} {what} at line {line}. The {line - 1} events before it stand."
+def damage(path: Path, line: int) -> str:
+    """The message for a log in which a line was changed or lost after it had been written."""
+    return (
+        f"{path} is damaged at line {line}. The events before it stand, and every image is still "
+        "in the folder. Restore the log from a backup, if there is one."
+    )
+
+
+def _decode(line: bytes) -> tuple[Event | None, bool]:
+    """A line's event or, failing that, whether all that is wrong is something unknown in it."""
+    try:
+        return EVENT.validate_python(json.loads(line)) if line.endswith(b"\n") else None, False
+    except ValidationError as error:
+        return None, {one["type"] for one in error.errors()} <= _UNKNOWN
+    except ValueError:
+        return None, False
 
 
 def _check_format(path: Path, line: bytes) -> None:
@@ -63,8 +82,8 @@ def _check_format(path: Path, line: bytes) -> None:
         raise _unreadable(path) from error
     if version > FORMAT:
         raise SessionError(
-            f"{path.parent} has format {version}, and this nextfield reads up to {FORMAT}. "
-            "Upgrade nextfield. The folder's CSV files and images open in any program."
+            f"{path.parent} is from a newer version: it has format {version}, and this nextfield "
+            f"reads up to {FORMAT}. {_UPGRADE}"
         )
 
 
@@ -79,19 +98,29 @@ class LogWriter:
     """Appends events after the first `whole_bytes`, dropping what a crash left of a line."""
 
     def __init__(self, path: Path, whole_bytes: int) -> None:
+        with path.open("rb") as file:
+            # The first line's own keys come before its plan, so the first match is the right one.
+            stated = re.search(rb'"format":\s*(\d+)', file.readline())
+        assert stated is not None
+        self._path, self._format, self._format_at = path, int(stated[1]), stated.start(1)
         self._file = path.open("r+b", buffering=0)
         self.size_bytes = whole_bytes
         self._cut_back()
 
-    def append(self, event: Event) -> None:
-        """Write an event in full, or not at all."""
+    def append(self, event: Event, *, sync_decisions: bool = False) -> None:
+        """Write an event in full, or not at all.
+
+        Measurements can be worked out again after a power cut. So can decisions, unless their
+        light has to be counted, for which there is `sync_decisions`. The rest is always synced.
+        """
         line = encode(event)
         try:
+            if (needed := format_of(event)) > self._format:
+                self._raise_format(needed)
             rest = memoryview(line)
             while rest:
                 rest = rest[self._file.write(rest) :]
-            # Decisions and measurements can be worked out again. The rest must outlive a power cut.
-            if not isinstance(event, Decided | Measured):
+            if not isinstance(event, Measured if sync_decisions else Decided | Measured):
                 os.fsync(self._file.fileno())
         except BaseException:
             self._cut_back()
@@ -101,6 +130,17 @@ class LogWriter:
     def close(self) -> None:
         """Close the file."""
         self._file.close()
+
+    def _raise_format(self, version: int) -> None:
+        """Keep the log as older releases can read it, and then state the new format in line 1."""
+        original = self._path.with_suffix(f".format-{self._format}.jsonl")
+        write_file(original, self._path.read_bytes())
+        # Only one byte changes, so no crash can leave the line half written.
+        self._file.seek(self._format_at)
+        self._file.write(bytes([b"0123456789"[version]]))
+        os.fsync(self._file.fileno())
+        self._file.seek(self.size_bytes)
+        self._format = version
 
     def _cut_back(self) -> None:
         self._file.truncate(self.size_bytes)

@@ -7,7 +7,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from ..errors import SessionError
-from ..events import Event, Imaged
+from ..events import Event, Imaged, Reported
 from ..loop import Journal, Listener
 from ..plan import listing
 from ..specimens import read_image
@@ -75,6 +75,9 @@ class StoredSession(Labelling):
         self._journal.post(event)
         self._settle()
 
+    def _recorded(self) -> Reported | None:
+        return super()._recorded() or self._folder.latest(len(self.state.events))
+
     def _settle(self) -> None:
         """Commit what is queued, unless another thread is committing and will see to it."""
         while self._journal.posted and self._driving.acquire(blocking=False):
@@ -96,7 +99,7 @@ class StoredSession(Labelling):
             raise
         try:
             self._journal.drain(self.state.progress.seconds)
-            self._journal.commit(self.reported())
+            self._folder.keep_latest(len(self.state.events), self.reported())
             self.write_results()
         finally:
             self._folder.unlock()

@@ -4,7 +4,8 @@ from collections import Counter
 from dataclasses import asdict
 from typing import Any
 
-from ..events import FORMAT
+from ..events import Amended
+from ..formats import format_of_log
 from ..loop import RunState, everything, total_s
 from .hits import sample_notes, screen_summary
 from .label_results import label_notes, label_summary
@@ -16,7 +17,7 @@ def summarise(state: RunState) -> dict[str, Any]:
     progress, belief, stopped = state.progress, state.model.belief(), state.stopped
     images = progress.images.values()
     summary = {
-        "format": FORMAT,
+        "format": format_of_log(state.events),
         "seconds": round(progress.seconds, 6),
         "expected_error": state.expected_error,
         "stop_reason": stopped.reason if stopped else None,
@@ -24,7 +25,7 @@ def summarise(state: RunState) -> dict[str, Any]:
         "strategy": state.started.own_strategy or state.plan.strategy.name,
         "fields": int(progress.fields.sum()),
         "images": len(images),
-        "light_s": round(sum(image.light_ms for image in images) / 1000, 6),
+        "light_s": round(float(progress.light_ms.sum()) / 1000, 6),
         "everything": asdict(everything(state)),
         "statuses": dict(Counter(calls_table(state)["status"].tolist())),
         "quality": dict(Counter(progress.quality.values())),
@@ -62,6 +63,11 @@ def _notes(state: RunState) -> list[str]:
     ]
     if unseen:
         notes.append(f"These controls showed no usable cells: {', '.join(unseen)}.")
+    notes += [
+        f"At {event.seconds:.0f} s, the plan was changed: {'; '.join(event.changes)}."
+        for event in state.events
+        if isinstance(event, Amended)
+    ]
     if missing := len(state.progress.struck_off):
         notes.append(
             f"The record limited this run: {missing} images that it asked for were never taken."

@@ -51,8 +51,8 @@ class SessionView:
     def calls(self) -> pd.DataFrame:
         """The table of `calls.csv`."""
         with self._journal.lock:
-            last = self.state.events[-1]
-            calls = last.calls if isinstance(last, Reported) else _columns(calls_table(self.state))
+            recorded = self._recorded()
+            calls = recorded.calls if recorded else _columns(calls_table(self.state))
         return pd.DataFrame(
             {name: [nan if v is None else v for v in calls[name]] for name in calls}
         )
@@ -61,8 +61,8 @@ class SessionView:
     def summary(self) -> dict[str, Any]:
         """The content of `summary.json`."""
         with self._journal.lock:
-            last = self.state.events[-1]
-            return dict(last.summary) if isinstance(last, Reported) else summarise(self.state)
+            recorded = self._recorded()
+            return dict(recorded.summary) if recorded else summarise(self.state)
 
     @property
     def transitions(self) -> pd.DataFrame:
@@ -116,6 +116,11 @@ class SessionView:
             state = self.state
             calls = _columns(calls_table(state))
             return Reported(seconds=state.progress.seconds, calls=calls, summary=summarise(state))
+
+    def _recorded(self) -> Reported | None:
+        """The results as they were written, unless something has happened since."""
+        last = self.state.events[-1]
+        return last if isinstance(last, Reported) else None
 
 
 def _columns(table: pd.DataFrame) -> dict[str, list[Any]]:

@@ -21,6 +21,7 @@ MARKS = {
     "not expressed": "○",
     "no cells": "∅",
     "junk": "×",
+    "excluded": "–",
     "not imaged": "",
 }
 """The statuses that need a look, most pressing first, with their marks on the plate map."""
@@ -169,6 +170,8 @@ def _why(
             return "Has cells, but no signal above the background."
         case "no cells":
             return f"No cells in {fields}."
+        case "excluded" if row["fields"]:
+            return "Excluded after it had been imaged. Nothing is learned from it."
         case "junk":
             return "Marked as junk."
         case "uncertain" if not row["cells"]:

@@ -17,7 +17,6 @@ from ..loop import (
     Planner,
     RealClock,
     SimulatedClock,
-    abandon_in_flight,
 )
 from ..microscope import Microscope
 from ..record import SessionFolder, StoredSession
@@ -164,7 +163,10 @@ class Run(StoredSession):
             self._folder.read()
             with journal.lock:
                 journal.state = self._folder.fold()
-            abandon_in_flight(journal)
+            if self._folder.log.read_only:
+                self.write_results()
+                return
+            self._controller.abandon_in_flight()
             stopped = Stopped(
                 seconds=self.state.progress.seconds,
                 reason="stopped" if by_hand else "error",

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -63,11 +64,14 @@ class Connection:
         if problems := problems + self._scope.problems(started.plan, started.layout):
             raise refuse("The microscope", problems)
 
-    def arm(self, started: Started, confirm: Confirm, out: str | Path) -> Microscope:
+    def arm(
+        self, started: Started, confirm: Confirm, out: str | Path, notices: tuple[str, ...] = ()
+    ) -> Microscope:
         """Allow motion. A real rig needs the operator's confirmation first."""
         plan, layout = started.plan, started.layout
         if not self.rig.is_demo:
-            agreed = confirm(Forecast.of(started, self.rig, out)) if callable(confirm) else confirm
+            forecast = replace(Forecast.of(started, self.rig, out), notices=notices)
+            agreed = confirm(forecast) if callable(confirm) else confirm
             if agreed is not True:
                 raise InputError(
                     "The run was not confirmed, so nothing has moved. Read its forecast, then "

@@ -24,6 +24,8 @@ class Forecast:
         The cost of the floor of fields that every well gets, and of taking everything.
     most_bytes, free_bytes
         The disk space for everything, and what the output's disk has.
+    notices
+        On resuming, what has changed in the plan.
     """
 
     started: Started
@@ -32,6 +34,7 @@ class Forecast:
     most: Everything
     most_bytes: int
     free_bytes: int
+    notices: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, started: Started, rig: Rig, out: str | Path = ".") -> "Forecast":
@@ -51,7 +54,7 @@ class Forecast:
     @property
     def warnings(self) -> list[str]:
         """What may disappoint, although it is safe."""
-        started, found = self.started, []
+        started, found = self.started, [*self.notices]
         budget_s = started.plan.stop.seconds
         if budget_s is not None and budget_s < self.least.seconds:
             found.append(f"A budget of {budget_s:g} s is too short to see every well.")

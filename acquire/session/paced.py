@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ..errors import StoppedError
-from ..microscope import Durations, Frame, Microscope
+from ..microscope import Durations, Frame, LightMeter, Microscope
 from ..plan import Channel, Site, Timing
 
 
@@ -20,7 +20,11 @@ class PacedMicroscope:
         self._stop = threading.Event()
 
     def acquire(
-        self, site: Site, channel: Channel, before_light: Callable[[], None] | None = None
+        self,
+        site: Site,
+        channel: Channel,
+        before_light: Callable[[], None] | None = None,
+        meter: LightMeter | None = None,
     ) -> Frame:
         timing, here = self._timing, self._site or site
         distance_mm = max(abs(site.x_um - here.x_um), abs(site.y_um - here.y_um)) / 1000
@@ -36,7 +40,7 @@ class PacedMicroscope:
         if before_light is not None:
             before_light()
         began = time.perf_counter()
-        frame = self._inner.acquire(site, channel)
+        frame = self._inner.acquire(site, channel, meter=meter)
         time.sleep(max(took.image_s - (time.perf_counter() - began), 0))
         # A specimen that is slow to supply its pixels acts as a slow camera.
         return replace(frame, durations=replace(took, image_s=time.perf_counter() - began))

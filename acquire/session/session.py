@@ -1,5 +1,6 @@
 """A run of a plan on its microscope."""
 
+import logging
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
@@ -7,10 +8,13 @@ from typing import Any, Self
 from ...models.features import FeatureFunction, Segmenter
 from ..errors import SessionError
 from ..loop import OwnStrategy
-from ..plan import Plan
-from ..record import SessionFolder, refuse_if_used
+from ..plan import Plan, Source, read_yaml
+from ..record import SessionFolder, keep_source, refuse_if_used
 from ..run import Own, Run, Strategy, make_analyser, recorded_planner, with_strategy
+from .amending import amendment, find_edits, still_to_visit
 from .connection import Confirm, Connection
+
+_log = logging.getLogger(__name__)
 
 
 class Session(Run):
@@ -41,6 +45,9 @@ class Session(Run):
         Write `report.html` at the end.
     """
 
+    notices: tuple[str, ...] = ()
+    """After `reopen`: the changes that were applied, and the changed files that were not."""
+
     def __init__(
         self,
         plan: Plan | str | Path,
@@ -65,6 +72,8 @@ class Session(Run):
             microscope = connection.arm(started, confirm, out)
             folder = SessionFolder.create(out, started)
             on_failure.callback(folder.unlock)
+            with folder.writing():
+                keep_source(folder.path, plan.source)
             super().__init__(folder, microscope, connection.specimen, own, report=report)
             on_failure.pop_all()
 
@@ -73,6 +82,7 @@ class Session(Run):
         cls,
         folder: str | Path,
         *,
+        plan: str | Path | None = None,
         strategy: OwnStrategy | None = None,
         segmenter: Segmenter | None = None,
         features: FeatureFunction | None = None,
@@ -84,6 +94,10 @@ class Session(Run):
 
         Your own strategy, segmenter and feature function must be handed in again, and a real rig
         needs a fresh confirmation.
+
+        Changes to `stop`, `exclude`, `light` and `labels` in the folder's own `plan.yaml` are
+        applied and logged, and any other change is refused. `plan` names a plan file to take such
+        changes from, and has the plate map read again. `notices` says what was found.
         """
         session, own = cls.__new__(cls), Own(strategy, segmenter, features)
         stored = SessionFolder(folder)
@@ -93,14 +107,36 @@ class Session(Run):
         recorded_planner(started, own)
         make_analyser(started, stored.inputs, own)
         with ExitStack() as on_failure:
-            stored.fold()  # finds any damage, which forbids writing
+            state = stored.fold()  # finds any damage, which forbids writing
             stored.lock()
             on_failure.callback(stored.unlock)
             stored.keep_plan()
+            edits = find_edits(stored.path, state, None if plan is None else Path(plan))
             connection = Connection(started.plan, core, own)
             on_failure.callback(connection.close)
-            connection.check_unchanged(started)
-            microscope = connection.arm(started, confirm, folder)
+            session.notices = edits.notices
+            if amended := amendment(state, edits, connection.specimen):
+                state.apply(amended)
+                session.notices = (f"{amended.describe()}.", *edits.notices)
+            for notice in session.notices:
+                _log.warning("%s", notice)
+            ahead = still_to_visit(state)
+            connection.check_unchanged(ahead)
+            microscope = connection.arm(ahead, confirm, folder, session.notices)
+            if plan is not None:
+                _take_over(stored, Path(plan), edits.plan)
+            if amended:
+                stored.append(amended)
+                stored.read()
             Run.__init__(session, stored, microscope, connection.specimen, own, report=report)
             on_failure.pop_all()
         return session
+
+
+def _take_over(folder: SessionFolder, file: Path, plan: Plan) -> None:
+    """Bring the session's own copy of the plan up to a file whose changes it has taken."""
+    own_file = folder.path / "plan.yaml"
+    if file.resolve() != own_file.resolve():
+        with folder.writing():
+            plan.save(own_file)
+            keep_source(folder.path, Source(file.resolve(), read_yaml(file)))

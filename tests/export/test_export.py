@@ -172,7 +172,7 @@ def test_positions_are_those_of_the_chosen_calls_and_statuses(session, tmp_path)
 )
 def test_positions_keep_each_axis_by_its_device(tmp_path, stored, expected):
     class Focusing(OfflineMicroscope):
-        def acquire(self, site, channel, before_light=None):
+        def acquire(self, site, channel, before_light=None, meter=None):
             frame = super().acquire(site, channel, before_light)
             return type(frame)(**vars(frame) | {"z_um": 50 + site.x_um / 1000})
 

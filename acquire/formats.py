@@ -1,0 +1,57 @@
+"""What each format of the log added to the one before.
+
+A log states the oldest format that holds it, so that an older release opens every log that it can
+understand, and refuses the others by name. To that end a new field is left out while it has its
+default. Every field, kind of event and stop reason that is newer than format 1 is listed here.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+from pydantic import BaseModel
+
+from .events import Abandoned, Amended, Decided, Event, Imaged, Measured, Started
+
+ADDED_KINDS: dict[type[BaseModel], int] = {Amended: 2}
+ADDED_FIELDS: dict[tuple[type[BaseModel], str], int] = {
+    (Abandoned, "light_ms"): 2,
+}
+
+_UNCHANGED = Decided | Imaged | Measured
+"""The bulk of a log. They have gained nothing, so they need not be searched."""
+
+
+def format_of(event: Event) -> int:
+    """The oldest format that holds this event."""
+    return 1 if isinstance(event, _UNCHANGED) else _search(event)[0]
+
+
+def format_of_log(events: Iterable[Event]) -> int:
+    """The format of a log that holds these events."""
+    return max(one.format if isinstance(one, Started) else format_of(one) for one in events)
+
+
+def encode(event: Event) -> bytes:
+    """An event's line in the log."""
+    version, omitted = (1, {}) if isinstance(event, _UNCHANGED) else _search(event)
+    if isinstance(event, Started):
+        event = event.model_copy(update={"format": version})
+    return event.model_dump_json(exclude=omitted).encode() + b"\n"
+
+
+def _search(value: BaseModel | tuple[Any, ...]) -> tuple[int, dict[Any, Any]]:
+    """The format that a value needs, and its new fields at their defaults, for `exclude`."""
+    kind: Any = type(value)
+    version, omitted = ADDED_KINDS.get(kind, 1), {}
+    parts = enumerate(value) if isinstance(value, tuple) else vars(value).items()
+    for key, part in parts:
+        if added := ADDED_FIELDS.get((kind, str(key))):
+            if part == kind.model_fields[key].get_default(call_default_factory=True):
+                omitted[key] = True
+                continue
+            version = max(version, added)
+        if isinstance(part, BaseModel | tuple):
+            needed, inner = _search(part)
+            version = max(version, needed)
+            omitted |= {key: inner} if inner else {}
+    return version, omitted

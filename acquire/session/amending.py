@@ -1,0 +1,202 @@
+"""On resuming: what the user has changed in the plan, and whether a begun run can take it."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..events import Amended, Started
+from ..loop import RunState
+from ..plan import (
+    Layout,
+    Plan,
+    PlateMap,
+    Source,
+    build_layout,
+    listing,
+    load_labels,
+    read_yaml,
+    refuse,
+)
+from ..record import read_source
+from ..specimens import Specimen
+
+CHANGEABLE = ("stop", "exclude", "light", "labels")
+"""The keys that leave the meaning of the images taken so far as it is."""
+
+
+@dataclass(frozen=True)
+class Edits:
+    """The plan with which a session is to go on.
+
+    Attributes
+    ----------
+    reads_labels
+        Whether the controls are to be read again.
+    notices
+        The files that have changed but are not used, each with the way to use it.
+    """
+
+    plan: Plan
+    reads_labels: bool
+    notices: tuple[str, ...]
+
+
+def find_edits(folder: Path, state: RunState, given: Path | None = None) -> Edits:
+    """Read the session's own `plan.yaml`, and the `given` plan file if there is one.
+
+    Raises
+    ------
+    InputError
+        Naming each changed key that a run cannot take once it has begun.
+    """
+    own_file, before, source = folder / "plan.yaml", state.plan, read_source(folder)
+    plan = _edited(before, own_file, before.keys_to_save(folder.resolve()))
+    if given is not None and given.resolve() != own_file.resolve():
+        # A fixed key that has not been edited is left alone, since --seed may have overridden it.
+        known = {key: value for key, value in source.keys.items() if key not in CHANGEABLE}
+        other = _edited(before, given, known, always=CHANGEABLE)
+        if lost := [key for key in _changed(before, plan) if key in _changed(plan, other)]:
+            raise InputError(
+                f"{own_file} has been edited too, and differs from {given} in {listing(lost)}. "
+                "Make the two agree, or resume without --plan."
+            )
+        plan = other
+    reads_labels = given is not None or plan.labels != before.labels
+    notices = [] if given else [*_changed_source(folder, source, own_file)]
+    if not reads_labels:
+        notices += _changed_plate_map(folder, state)
+    return Edits(plan, reads_labels, tuple(notices))
+
+
+def amendment(state: RunState, edits: Edits, specimen: Specimen | None) -> Amended | None:
+    """The event that puts the edits into effect, or None if they change nothing."""
+    before, plan, layout = state.started, edits.plan, state.layout
+    # The start's own plate map is taken, since the ends of series only stand in for controls.
+    logged = [event for event in state.events if isinstance(event, Started | Amended)][-1]
+    plate_map = logged.plate_map
+    excluded = logged.excluded if isinstance(logged, Amended) else layout.excluded
+    if edits.reads_labels and (plan.labels or before.plan.labels):
+        plate_map = load_labels(plan, layout)
+    if plan.exclude != before.plan.exclude:
+        available = specimen.available if specimen else None
+        again = build_layout(plan, field_size_um=layout.field_size_um, available=available)
+        if added := [well.name for well in again.wells if not layout.find(well.name)]:
+            raise InputError(
+                f"exclude: {listing(added)} had no place in this run when it began, and cannot be "
+                "added now. Exclude them again, and image them in a new run."
+            )
+        excluded = again.excluded
+    changes = [
+        f"{key} was {old} and is now {new}"
+        for key, old, new in _differences(before.plan.model_dump(), plan.model_dump())
+        if not key.startswith("labels")
+    ]
+    changes += _control_changes(logged.plate_map, plate_map)
+    if not changes and plan == before.plan:
+        return None
+    return Amended(
+        seconds=state.progress.seconds,
+        plan=plan,
+        plate_map=plate_map,
+        excluded=excluded,
+        changes=tuple(changes or ["labels names another source of the same controls"]),
+    )
+
+
+def still_to_visit(state: RunState) -> Started:
+    """The session's start as the microscope must now see it, without the excluded wells."""
+    amended = [event for event in state.events if isinstance(event, Amended)]
+    if not amended:
+        return state.started
+    gone = state.progress.excluded
+    wells = tuple(well for i, well in enumerate(state.layout.wells) if not gone[i])
+    kept = {name: getattr(state.layout, name) for name in Layout.model_fields}
+    layout = Layout.model_validate(kept | {"wells": wells, "excluded": amended[-1].excluded})
+    labels = {well: name for well, name in state.controls.items() if layout.find(well)}
+    plate_map = state.started.plate_map.model_copy(update={"labels": labels})
+    return state.started.model_copy(update={"layout": layout, "plate_map": plate_map})
+
+
+def _edited(
+    before: Plan, file: Path, known: Mapping[str, Any], always: tuple[str, ...] = ()
+) -> Plan:
+    """`before` with the keys of a file. Those that stand as in `known` are not looked at again."""
+    keys = read_yaml(file)
+    names = dict.fromkeys([*keys, *known, *always])
+    edits = {
+        key: keys.get(key) for key in names if key in always or keys.get(key) != known.get(key)
+    }
+    plan = before.with_edits(edits, file) if edits else before
+    problems = [
+        f"{key}: was {old} and is now {new}, but cannot change once a run has begun. Put it back."
+        for key, old, new in _differences(before.model_dump(), plan.model_dump())
+        if key.partition(".")[0] not in CHANGEABLE
+    ]
+    if problems:
+        error = refuse(file, problems)
+        raise InputError(f"{error}\nOnly these keys can change: {', '.join(CHANGEABLE)}.")
+    return plan
+
+
+def _changed(one: Plan, other: Plan) -> list[str]:
+    return [key for key in Plan.model_fields if getattr(one, key) != getattr(other, key)]
+
+
+def _differences(old: Any, new: Any, key: str = "") -> Iterator[tuple[str, str, str]]:
+    """Each value that differs, by its key, such as `channels.GFP.exposure_ms`."""
+    if key == "channels" and [one["name"] for one in old] == [one["name"] for one in new]:
+        old, new = ({one["name"]: one for one in channels} for channels in (old, new))
+    if isinstance(old, dict) and isinstance(new, dict):
+        for name in old | new:
+            yield from _differences(old.get(name), new.get(name), f"{key}.{name}".lstrip("."))
+    elif old != new:
+        yield key, _shown(old), _shown(new)
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, tuple) and value:
+        return listing(one.get("name", one) if isinstance(one, dict) else one for one in value)
+    if value is None or value == ():
+        return "not set"
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def _control_changes(old: PlateMap, new: PlateMap) -> list[str]:
+    wells = [w for w in old.labels | new.labels if old.labels.get(w) != new.labels.get(w)]
+    if wells:
+        now = (f"{well} ({new.labels.get(well, 'no control')})" for well in wells)
+        return [f"the plate map differs at {listing(now)}"]
+    return ["the plate map's other columns differ"] if old.columns != new.columns else []
+
+
+def _changed_source(folder: Path, source: Source, own_file: Path) -> Iterator[str]:
+    if source.path is None or not source.path.is_file():
+        return
+    try:
+        keys = json.loads(json.dumps(read_yaml(source.path), default=str))
+    except InputError:
+        keys = {}
+    if changed := [k for k in {**source.keys, **keys} if keys.get(k) != source.keys.get(k)]:
+        yield (
+            f"{source.path} has changed since this run read it, in {listing(changed)}, and those "
+            f"changes are NOT used. To use them, stop and edit {own_file}, or run: "
+            f'nextfield resume "{folder}" --plan "{source.path}"'
+        )
+
+
+def _changed_plate_map(folder: Path, state: RunState) -> Iterator[str]:
+    labels = state.plan.labels
+    if labels is None or labels.file is None or not labels.file.is_file():
+        return
+    try:
+        changes = _control_changes(state.started.plate_map, load_labels(state.plan, state.layout))
+    except InputError:
+        changes = ["it can no longer be read"]
+    if changes:
+        yield (
+            f"{labels.file} has changed since this run read it ({changes[0]}), and is NOT used. To "
+            f'use it, stop and run: nextfield resume "{folder}" --plan "{folder / "plan.yaml"}"'
+        )
