@@ -88,6 +88,8 @@ class Started(BaseEvent):
     """The images came from another session's record, so no microscope may carry this one on."""
     focus_light_ms: float = 0.0
     """The most light that finding the focus gives a field."""
+    focus_method: str | None = None
+    """The rig's `focus.method`, or None where it was not recorded."""
 
     def describe(self) -> str:
         strategy = self.own_strategy or self.plan.strategy.name
@@ -145,6 +147,8 @@ class Imaged(BaseEvent):
     light_ms: float
     durations: Durations
     fault: str | None = None
+    lock_offset: dict[str, float] = Field(default_factory=dict)
+    """Under a focus lock whose offset the rig file names: that device, and its value."""
 
     def describe(self) -> str:
         return f"{self.well} field {self.field} {self.channel}: {self.fault or 'imaged'}"

@@ -1,12 +1,13 @@
 """Tables for CellProfiler's LoadData module, which point at the session's own images."""
 
+import locale
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
 
-from ..plan import write_table
+from ..plan import listing, write_table
 from ..record.images import image_name
 from .selection import Selection
 
@@ -24,6 +25,7 @@ def write_load_data(chosen: Selection, out: Path) -> str:
     own = ("Plate", "Well", "Site", "Call", "Confidence", "Status")
     metadata = _identifiers(carried, taken=own)
     fields = [(field, set(pixels)) for field, pixels in chosen.with_pixels() if pattern in pixels]
+    lacking: set[str] = set()
 
     def write(path: Path, needed: str) -> set[str]:
         members = [(field, held) for field, held in fields if needed in held]
@@ -36,12 +38,11 @@ def write_load_data(chosen: Selection, out: Path) -> str:
             row |= {f"Metadata_{metadata[key]}": carried[key].get(well) for key in carried}
             for channel, image in field.images.items():
                 if channel in shared:
-                    file = session.folder / image_name(image)
-                    row[f"Image_FileName_{names[channel]}"] = file.name
-                    row[f"Image_PathName_{names[channel]}"] = str(file.parent)
+                    row |= _location(session.folder / image_name(image), names[channel])
                     row[f"Metadata_Quality_{names[channel]}"] = field.quality[channel]
             rows.append(row)
         write_table(path, pd.DataFrame(rows))
+        lacking.update(_recode(path))
         return shared
 
     everywhere = write(out, pattern)
@@ -53,7 +54,30 @@ def write_load_data(chosen: Selection, out: Path) -> str:
             chosen.notes.append(
                 f"{channel} was taken at {count} of {len(fields)} fields: see {beside.name}."
             )
+    if lacking:
+        chosen.notes.append(
+            f"CellProfiler reads tables in this computer's encoding, {locale.getencoding()}, which "
+            f"lacks {listing(sorted(lacking))}. In the metadata each is written as its number in "
+            "Unicode, as in &#945; for a Greek alpha."
+        )
     return f"{len(fields)} fields"
+
+
+def _location(file: Path, channel: str) -> dict[str, str]:
+    """The columns that point at one image. They are ASCII, so they hold in any encoding."""
+    if str(file).isascii():
+        return {
+            f"Image_FileName_{channel}": file.name,
+            f"Image_PathName_{channel}": str(file.parent),
+        }
+    return {f"Image_URL_{channel}": file.as_uri()}
+
+
+def _recode(table: Path) -> set[str]:
+    """Put a table into the encoding that LoadData opens it in. Return the characters it lacks."""
+    text, encoding = table.read_bytes().decode("utf-8-sig"), locale.getencoding()
+    table.write_bytes(text.encode(encoding, "xmlcharrefreplace"))
+    return {character for character in set(text) if not character.encode(encoding, "ignore")}
 
 
 def _identifiers(names: Iterable[str], taken: Iterable[str] = ()) -> dict[str, str]:

@@ -1,61 +1,115 @@
-"""An OME-Zarr plate (NGFF 0.4, on Zarr's format 2), which is JSON files and compressed tiles."""
+"""An OME-Zarr plate (NGFF 0.4). yaozarrs builds and checks the metadata, and zarr stores it all."""
 
-import json
-import zlib
 from collections import defaultdict
 from collections.abc import Mapping
-from itertools import product
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import zarr
 from numpy.typing import NDArray
+from pydantic import BaseModel
+from skimage.transform import downscale_local_mean
+from yaozarrs import v04 as ngff
 
-from ..events import Started
 from ..plan import Layout
 from ..plan.wells import ROWS
 from .selection import Field, Selection
 
-_VERSION = {"version": "0.4"}
 _TILE_PX = 1024
 _SMALLEST_LEVEL_PX = 256
 _COLOURS = {"pattern": "00FF00", "nuclei": "0000FF", "reference": "FF00FF"}
-_AXES = [
-    {"name": "c", "type": "channel"},
-    {"name": "y", "type": "space", "unit": "micrometer"},
-    {"name": "x", "type": "space", "unit": "micrometer"},
-]
+
+
+@dataclass(frozen=True)
+class _Shared:
+    """What all the fields have in common, since readers take it from the first field alone."""
+
+    channels: list[str]
+    dtype: np.dtype
+    omero: ngff.Omero
+    pixel_size_um: float
 
 
 def write_plate(chosen: Selection, out: Path) -> str:
-    """Only wells, fields and channels that were taken exist, so nothing reads as zeros."""
-    started = chosen.session.state.started
-    rows, columns, places = _grid(started.layout)
+    """Write the imaged fields, each with all the plan's channels and a list of those it lacks."""
+    shared = _survey(chosen)
+    rows, columns, places = _grid(chosen.session.state.started.layout)
     paths = {well: f"{rows[row]}/{columns[column]}" for well, (row, column) in places.items()}
+    root = zarr.create_group(out, zarr_format=2)
     wells: dict[str, list[Field]] = defaultdict(list)
+    incomplete = 0
     for field, pixels in chosen.with_pixels():
         well = field.site.well
-        _write_image(out / paths[well] / str(len(wells[well])), field, pixels, started)
+        _write_image(root.create_group(f"{paths[well]}/{len(wells[well])}"), field, pixels, shared)
         wells[well].append(field)
+        incomplete += len(pixels) < len(shared.channels)
     for well, fields in wells.items():
-        images = [{"path": str(number)} for number in range(len(fields))]
+        images = [ngff.FieldOfView(path=str(number)) for number in range(len(fields))]
         about = {"well": well, **fields[0].call}
-        _write_group(
-            out / paths[well], {"well": {"images": images, **_VERSION}, "nextfield": about}
+        _describe(
+            root.require_group(paths[well]), ngff.Well(well=ngff.WellDef(images=images)), about
         )
-        _write_group((out / paths[well]).parent, {})
-    plate = {
-        "name": chosen.session.folder.name,
-        "rows": [{"name": name} for name in rows],
-        "columns": [{"name": name} for name in columns],
-        "wells": [
-            {"path": paths[well], "rowIndex": places[well][0], "columnIndex": places[well][1]}
+    plate = ngff.PlateDef(
+        name=chosen.session.folder.name,
+        rows=[ngff.Row(name=name) for name in rows],
+        columns=[ngff.Column(name=name) for name in columns],
+        wells=[
+            ngff.PlateWell(path=paths[well], rowIndex=places[well][0], columnIndex=places[well][1])
             for well in wells
         ],
-        "field_count": max(map(len, wells.values())),
-    }
-    _write_group(out, {"plate": plate | _VERSION})
-    return f"{sum(map(len, wells.values()))} fields of {len(wells)} wells"
+        field_count=max(map(len, wells.values())),
+    )
+    _describe(root, ngff.Plate(plate=plate), {"channels": shared.channels})
+    count = sum(map(len, wells.values()))
+    if incomplete:
+        chosen.notes.append(
+            f"{incomplete} of {count} fields lack a channel, which reads as zeros there. Do not "
+            "measure those: each field names them under `not_taken` in its `nextfield` attribute."
+        )
+    return f"{count} fields of {len(wells)} wells"
+
+
+def _survey(chosen: Selection) -> _Shared:
+    """Read the images once, for a pixel type that holds them all and for the display ranges."""
+    started = chosen.session.state.started
+    channels = sorted(started.plan.channels, key=lambda channel: channel.role != "pattern")
+    dtypes, ranges = set(), defaultdict(list)
+    # The second reading notes the images that are lost, so this one's notes are thrown away.
+    for _, pixels in replace(chosen, notes=[]).with_pixels():
+        for name, plane in pixels.items():
+            dtypes.add(plane.dtype)
+            sample = np.nan_to_num(plane[::4, ::4].astype(float), posinf=0, neginf=0)
+            ranges[name].append(np.percentile(sample, (0, 1, 99.9, 100)))
+    dtype = np.result_type(*dtypes)
+    omero = ngff.Omero(
+        channels=[
+            ngff.OmeroChannel(
+                label=channel.name,
+                color=_COLOURS[channel.role],
+                active=channel.name in ranges,
+                window=_window(ranges.get(channel.name), dtype),
+            )
+            for channel in channels
+        ],
+        rdefs=ngff.OmeroRenderingDefs(model="color", defaultT=0, defaultZ=0),
+        version="0.4",
+    )
+    names = [channel.name for channel in channels]
+    return _Shared(names, dtype, omero, started.optics.pixel_size_um)
+
+
+def _window(ranges: list[NDArray] | None, dtype: np.dtype) -> ngff.OmeroWindow:
+    """One channel's display range, from each field's least, dark, bright and greatest values."""
+    leasts, darks, brights, mosts = np.transpose(ranges or [np.zeros(4)])
+    # Most fields then show unclipped, and a few with bright debris do not darken the rest.
+    start, end = float(np.median(darks)), float(np.percentile(brights, 75))
+    end = end if end > start else start + 1  # napari refuses an empty range.
+    least, most = leasts.min(), max(mosts.max(), end)
+    if dtype.kind in "iu":
+        least, most = np.iinfo(dtype).min, np.iinfo(dtype).max
+    return ngff.OmeroWindow(min=least, max=most, start=start, end=end)
 
 
 def _grid(layout: Layout) -> tuple[list[str], list[str], dict[str, tuple[int, int]]]:
@@ -72,76 +126,55 @@ def _grid(layout: Layout) -> tuple[list[str], list[str], dict[str, tuple[int, in
     return rows, [str(column + 1) for column in range(count)], places
 
 
-def _write_image(path: Path, field: Field, pixels: Mapping[str, NDArray], started: Started) -> None:
-    stack = np.stack(list(pixels.values()))
-    roles = {channel.name: channel.role for channel in started.plan.channels}
-    channels = [
-        {"label": name, "color": _COLOURS[roles[name]], "active": True, "window": _window(plane)}
-        for name, plane in pixels.items()
-    ]
-    size_um, (height, width) = started.optics.pixel_size_um, stack.shape[1:]
-    corner_um = np.array(
-        [field.first.y_um - height / 2 * size_um, field.first.x_um - width / 2 * size_um]
-    )
-    datasets: list[dict[str, Any]] = []
-    while not datasets or min(stack.shape[1:]) >= 2 * _SMALLEST_LEVEL_PX:
-        step_um = size_um * 2 ** len(datasets)
-        stack = _halved(stack) if datasets else stack
-        _write_array(path / str(len(datasets)), stack)
+def _write_image(
+    group: zarr.Group, field: Field, pixels: Mapping[str, NDArray], shared: _Shared
+) -> None:
+    """Write one field's pyramid. No chunk is stored for a channel that the field lacks."""
+    levels = [dict(pixels)]
+    while min(_shape(levels[-1])) >= 2 * _SMALLEST_LEVEL_PX:
+        levels.append({name: _halved(plane) for name, plane in levels[-1].items()})
+    centre_um = np.array([field.first.y_um, field.first.x_um])
+    corner_um = centre_um - np.array(_shape(pixels)) / 2 * shared.pixel_size_um
+    datasets = []
+    for number, level in enumerate(levels):
+        array = group.create_array(
+            str(number),
+            shape=(len(shared.channels), *_shape(level)),
+            chunks=(1, *(min(side, _TILE_PX) for side in _shape(level))),
+            dtype=shared.dtype,
+            fill_value=0,
+            chunk_key_encoding={"name": "v2", "separator": "/"},
+        )
+        for name, plane in level.items():
+            array[shared.channels.index(name)] = plane
+        step_um = shared.pixel_size_um * 2**number
         moves = [
-            {"type": "scale", "scale": [1.0, step_um, step_um]},
-            {"type": "translation", "translation": [0.0, *(corner_um + step_um / 2).tolist()]},
+            ngff.ScaleTransformation(scale=[1, step_um, step_um]),
+            ngff.TranslationTransformation(translation=[0, *(corner_um + step_um / 2)]),
         ]
-        datasets.append({"path": str(len(datasets)), "coordinateTransformations": moves})
+        datasets.append(ngff.Dataset(path=str(number), coordinateTransformations=moves))
+    axes = [ngff.ChannelAxis(name="c"), *(ngff.SpaceAxis(name=n, unit="micrometer") for n in "yx")]
     name = f"{field.site.well} field {field.site.field}"
+    multiscale = ngff.Multiscale(name=name, axes=axes, datasets=datasets)
     about = {
         "field": field.site.field,
+        "not_taken": [channel for channel in shared.channels if channel not in pixels],
         "quality": {channel: field.quality[channel] for channel in pixels},
         "exposure_ms": {channel: field.images[channel].exposure_ms for channel in pixels},
     }
-    multiscale = {"name": name, "axes": _AXES, "datasets": datasets, **_VERSION}
-    omero = {"channels": channels, "rdefs": {"model": "color"}}
-    _write_group(path, {"multiscales": [multiscale], "omero": omero, "nextfield": about})
+    _describe(group, ngff.Image(multiscales=[multiscale], omero=shared.omero), about)
 
 
-def _window(plane: NDArray) -> dict[str, float]:
-    sample = np.nan_to_num(plane[::4, ::4].astype(float), posinf=0, neginf=0)
-    least, start, end, most = np.percentile(sample, (0, 1, 99.9, 100)).tolist()
-    if plane.dtype.kind in "iu":
-        least, most = np.iinfo(plane.dtype).min, np.iinfo(plane.dtype).max
-    return {"min": least, "max": most, "start": start, "end": end}
+def _shape(planes: Mapping[str, NDArray]) -> tuple[int, ...]:
+    return next(iter(planes.values())).shape
 
 
-def _halved(stack: NDArray) -> NDArray:
-    count, rows, columns = len(stack), stack.shape[1] // 2, stack.shape[2] // 2
-    squares = stack[:, : 2 * rows, : 2 * columns].reshape(count, rows, 2, columns, 2)
-    return squares.mean(axis=(2, 4)).astype(stack.dtype)
+def _halved(plane: NDArray) -> NDArray:
+    # An odd last row or column is dropped, since it would be averaged with zeros.
+    even = plane[: plane.shape[0] // 2 * 2, : plane.shape[1] // 2 * 2]
+    return downscale_local_mean(even, 2).astype(plane.dtype)
 
 
-def _write_array(path: Path, stack: NDArray) -> None:
-    high, wide = (min(side, _TILE_PX) for side in stack.shape[1:])
-    # Zarr stores the tiles at the edge whole, and cuts them back on reading.
-    padded = np.pad(stack, ((0, 0), (0, -stack.shape[1] % high), (0, -stack.shape[2] % wide)))
-    counts = len(stack), padded.shape[1] // high, padded.shape[2] // wide
-    for channel, row, column in product(*map(range, counts)):
-        tile = padded[channel, row * high :, column * wide :][:high, :wide]
-        folder = path / str(channel) / str(row)
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / str(column)).write_bytes(zlib.compress(tile.tobytes(), 1))
-    header = {
-        "zarr_format": 2,
-        "shape": stack.shape,
-        "chunks": (1, high, wide),
-        "dtype": stack.dtype.str,
-        "compressor": {"id": "zlib", "level": 1},
-        "fill_value": 0,
-        "order": "C",
-        "filters": None,
-        "dimension_separator": "/",
-    }
-    (path / ".zarray").write_text(json.dumps(header), "ascii")
-
-
-def _write_group(path: Path, attributes: Mapping[str, Any]) -> None:
-    (path / ".zgroup").write_text(json.dumps({"zarr_format": 2}), "ascii")
-    (path / ".zattrs").write_text(json.dumps(attributes, indent=1), "ascii")
+def _describe(group: zarr.Group, standard: BaseModel, about: Mapping[str, Any]) -> None:
+    """Give a group its NGFF metadata, and nextfield's own beside it."""
+    group.attrs.put(standard.model_dump(mode="json", exclude_none=True) | {"nextfield": about})

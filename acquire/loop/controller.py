@@ -198,6 +198,7 @@ class Controller:
             light_ms=frame.light_ms,
             durations=frame.durations or forecast,
             fault=frame.fault,
+            lock_offset=frame.lock_offset,
         )
         self._pipeline.submit(image, frame)
         if frame.light_ms > channel.exposure_ms and math.isfinite(meter.left_ms):

@@ -137,6 +137,7 @@ class Imaging:
             place, z_um = self._watch.read()
             x_um, y_um = map(rounded_um, place)
             z_um = None if z_um is None else rounded_um(z_um)
+            lock_offset = self._lock_offset()
             if in_focus:
                 exposure_ms = self.camera.set_exposure(exposure_ms)
                 if self._mounted is None:
@@ -151,7 +152,7 @@ class Imaging:
         took = Durations(*(clock.seconds[part] for part in ("travel", "visit", "switch", "image")))
         light_ms = round(meter.given_ms, 4)
         fault = None if in_focus else NO_FOCUS
-        return Frame(data, x_um, y_um, z_um, exposure_ms, light_ms, took, fault)
+        return Frame(data, x_um, y_um, z_um, exposure_ms, light_ms, took, fault, lock_offset)
 
     def _begin(self) -> None:
         """Take over a microscope that may have been in someone else's hands."""
@@ -177,6 +178,11 @@ class Imaging:
             raise
         watch.place = self._stage.target
         watch.z_um = self._stage.z_um() if self._rig.devices.z else None
+
+    def _lock_offset(self) -> dict[str, float]:
+        """The lock's offset by its device's name. Under a lock, that is what sets the focus."""
+        device = self._rig.devices.lock_offset if self._rig.focus.method == "lock" else None
+        return {device: self._link.call("getPosition", device)} if device else {}
 
     def _shown(self) -> str:
         """The preset that the filter wheels are really at, as the plan spells it."""

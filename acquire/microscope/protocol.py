@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
 from numpy.typing import NDArray
@@ -54,6 +54,8 @@ class Frame:
         None when time is simulated.
     fault
         Why this field gave no image although the microscope works, such as "no focus".
+    lock_offset
+        Under a focus lock whose offset the rig file names: that device, and its value.
     """
 
     data: NDArray[Any] | Block | None
@@ -64,6 +66,7 @@ class Frame:
     light_ms: float
     durations: Durations | None = None
     fault: str | None = None
+    lock_offset: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass

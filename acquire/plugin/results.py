@@ -15,11 +15,12 @@ from .fields import plain
 from .tasks import Lane, notify
 from .widgets import button, choose_path, row
 
+# For each format: the menu's words, what is suggested after the session's name, and the ending.
 _EXPORTS = {
-    "ome-zarr": ("Images as an OME-Zarr plate…", ".ome.zarr"),
-    "cellprofiler": ("Images for CellProfiler…", "-cellprofiler"),
-    "masks": ("Cell masks…", "-masks"),
-    "positions": ("Position list for Micro-Manager…", ".pos"),
+    "ome-zarr": ("Images as an OME-Zarr plate…", ".ome.zarr", ".zarr"),
+    "cellprofiler": ("Images for CellProfiler…", "-cellprofiler.csv", ".csv"),
+    "masks": ("Cell masks…", "-masks", ""),
+    "positions": ("Position list for Micro-Manager…", ".pos", ".pos"),
 }
 
 
@@ -33,7 +34,7 @@ class Results(QWidget):
         self.report = button("Report", self._report, "Bring the report up to date, and open it")
         self.folder = button("Folder", self._folder, "Open the folder, which has calls.csv")
         self.export, self.formats = QPushButton("Export"), QMenu(self)
-        for name, (text, _) in _EXPORTS.items():
+        for name, (text, *_) in _EXPORTS.items():
             self.formats.addAction(text, partial(self._choose, name))
         self.export.setMenu(self.formats)
         self.setLayout(row(self.report, self.export, self.folder))
@@ -60,6 +61,10 @@ class Results(QWidget):
         choose_path(self.parentWidget() or self, "Export as", write, save_as=suggested)
 
     def _export(self, folder: Path, name: str, out: Path) -> None:
+        # The dialog would not add the ending to a name with a dot in it, such as "0.5 µM".
+        if not out.name.lower().endswith(ending := _EXPORTS[name][2]):
+            out = out.with_name(out.name + ending)
+
         def tell(done: Exported) -> None:
             self.setEnabled(True)
             show_info(plain("\n".join([f"Exported {done.summary}: {out}", *done.notes])))

@@ -138,7 +138,10 @@ def choose_path(
         dialog.setNameFilters([files, "All files (*)"])
     if save_as is not None:
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.setDefaultSuffix(save_as.suffix)
+        if files is not None:
+            dialog.setDefaultSuffix(save_as.suffix)
+        else:  # The caller gives the name its ending, and never overwrites.
+            dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)
         dialog.selectFile(str(save_as))
     else:
         modes = QFileDialog.FileMode

@@ -48,7 +48,10 @@ class Connection:
             real_time=real_time or self.specimen is None,
             rig_problems=self._scope.problems,
         )
-        return started.model_copy(update={"focus_light_ms": self.rig.focus.light_ms})
+        focus = self.rig.focus
+        return started.model_copy(
+            update={"focus_light_ms": focus.light_ms, "focus_method": focus.method}
+        )
 
     def check_unchanged(self, started: Started) -> None:
         """Refuse to carry on a session with another rig, objective or camera setting."""

@@ -1,5 +1,6 @@
 import shutil
 from pathlib import Path
+from urllib.request import url2pathname
 
 import numpy as np
 import pandas as pd
@@ -7,6 +8,8 @@ import pytest
 import tifffile
 import yaozarrs
 import zarr
+from ome_zarr.io import parse_url
+from ome_zarr.reader import Reader
 from typer.testing import CliRunner
 
 from nextfield.acquire.cli.app import app
@@ -59,7 +62,10 @@ def in_zarr(path):
             for channel, pixels in zip(
                 image.attrs["omero"]["channels"], image["0"][:], strict=True
             ):
-                found[*place, channel["label"]] = pixels
+                if channel["label"] in image.attrs["nextfield"]["not_taken"]:
+                    assert not pixels.any()
+                else:
+                    found[*place, channel["label"]] = pixels
     return plate, found
 
 
@@ -82,6 +88,48 @@ def test_the_zarr_plate_holds_exactly_the_images_taken(session, tmp_path):
     shutil.rmtree(tmp_path / "plate.zarr" / "B" / "3" / "1")
     with pytest.raises(ValueError, match="not found"):
         yaozarrs.validate_zarr_store(tmp_path / "plate.zarr")
+
+
+def test_ome_zarr_opens_the_plate_and_a_well(session, tmp_path):
+    """A01, where readers look first, has lost its DNA, and B02 one of its two fields."""
+    moved = shutil.copytree(session.folder, tmp_path / "moved")
+    lost = "(well == 'A01' and channel == 'DNA') or (well == 'B02' and field == 1)"
+    for path in session.images.query(lost)["path"]:
+        (moved / path).unlink()
+    done = export(moved, "ome-zarr", tmp_path / "plate.zarr")
+    assert len(done.notes) == 2
+    assert "11 of 21 fields lack a channel" in done.notes[1]
+    images, blank = taken(session), np.zeros((96, 128))
+    del images["A01", 0, "DNA"]
+
+    def opened(path):
+        node = next(Reader(parse_url(tmp_path / "plate.zarr" / path))())
+        assert node.metadata["channel_names"] == ["GFP", "DNA"]
+        return node.data[0].compute(), node.metadata
+
+    plate, shown = opened("")
+    for channel, picture, (low, high) in zip(
+        ("GFP", "DNA"), plate, shown["contrast_limits"], strict=True
+    ):
+        wells = [[images.get((f"{r}0{c}", 0, channel), blank) for c in "1234"] for r in "ABC"]
+        assert np.array_equal(picture, np.block(wells))
+        assert 0 < low < images["B01", 0, channel].mean() < high
+    gfp, dna = opened("B/3")[0]
+    assert np.array_equal(gfp, np.hstack([images["B03", 0, "GFP"], images["B03", 1, "GFP"]]))
+    assert np.array_equal(dna, np.hstack([images["B03", 0, "DNA"], blank]))
+    assert opened("B/2")[0].shape == (2, 96, 128)
+    rdefs = zarr.open_group(tmp_path / "plate.zarr/A/1/0", mode="r").attrs["omero"]["rdefs"]
+    assert rdefs == {"model": "color", "defaultT": 0, "defaultZ": 0}  # iohub requires all three.
+
+
+def test_fields_of_different_pixel_types_share_one_that_holds_them_all(session, tmp_path):
+    moved = shutil.copytree(session.folder, tmp_path / "moved")
+    fractions = np.full((96, 128), 0.25, np.float32)
+    tifffile.imwrite(moved / session.images.query("well == 'C03'")["path"].iloc[0], fractions)
+    export(moved, "ome-zarr", tmp_path / "plate.zarr")
+    found = in_zarr(tmp_path / "plate.zarr")[1]
+    assert {pixels.dtype for pixels in found.values()} == {fractions.dtype}
+    assert all(np.array_equal(found[key], one) for key, one in taken(open_session(moved)).items())
 
 
 def test_three_large_sites_without_well_names_export_as_three(tmp_path):
@@ -121,6 +169,27 @@ def test_load_data_keeps_odd_names_as_text(tmp_path):
     first = pd.read_csv(tmp_path / "load.csv").iloc[0]
     assert (first["Metadata_Call"], first["Metadata_dose___M_"]) == ("'=1+1", 5)
     assert "Image_FileName_C488_nm" in first
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "cp932", "utf-8"])
+def test_load_data_reads_accents_in_the_computers_own_encoding(tmp_path, monkeypatch, encoding):
+    """As LoadData does, this opens the table in the locale's encoding and prefers a URL."""
+    monkeypatch.setattr("locale.getencoding", lambda: encoding)
+    labels = {"A01": "10 µM", "A02": "α-tubulin"}
+    keys = {"plate": "6-well", "fields_per_well": 1, "labels": labels, "strategy": "scan"}
+    folder = tmp_path / "Ángela, données 顕微鏡 #5 100%" / "run"
+    run = offline_run(small_plan(channels=[GFP], **keys), folder).run()
+    done = export(run, "cellprofiler", tmp_path / "load.csv")
+    table = pd.read_csv(tmp_path / "load.csv", encoding=encoding)
+    files = [Path(url2pathname(url.removeprefix("file:"))) for url in table["Image_URL_GFP"]]
+    assert len(files) == 6
+    assert all(file.parent.samefile(folder / "images") and file.is_file() for file in files)
+    calls, notes = {
+        "cp1252": (["10 µM", "&#945;-tubulin"], 1),
+        "cp932": (["10 &#181;M", "α-tubulin"], 1),
+        "utf-8": (["10 µM", "α-tubulin"], 0),
+    }[encoding]
+    assert (list(table["Metadata_Call"][:2]), len(done.notes)) == (calls, notes)
 
 
 def test_masks_are_numbered_as_the_cells_table(session, tmp_path):

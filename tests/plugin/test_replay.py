@@ -120,6 +120,14 @@ def test_buttons_open_the_report_and_export(user, finished, tmp_path, monkeypatc
     user.pick(tmp_path / "fields")
     user.wait(lambda: user.notifications)
     assert len(read_positions(tmp_path / "fields.pos")) == 24
+    typed = ("plate 0.5", "load 0.5", "masks 0.5", "again.POS")
+    for action, name in zip(results.formats.actions(), typed, strict=True):
+        user.notifications.clear()
+        action.trigger()
+        user.pick(tmp_path / name)
+        user.wait(lambda: user.notifications)
+    made = {path.name for path in tmp_path.iterdir()}
+    assert made >= {"plate 0.5.zarr", "load 0.5.csv", "masks 0.5", "again.POS"}
 
 
 def test_without_a_window_the_reader_gives_lazy_stacks(finished, tmp_path, monkeypatch):
