@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..errors import HardwareError
 from ..plan import Site
 from .heights import Heights, is_further
-from .link import LinkLostError
+from .lock import FocusLock
 from .rig import Rig, within
 from .routes import Place, distance_um, shown
 from .stage import Stage
@@ -52,6 +52,8 @@ class Approach:
         self._anchor_um = self._start_um = 0.0
         # For each well in which focus was found: the height expected there, and the one found.
         self._found_um: dict[str, tuple[float | None, float]] = {}
+        self._hardware = FocusLock(rig, stage, self._is_safe)
+        self._lock_offset: float | None = None
 
     def forget(self, *, moved_by_hand: bool) -> None:
         """After a pause. A Z that the operator has set is the new focus."""
@@ -67,6 +69,7 @@ class Approach:
             raise HardwareError(f"Refused field {site.field} of {site.well}, which has {why}.")
         stops = stage.route(start, end)
         target_um = self._target_um(site)
+        self._test_lock()
         length_um = sum(map(distance_um, [start, *stops], stops))
         retracts = retract is not None and length_um > retract.beyond_um
         new_well, self._well = site.well != self._well, None
@@ -88,6 +91,12 @@ class Approach:
         stage.pause(self._settle_s)
         self._well = site.well
         return travel_s
+
+    def _test_lock(self) -> None:
+        """Try the lock before the first move or, with the lens retracted, at the first field."""
+        is_due = self._focus.method == "lock" and not self._hardware.is_tested
+        if is_due and not is_retracted(self._rig, self._stage.z_um()):
+            self._hardware.test()
 
     def _target_um(self, site: Site) -> float | None:
         """Check the step to a site's height before anything moves. None leaves Z alone."""
@@ -120,8 +129,8 @@ class Approach:
     def focus(self, site: Site, look: Look, preset: str) -> bool:
         """Engage the lock, or search in `preset`, if the rig says so. Return whether in focus."""
         if self._focus.method == "lock":
-            if (value := self._heights.lock_offset(site)) is not None:
-                self._stage.move_lock_offset(value)
+            self._test_lock()
+            self._lock_offset = self._heights.lock_offset(site)
             if found := self._lock():
                 self._remember(site)
             return found
@@ -144,6 +153,12 @@ class Approach:
         offset_um = self._focus.offsets_um.get(preset, 0.0)
         if offset_um != self._offset_um:
             assert self._focus_um is not None
+            if self._focus.method == "lock" and not self._offset_um and not self._hardware.is_still:
+                # The offset is added to Z, which may still read as it did at the last field.
+                if not self._hardware.settle():
+                    self._stage.move_z(self._focus_um)
+                    return False
+                self._focus_um = self._stage.z_um()
             self._offset_um = math.nan  # Until the move has ended.
             self._stage.move_z(self._focus_um + offset_um)
             self._offset_um = offset_um
@@ -169,37 +184,15 @@ class Approach:
         centre_um, lock = self._focus_um, self._focus.lock
         assert centre_um is not None
         steps = [lock.range_um * k / lock.steps for k in range(1, lock.steps + 1)]
-        found = self._lock_here()
+        found = self._hardware.hold(self._lock_offset)
         for z_um in self._reachable(centre_um, [way * step for step in steps for way in (-1, 1)]):
             if not found:
                 self._stage.move_z(z_um)
-                found = self._lock_here()
+                found = self._hardware.hold(self._lock_offset)
         if found:
             self._focus_um = self._stage.z_um()
         else:
             self._stage.move_z(centre_um)
-        return found
-
-    def _lock_here(self) -> bool:
-        stage = self._stage
-
-        def strayed() -> bool:
-            return not self._is_safe(stage.z_um())
-
-        found = False
-        try:
-            try:
-                if not stage.lock_engaged():
-                    stage.engage_lock()
-            except LinkLostError:
-                raise
-            except HardwareError:
-                pass  # Some locks raise when the glass is out of their range.
-            stage.wait_for(lambda: strayed() or stage.locked(), self._focus.lock.wait_s)
-            found = stage.locked() and not strayed()
-        finally:
-            if not found and not stage.lost:  # Never left hunting, even by a stop.
-                stage.release_lock()
         return found
 
     def _search(self, site: Site, look: Look, offset_um: float) -> bool:

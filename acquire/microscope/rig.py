@@ -120,11 +120,16 @@ class FocusPoint(Settings):
 
 
 class Lock(Settings):
-    """A hardware focus lock gets `wait_s` at each height, up to `range_um` either side."""
+    """A hardware focus lock gets `wait_s` at each height, up to `range_um` either side.
+
+    Once it has locked, Z must stand still for `still_s`. The default is longer than the second
+    that a Nikon Ti2 takes to update Z under its lock (mmCoreAndDevices issue 42).
+    """
 
     wait_s: float = Field(default=5.0, gt=0, le=120)
     range_um: NonNegative = 20.0
     steps: int = Field(default=2, ge=0, le=10)
+    still_s: float = Field(default=1.5, ge=0, le=60)
 
 
 class Search(Settings):

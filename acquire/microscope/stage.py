@@ -11,6 +11,9 @@ from .link import Link
 from .rig import Rig, within
 from .routes import Ground, Place, distance_um
 
+_OFFSET_TOLERANCE = 1.0  # In the lock offset's own units.
+_BRAKING_S = 1.0
+
 
 class Stage:
     """Checks each target, moves by the device's name, and waits until it reads back."""
@@ -19,6 +22,9 @@ class Stage:
         self._link, self._rig, self._ground, self._stop = link, rig, ground, stop
         self._devices, self._travel = rig.devices, rig.travel
         self.target: Place | None = None  # The last place that the stage was seen to reach.
+        # A lock can report "off" while it is on, so it is told to let go whenever it may be on.
+        self._lock_may_be_on = bool(rig.devices.lock)
+        self._lock_offset: float | None = None
 
     @property
     def lost(self) -> bool:
@@ -44,6 +50,7 @@ class Stage:
 
     def come_to_rest(self) -> None:
         """Wait out a move that began before a pause, or by someone's hand."""
+        self._lock_may_be_on = bool(self._devices.lock)
         busy = [("deviceBusy", name) for name in (self._devices.xy, self._devices.z) if name]
         if not self.wait_for(lambda: not any(self._link.batch(busy)), 6 * self._rig.timeout_s):
             raise HardwareError(
@@ -93,14 +100,20 @@ class Stage:
             self._travel.z_tolerance_um,
         )
 
-    def move_lock_offset(self, value: float) -> None:
-        """Move the lock's offset, whose units are its own. `Heights` has checked `value`."""
-        self._move(
-            ("setPosition", self._devices.lock_offset, float(value)),
-            ("getPosition",),
-            self._rig.timeout_s,
-            tolerance=1.0,
-        )
+    def move_lock_offset(self, value: float) -> bool:
+        """Move the lock's offset, unless it is there already. Return whether it was moved.
+
+        Its units are its own, and `Heights` has checked `value`.
+        """
+        device = self._devices.lock_offset
+        is_near = abs(self._link.call("getPosition", device) - value) <= _OFFSET_TOLERANCE
+        if is_near and value == self._lock_offset:
+            return False
+        self._lock_offset = None
+        command = ("setPosition", device, float(value))
+        self._move(command, ("getPosition",), self._rig.timeout_s, _OFFSET_TOLERANCE)
+        self._lock_offset = value
+        return True
 
     def lock_engaged(self) -> bool:
         self._select_lock()
@@ -112,19 +125,26 @@ class Stage:
     def engage_lock(self) -> None:
         self.pause(0)
         self._select_lock()
+        self._lock_may_be_on = True
         self._link.call("enableContinuousFocus", True)
 
     def release_lock(self) -> None:
-        if not self.lock_engaged():
+        is_engaged = self.lock_engaged()
+        if not (is_engaged or self._lock_may_be_on):
             return
-        if self._devices.lock:
-            self._link.call("enableContinuousFocus", False)
-            if self.wait_for(lambda: not self.lock_engaged(), self._rig.timeout_s):
-                return
-        raise HardwareError(
-            f"A focus lock is engaged, so {self._devices.z} will not be driven. "
-            "Switch the lock off, and name it under devices.lock in the rig file."
-        )
+        if not self._devices.lock:
+            raise HardwareError(
+                f"A focus lock is engaged, so {self._devices.z} will not be driven. "
+                "Switch the lock off, and name it under devices.lock in the rig file."
+            )
+        self._link.call("enableContinuousFocus", False)
+        if not self.wait_for(lambda: not self.lock_engaged(), self._rig.timeout_s):
+            raise HardwareError(
+                f"The focus lock {self._devices.lock} does not answer: it was switched off, but "
+                f"still reports that it is on, so {self._devices.z} will not be driven. Switch it "
+                "off by hand, and restart Micro-Manager if it goes on showing the wrong state."
+            )
+        self._lock_may_be_on = False
 
     def _select_lock(self) -> None:
         # The core's lock calls take no name, and a preset may have changed its default.
@@ -156,7 +176,17 @@ class Stage:
                     "limit switch. For a slow or coarse drive, set its speed or tolerance under "
                     "`travel` in the rig file."
                 )
-        except HardwareError:
-            with suppress(HardwareError):  # Not every drive can be stopped.
-                self._link.call("stop", device)
-            raise
+        except HardwareError as error:
+            if self._halt(device):
+                raise
+            raise type(error)(
+                f"{error} {device} could not be stopped and may still be moving: "
+                "stop it at its controller."
+            ) from None
+
+    def _halt(self, device: str) -> bool:
+        """Tell a drive to stop, and return whether it did. Some drivers have no such command."""
+        with suppress(HardwareError, StoppedError):
+            self._link.call("stop", device)
+            return self.wait_for(lambda: not self._link.call("deviceBusy", device), _BRAKING_S)
+        return False

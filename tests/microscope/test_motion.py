@@ -194,6 +194,19 @@ def test_a_move_that_does_not_arrive_is_a_fault_with_no_journey_home(lab):
     assert [call[0] for call in lab.made(*MOVES, "stop", "snapImage")] == ["setXYPosition", "stop"]
 
 
+@pytest.mark.parametrize("stop", ["works", "is not supported", "does nothing"])
+def test_a_drive_that_cannot_be_stopped_is_said_to_be_moving(lab, stop):
+    lab.arm(focus=SURFACE, timeout_s=0.2, travel={"slowest_z_um_per_s": 1e6})
+    lab.faults["setPosition"] = lambda *_: None
+    if stop == "is not supported":
+        lab.fail("stop")
+    elif stop == "does nothing":
+        lab.before("stop", lambda _: lab.faults.update(deviceBusy=lambda _: True))
+    with pytest.raises(HardwareError, match="Drive did not come to rest") as error:
+        lab.take("B02")
+    assert ("may still be moving" in str(error.value)) == (stop != "works")
+
+
 def test_a_device_error_names_the_device_and_the_remedy(lab):
     lab.arm(focus=SURFACE | {"points": [[x, y, 301] for x, y, _ in SURFACE["points"]],
                              "max_step_um": 400}, limits={"z_um": [-200, 400]})  # fmt: skip

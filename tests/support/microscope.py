@@ -74,7 +74,7 @@ RIG = {
     "devices": {"camera": "Cam", "xy": "Stage", "z": "Drive", "lock_offset": "PFSOffset"},
     "limits": {"x_um": [-5000, 105000], "y_um": [-5000, 70000], "z_um": [-200, 100]},
     "travel": {"settle_s": 0},
-    "focus": {"towards_sample": "increasing"},
+    "focus": {"towards_sample": "increasing", "lock": {"still_s": 0}},
     "timeout_s": 5,
 }
 PLAN = {
@@ -232,3 +232,22 @@ class Lab:
             return True
 
         self.faults["isContinuousFocusLocked"] = locked
+
+    def lag_z(self, seconds):
+        """As on a Nikon Ti2: while the lock is on, Z is read from the drive only this often."""
+        last = {"z_um": self.z(), "at": time.monotonic()}
+        read = self.faults.get("getPosition", self.real.getPosition)
+
+        def reported(device):
+            if device != "Drive":
+                return read(device)
+            if not self.real.isContinuousFocusEnabled() or time.monotonic() - last["at"] > seconds:
+                last.update(z_um=read(device), at=time.monotonic())
+            return last["z_um"]
+
+        self.faults["getPosition"] = reported
+
+    def freeze_lock_state(self):
+        """As on some Nikon Tis: the lock works, but goes on reporting its present state."""
+        state = self.real.isContinuousFocusEnabled()
+        self.faults["isContinuousFocusEnabled"] = lambda: state
