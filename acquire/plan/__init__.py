@@ -8,6 +8,7 @@ from .plan import Plan, Source
 from .platemap import PlateMap, read_plate_map, tidy_labels
 from .plates import Plate, standard_plate
 from .positions import Position, read_positions, write_positions
+from .row_schemes import read_well_names
 from .settings import (
     Channel,
     Labeller,
@@ -59,6 +60,7 @@ __all__ = [
     "read_plate_map",
     "read_positions",
     "read_table",
+    "read_well_names",
     "read_yaml",
     "refuse",
     "standard_plate",

@@ -1,7 +1,6 @@
 """The one reader of users' tables, and the one writer of nextfield's."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -66,10 +65,6 @@ def as_table(rows: list[Row], path: Path, required: Sequence[str] = ()) -> pd.Da
     (header_line, header), *body = rows
     spelling = {header_key(name): name for name in (*_OWN_COLUMNS.split(), *required)}
     names = [spelling.get(header_key(name), name) for name in header]
-    if twice := [name for name, count in Counter(names).items() if name and count > 1]:
-        raise InputError(
-            f"{path}, line {header_line}: the column {listing(twice)} is there twice. Rename one."
-        )
     body = [
         (line, cells)
         for line, cells in body
@@ -87,6 +82,7 @@ def as_table(rows: list[Row], path: Path, required: Sequence[str] = ()) -> pd.Da
                 "Name every column, and put quotes around a value that holds the separator."
             )
         cells.extend([""] * (len(names) - len(cells)))
+    names = _without_copies(names, body, f"{path}, line {header_line}")
     lines = pd.Index([line for line, _ in body], dtype=int)
     table = pd.DataFrame([cells for _, cells in body], lines, pd.Index(names), dtype=object)
     # A column without a name is a margin, or the row numbers that pandas and R write.
@@ -94,6 +90,21 @@ def as_table(rows: list[Row], path: Path, required: Sequence[str] = ()) -> pd.Da
     sample = (cell for _, cells in body[: 1 + 20_000 // len(names)] for cell in cells)
     table.attrs.update(path=str(path), decimal_marks="".join(sorted(_decimal_marks(sample))))
     return table
+
+
+def _without_copies(names: list[str], body: list[Row], where: str) -> list[str]:
+    """The names, with a blank for each column that only repeats another, as CellProfiler's do."""
+    first: dict[str, int] = {}
+    for index, name in enumerate(names):
+        original = first.setdefault(name, index)
+        if name and original != index:
+            for line, cells in body:
+                if cells[index] != cells[original]:
+                    raise InputError(
+                        f"{where}: the column {name[:80]} is there twice, and the two differ on "
+                        f"line {line}. Rename or remove one."
+                    )
+    return [name if first[name] == index else "" for index, name in enumerate(names)]
 
 
 def _decimal_marks(texts: Iterable[str]) -> set[str]:

@@ -5,23 +5,32 @@ import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
+from charset_normalizer import from_bytes
+
 from ..errors import InputError
 from .limits import check_size
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
 
 def read_text(path: Path, limit_mb: int) -> str:
-    """Return the text of a UTF-8 file of at most `limit_mb`."""
+    """Return the text of a file of at most `limit_mb`, in UTF-8, UTF-16 or Windows-1252."""
     check_size(path, limit_mb)
-    not_text = f"{path} is not UTF-8 text. Save it again as UTF-8 (in Excel: CSV UTF-8, or xlsx)."
     try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(not_text) from None
+        content = path.read_bytes()
     except OSError as error:
         raise unreadable(path, error) from None
-    if "\0" in text:
-        raise InputError(not_text)
-    return text
+    # With an empty sample the library takes the first encoding that is valid. Given one, it judges
+    # how much the text looks like prose, and takes a short UTF-8 table with "TNF-α" for cp1252.
+    match = from_bytes(
+        content, cp_isolation=_ENCODINGS, steps=1, chunk_size=0, preemptive_behaviour=False
+    ).best()
+    if match is None or "\0" in (text := str(match)):
+        raise InputError(
+            f"{path} is not UTF-8 text, nor UTF-16 or Windows-1252. Save it again as UTF-8 "
+            "(in Excel: CSV UTF-8, or xlsx)."
+        )
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def unreadable(path: Path, error: OSError) -> InputError:

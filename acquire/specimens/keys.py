@@ -7,12 +7,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..plan import numbers, well_name
+from ..plan import numbers, read_well_names
 
 
 def well_names(table: pd.DataFrame, path: Path) -> list[str]:
     """The `well` column, with `a1` written `A01`."""
-    names = {text: well_name(text) for text in set(table["well"]) if text}
+    names = read_well_names(dict.fromkeys(table["well"]), path)
     if len(blank := table.loc[table["well"] == ""].index):
         raise InputError(f"{path}, line {blank[0]}: the well is blank. Fill it in.")
     return [names[text] for text in table["well"]]

@@ -231,7 +231,7 @@ def test_yaml_past_the_limits_is_refused(load, text):
 
 
 def test_other_encodings_are_named(tmp_path):
-    (tmp_path / "plan.yaml").write_text(BASE, encoding="utf-16")
+    (tmp_path / "plan.yaml").write_text(BASE, encoding="utf-32")
     with pytest.raises(InputError, match="not UTF-8"):
         Plan.load(tmp_path / "plan.yaml")
 

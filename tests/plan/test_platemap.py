@@ -48,6 +48,10 @@ def workbook(tmp_path):
         "My plate\n\n,,01,02,03\n,a,er\n,b,,,golgi\nseeded on Monday",
         ",3,1\nB,golgi,\nA,,er",
         ",1,2,3,,Key\nA,er,,,,er = calnexin\nB,,,golgi",
+        ",1,2,3\n1,er,,\n2,,,golgi",
+        ",1,2,3\nA,er\n\nB,,,golgi\n\ner,calnexin\ngolgi,giantin",
+        "well,class\nA1,er\nB3,golgi\n\nLegend\ner,calnexin\ngolgi,giantin\nx,none",
+        "well,well,class\nA1,A1,er\nB3,B3,golgi",
     ],
 )
 def test_long_tables_and_grids_agree(read, text):
@@ -59,6 +63,71 @@ def test_a_1536_well_grid_of_numbers(read):
     across = ",".join(map(str, range(1, 49)))
     labels = read("\n".join(f"{row},{across}" for row in ["", *letters])).labels
     assert (len(labels), labels["AF48"], labels["B01"]) == (1536, "48", "1")
+
+
+@pytest.mark.parametrize(
+    ("written", "wells"),
+    [
+        ("A01 Z48 a01 f02", "A01 Z48 AA01 AF02"),
+        ("Aa01 Ab01 Ad48", "A01 B01 D48"),
+        ("AA01 BA01 HD48", "A01 E01 AF48"),
+        ("A01.a1 B02.a1 H12.d4", "A01 E05 AF48"),
+        ("AA01 ad48", "AA01 AD48"),
+        ("Z01 Aa01", "Z01 AA01"),
+        ("a01 B02 P24", "A01 B02 P24"),
+        ("a01 k30 Z48", "A01 K30 Z48"),
+    ],
+)
+def test_each_way_to_name_the_rows_of_1536_wells(read, written, wells):
+    text = "well,class\n" + "".join(f"{well},c{i}\n" for i, well in enumerate(written.split()))
+    assert list(read(text).labels) == wells.split()
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [*"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdef"],
+        [block + within for block in "ABCDEFGH" for within in "abcd"],
+        [str(number) for number in range(1, 33)],
+    ],
+    ids=lambda rows: rows[-1],
+)
+def test_grids_of_1536_wells_with_other_row_names(read, rows):
+    lines = [f"{row}{f',{number}' * 48}" for number, row in enumerate(rows, 1)]
+    labels = read("\n".join(["," + ",".join(map(str, range(1, 49))), *lines])).labels
+    assert (len(labels), labels["E01"], labels["AA02"], labels["AF48"]) == (1536, "5", "27", "32")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'well,class\nA1,golgi\nB1,""""\nA2,er\nB2,Ditto',
+        ',1,2\nA,golgi,er\nB,"""",〃',
+        "row,column,class\nA,1,golgi\nB,〃,〃\nA,2,er\nB,〃,〃",
+    ],
+)
+def test_a_ditto_mark_repeats_the_text_above(read, text):
+    assert read(text).labels == {"A01": "golgi", "B01": "golgi", "A02": "er", "B02": "er"}
+
+
+@pytest.mark.parametrize(
+    "legend", ["\nLegend\nN,negative\nP,positive", "\nN,negative\nP,positive", "Key:\nC,control"]
+)
+def test_a_legend_is_not_more_rows(read, legend):
+    assert read(f",1,2,3\nA,N,,\nB,P,,\n{legend}").labels == {"A01": "N", "B01": "P"}
+
+
+def test_a_liquid_handlers_transfers(read):
+    header = "Source Well,Destination Plate Name,Destination Well,Transfer Volume,Sample Name\n"
+    made = header + "A1,Assay,B2,25,drug\nA3,Assay,B2,5,\nA2,Assay,C2,25,DMSO\n"
+    failed = header + "A1,Assay,B3,0,drug\n"
+    report = f"Run ID,1\n\n[EXCEPTIONS]\n{failed}\n[DETAILS]\n{made}\nInstrument Model,Echo 525"
+    for text in (made, report):
+        plate_map = read(text, column="Sample Name")
+        assert plate_map.labels == {"B02": "drug", "C02": "DMSO"}
+        assert plate_map.columns["Transfer Volume"] == {"B02": "25; 5", "C02": "25"}
+    with pytest.raises(InputError, match=r"B02 twice, .*'drug' and 'DMSO'"):
+        read(made + "A2,Assay,B2,5,DMSO", column="Sample Name")
 
 
 def test_other_columns_and_grids_are_carried_along(read):
@@ -90,6 +159,15 @@ def test_spellings_of_one_class_are_one_class(read):
         ("1,2,3\nA,er,,\nB,,golgi,", "column number stands above the row letters"),
         (",1,2\nA,er,\n,golgi,er", "line 3, .* no row letter"),
         (",1,2\nA,er,\nA,,er", "row A twice"),
+        (",1,2\nA,er,\na,,er", "row A twice"),
+        (",1,2\n1,er,\n2,,er\n3,er,", "3 rows of 2 are not a whole plate"),
+        (",1,2\nA,C,\nB,N,N\n\nC,control", "line 5, .* row C of the plate, or a legend"),
+        (",1,2\nA,x,\n\nWhat I used\nN,negative", "row N of the plate, or a legend"),
+        ("well,class\nA1,ditto", "line 2: the ditto mark ditto has nothing above"),
+        ('well,class\nA1,er\nA2,"\nA3,golgi\nA4,"\n', "line 3: a quotation mark joins"),
+        (",1,2\nA,er,er\nB,golgi,〃", "could repeat 'er' above it or 'golgi' to its left"),
+        ("plate,well,class\np1,A1,er\np2,A2,er", r"several plates \(plate: p1, p2\)"),
+        ("well,class\nZ48,er\nb01,golgi", "b01 is ambiguous. It could be B01, or AB01"),
         (",1,2\nA,er, rough,golgi", "'golgi' is under no column number"),
         ("well,class\n" + "".join(f"Pos{i},c{i}\n" for i in range(401)), "limit is 400"),
     ],

@@ -34,6 +34,22 @@ def test_a_table_reads_the_same_however_it_was_saved(read, text):
     assert numbers(table, "Area").tolist() == [1234.5, -0.25]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_signs_and_accents_survive_each_encoding(read, encoding):
+    words = ["er", "5 µM", "nucléole", "größe", "37°C", "±2", "–", "“x”", "×", "½", "Müller’s"]
+    if encoding != "cp1252":
+        words += ["TNF-α", "IFN-γ", "β-actin", "Δ7", "≥5", "核", "ядро"]
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        texts = rng.choice(words, rng.integers(1, 5)).tolist()
+        content = "well,x\r\n" + "".join(f"A1,{text}\r\n" for text in texts)
+        assert list(read(content.encode(encoding))["x"]) == texts
+
+
+def test_a_column_that_is_repeated_exactly_counts_once(read):
+    assert read("well,x,Well,x\nA1,1,A1,1").to_dict("list") == {"well": ["A1"], "x": ["1"]}
+
+
 def test_the_index_is_the_line_in_the_file(read):
     assert list(read('title\nwell,note\n\nA1,"two\nlines"\nA2,x').index) == [4, 6]
 
@@ -67,7 +83,7 @@ def test_the_rest_of_the_table_settles_a_doubtful_mark(read, text, value):
         ("well,x,Well\nA1,1,A2", "well is there twice"),
         ("wel,x\nA1,1", r"no column well \(it has: wel, x\)"),
         ("\n\n", "is empty"),
-        ("well,x\nµ,1".encode("cp1252"), "not UTF-8"),
+        (b"well,x\n\x81\x8d,1", "not UTF-8"),
         ("well,x\nA1,1".encode("utf-16-le"), "not UTF-8"),
     ],
 )
