@@ -89,6 +89,8 @@ class Optics(BaseModel):
     """What the images of one session have in common.
 
     `identity` names the rig, objective, binning and so on, and must be the same on resuming.
+    `pixel_size_assumed` is set for recorded data that state no pixel size. Cells are then measured
+    with a usual one, which must not be shown or stored as the images' scale.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -97,6 +99,7 @@ class Optics(BaseModel):
     bit_depth: int | None
     shape: tuple[int, int]
     identity: dict[str, str]
+    pixel_size_assumed: bool = False
 
     @property
     def field_size_um(self) -> tuple[float, float]:

@@ -43,6 +43,7 @@ class Canvas(QObject):
         self._field = Field("", {})
         self._extent: object = None
         self._has_overlays = False
+        self._units = "µm"
         self._unfilled: list[str] = []
         self._timer = QTimer(self, interval=_STEP_MS, singleShot=True)
         self._timer.timeout.connect(self._step)
@@ -51,6 +52,7 @@ class Canvas(QObject):
     def show(self, field: Field) -> None:
         """Replace the field on show."""
         self._field = field
+        self._follow_units()
         # The bottom layer comes last, since the view is then fitted to them all.
         self._unfilled += [key for key in reversed(self._layers()) if key not in self._unfilled]
         if self._extent is not None or not field.pixels:
@@ -61,12 +63,12 @@ class Canvas(QObject):
         if not self._timer.isActive():
             self._timer.start()
 
-    def blank(self, channels: Sequence[Channel]) -> None:
-        """Have dark layers ready for these channels."""
+    def blank(self, channels: Sequence[Channel], *, assumed: bool = False) -> None:
+        """Have dark layers ready for these channels, whose pixel size may be only `assumed`."""
         self._extent = None
         for layer in self._layers().values():  # another plate's contrast is no guide
             layer.metadata["limits"] = list(layer.contrast_limits)
-        self.show(Field("", layer_settings(channels, 1.0)))
+        self.show(Field("", layer_settings(channels, 1.0, assumed=assumed)))
 
     def stop(self) -> None:
         """Touch the viewer no more."""
@@ -86,6 +88,15 @@ class Canvas(QObject):
             if is_empty:
                 self._viewer.layers.remove(layer)
             text.text, text.visible, bar.visible = before
+
+    def _follow_units(self) -> None:
+        """Draw a scale bar only for a known pixel size. napari wants one unit for all layers."""
+        units = next((settings["units"] for settings in self._field.layers.values()), self._units)
+        if units != self._units:
+            self._units = units
+            for layer in self._layers().values():
+                layer.units = units
+            self._overlays.scale_bar.visible = units == "µm"
 
     def _layers(self) -> dict[str, Any]:
         return {one.metadata[_OURS]: one for one in self._viewer.layers if _OURS in one.metadata}
@@ -120,7 +131,8 @@ class Canvas(QObject):
             place = min(map(self._viewer.layers.index, above), default=len(self._viewer.layers))
             self._add(missing[0], place)
         elif not self._has_overlays:
-            self._has_overlays = self._overlays.scale_bar.visible = True
+            self._has_overlays = True
+            self._overlays.scale_bar.visible = self._units == "µm"
             self._overlays.text.update({"font_size": 11, "position": "top_left", "visible": True})
         else:
             self.settled.set()

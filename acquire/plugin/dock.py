@@ -211,7 +211,8 @@ class Dock(QWidget):
 
     def _adopt(self, session: StoredSession, tab: int) -> None:
         self.session = self.results.session = session
-        self._canvas.blank(session.plan.channels)
+        assumed = session.state.started.optics.pixel_size_assumed
+        self._canvas.blank(session.plan.channels, assumed=assumed)
         self.watch.set_session(session)
         self.label.set_session(session)
         self.tabs.setCurrentIndex(tab)

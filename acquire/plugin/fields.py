@@ -43,8 +43,13 @@ def plain(text: str) -> str:
     return text.replace("<", "<\u2060").replace("&lt;", "&\u2060lt;")
 
 
-def layer_settings(channels: Sequence[Channel], pixel_size_um: float) -> dict[str, dict[str, Any]]:
-    """Each channel's name, colour and scale in napari, from the bottom layer up."""
+def layer_settings(
+    channels: Sequence[Channel], pixel_size_um: float, *, assumed: bool = False
+) -> dict[str, dict[str, Any]]:
+    """Each channel's name, colour and scale in napari, from the bottom layer up.
+
+    If the pixel size is only `assumed`, the layers are measured in pixels.
+    """
     others = cycle(_REFERENCE_COLOURS)
     return {
         channel.name: {
@@ -52,8 +57,8 @@ def layer_settings(channels: Sequence[Channel], pixel_size_um: float) -> dict[st
             "colormap": _COLOURS.get(channel.role) or next(others),
             "blending": "additive",
             "opacity": 1.0 if channel.role == "pattern" else 0.6,
-            "scale": (pixel_size_um, pixel_size_um),
-            "units": "µm",
+            "scale": (1.0, 1.0) if assumed else (pixel_size_um, pixel_size_um),
+            "units": "pixel" if assumed else "µm",
         }
         for channel in sorted(channels, key=lambda channel: channel.role != "pattern")
     }
@@ -97,7 +102,8 @@ def prepare(
     title: str, pixels: Mapping[str, NDArray[Any]], started: Started, inputs: Mapping[str, Path]
 ) -> Field:
     """Work out a field's contrast and outlines."""
-    layers = layer_settings(started.plan.channels, started.optics.pixel_size_um)
+    optics, channels = started.optics, started.plan.channels
+    layers = layer_settings(channels, optics.pixel_size_um, assumed=optics.pixel_size_assumed)
     limits = {name: contrast_limits(image) for name, image in pixels.items()}
     if (labels := find_cells(pixels, started, inputs)) is None:
         return Field(title, layers, pixels, limits)

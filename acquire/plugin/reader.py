@@ -45,8 +45,9 @@ def _stacks(folder: Path) -> list[tuple[Any, ...]]:
 
     session = open_session(folder)
     layers = []
-    pixel_size_um = session.state.started.optics.pixel_size_um
-    for name, settings in layer_settings(session.plan.channels, pixel_size_um).items():
+    optics, channels = session.state.started.optics, session.plan.channels
+    wanted = layer_settings(channels, optics.pixel_size_um, assumed=optics.pixel_size_assumed)
+    for name, settings in wanted.items():
         taken = [i for i in session.state.progress.images.values() if i.path and i.channel == name]
         if taken:
             first = session.image(taken[0])

@@ -36,11 +36,11 @@ def encode_image(image: Imaged, pixels: NDArray[Any], optics: Optics) -> bytes:
         "Name": f"{image.well} field {image.field}",
         # Derived from the content, so that the same run writes the same bytes.
         "UUID": str(uuid.uuid5(uuid.NAMESPACE_OID, f"{image!r} {zlib.crc32(pixels.data)}")),
-        "PhysicalSizeX": optics.pixel_size_um,
-        "PhysicalSizeY": optics.pixel_size_um,
         "Channel": {"Name": [image.channel]},
         "Plane": plane,
     }
+    if not optics.pixel_size_assumed:
+        metadata |= {"PhysicalSizeX": optics.pixel_size_um, "PhysicalSizeY": optics.pixel_size_um}
     if optics.bit_depth and pixels.dtype.kind in "iu":
         metadata["SignificantBits"] = min(optics.bit_depth, 8 * pixels.itemsize)
     buffer = io.BytesIO()

@@ -31,7 +31,7 @@ class Example:
     source: str
     well: str
     field: int
-    width_um: float
+    width_um: float | None  # None if the pixel size is only assumed
     note: str = ""
 
 
@@ -82,7 +82,7 @@ class Examples:
         self, well: str, note: str, only: tuple[int, int] | None = None
     ) -> Iterator[Example]:
         state = self._session.state
-        pixel_size_um = state.started.optics.pixel_size_um
+        optics = state.started.optics
         for image in self._images[well]:
             if only and only[0] != image.field:
                 continue
@@ -91,8 +91,9 @@ class Examples:
             except InputError:
                 continue
             blocks = state.evidence.blocks.get((well, image.field), {})
-            cut = crop(pixels, blocks, pixel_size_um, self._usual_cells, only and only[1])
-            yield Example(_as_address(cut), well, image.field, len(cut) * pixel_size_um, note)
+            cut = crop(pixels, blocks, optics.pixel_size_um, self._usual_cells, only and only[1])
+            width_um = None if optics.pixel_size_assumed else len(cut) * optics.pixel_size_um
+            yield Example(_as_address(cut), well, image.field, width_um, note)
 
 
 def _share_out(known: int, called: int, most: int) -> tuple[list[int], list[int]]:

@@ -71,6 +71,7 @@ def optics_of(specimen: Specimen) -> Optics:
         bit_depth=specimen.bit_depth,
         shape=specimen.shape,
         identity={},
+        pixel_size_assumed=specimen.pixel_size_assumed,
     )
 
 

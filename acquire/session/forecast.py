@@ -2,6 +2,7 @@
 
 import math
 import shutil
+from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from ..plan import listing
 from ..report.wording import time as duration
 
 _BYTES_PER_PIXEL = 2
+# Classifiers of location patterns have about ten classes. A library of genes or drugs has more.
+_MOST_USUAL_CLASSES = 12
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,18 @@ class Forecast:
             found.append("The disk may fill up. The run would then stop, and could be resumed.")
         if not started.plate_map.labels and not started.plan.model:
             found.append("There are no controls, so no well is called until some are labelled.")
+        if started.optics.pixel_size_assumed and "columns" not in started.measurer:
+            found.append(
+                "The pictures state no pixel size, so one is assumed for measuring and no scale is "
+                "shown. If you know it, set pixel_size_um under specimen."
+            )
+        if _looks_like_layout(started):
+            found.append(
+                f"The plate map gives {len(started.plate_map.classes)} classes to "
+                f"{len(started.plate_map.labels)} wells, so it looks like a layout of genes or "
+                "treatments and not like controls. Every well with a class is taken as known, and "
+                "is not called. Add a column called class, and fill it in only for the controls."
+            )
         if started.plate_map.unused:
             found.append(f"These controls are not in the run: {listing(started.plate_map.unused)}.")
         return found
@@ -80,7 +95,8 @@ class Forecast:
             budget = f"; the budget is {duration(plan.stop.seconds)}"
         rows = {
             "Rig": listing([rig.name, *(f"{k} {v}" for k, v in optics.identity.items())]),
-            "Images": f"{optics.shape[1]} × {optics.shape[0]} px of {optics.pixel_size_um:g} µm",
+            "Images": f"{optics.shape[1]} × {optics.shape[0]} px of {optics.pixel_size_um:g} µm"
+            + (" (assumed)" if optics.pixel_size_assumed else ""),
             "Channels": listing(
                 f"{c.name} ({c.preset}, {c.exposure_ms:g} ms)" for c in plan.channels
             ),
@@ -102,3 +118,11 @@ class Forecast:
         }
         lines = [f"{name:<9} {text}" for name, text in rows.items() if text is not None]
         return "\n".join(lines + [f"Note: {warning}" for warning in self.warnings])
+
+
+def _looks_like_layout(started: Started) -> bool:
+    """Whether there are many classes, and most have one well or hardly a well is left to call."""
+    wells = Counter(started.plate_map.labels.values())
+    alone = sum(count == 1 for count in wells.values())
+    is_full = wells.total() > 0.75 * len(started.layout.wells)
+    return len(wells) > _MOST_USUAL_CLASSES and (alone > len(wells) / 2 or is_full)

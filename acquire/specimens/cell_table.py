@@ -76,6 +76,7 @@ class CellTable(Specimen):
     ) -> None:
         cells = read_cell_table(path).sort_values(_KEY)
         self.pixel_size_um = pixel_size_um or DEFAULT_PIXEL_SIZE_UM
+        self.pixel_size_assumed = pixel_size_um is None
         self.bit_depth = None
         # There are no pictures. The size only spaces the fields on the stage.
         self.shape = (512, 512)

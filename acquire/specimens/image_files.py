@@ -3,11 +3,10 @@
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from struct import error as StructError
-from xml.etree import ElementTree
 
 import numpy as np
 import tifffile
@@ -16,11 +15,9 @@ from PIL import Image
 
 from ..errors import InputError
 from ..plan.limits import MAX_IMAGE_SIDE_PX
+from .tiff_tags import Stated, read_stated
 
 TIFF_SUFFIXES = (".tif", ".tiff")
-_UM_PER_UNIT = {"nm": 1e-3, "µm": 1, "μm": 1, "um": 1, "\\u00B5m": 1, "micron": 1, "mm": 1e3}
-# A TIFF's resolution coarser than this describes a print, not a sample.
-_COARSEST_PIXEL_UM = 25
 _READABLE = {tifffile.COMPRESSION[name] for name in ("NONE", "LZW", "ADOBE_DEFLATE", "PACKBITS")}
 _GREY_MODES = {"L": np.uint8, "I;16": np.uint16, "I": np.int32, "F": np.float32}
 
@@ -31,8 +28,15 @@ class ImageHeader:
 
     shape: tuple[int, int]
     dtype: np.dtype
-    pixel_size_um: float | None = None
-    bit_depth: int | None = None
+    stated: Stated = field(default_factory=Stated)
+
+    @property
+    def pixel_size_um(self) -> float | None:
+        return self.stated.pixel_size_um
+
+    @property
+    def bit_depth(self) -> int | None:
+        return self.stated.bit_depth
 
 
 def read_image(path: str | PathLike[str]) -> NDArray:
@@ -42,7 +46,7 @@ def read_image(path: str | PathLike[str]) -> NDArray:
         if path.suffix.lower() in TIFF_SUFFIXES:
             with tifffile.TiffFile(path) as tiff:
                 page = _only_page(tiff, path)
-                pixels = _decoded(page, path)
+                pixels = decode_page(page, path)[..., : 3 if page.samplesperpixel > 1 else None]
         else:
             with Image.open(path, formats=["PNG"]) as image:
                 _checked_shape(image.height, image.width, path)
@@ -67,7 +71,7 @@ def read_header(path: str | PathLike[str]) -> ImageHeader:
             if page.samplesperpixel > 1 or page.compression not in _READABLE:
                 read_image(path)
             shape = page.imagelength, page.imagewidth
-            return ImageHeader(shape, np.dtype(page.dtype), *_calibration(tiff, page))
+            return ImageHeader(shape, np.dtype(page.dtype), read_stated(tiff, page))
 
 
 @contextmanager
@@ -103,29 +107,40 @@ def _checked_shape(rows: int, columns: int, path: Path) -> tuple[int, int]:
     return rows, columns
 
 
+def is_stack(tiff: tifffile.TiffFile) -> bool:
+    """Whether a TIFF holds several planes. The thumbnail that plate readers append is none."""
+    page = tiff.pages.first
+    if page.imagedepth > 1 or sum(other.shape == page.shape for other in tiff.pages[:2]) > 1:
+        return True
+    # MetaMorph's stacks, and ImageJ's largest, have one page for all their planes.
+    if page.is_stk:
+        return page.tags["UIC2tag"].count > 1 if "UIC2tag" in page.tags else False
+    return page.is_imagej and len(tiff.pages) == 1 and tiff.series[0].size > page.size
+
+
 def _only_page(tiff: tifffile.TiffFile, path: Path) -> tifffile.TiffPage:
     page = tiff.pages.first
-    # Plate readers append a thumbnail, which is no second plane.
-    planes = sum(other.shape == page.shape for other in tiff.pages[:2])
-    if planes > 1 or page.imagedepth > 1:
+    if is_stack(tiff):
         raise InputError(
             f"{path} holds several planes. Give one file for each well, field and channel; "
-            "`nextfield import` splits Micro-Manager's stacks."
+            "`nextfield import` splits stacks."
         )
     _checked_shape(page.imagelength, page.imagewidth, path)
     return page
 
 
-def _decoded(page: tifffile.TiffPage, path: Path) -> NDArray:
+def decode_page(page: tifffile.TiffPage, path: Path) -> NDArray:
+    """The pixels of one page of the TIFF at `path`, with any colours along the last axis."""
     if page.compression == tifffile.COMPRESSION.LZW:
         # Plate readers write it, and tifffile would need 80 MB of further codecs to read it.
         with Image.open(path, formats=["TIFF"]) as image:
+            image.seek(page.index)
             pixels = np.asarray(image).astype(page.dtype)
     else:
         pixels = page.asarray()
         if page.samplesperpixel > 1:
             pixels = np.moveaxis(pixels, page.axes.index("S"), -1)
-    return pixels if pixels.ndim == 2 else pixels[..., :3]
+    return pixels
 
 
 def _only_colour(pixels: NDArray, path: Path) -> NDArray:
@@ -134,25 +149,3 @@ def _only_colour(pixels: NDArray, path: Path) -> NDArray:
     if any(plane.any() and (plane != brightest).any() for plane in np.moveaxis(pixels, -1, 0)):
         raise InputError(f"{path} is a colour picture. Save each channel in grey, in its own file.")
     return brightest
-
-
-def _calibration(
-    tiff: tifffile.TiffFile, page: tifffile.TiffPage
-) -> tuple[float | None, int | None]:
-    """Pixel size and bit depth, from OME, else Micro-Manager, else ImageJ or plain TIFF tags."""
-    size_um, bits = 0.0, 0
-    if page.is_ome:
-        pixels = ElementTree.fromstring(page.description).find(".//{*}Pixels")
-        ome = {} if pixels is None else pixels.attrib
-        unit_um = _UM_PER_UNIT.get(ome.get("PhysicalSizeXUnit", "µm"), 0)
-        size_um = float(ome.get("PhysicalSizeX", 0)) * unit_um
-        bits = int(ome.get("SignificantBits", 0))
-    if isinstance(tags := page.tags.valueof("MicroManagerMetadata"), dict):
-        size_um = size_um or float(tags.get("PixelSizeUm") or 0)
-        bits = int(tags.get("BitDepth") or bits)
-    elif not size_um and page.resolution[0] > 0:
-        unit_um = 1e4 if page.resolutionunit == tifffile.RESUNIT.CENTIMETER else 0
-        unit_um = _UM_PER_UNIT.get((tiff.imagej_metadata or {}).get("unit", ""), unit_um)
-        size_um = unit_um / page.resolution[0]
-        size_um = size_um if size_um < _COARSEST_PIXEL_UM else 0
-    return (size_um if size_um > 0 else None), (bits or None)

@@ -14,7 +14,9 @@ from ..plan import Channel, listing, name_key, read_table, refuse
 from .image_files import ImageHeader, read_header, read_image
 from .keys import refuse_repeats, well_names, whole_numbers
 from .protocol import DEFAULT_PIXEL_SIZE_UM, Specimen
+from .tiff_tags import common_pixel_size_um
 
+_SET_IN_PLAN = "set `pixel_size_um` under `specimen`"
 _KEY = ["well", "field", "channel"]
 _MOST_NAMED = 100
 
@@ -74,7 +76,10 @@ class RecordedPictures(Specimen):
                         "Save a field's channels with the same binning and crop."
                     )
         self.shape = max((header.shape for header in headers.values()), key=math.prod)
-        self.pixel_size_um = pixel_size_um or _pixel_size_um(headers)
+        stated = ((file, header.stated) for file, header in headers.items())
+        known_um = pixel_size_um or common_pixel_size_um(stated, _SET_IN_PLAN)
+        self.pixel_size_um = known_um or DEFAULT_PIXEL_SIZE_UM
+        self.pixel_size_assumed = known_um is None
         self.bit_depth = bit_depth or _bit_depth(list(headers.values()))
         self._dtype = next(iter(headers.values())).dtype
 
@@ -122,20 +127,6 @@ def _read_headers(files: Sequence[str], path: str | PathLike[str]) -> dict[str, 
     if problems:
         raise refuse(path, problems)
     return headers
-
-
-def _pixel_size_um(headers: dict[str, ImageHeader]) -> float:
-    stated = {h.pixel_size_um: file for file, h in headers.items() if h.pixel_size_um}
-    if not stated:
-        return DEFAULT_PIXEL_SIZE_UM
-    low, high = min(stated), max(stated)
-    if high > 1.01 * low:
-        raise InputError(
-            f"{stated[low]} has pixels of {low:g} µm and {stated[high]} of {high:g} µm. List "
-            "pictures of one magnification or, if the files are wrong, set `pixel_size_um` "
-            "under `specimen`."
-        )
-    return low
 
 
 def _bit_depth(headers: Sequence[ImageHeader]) -> int | None:

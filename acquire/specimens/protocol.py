@@ -18,9 +18,12 @@ class Specimen(Protocol):
     ----------
     available
         Well → field → the channels that exist there. None if the whole layout exists.
+    pixel_size_assumed
+        Whether `pixel_size_um` is only the default, since neither the plan nor the files give one.
     """
 
     pixel_size_um: float
+    pixel_size_assumed: bool = False
     bit_depth: int | None
     shape: tuple[int, int]
     available: Mapping[str, Mapping[int, Collection[str]]] | None

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
-from nextfield.acquire.plan import read_positions
+from nextfield.acquire.plan import Plan, read_positions
 from nextfield.acquire.record import StoredSession, open_session
 from nextfield.acquire.report.colours import class_colours
 from nextfield.acquire.session import Session
+from support.specimens import recorded_plan
 
 
 def test_a_dropped_folder_winds_back_and_reads_only_the_images_shown(user, finished, monkeypatch):
@@ -146,3 +147,16 @@ def test_without_a_window_the_reader_gives_lazy_stacks(finished, tmp_path, monke
     assert np.array_equal(pattern.data[5].compute(), session.image(images[5]))
     with pytest.raises(ValueError, match=images[20].well):
         np.asarray(pattern.data[20])
+
+
+def test_an_assumed_pixel_size_draws_no_scale_bar(user, finished, tmp_path):
+    Session(Plan.load(recorded_plan(tmp_path)), tmp_path / "run", report=False).run()
+    bar = user.viewer.canvas.overlays.scale_bar
+    for folder, unit in ((tmp_path / "run", "pixel"), (finished, "micrometer")):
+        before = user.dock.session
+        user.drop(folder)
+        user.wait(lambda before=before: user.dock.session is not before)
+        user.await_end()
+        user.wait(lambda: user.shown("GFP").any())
+        assert bar.visible is (unit == "micrometer")
+        assert {str(one) for layer in user.viewer.layers for one in layer.units} == {unit}

@@ -13,7 +13,7 @@ from nextfield.acquire.events import Decided, Reported, Started, Stopped
 from nextfield.acquire.specimens import open_specimen, write_plate
 from nextfield.models import load_model
 from support.runs import offline_run, order, small_plan, table_plan
-from support.specimens import GFP
+from support.specimens import GFP, plan_for
 
 
 def files_of(folder):
@@ -177,3 +177,15 @@ def test_a_mismatched_model_is_named_before_anything_moves(finished, tmp_path):
         Session(plan.with_changes(specimen=specimen), tmp_path / "s")
     assert all(word in str(refusal.value) for word in ("DNA (nuclei)", "1.3 µm", "SLF33"))
     assert not (tmp_path / "s").exists()
+
+
+@pytest.mark.parametrize(
+    ("classes", "each", "is_layout"), [(48, 1, True), (24, 4, True), (10, 1, False), (14, 2, False)]
+)
+def test_check_tells_a_layout_of_genes_from_controls(tmp_path, classes, each, is_layout):
+    wells = [f"{row}{column}" for row in "ABCDEFGH" for column in range(1, 13)]
+    labels = {well: f"gene{index // each}" for index, well in enumerate(wells[: classes * each])}
+    (tmp_path / "cells.csv").write_text("well,field,area\n" + ",0,1\n".join([*wells, ""]))
+    forecast = check(plan_for({"cells": "cells.csv"}, tmp_path, labels=labels))
+
+    assert ("looks like a layout" in str(forecast)) is is_layout

@@ -1,5 +1,8 @@
 """Small plans for tests that need a specimen."""
 
+import numpy as np
+import tifffile
+
 from nextfield.acquire.plan import Plan
 
 GFP = {"name": "GFP", "preset": "FITC", "exposure_ms": 200}
@@ -11,3 +14,27 @@ def plan_for(specimen, folder=".", **keys):
     """A 96-well plan with one channel, unless `keys` say otherwise."""
     usual = {"microscope": "demo", "plate": "96-well", "channels": [GFP]}
     return Plan.from_mapping({**usual, "specimen": specimen, **keys}, folder)
+
+
+def recorded_plan(folder, **options):
+    """The path of a plan for one recorded picture of a few cells, saved with tifffile's options."""
+    rows, columns = np.indices((96, 96)) % 32 - 16
+    noise = np.random.default_rng(0).poisson(100, (96, 96))
+    pixels = noise + 2000 * (np.hypot(rows, columns) < 7)
+    tifffile.imwrite(folder / "a.tif", pixels.astype(np.uint16), **options)
+    (folder / "images.csv").write_text("well,field,channel,path\nA01,0,GFP,a.tif\n")
+    plan_for({"images": "images.csv"}, folder, labels={"A01": "spots"}).save(folder / "plan.yaml")
+    return folder / "plan.yaml"
+
+
+def metaseries(pixel_size_um, state="on", **more):
+    """The description that MetaMorph and an ImageXpress give a TIFF."""
+    properties = {
+        "spatial-calibration-state": state,
+        "spatial-calibration-x": pixel_size_um,
+        "spatial-calibration-y": pixel_size_um,
+        "spatial-calibration-units": "um",
+        **more,
+    }
+    props = "".join(f'<prop id="{k}" type="string" value="{v}"/>' for k, v in properties.items())
+    return f"<MetaData><PlaneInfo>{props}</PlaneInfo></MetaData>"
