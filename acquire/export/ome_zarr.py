@@ -29,7 +29,7 @@ class _Shared:
     channels: list[str]
     dtype: np.dtype
     omero: ngff.Omero
-    pixel_size_um: float
+    pixel_size_um: float | None  # without one, the images are measured in pixels
 
 
 def write_plate(chosen: Selection, out: Path) -> str:
@@ -97,7 +97,8 @@ def _survey(chosen: Selection) -> _Shared:
         version="0.4",
     )
     names = [channel.name for channel in channels]
-    return _Shared(names, dtype, omero, started.optics.pixel_size_um)
+    optics = started.optics
+    return _Shared(names, dtype, omero, None if optics.pixel_size_assumed else optics.pixel_size_um)
 
 
 def _window(ranges: list[NDArray] | None, dtype: np.dtype) -> ngff.OmeroWindow:
@@ -133,8 +134,11 @@ def _write_image(
     levels = [dict(pixels)]
     while min(_shape(levels[-1])) >= 2 * _SMALLEST_LEVEL_PX:
         levels.append({name: _halved(plane) for name, plane in levels[-1].items()})
-    centre_um = np.array([field.first.y_um, field.first.x_um])
-    corner_um = centre_um - np.array(_shape(pixels)) / 2 * shared.pixel_size_um
+    unit, size, corner = None, 1.0, np.full(2, -0.5)
+    if shared.pixel_size_um:
+        unit, size = "micrometer", shared.pixel_size_um
+        centre = np.array([field.first.y_um, field.first.x_um])
+        corner = centre - np.array(_shape(pixels)) / 2 * size
     datasets = []
     for number, level in enumerate(levels):
         array = group.create_array(
@@ -147,13 +151,13 @@ def _write_image(
         )
         for name, plane in level.items():
             array[shared.channels.index(name)] = plane
-        step_um = shared.pixel_size_um * 2**number
+        step = size * 2**number
         moves = [
-            ngff.ScaleTransformation(scale=[1, step_um, step_um]),
-            ngff.TranslationTransformation(translation=[0, *(corner_um + step_um / 2)]),
+            ngff.ScaleTransformation(scale=[1, step, step]),
+            ngff.TranslationTransformation(translation=[0, *(corner + step / 2)]),
         ]
         datasets.append(ngff.Dataset(path=str(number), coordinateTransformations=moves))
-    axes = [ngff.ChannelAxis(name="c"), *(ngff.SpaceAxis(name=n, unit="micrometer") for n in "yx")]
+    axes = [ngff.ChannelAxis(name="c"), *(ngff.SpaceAxis(name=n, unit=unit) for n in "yx")]
     name = f"{field.site.well} field {field.site.field}"
     multiscale = ngff.Multiscale(name=name, axes=axes, datasets=datasets)
     about = {

@@ -9,6 +9,7 @@ import tifffile
 
 from nextfield.acquire import Plan, Session, open_session
 from nextfield.acquire.errors import InputError
+from nextfield.acquire.export import export
 from nextfield.acquire.offline import replay
 from nextfield.acquire.session import check
 from nextfield.acquire.specimens import open_specimen, read_header
@@ -99,3 +100,6 @@ def test_only_a_known_pixel_size_is_shown_and_stored(tmp_path, stated_um):
     assert ("0.65 µm was assumed" in page) is (stated_um is None)
     stored = (tmp_path / "run" / "images").glob("*.tif")
     assert {read_header(path).pixel_size_um for path in stored} == {stated_um}
+    export(tmp_path / "run", "ome-zarr", tmp_path / "plate.zarr")
+    about = (tmp_path / "plate.zarr" / "A" / "1" / "0" / ".zattrs").read_text("utf-8")
+    assert ("micrometer" in about) is ("0.65" in about) is (stated_um is not None)
