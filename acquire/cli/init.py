@@ -21,7 +21,10 @@ def init(
         Path | None, typer.Option(help="With --config: the folder that Micro-Manager is in.")
     ] = None,
 ) -> None:
-    """Write a first rig file and plan from what the microscope reports. Moves nothing."""
+    """Write a first rig file and plan from what the microscope reports.
+
+    A running Micro-Manager is only asked questions. Loading a --config can move the microscope.
+    """
     from ..microscope import write_starter
 
     if port is None and config is None:

@@ -41,11 +41,16 @@ def check(
     plan: PlanFile,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the session will go.")] = Path(),
 ) -> None:
-    """Check a plan against its rig, and forecast time, light and disk. Nothing moves."""
+    """Check a plan against its rig, and forecast time, light and disk.
+
+    Nothing moves, unless the rig file has a configuration to load, which can move the microscope.
+    """
     from .. import session
     from ..plan import Plan
 
-    typer.echo(f"{session.check(Plan.load(plan), out=out)}\nNo problems found. Nothing has moved.")
+    forecast = session.check(Plan.load(plan), out=out)
+    moved = "" if forecast.rig.loading_can_move else " Nothing has moved."
+    typer.echo(f"{forecast}\nNo problems found.{moved}")
 
 
 def run(

@@ -1,83 +1,69 @@
-"""One way to call any Micro-Manager core, on a thread of its own.
+"""Runs the calls to a core on a thread of their own, and leaves the microscope in order.
 
-pycromanager's Python backend, its Java bridge and pymmcore-plus differ in how methods are spelt
-and in what they return. Here every method has MMCore's own name and gives plain Python values.
 The child process imports this module, so it needs the standard library alone.
 """
 
-import re
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
-from functools import cache
+from functools import partial
 from queue import SimpleQueue
 from typing import Any
 
-Call = tuple[Any, ...]
-"""A method's name, then its arguments."""
+from .bridge import LATIN_1, JavaSide, port_of, release
+from .calls import Call, DeviceError, describe, invoke, plain, words_of
 
-# MMCore's DeviceType, for the kinds that matter here. Java gives the name and Python the number.
-_DEVICE_TYPES = {2: "Camera", 3: "Shutter", 4: "State", 5: "Stage", 6: "XYStage", 9: "AutoFocus"}
-
-
-class DeviceError(Exception):
-    """A call failed. The message is the call, then the core's own words."""
-
-
-@cache
-def _snake_case(name: str) -> str:
-    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])", "_", name).lower()
-
-
-def _invoke(target: Any, name: str, *args: Any) -> Any:
-    return (getattr(target, name, None) or getattr(target, _snake_case(name)))(*args)
-
-
-def _plain(name: str, value: Any) -> Any:
-    if name == "getConfigData":
-        settings = (_invoke(value, "getSetting", i) for i in range(value.size()))
-        parts = ("getDeviceLabel", "getPropertyName", "getPropertyValue")
-        return [tuple(_invoke(setting, part) for part in parts) for setting in settings]
-    if name == "getDeviceType":
-        if isinstance(value, int):
-            return _DEVICE_TYPES.get(value, "Other")
-        return _invoke(value, "toString").removesuffix("Device")
-    if name == "getROI":
-        if isinstance(value, Sequence):
-            return tuple(value)
-        return value.x, value.y, value.width, value.height
-    if callable(getattr(value, "size", None)):  # A Java vector, which cannot be iterated.
-        return tuple(value.get(i) for i in range(value.size()))
-    return value
-
-
-def describe(call: Call) -> str:
-    """A call as it reads in a message."""
-    return f"{call[0]}({', '.join(map(repr, call[1:]))})"
+_SHUTDOWN = ("System", "Shutdown")
 
 
 class Adapter:
     """Runs calls in order, and closes the shutters when it is left.
 
-    Two calls are its own: ``("guard", shutter)`` names a shutter to close on leaving, and
-    ``("onLeaving", *call)`` a call that puts back a setting.
+    These calls are its own:
+
+    ``("guard", shutter)``
+        Names a shutter to close on leaving.
+    ``("guardPath", shutter)``
+        Names a shutter in the light path. On leaving it is put back as it is now, or closed if a
+        guarded shutter may still be open.
+    ``("onLeaving", *call)``
+        Names a call that puts back a setting.
+    ``("isAcquisitionRunning",)``
+        Asks the Micro-Manager program, if there is one.
+    ``("takeNotes",)``
+        Returns `notes`, and empties them.
+
+    Parameters
+    ----------
+    shuts_down
+        Whether leaving applies the preset System/Shutdown, as befits whoever loaded the core.
+    notes
+        A list of sentences for the operator, to which `connect` may add.
     """
 
-    def __init__(self, connect: Callable[[], Any], timeout_s: float) -> None:
-        self._connect = connect
-        self._timeout_s = timeout_s
+    def __init__(
+        self,
+        connect: Callable[[], Any],
+        timeout_s: float,
+        *,
+        shuts_down: bool = False,
+        notes: list[str] | None = None,
+    ) -> None:
+        self._connect, self._timeout_s, self._shuts_down = connect, timeout_s, shuts_down
+        self._notes = [] if notes is None else notes
         self._core: Any = None
+        self._java: JavaSide | None = None
+        self._spares: dict[str, Any] = {}
         self._shutters: list[str] = []
+        self._path_was_open: dict[str, bool] = {}
         self._undo: list[Call] = []
         self._jobs: SimpleQueue[tuple[Sequence[Call], Future[list[Any]]] | None] = SimpleQueue()
         self._busy_until = 0.0
         self._leaving = False
         self._dark: set[str] = set()
-        # A daemon, since a call into a dead bridge or a stuck driver never returns.
-        self._thread = threading.Thread(target=self._serve, name="nextfield-core", daemon=True)
-        self._thread.start()
+        self._thread = _start(self._serve)
 
     def submit(self, calls: Sequence[Call], deadline_s: float) -> Future[list[Any]]:
         """Queue `calls`. The first that fails ends them with a `DeviceError`."""
@@ -86,21 +72,27 @@ class Adapter:
         self._jobs.put((calls, future))
         return future
 
-    def leave(self) -> bool:
-        """Close the shutters, even during a call. Return whether all read back as closed."""
+    def leave(self) -> tuple[bool, list[str]]:
+        """Close the shutters, even during a call, and put back what was changed.
+
+        Returns whether all read back as closed, and notes on whatever else failed.
+        """
         self._leaving = True
         # One thread each: a driver that is busy or stuck holds up only its own shutter.
-        closers = [
-            threading.Thread(target=self._close, args=(shutter,), daemon=True)
-            for shutter in self._shutters
-        ]
-        for closer in closers:
-            closer.start()
+        closers = [_start(partial(self._close_at_once, name)) for name in self._shutters]
         self._jobs.put(None)
-        deadline = max(self._busy_until, time.monotonic()) + self._timeout_s
-        for thread in (self._thread, *closers):
-            thread.join(max(deadline - time.monotonic(), 0))
-        return self._dark.issuperset(self._shutters)
+        busy_s = max(self._busy_until - time.monotonic(), 0)
+        _join([self._thread, *closers], busy_s + self._timeout_s)
+        is_dark = self._dark.issuperset(self._shutters)
+        path = [
+            _start(partial(self._leave_path, name, was_open and is_dark))
+            for name, was_open in self._path_was_open.items()
+        ]
+        _join(path, self._timeout_s)
+        has_loaded = self._shuts_down and self._core is not None
+        if has_loaded and not _join([_start(self._shut_down)], self._timeout_s):
+            self._notes.append("The preset System/Shutdown did not finish. Check the microscope.")
+        return self._dark.issuperset(self._shutters), self._take_notes()
 
     def _serve(self) -> None:
         while (job := self._jobs.get()) is not None:
@@ -110,34 +102,103 @@ class Adapter:
             except DeviceError as error:
                 future.set_exception(error)
             self._busy_until = 0.0
-        # Again, since the call that was under way may have opened one.
+        self._close_again()  # The call that was under way may have opened one.
+        for call in reversed(self._undo):
+            self._put_back([call])
+        if self._java is not None:
+            self._java.close()
+
+    def _close_at_once(self, shutter: str) -> None:
+        spare = self._spares.pop(shutter, None)
+        self._close(shutter, spare)
+        release(spare)
+
+    def _close_again(self) -> None:
         for shutter in self._shutters:
             self._dark.discard(shutter)
             self._close(shutter)
-        for call in reversed(self._undo):
-            with suppress(DeviceError):
-                self._run(call)
 
-    def _close(self, shutter: str) -> None:
+    def _close(self, shutter: str, spare: Any = None) -> None:
         with suppress(DeviceError):
-            self._run(("setShutterOpen", shutter, False))
-            self._run(("waitForDevice", shutter))
-            if not self._run(("getShutterOpen", shutter)):
+            self._call(("setShutterOpen", shutter, False), spare)
+            self._call(("waitForDevice", shutter), spare)
+            if not self._call(("getShutterOpen", shutter), spare):
                 self._dark.add(shutter)
 
-    def _run(self, call: Call) -> Any:
-        name, *args = call
-        if name == "guard":
-            return self._shutters.append(*args)
-        if name == "onLeaving":
-            return self._undo.append(tuple(args))
+    def _leave_path(self, shutter: str, is_open: bool) -> None:
+        spare = self._spares.pop(shutter, None)
+        self._put_back([("setShutterOpen", shutter, is_open), ("waitForDevice", shutter)], spare)
+        release(spare)
+
+    def _put_back(self, calls: Iterable[Call], spare: Any = None) -> None:
         try:
-            if self._core is None:
+            for call in calls:
+                self._call(call, spare)
+        except DeviceError as error:
+            self._notes.append(f"A setting was not put back, so set it by hand. {error}.")
+
+    def _shut_down(self) -> None:
+        """Apply System/Shutdown, as Micro-Manager does when it quits. Unloading alone does not."""
+        try:
+            if not self._call(("isConfigDefined", *_SHUTDOWN)):
+                return
+            self._call(("setConfig", *_SHUTDOWN))
+            for device, _, _ in self._call(("getConfigData", *_SHUTDOWN)):
+                while self._call(("deviceBusy", device)):
+                    time.sleep(0.02)
+        except DeviceError as error:
+            self._notes.append(f"The preset System/Shutdown failed: {error}. Check the microscope.")
+        self._close_again()
+
+    def _take_notes(self) -> list[str]:
+        notes, self._notes[:] = self._notes[:], []
+        return notes
+
+    def _run(self, call: Call) -> Any:
+        if self._core is None:
+            try:
                 self._core = self._connect()
-            return _plain(name, _invoke(self._core, name, *args))
+            except Exception as error:  # The bridge raises bare Exceptions.
+                raise DeviceError(words_of(error)) from error
+            self._java = JavaSide(port) if (port := port_of(self._core)) else None
+        match call:
+            case ("guard", shutter):
+                self._shutters.append(shutter)
+                self._spares[shutter] = self._java and self._java.spare_core()
+            case ("guardPath", shutter):
+                self._path_was_open[shutter] = self._call(("getShutterOpen", shutter))
+                self._spares[shutter] = self._java and self._java.spare_core()
+            case ("onLeaving", *undo):
+                self._undo.append(tuple(undo))
+            case ("takeNotes",):
+                return self._take_notes()
+            case ("isAcquisitionRunning",):
+                return self._java is not None and self._call(("is_acquiring",), self._java)
+            case _:
+                return self._call(call)
+        return None
+
+    def _call(self, call: Call, target: Any = None) -> Any:
+        name, *args = call
+        try:
+            return plain(name, invoke(self._core if target is None else target, name, *args))
         except Exception as error:  # The bridge raises bare Exceptions.
-            words = re.split(r"\n\s*(?:at )?[\w.$]+\(.*\)", str(error))[0]  # Not Java's stack.
-            words = " ".join(words.removeprefix("java.lang.Exception:").split()).rstrip(".")
-            if self._core is None:
-                raise DeviceError(words) from error
-            raise DeviceError(f"{describe(call)}: {words}") from error
+            words = f"{describe(call)}: {words_of(error)}"
+            if self._java and any(isinstance(arg, str) and "?" in arg for arg in args):
+                words += f". {LATIN_1}"
+            raise DeviceError(words) from error
+
+
+def _start(work: Callable[[], None]) -> threading.Thread:
+    # A daemon, since a call into a dead bridge or a stuck driver never returns.
+    thread = threading.Thread(target=work, name="nextfield-core", daemon=True)
+    thread.start()
+    return thread
+
+
+def _join(threads: Sequence[threading.Thread], seconds: float) -> bool:
+    """Wait for them all together. Return whether they ended in time."""
+    deadline = time.monotonic() + seconds
+    for thread in threads:
+        thread.join(max(deadline - time.monotonic(), 0))
+    return not any(thread.is_alive() for thread in threads)

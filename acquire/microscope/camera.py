@@ -1,57 +1,29 @@
-"""Presets, shutters and exposures: the only code that gives light."""
+"""Channel changes, shutters and exposures: the only code that gives light."""
 
 import time
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import HardwareError
-from .adapter import Call
+from .calls import Call
 from .link import Link, LinkLostError
+from .presets import Preset
 from .protocol import LightMeter
 from .rig import Rig
-from .survey import Setting, Survey
+from .stage import Stage
+from .survey import Survey
 
 _READOUT_S = 1.0
+_SPARE_PORT_S = 5.0  # Over the bridge, guarding a shutter opens a port for it.
 _EXPOSURE_PRECISION_MS = 0.0051  # The core may hold an exposure as text with two decimals.
 
 
 class LightCapError(Exception):
     """Another exposure would pass the plan's light cap."""
-
-
-@dataclass(frozen=True)
-class Preset:
-    """A preset as the core spells it, and what it does."""
-
-    group: str
-    name: str
-    settings: tuple[Setting, ...]
-    camera: str
-    shutter: str
-    """The core's shutter while it is in use, if there is one."""
-    touched: tuple[str, ...]
-    """Shutters whose properties it sets, and which it may therefore open."""
-
-    @classmethod
-    def read(cls, link: Link, rig: Rig, survey: Survey, name: str) -> "Preset | None":
-        group = survey.group(rig.channel_group)
-        if group is None or (spelt := survey.preset(group, name)) is None:
-            return None
-        settings = tuple(link.call("getConfigData", group, spelt))
-        core = {key: value for device, key, value in settings if device == "Core"}
-        devices = dict.fromkeys(device for device, _, _ in settings)
-        return cls(
-            group,
-            spelt,
-            settings,
-            camera=core.get("Camera", rig.devices.camera),
-            shutter=core.get("Shutter", survey.defaults["Shutter"]),
-            touched=tuple(name for name in devices if survey.kinds.get(name) == "Shutter"),
-        )
 
 
 class Camera:
@@ -63,21 +35,21 @@ class Camera:
         Counts the light of the present acquisition, whether or not an image comes of it.
     """
 
-    def __init__(
-        self, link: Link, rig: Rig, presets: Iterable[Preset], pause: Callable[[float], None]
-    ) -> None:
-        self._link, self._rig, self._pause = link, rig, pause
-        self._named = [] if rig.shutters.exposure in ("auto", "none") else [rig.shutters.exposure]
-        used = [name for preset in presets for name in (preset.shutter, *preset.touched) if name]
-        self.shutters = list(dict.fromkeys([*self._named, *used, *rig.shutters.also_close]))
+    def __init__(self, link: Link, rig: Rig, survey: Survey, stage: Stage) -> None:
+        self._link, self._rig, self._stage, self._pause = link, rig, stage, stage.pause
+        self._path = list(dict.fromkeys(rig.shutters.path or ()))
+        never_closed = rig.shutters.never_closed
+        self.shutters = [name for name in survey.of_kind("Shutter") if name not in never_closed]
         self._opened: list[str] = []
         self.meter, self._asked_ms = LightMeter(), 0.0
-        link.batch([("guard", shutter) for shutter in self.shutters])
+        for guard, shutters in (("guard", self.shutters), ("guardPath", self._path)):
+            for shutter in shutters:
+                link.call(guard, shutter, extra_s=_SPARE_PORT_S)
         for setting in ("AutoShutter", "Exposure"):
             link.call("onLeaving", f"set{setting}", link.call(f"get{setting}"))
 
     def darken(self) -> list[str]:
-        """Close every shutter of the run. Return those that do not read back as closed."""
+        """Close every light's shutter. Return those that do not read back as closed."""
         return [shutter for shutter in self.shutters if not self._closes(shutter)]
 
     def _closes(self, shutter: str) -> bool:
@@ -96,23 +68,55 @@ class Camera:
         started = time.perf_counter()
         calls: list[Call] = [
             ("setConfig", preset.group, preset.name),
-            ("waitForConfig", preset.group, preset.name),
+            *(("waitForDevice", shutter) for shutter in preset.touched),
             *(("getShutterOpen", shutter) for shutter in preset.touched),
         ]
-        states = self._link.batch(calls)[2:]
+        states = self._link.batch(calls)[1 + len(preset.touched) :]
         opened = [name for name, is_open in zip(preset.touched, states, strict=True) if is_open]
         if opened:
             self._link.batch(_set_open(opened, False))
             self.meter.given_ms += 1000 * (time.perf_counter() - started)
-        self._opened = list(dict.fromkeys([*self._named, *opened]))
+        self._opened = list(dict.fromkeys([*self._rig.shutters.named, *opened]))
+        self._wait_for_devices(preset)
+        self._open_path(preset)
         # Whatever the last preset chose must not carry over to one that chooses nothing.
         self._link.batch(
             [
                 *self._choose("Camera", preset.camera),
                 *self._choose("Shutter", preset.shutter),
-                ("setAutoShutter", True),
+                ("setAutoShutter", preset.shutter not in self._rig.shutters.ignore),
             ]
         )
+
+    def _wait_for_devices(self, preset: Preset) -> None:
+        # The core's own waitForConfig gives up in silence after 5 s, and skips the other devices.
+        busy = preset.devices
+
+        def are_ready() -> bool:
+            answers = self._link.batch([("deviceBusy", device) for device in busy])
+            busy[:] = compress(busy, answers)
+            return not busy
+
+        if not self._stage.wait_for(are_ready, self._rig.timeout_s):
+            raise HardwareError(
+                f"{', '.join(busy)} did not come to rest within {self._rig.timeout_s:g} s of the "
+                f"change to '{preset.name.strip()}'. Check that it works in Micro-Manager. If it "
+                "is only slow, raise timeout_s in the rig file."
+            )
+
+    def _open_path(self, preset: Preset) -> None:
+        """Open the light path, apart from any shutter that the preset has set as it needs it."""
+        wanted = [name for name in self._path if name not in preset.switched]
+        if closed := self._closed(wanted):
+            self._link.batch(_set_open(closed, True))
+            if stuck := self._closed(closed):
+                raise HardwareError(
+                    f"{', '.join(stuck)} in the light path will not open. Check its controller."
+                )
+
+    def _closed(self, shutters: list[str]) -> list[str]:
+        states = self._link.batch([("getShutterOpen", shutter) for shutter in shutters])
+        return [name for name, is_open in zip(shutters, states, strict=True) if not is_open]
 
     def _choose(self, role: str, label: str) -> list[Call]:
         is_chosen = self._link.call(f"get{role}Device") == label

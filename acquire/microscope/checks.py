@@ -1,17 +1,17 @@
 """Everything that stands in the way of a run, found before anything moves."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
 from ..errors import HardwareError
 from ..plan import Layout, Plan, Site, listing, suggestion
-from .camera import Preset
+from .bridge import LATIN_1, as_sent
 from .focus import is_retracted, z_objection
 from .heights import Heights
 from .link import Link
-from .optics import nosepieces
+from .presets import Preset, preset_problems
 from .rig import Rig, within
 from .routes import Ground
 from .survey import Survey, looks_like_lock_offset
@@ -69,6 +69,11 @@ def rig_problems(rig: Rig) -> Iterator[str]:
         yield "focus.max_step_um: is less than a range or offset under `focus`. Make those smaller."
     if rig.retract and limits.z_um and not within(rig.retract.z_um, limits.z_um):
         yield "retract.z_um: is outside limits.z_um. Choose a height within them."
+    shutters = rig.shutters
+    closed = {*shutters.named, *shutters.also_close}
+    roles = Counter([*closed, *set(shutters.path or ()), *set(shutters.ignore)])
+    if twice := sorted(name for name, count in roles.items() if count > 1):
+        yield f"shutters: there are two roles for {listing(twice)}. List each under one key only."
     if rig.immersion and rig.retract:
         yield "retract: would break an immersion lens's contact with the plate. Remove it."
     if rig.immersion and not (rig.travel.stage_properties or rig.travel.step_um):
@@ -81,9 +86,11 @@ def rig_problems(rig: Rig) -> Iterator[str]:
 def device_problems(rig: Rig, survey: Survey) -> Iterator[str]:
     """Devices that the rig file names and the core lacks."""
     wanted = [(f"devices.{key}", getattr(rig.devices, key), kind) for key, kind in _KINDS.items()]
-    wanted += [("shutters.also_close", label, "Shutter") for label in rig.shutters.also_close]
-    if rig.shutters.exposure not in ("auto", "none"):
-        wanted.append(("shutters.exposure", rig.shutters.exposure, "Shutter"))
+    wanted += [("shutters.exposure", label, "Shutter") for label in rig.shutters.named]
+    for key in ("path", "also_close", "ignore"):
+        wanted += [
+            (f"shutters.{key}", name, "Shutter") for name in getattr(rig.shutters, key) or ()
+        ]
     for key, label, kind in wanted:
         if label is not None and survey.kinds.get(label) != kind:
             others = survey.of_kind(kind)
@@ -103,7 +110,12 @@ def device_problems(rig: Rig, survey: Survey) -> Iterator[str]:
 
 def core_problems(link: Link, rig: Rig, survey: Survey, plan: Plan) -> Iterator[str]:
     """What is wrong with the core's present state and with the plan's presets."""
-    if link.call("isSequenceRunning"):
+    if link.call("isAcquisitionRunning"):
+        yield (
+            "Micro-Manager is running an acquisition, which may be between two of its time "
+            "points. Wait for it to end, or stop it there."
+        )
+    elif link.call("isSequenceRunning"):
         yield "Live mode or an acquisition is running. Stop it in Micro-Manager."
     if survey.kinds.get(rig.devices.camera) == "Camera":
         pixel_um = link.call("getPixelSizeUm")
@@ -130,48 +142,51 @@ def core_problems(link: Link, rig: Rig, survey: Survey, plan: Plan) -> Iterator[
     if drives_z and link.call("isContinuousFocusEnabled"):
         yield "A focus lock is engaged. Switch it off, or name it under devices.lock."
     if (group := survey.group(rig.channel_group)) is None:
-        hint = suggestion(rig.channel_group or "", survey.groups) if survey.groups else ""
+        hint = _name_hint(rig.channel_group or "", list(survey.groups)) if survey.groups else ""
         yield (
             f"channel_group: the core has no group '{rig.channel_group or 'of channels'}'. "
             f"Name the group that holds the channels in the rig file. {hint}".strip()
         )
         return
+    presets = []
     for name in dict.fromkeys([*preset_names(rig, plan), *rig.focus.offsets_um]):
         if (preset := Preset.read(link, rig, survey, name)) is None:
             key = "channels" if name in (c.preset for c in plan.channels) else "focus"
-            hint = suggestion(name, [known.strip() for known in survey.groups[group]])
+            hint = _name_hint(name, list(survey.groups[group]))
             yield f"{key}: there is no preset '{name}' in the group '{group.strip()}'. {hint}"
         elif name in preset_names(rig, plan):
-            for text in _preset_problems(link, rig, survey, preset):
+            presets.append(preset)
+            for text in preset_problems(link, rig, survey, preset):
                 yield f"channels: the preset '{name}' {text}"
+    if presets and not rig.is_demo:
+        yield from _shutter_problems(rig, survey, presets)
 
 
-def _preset_problems(link: Link, rig: Rig, survey: Survey, preset: Preset) -> Iterator[str]:
-    remedy = "Take that out of the preset."
-    for device, key, value in preset.settings:
-        kind = survey.kinds.get(device)
-        if device in nosepieces(rig, survey) or (kind == "Camera" and key == "Binning"):
-            if link.call("getProperty", device, key) != value:
-                yield f"would set {device}'s {key} to {value}. Select that by hand. Or: {remedy}"
-        elif kind in ("Stage", "XYStage"):
-            if any(word in key.lower() for word in ("pos", "home", "origin", "zero", "volt")):
-                yield f"would move {device} past every check, by setting {key}. {remedy}"
-        elif kind == "AutoFocus" and key in ("State", "Status", "FocusMaintenance"):
-            yield f"switches the focus lock {device}. {remedy} Use focus.method: lock instead."
-        elif (device, key) == ("Core", "Initialize"):
-            yield f"would reload the devices. {remedy}"
-    cameras = {preset.camera, rig.devices.camera}
-    if cameras <= set(survey.of_kind("Camera")):
-        sizes = {link.call("getROI", camera)[2:] for camera in cameras}
-        if len(sizes) > 1:
-            yield (
-                f"switches to {preset.camera}, whose images differ in size from "
-                f"{rig.devices.camera}'s. Give both the same region and binning."
-            )
-    if rig.shutters.exposure == "auto" and not preset.shutter and not preset.touched:
+def _name_hint(name: str, known: list[str]) -> str:
+    """What to try when the core does not know a name."""
+    is_garbled = as_sent(name) != name and as_sent(name).strip() in map(str.strip, known)
+    return f"{LATIN_1}." if is_garbled else suggestion(name, [other.strip() for other in known])
+
+
+def _shutter_problems(rig: Rig, survey: Survey, presets: list[Preset]) -> Iterator[str]:
+    """Shutters of which nobody has said whether the light needs them open."""
+    shutters, present = rig.shutters, survey.of_kind("Shutter")
+    used = set(shutters.named)
+    used.update(name for preset in presets for name in (preset.shutter, *preset.touched))
+    spare = [name for name in present if name not in used and name not in shutters.never_closed]
+    if unassigned := [name for name in spare if name not in shutters.also_close]:
         yield (
-            "has no shutter, and neither has the core, so its light would stay on. Name one under "
-            "shutters.exposure, or write 'none' there if the camera triggers the light."
+            f"shutters: the rig file does not say what to do with {listing(unassigned)}. List each "
+            "under shutters.path if light must pass it, as with a turret's or a spinning disk's "
+            "shutter; under shutters.also_close if it is another light; or under shutters.ignore "
+            "if the camera triggers it."
+        )
+    elif spare and shutters.path is None and set(present) <= set(shutters.also_close):
+        # A list of all shutters says nothing of which are in series.
+        yield (
+            "shutters.path: is not set, and shutters.also_close closes every shutter. If light "
+            f"must pass any of {listing(spare)}, the pictures would be dark: move those to "
+            "shutters.path. Otherwise write `path: []`."
         )
 
 

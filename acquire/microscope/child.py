@@ -7,9 +7,11 @@ parent closes the pipe or dies, it closes the shutters and exits.
 import atexit
 import os
 import pickle
+import re
 import signal
 import sys
 import threading
+import warnings
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
@@ -19,10 +21,10 @@ from .adapter import Adapter
 
 GREETING = b"nextfield core\n"
 FAREWELL = -1
-"""Takes the place of a request's number in the last reply, which says whether all is dark."""
+"""Takes the place of a request's number in the last reply, which is what `leave` returned."""
 
 
-def _connect(port: int | None, config: str | None, adapters: str | None) -> Any:
+def _connect(notes: list[str], port: int | None, config: str | None, adapters: str | None) -> Any:
     # This is pycromanager's own `Core`, and what its `start_headless` calls. Importing them from
     # the top would also load its acquisition engine and Dask, which are not used.
     from mmpycorex import Core, create_core_instance
@@ -30,7 +32,11 @@ def _connect(port: int | None, config: str | None, adapters: str | None) -> Any:
     if port is not None:
         # pyjavaz keeps an exit hook for every Java object ever made, and this process runs none.
         atexit.register = lambda func, *args, **kwargs: func
-        return Core(port=port, timeout=3000)
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            try:
+                return Core(port=port, timeout=3000)
+            finally:
+                notes += filter(None, (_version_note(str(one.message)) for one in caught))
     if adapters is None:
         from mm_test_adapters import device_adapter_path
 
@@ -40,6 +46,15 @@ def _connect(port: int | None, config: str | None, adapters: str | None) -> Any:
     os.chdir(adapters)
     create_core_instance(adapters, str(config), python_backend=True, buffer_size_mb=64)
     return Core()
+
+
+def _version_note(warning: str) -> str | None:
+    """Reword pyjavaz's warning that the two ends of the bridge differ. None for any other."""
+    found = re.search(r"server version: (\S+)\s+Python client expected version: (\S+)", warning)
+    return found and (
+        f"Micro-Manager's bridge is version {found[1]}, but pycromanager expects {found[2]}, so "
+        "calls may fail. Update both Micro-Manager and pycromanager."
+    )
 
 
 def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
@@ -56,7 +71,9 @@ def main() -> None:
     replies.write(GREETING)
     replies.flush()
     connection, timeout_s = pickle.load(requests)
-    adapter = Adapter(partial(_connect, **connection), timeout_s)
+    notes: list[str] = []
+    connect, is_headless = partial(_connect, notes, **connection), connection["port"] is None
+    adapter = Adapter(connect, timeout_s, shuts_down=is_headless, notes=notes)
     ended, sending = threading.Event(), threading.Lock()
 
     def send(number: int, outcome: Any) -> None:
@@ -84,10 +101,10 @@ def main() -> None:
     while not ended.wait(0.2) and os.getppid() == parent:
         pass
     ended.set()
-    dark = adapter.leave()
+    outcome = adapter.leave()
     # Neither a full pipe nor a driver that will not unload may keep this process alive.
     threading.Timer(timeout_s, os._exit, [1]).start()
-    send(FAREWELL, dark)
+    send(FAREWELL, outcome)
     if launcher := sys.modules.get("mmpycorex"):
         with suppress(Exception):
             launcher.terminate_core_instances()

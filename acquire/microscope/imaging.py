@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 
 from ..errors import HardwareError
 from ..plan import Channel, Layout, Plan, Site
-from .camera import Camera, LightCapError, Preset
+from .camera import Camera, LightCapError
 from .checks import preset_names
 from .focus import Approach
 from .heights import Heights
 from .link import Link
+from .presets import Preset
 from .protocol import Durations, Frame, LightMeter, Sample, rounded_um
 from .rig import Rig
 from .routes import Ground
@@ -70,7 +71,7 @@ class Imaging:
         heights = Heights(rig, layout, simulated=mounted is not None)
         settle_s = rig.travel.settle_s if mounted is None else 0.0
         self._approach = Approach(rig, self._stage, heights, settle_s=settle_s)
-        self.camera = Camera(link, rig, self._presets.values(), self._stage.pause)
+        self.camera = Camera(link, rig, survey, self._stage)
         self._site: Site | None = None
         self._preset: str | None = None
         self._rested = True
@@ -160,7 +161,10 @@ class Imaging:
         if not self._rested:
             return
         if lit := self.camera.darken():
-            raise HardwareError(f"{', '.join(lit)} will not close. Check its controller.")
+            raise HardwareError(
+                f"{', '.join(lit)} will not close. Check its controller. If the camera triggers "
+                "that light, list it under shutters.ignore in the rig file."
+            )
         self._stage.come_to_rest()
         z_um = self._stage.z_um() if self._rig.devices.z else None
         self._approach.forget(moved_by_hand=self._watch.z_moved(z_um))

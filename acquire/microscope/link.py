@@ -1,6 +1,7 @@
 """The line to a core, with a deadline on every call."""
 
 import hashlib
+import logging
 import os
 import pickle
 import subprocess
@@ -20,11 +21,17 @@ from filelock import FileLock, Timeout
 
 from ..errors import HardwareError
 from . import child
-from .adapter import Adapter, Call, DeviceError, describe
+from .adapter import Adapter
+from .bridge import CHECKBOX, port_of
+from .calls import Call, DeviceError, describe
 from .rig import Connection, Rig
 
 _START_S = 180.0  # Real devices can take minutes to initialise.
 _IMPORT_S = 30.0
+# The child closes the shutters, puts back the light path, applies Shutdown and unloads.
+_LEAVING_STEPS = 4
+
+_log = logging.getLogger(__name__)
 
 
 class LinkLostError(HardwareError):
@@ -80,9 +87,10 @@ class Link(ABC):
         if self._dark is None:
             self._dark = False
             try:
-                self._dark = self._leave()
+                self._dark, notes = self._leave()
             finally:
                 self._release()
+            _tell(notes)
         return self._dark
 
     def _release(self) -> None:
@@ -93,7 +101,13 @@ class Link(ABC):
     def _exchange(self, calls: Sequence[Call], deadline_s: float) -> list[Any]: ...
 
     @abstractmethod
-    def _leave(self) -> bool: ...
+    def _leave(self) -> tuple[bool, list[str]]: ...
+
+
+def _tell(notes: Sequence[str]) -> None:
+    """Tell the operator. A warning reaches the terminal, and the napari plugin shows it too."""
+    for note in notes:
+        _log.warning("%s", note)
 
 
 def _claim(microscope: str) -> Any:
@@ -114,7 +128,7 @@ class HeldLink(Link):
     """To a core that the caller holds, in this process."""
 
     def __init__(self, core: Any, timeout_s: float) -> None:
-        port = vars(core).get("_creation_port") if hasattr(core, "__dict__") else None
+        port = port_of(core)
         super().__init__(timeout_s, f"port {port}" if port else f"core {os.getpid()}-{id(core)}")
         self._adapter = Adapter(lambda: core, timeout_s)
         # Also at the interpreter's exit, for a script that never closes its session.
@@ -123,17 +137,19 @@ class HeldLink(Link):
     def _exchange(self, calls: Sequence[Call], deadline_s: float) -> list[Any]:
         return self._adapter.submit(calls, deadline_s).result(deadline_s)
 
-    def _leave(self) -> bool:
-        return bool(self._finalizer())
+    def _leave(self) -> tuple[bool, list[str]]:
+        return self._finalizer() or (False, [])
 
 
 class ChildLink(Link):
     """To a core in a child process: headless, or the bridge to a running Micro-Manager."""
 
-    def __init__(self, connection: Connection, timeout_s: float, *, exclusive: bool) -> None:
+    def __init__(self, connection: Connection, timeout_s: float, *, is_demo: bool = False) -> None:
         port, config, adapters = connection.port, connection.config, connection.micro_manager
         microscope = f"port {port}" if port else str(config)
-        super().__init__(timeout_s, microscope if exclusive else None)
+        super().__init__(timeout_s, None if is_demo else microscope)
+        if config and not is_demo:
+            _tell([loading_notice(config)])
         # -P keeps the user's folder off the path. In a group of its own, and without a console,
         # the child is not sent the terminal's Ctrl-C or hang-up.
         flags = 0
@@ -151,7 +167,7 @@ class ChildLink(Link):
         self._number = 0
         self._busy_until = 0.0
         self._replies: SimpleQueue[tuple[int, Any]] = SimpleQueue()
-        self._farewell: list[bool] = []
+        self._farewell: list[tuple[bool, list[str]]] = []
         self._reader = threading.Thread(
             target=_read,
             args=(self.process.stdout, self._replies, self._farewell),
@@ -163,7 +179,8 @@ class ChildLink(Link):
         try:
             paths = {"config": config and str(config), "adapters": adapters and str(adapters)}
             self._send(({"port": port, **paths}, timeout_s))
-            self._exchange([("getVersionInfo",)], _IMPORT_S if port else _START_S)
+            greeting = [("getVersionInfo",), ("takeNotes",)]
+            _tell(self._exchange(greeting, _IMPORT_S if port else _START_S)[1])
         except BaseException as error:
             self._busy_until = 0.0
             self.close()
@@ -198,16 +215,25 @@ class ChildLink(Link):
         assert outcome is not None
         return outcome
 
-    def _leave(self) -> bool:
+    def _leave(self) -> tuple[bool, list[str]]:
         self._send(None)
         self._hang_up()
+        busy_s = max(self._busy_until - time.monotonic(), 0)
         try:
-            self.process.wait(max(self._busy_until - time.monotonic(), 0) + 2 * self._timeout_s + 2)
+            self.process.wait(busy_s + _LEAVING_STEPS * self._timeout_s + 2)
         except subprocess.TimeoutExpired:
             self.process.kill()
             self.process.wait()
         self._reader.join(self._timeout_s)
-        return self._farewell == [True]
+        return self._farewell[0] if self._farewell else (False, [])
+
+
+def loading_notice(config: Path) -> str:
+    """What the operator is told before a real microscope's configuration is loaded."""
+    return (
+        f"Loading {config.name}, which can move the microscope: some drivers home their device, "
+        "and the preset System/Startup is applied. System/Shutdown is applied at the end."
+    )
 
 
 def _hang_up(pipe: IO[bytes] | None) -> None:
@@ -216,7 +242,7 @@ def _hang_up(pipe: IO[bytes] | None) -> None:
         pipe.close()
 
 
-def _read(pipe: IO[bytes], replies: SimpleQueue[tuple[int, Any]], farewell: list[bool]) -> None:
+def _read(pipe: IO[bytes], replies: SimpleQueue[tuple[int, Any]], farewell: list[Any]) -> None:
     with pipe, suppress(EOFError, OSError, pickle.UnpicklingError):
         # Whatever Python printed as it started comes before the greeting.
         any(line.endswith(child.GREETING) for line in pipe)
@@ -230,7 +256,7 @@ def _cannot_connect(connection: Connection, error: BaseException) -> str:
     if connection.port:
         return (
             f"Micro-Manager does not answer on port {connection.port}. Start it, and tick "
-            '"Run server on port 4827" in Tools > Options, or correct connection.port.'
+            f'"{CHECKBOX}" in Tools > Options, or correct connection.port.'
         )
     cause = {TimeoutError: "it did not finish", EOFError: "the core crashed"}.get(
         type(error), error
@@ -251,4 +277,4 @@ def open_link(rig: Rig, core: Any = None) -> Link:
             f"The rig {rig.name} does not say how to reach the microscope. "
             "Add `connection: {port: 4827}` for a running Micro-Manager."
         )
-    return ChildLink(rig.connection, rig.timeout_s, exclusive=not rig.is_demo)
+    return ChildLink(rig.connection, rig.timeout_s, is_demo=rig.is_demo)

@@ -1,7 +1,7 @@
 """The state that must stay the same from image to image."""
 
 from ..errors import HardwareError
-from .adapter import Call
+from .calls import Call
 from .link import Link
 from .protocol import Optics
 from .rig import Rig

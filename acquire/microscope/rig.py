@@ -162,14 +162,35 @@ class Focus(Settings):
 
 
 class Shutters(Settings):
-    """The core's auto-shutter is always used, and `exposure` can name one more to open.
+    """What each of the core's shutters is for. Those that give the run's light need no mention.
 
-    "none" says that the camera triggers the light, so that no shutter is needed. Those in
-    `also_close` are closed with the ones that the run uses.
+    Attributes
+    ----------
+    exposure
+        One more shutter to open for each exposure, besides the core's auto-shutter. "none" says
+        that the camera triggers the light, so that no shutter is needed.
+    path
+        Shutters in series with the light's own, which stay open for the run.
+    also_close
+        Other lights, which stay off.
+    ignore
+        Shutters that are never switched, such as that of a light in trigger mode.
     """
 
     exposure: str = "auto"
+    path: tuple[str, ...] | None = None
     also_close: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+
+    @property
+    def named(self) -> tuple[str, ...]:
+        """The shutter that `exposure` names, if it names one."""
+        return () if self.exposure in ("auto", "none") else (self.exposure,)
+
+    @property
+    def never_closed(self) -> tuple[str, ...]:
+        """The shutters that play no part in switching the light off."""
+        return (*(self.path or ()), *self.ignore)
 
     @field_validator("exposure")
     @classmethod
@@ -193,6 +214,7 @@ class Rig(Settings):
     focus: Focus = Focus()
     shutters: Shutters = Shutters()
     ignore_axes: tuple[str, ...] = ()
+    harmless_properties: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     timeout_s: float = Field(default=10.0, ge=0.1, le=600)
     retries: int = Field(default=2, ge=0, le=10)
 
@@ -200,6 +222,11 @@ class Rig(Settings):
     def is_demo(self) -> bool:
         """Whether this is the shipped demo rig. No file can claim it."""
         return type(self) is _DemoRig
+
+    @property
+    def loading_can_move(self) -> bool:
+        """Whether connecting loads a real microscope's configuration, which can move it."""
+        return not self.is_demo and self.connection is not None and not self.connection.port
 
 
 class _DemoRig(Rig):

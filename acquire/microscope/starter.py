@@ -19,8 +19,9 @@ _DNA_WORDS = ("dapi", "hoechst")
 def write_starter(
     folder: Path, *, port: int | None, config: Path | None, micro_manager: Path | None
 ) -> tuple[Path, Path]:
-    """Write ``rig.yaml`` and ``plan.yaml`` in `folder`. Moves nothing, and overwrites nothing.
+    """Write ``rig.yaml`` and ``plan.yaml`` in `folder`. Overwrites nothing.
 
+    The core is only asked questions, although loading a `config` can move the microscope.
     Limits, the direction of the sample and any device that could be one of several are left blank.
     """
     paths = folder / "rig.yaml", folder / "plan.yaml"
@@ -32,7 +33,7 @@ def write_starter(
     except ValidationError as error:
         raise refuse("The connection", explain(error, Connection)) from None
     timeout_s = Rig.model_fields["timeout_s"].default
-    with closing(ChildLink(connection, timeout_s, exclusive=True)) as link:
+    with closing(ChildLink(connection, timeout_s)) as link:
         survey = Survey.of(link)
         texts = _rig(link, survey, connection), _plan(link, survey)
     try:
@@ -60,7 +61,7 @@ def _choice(key: str, options: list[str], chosen: str = "") -> str:
 def _rig(link: Link, survey: Survey, connection: Connection) -> str:
     drives = [name for name in survey.of_kind("Stage") if not looks_like_lock_offset(name)]
     offsets = [name for name in survey.of_kind("Stage") if name not in drives]
-    stages, shutters = survey.of_kind("XYStage"), survey.of_kind("Shutter")
+    stages = survey.of_kind("XYStage")
     now = [
         f"# {_quoted(name)} is now at {', '.join(f'{v:.1f}' for v in link.batch(calls))}."
         for name, calls in [
@@ -103,13 +104,33 @@ def _rig(link: Link, survey: Survey, connection: Connection) -> str:
         "  # Does Z go up or down as the lens nears the sample? Write increasing or decreasing.",
         "  towards_sample:",
         "",
-        "shutters:",
-        "  exposure: auto"
-        if survey.defaults["Shutter"]
-        else f"  exposure:  # the core has no shutter: none, or one of {_quoted(*shutters)}",
-        f"  also_close: [{_quoted(*shutters)}]",
+        *_shutters(link, survey),
     ]
     return "\n".join(lines) + "\n"
+
+
+def _shutters(link: Link, survey: Survey) -> list[str]:
+    """Only the operator knows which shutters are in series, so none is assigned here."""
+    default, shutters = survey.defaults["Shutter"], survey.of_kind("Shutter")
+    lines = [
+        "shutters:",
+        f"  exposure: auto  # the core's shutter, now {_quoted(default)}"
+        if default
+        else f"  exposure:  # the core has no shutter: none, or one of {_quoted(*shutters)}",
+    ]
+    if others := [name for name in shutters if name != default]:
+        states = link.batch([("getShutterOpen", name) for name in others])
+        lines += [
+            "  # Put each of these in one list below, unless a channel's preset uses it:",
+            *(
+                f"  #   {_quoted(name)}, now {'open' if is_open else 'closed'}"
+                for name, is_open in zip(others, states, strict=True)
+            ),
+            "  path: []  # light must pass it, as with a turret's shutter: open for the run",
+            "  also_close: []  # another light, such as the transmitted one: kept off",
+            "  ignore: []  # a light that the camera triggers: never switched",
+        ]
+    return lines
 
 
 def _groups(survey: Survey) -> list[str]:

@@ -1,7 +1,7 @@
 """Notices when someone else uses the microscope during a run."""
 
 from ..errors import InstrumentChangedError
-from .adapter import Call
+from .calls import Call
 from .link import Link
 from .optics import OpticsReader
 from .rig import Rig
@@ -35,19 +35,22 @@ class Watch:
         devices = self._rig.devices
         calls: list[Call] = [
             ("isSequenceRunning",),
+            ("isAcquisitionRunning",),
             ("isContinuousFocusEnabled",),
             ("getXPosition", devices.xy),
             ("getYPosition", devices.xy),
             *([("getPosition", devices.z)] if devices.z else []),
         ]
-        is_live, is_locked, x_um, y_um, *height = self._link.batch(calls)
+        is_live, is_acquiring, is_locked, x_um, y_um, *height = self._link.batch(calls)
         place, z_um = (x_um, y_um), height[0] if height else None
         changes = [
             f"the {key} changed from {self._state[key]} to {value}; change it back"
             for key, value in self._reader.state().items()
             if value != self._state[key]
         ]
-        if is_live:
+        if is_acquiring:
+            changes.append("Micro-Manager is running an acquisition; wait for it, or stop it")
+        elif is_live:
             changes.append("live mode is on; switch it off")
         if self.place is not None:
             if distance_um(place, self.place) > _TOLERANCES * self._rig.travel.tolerance_um:

@@ -25,7 +25,7 @@ from .reader import session_folder
 from .results import Results
 from .runner import SPEED, Runner
 from .setup import SetupPage
-from .tasks import Lane, notify
+from .tasks import Lane, Notices, notify
 from .watch import WatchPage
 from .widgets import Text, button, choose_path, column, row
 
@@ -54,6 +54,7 @@ class Dock(QWidget):
         self.runner, self._canvas = Runner(self), Canvas(napari_viewer, self)
         self._writer = Lane(self)
         """Does all that reads or changes a session's state while no run holds it."""
+        self._notices = Notices(self._writer)
         self._live: Session | None = None
         self._pausing = False
         self._events_before = 0
@@ -130,6 +131,7 @@ class Dock(QWidget):
             return
         self.runner.stop()
         self._canvas.stop()
+        self._notices.close()
         self.watch.set_session(None)
         self.label.set_session(None)
         for lane in self.findChildren(Lane):

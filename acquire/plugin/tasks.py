@@ -7,9 +7,10 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
-from napari.utils.notifications import show_error
+from napari.utils.notifications import show_error, show_warning
 from qtpy.QtCore import QObject, Qt
 
+from .. import microscope
 from ..errors import NextfieldError
 from .fields import plain
 from .widgets import Signal
@@ -53,6 +54,23 @@ class Courier(QObject):
     def _deliver(self, call: Callable[[], object]) -> None:
         if not self.closed:
             call()
+
+
+class Notices(logging.Handler):
+    """Shows what the microscope's connection tells the operator, until it is closed."""
+
+    def __init__(self, courier: Courier) -> None:
+        super().__init__(logging.WARNING)
+        self._courier = courier
+        self._logger = logging.getLogger(microscope.__name__)
+        self._logger.addHandler(self)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._courier.send(show_warning, plain(record.getMessage()))
+
+    def close(self) -> None:
+        self._logger.removeHandler(self)
+        super().close()
 
 
 class Lane(Courier):

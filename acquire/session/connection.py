@@ -77,7 +77,7 @@ class Connection:
             agreed = confirm(forecast) if callable(confirm) else confirm
             if agreed is not True:
                 raise InputError(
-                    "The run was not confirmed, so nothing has moved. Read its forecast, then "
+                    "The run was not confirmed, so it has not begun. Read its forecast, then "
                     "answer yes, or pass --yes (in Python: confirm=True)."
                 )
         mounted = Mounted(self.specimen, layout, plan.channels) if self.specimen else None
@@ -92,7 +92,9 @@ class Connection:
 
 
 def check(plan: Plan, *, out: str | Path = ".", core: Any = None) -> Forecast:
-    """Validate a plan against its rig, and forecast time, light and disk. Nothing moves.
+    """Validate a plan against its rig, and forecast time, light and disk.
+
+    Nothing moves, unless the rig file has a configuration to load, which can move the microscope.
 
     Raises
     ------

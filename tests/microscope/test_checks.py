@@ -123,7 +123,7 @@ def test_a_core_without_pixel_size_shutter_stage_or_channel_group(tmp_path):
     assert "channel_group: the core has no group" in found
     told = {"pixel_size_um": 0.65, "channel_group": "Colours"}
     assert "its light would stay on" in lab.problems(**told)
-    assert lab.problems(**told, shutters={"exposure": "None"}) == ""
+    assert lab.problems(**told, shutters={"exposure": "None", "ignore": ["Epi"]}) == ""
     with lab.arm(**told, shutters={"exposure": "Epi"}) as scope:
         assert lab.take("B02").data.shape == scope.optics.shape == (64, 96)
     assert (scope.optics.pixel_size_um, scope.optics.bit_depth) == (0.65, 12)

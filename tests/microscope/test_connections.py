@@ -19,7 +19,7 @@ from nextfield.acquire.microscope.link import open_link
 from nextfield.acquire.plan import Plan, build_layout
 from nextfield.acquire.specimens import Mounted, open_specimen
 from support.bridge import Bridge
-from support.microscope import PLAN, SURFACE, write_config, write_list, write_rig
+from support.microscope import CONFIG, PLAN, SURFACE, write_config, write_list, write_rig
 
 with warnings.catch_warnings(action="ignore"):  # Its source has invalid escapes.
     import mmpycorex
@@ -87,6 +87,31 @@ def test_a_configuration_that_does_not_load(tmp_path):
     write_config(tmp_path, "Device,Ti,NikonTI,TIScope\n")
     with pytest.raises(HardwareError, match=r"Could not load .*lab.cfg.*NikonTI.*device interface"):
         CoreMicroscope(rig)
+
+
+def test_headless_warns_before_loading_and_applies_shutdown(tmp_path, monkeypatch, caplog):
+    # The core is in another process, which records how it is left.
+    (tmp_path / "sitecustomize.py").write_text(
+        "import mmpycorex, pathlib\n"
+        "def record():\n"
+        "    state = mmpycorex.Core().getState('Wheel'), mmpycorex.Core().getShutterOpen('Epi')\n"
+        f"    pathlib.Path({str(tmp_path / 'left')!r}).write_text(repr(state))\n"
+        "mmpycorex.terminate_core_instances = record\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    rig = load_rig(write_rig(tmp_path))
+    shutdown = [
+        f"ConfigGroup,System,Shutdown,{line}\n" for line in ("Wheel,State,7", "Epi,State,1")
+    ]
+    write_config(tmp_path, CONFIG + "".join(shutdown))
+    start, told = subprocess.Popen, []
+    monkeypatch.setattr(
+        subprocess, "Popen", lambda *args, **more: told.append(caplog.text) or start(*args, **more)
+    )
+    with closing(open_link(rig)) as link:
+        link.call("guard", "Epi")
+    assert "Loading lab.cfg, which can move the microscope" in told[0]
+    assert (tmp_path / "left").read_text() == "(7, False)"
 
 
 def test_a_drivers_segfault_is_contained(tmp_path):
@@ -163,15 +188,16 @@ def test_the_bridge_gives_frames_and_errors_and_leaks_nothing(lab):
     with Bridge(lab) as bridge:
         scope, take = armed(lab.folder, plan=LASER, connection={"port": bridge.port}, focus=SURFACE)
         take("A01")
-        threads = threading.active_count()
+        threads, objects = threading.active_count(), bridge.objects
         for column in range(1, 13):
             take(f"B{column:02}")
-        assert (len(bridge.objects), bridge.clients) == (1, 1)
+        assert (bridge.objects, bridge.clients) == (objects, 1)
         assert threading.active_count() <= threads
         lab.fail("setXYPosition", 1)
         with pytest.raises(HardwareError, match=r"\): Serial port timed out \(17\)\. Check"):
             take("A02")
         check_a_frame(scope, take)
+        eventually(lambda: bridge.open_ports == 1)
 
 
 @pytest.mark.filterwarnings("ignore:Unclosed socket")  # pyjavaz never closes its own.

@@ -24,11 +24,16 @@ def test_light_is_on_for_the_exposure_only(lab):
     assert lab.real.getExposure() == 10
 
 
-@pytest.mark.parametrize("method", ["waitForConfig", "snapImage", "getImage"])
+@pytest.mark.parametrize("method", ["waitForDevice", "snapImage", "getImage"])
 def test_an_error_in_mid_field_closes_both_shutters(lab, method):
     lab.arm(LASER, retries=0)
-    lab.fail(method)
-    lab.before(method, lambda *_: lab.real.setShutterOpen("Epi", True))
+
+    def fail(*_):
+        del lab.faults[method]
+        lab.real.setShutterOpen("Epi", True)
+        raise RuntimeError("Serial port timed out")
+
+    lab.before("setConfig", lambda *_: lab.faults.update({method: fail}))
     with pytest.raises(HardwareError, match="Serial port timed out") as error:
         lab.take("B02")
     assert lab.lit() == []
@@ -61,7 +66,7 @@ def test_a_stuck_shutter_is_reported_and_the_others_are_closed(lab):
 
 def test_a_run_does_not_start_with_a_shutter_that_will_not_close(lab):
     lab.arm()
-    lab.faults["getShutterOpen"] = lambda _: True
+    lab.faults["getShutterOpen"] = lambda name: name == "Epi"
     with pytest.raises(HardwareError, match=r"Epi will not close.*light is unknown"):
         lab.take("B02")
     assert not lab.made("setXYPosition")

@@ -65,7 +65,7 @@ def test_the_command_line_checks_asks_and_only_then_moves(lab, bridged):
 
 def test_a_device_error_ends_the_run_and_resuming_needs_the_same_objective_and_a_yes(lab, bridged):
     out = lab.folder / "s"
-    lab.fail("waitForConfig", 3)
+    lab.fail("setConfig", 3)
     with pytest.raises(HardwareError, match="Serial port timed out"):
         Session(bridged, out, confirm=True, report=False).run()
     assert (taken(out), lab.lit()) == (WELLS[:2], [])

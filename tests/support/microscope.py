@@ -75,6 +75,7 @@ RIG = {
     "limits": {"x_um": [-5000, 105000], "y_um": [-5000, 70000], "z_um": [-200, 100]},
     "travel": {"settle_s": 0},
     "focus": {"towards_sample": "increasing", "lock": {"still_s": 0}},
+    "shutters": {"also_close": ["Laser", "Dia"]},
     "timeout_s": 5,
 }
 PLAN = {
@@ -232,6 +233,17 @@ class Lab:
             return True
 
         self.faults["isContinuousFocusLocked"] = locked
+
+    def slow_wheel(self, seconds):
+        """Make the filter wheel take this long to turn, which is more than the core will wait."""
+        self.real.setDeviceDelayMs("Wheel", 1000 * seconds)
+        self.real.setTimeoutMs(1)
+
+    def put_in_series(self, shutter):
+        """Make every picture dark unless `shutter` is open, as a turret's or a disk's does."""
+        lit = []
+        self.before("snapImage", lambda: lit.append(self.real.getShutterOpen(shutter)))
+        self.faults["getImage"] = lambda: self.real.getImage() * lit[-1]
 
     def lag_z(self, seconds):
         """As on a Nikon Ti2: while the lock is on, Z is read from the drive only this often."""

@@ -12,7 +12,7 @@ from .microscope import Lab, write_list
 
 _FALLIBLE = [
     *("setXYPosition", "setPosition", "getXPosition", "getPosition", "deviceBusy", "setConfig"),
-    *("waitForConfig", "setExposure", "snapImage", "getImage", "setShutterOpen", "getShutterOpen"),
+    *("waitForDevice", "setExposure", "snapImage", "getImage", "setShutterOpen", "getShutterOpen"),
     *("enableContinuousFocus", "isContinuousFocusLocked", "setAutoShutter", "getROI"),
 ]
 

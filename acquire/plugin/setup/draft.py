@@ -121,7 +121,7 @@ def _rig(name: str, folder: Path) -> Rig:
 
 
 def read_presets(rig_name: str, folder: Path) -> list[str]:
-    """The presets of the rig's channel group, from its core. Moves nothing."""
+    """The presets of the rig's channel group, from its core."""
     rig = _rig(rig_name, folder)
     with closing(open_link(rig)) as link:
         survey = Survey.of(link)
@@ -134,7 +134,7 @@ def read_presets(rig_name: str, folder: Path) -> list[str]:
 
 
 def read_stage_um(rig_name: str, folder: Path) -> list[float]:
-    """Where the stage is. Moves nothing."""
+    """Where the stage is."""
     rig = _rig(rig_name, folder)
     with closing(open_link(rig)) as link:
         return [round(link.call(f"get{axis}Position", rig.devices.xy), 1) for axis in "XY"]

@@ -26,6 +26,7 @@ from .channels import ChannelSection
 from .controls import ControlSection
 from .places import PlateSection, RigSection
 from .rules import AimSection, CellSection, StopSection
+from .section import ONLY_ASKS
 
 _PLANS = "Plans (*.yaml *.yml)"
 _TYPING_MS = 300
@@ -62,7 +63,7 @@ class SetupPage(QWidget):
         self.demo = button("Try the demo", self.demo_wanted.emit, "Image a synthetic plate")
         self.load_plan = button("Load plan…", self._choose_plan)
         self.save_plan = button("Save plan…", lambda: self._with_plan(self._choose_name))
-        self.check = button("Check", lambda: self._with_plan(self._check), "Nothing moves")
+        self.check = button("Check", lambda: self._with_plan(self._check), ONLY_ASKS)
         self.start = button("Start", lambda: self._with_plan(self.start_wanted.emit))
         for main in (self.demo, self.start):
             main.setStyleSheet("font-weight: bold; padding-left: 14px; padding-right: 14px")
@@ -218,7 +219,8 @@ class SetupPage(QWidget):
     def _check(self, plan: Plan) -> None:
         def tell(forecast: Forecast) -> None:
             lines = (re.sub(r"^(\w+) +", r"\1: ", line) for line in str(forecast).splitlines())
-            self.forecast.setText("\n".join([*lines, "No problems found. Nothing has moved."]))
+            moved = "" if forecast.rig.loading_can_move else " Nothing has moved."
+            self.forecast.setText("\n".join([*lines, f"No problems found.{moved}"]))
             self.forecast.show()
             self._reveal(self.forecast)
 

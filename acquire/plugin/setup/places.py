@@ -8,7 +8,7 @@ from qtpy.QtWidgets import QLineEdit
 
 from ...plan import Point
 from ..widgets import Signal, Text, button, choose_path, column, empty, panel, row
-from .section import Choice, Number, Section, entry
+from .section import ONLY_ASKS, Choice, Number, Section, entry
 
 _FILE = "\0"
 _PLATES = [f"{count}-well" for count in (6, 12, 24, 48, 96, 384, 1536)]
@@ -26,7 +26,7 @@ class RigSection(Section):
         self.rig = Choice({"demo": "Demo microscope", _FILE: "Choose a rig file…"}, self._choose)
         self.rig.setToolTip("`nextfield init` writes a rig file for your microscope")
         self.connect_ = button(
-            "Connect", self.presets_wanted.emit, "Read the presets. Nothing moves."
+            "Connect", self.presets_wanted.emit, f"Read the presets. {ONLY_ASKS}"
         )
         self._sample = Text()
         line = row(self.rig, self.connect_)
@@ -114,7 +114,7 @@ class PlateSection(Section):
             boxes = tuple(entry(hint, self._calibrate) for hint in ("well", "x in µm", "y in µm"))
             assert len(boxes) == 3
             ask = partial(self.stage_wanted.emit, partial(self._place, boxes))
-            self._rows.addWidget(panel(row(*boxes, button("Read stage", ask, "Nothing moves"))))
+            self._rows.addWidget(panel(row(*boxes, button("Read stage", ask, ONLY_ASKS))))
             self.centres.append(boxes)
         for boxes, (well, point) in zip(self.centres, given.items(), strict=False):
             place = (

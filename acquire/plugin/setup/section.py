@@ -11,6 +11,8 @@ from qtpy.QtWidgets import QAbstractSpinBox, QComboBox, QDoubleSpinBox, QLineEdi
 from ..widgets import Item, Notice, Signal, Text, column
 from .draft import Keys
 
+ONLY_ASKS = "Nothing moves, unless the rig file has a configuration to load."
+
 
 class Section(QWidget):
     """Shows some of a plan's keys. It reports only what the user changes, so the rest is kept."""
