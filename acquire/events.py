@@ -275,6 +275,8 @@ class Stopped(BaseEvent):
     kind: Literal["stopped"] = "stopped"
     reason: StopReason
     message: str
+    retake: bool = False
+    """Every image so far was out of focus. Their fields are open again, and teach nothing."""
 
     def describe(self) -> str:
         return self.message

@@ -5,35 +5,31 @@ understand, and refuses the others by name. To that end a new field is left out 
 default. Every field, kind of event and stop reason that is newer than format 1 is listed here.
 """
 
-from collections.abc import Iterable
 from typing import Any
 
 from pydantic import BaseModel
 
-from .events import Abandoned, Amended, Decided, Event, Imaged, Measured, Started
+from .events import Abandoned, Amended, Event, Imaged, Started, Stopped
+from .microscope import Optics
 
 ADDED_KINDS: dict[type[BaseModel], int] = {Amended: 2}
 ADDED_FIELDS: dict[tuple[type[BaseModel], str], int] = {
     (Abandoned, "light_ms"): 2,
+    (Imaged, "lock_offset"): 2,
+    (Optics, "pixel_size_assumed"): 2,
+    (Started, "focus_method"): 2,
+    (Stopped, "retake"): 2,
 }
-
-_UNCHANGED = Decided | Imaged | Measured
-"""The bulk of a log. They have gained nothing, so they need not be searched."""
 
 
 def format_of(event: Event) -> int:
     """The oldest format that holds this event."""
-    return 1 if isinstance(event, _UNCHANGED) else _search(event)[0]
-
-
-def format_of_log(events: Iterable[Event]) -> int:
-    """The format of a log that holds these events."""
-    return max(one.format if isinstance(one, Started) else format_of(one) for one in events)
+    return _search(event)[0]
 
 
 def encode(event: Event) -> bytes:
     """An event's line in the log."""
-    version, omitted = (1, {}) if isinstance(event, _UNCHANGED) else _search(event)
+    version, omitted = _search(event)
     if isinstance(event, Started):
         event = event.model_copy(update={"format": version})
     return event.model_dump_json(exclude=omitted).encode() + b"\n"

@@ -242,4 +242,6 @@ class Controller:
         self._microscope.close()
         self._pipeline.collect(everything=True)
         journal.drain(seconds)
-        journal.commit(Stopped(seconds=seconds, reason=halt.reason, message=halt.message))
+        journal.commit(
+            Stopped(seconds=seconds, reason=halt.reason, message=halt.message, retake=halt.retake)
+        )

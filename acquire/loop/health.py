@@ -24,6 +24,8 @@ class Health:
         """Each well's first good field."""
         self.forgiven = False
         """Whether the instrument has been blamed before."""
+        self.soft, self.sharp = np.zeros((2, len(index)), int)
+        """Each well's usable images that look out of focus when judged alone, and the others."""
         self._known: set[FieldKey] = set()
 
     def note(self, field: FieldKey, good: bool) -> None:
@@ -37,6 +39,15 @@ class Health:
             self.first_good.setdefault(*field)
         else:
             self.streak.append(field)
+
+    def note_focus(self, well: str, *, soft: bool) -> None:
+        """Record how a usable image looks."""
+        (self.soft if soft else self.sharp)[self._index[well]] += 1
+
+    def never_sharp(self) -> bool:
+        """Whether there are usable images, and in every well most of them look out of focus."""
+        seen = self.soft + self.sharp > 0
+        return bool(seen.any() and (self.soft > self.sharp)[seen].all())
 
     def forgive(self) -> list[FieldKey]:
         """Blame the run of failures on the instrument, and return its fields."""

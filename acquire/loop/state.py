@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...models.classifier import PlateModel, SavedModel
+from ...models.features import is_out_of_focus
 from ...models.strategies import Switch
 from ..events import (
     Abandoned,
@@ -24,6 +25,7 @@ from ..events import (
     Stopped,
     Undone,
 )
+from ..formats import format_of
 from .answers import Answers, Call, Subject, subject_of
 from .cells import Cells
 from .evidence import Evidence
@@ -49,6 +51,8 @@ class RunState:
 
     def __init__(self, started: Started, start: SavedModel | None = None) -> None:
         self.events: list[Event] = [started]
+        self.format = started.format
+        """The format of a log that holds these events."""
         self.start, self.layout = start, started.layout
         self.wells = tuple(well.name for well in self.layout.wells)
         started = self._go_by(started)
@@ -156,6 +160,7 @@ class RunState:
     def apply(self, event: Event) -> None:
         """Take the next event into account."""
         self.events.append(event)
+        self.format = max(self.format, format_of(event))
         if not isinstance(event, Measured):  # a late result is not microscope time
             self.advance(event.seconds)
         match event:
@@ -189,7 +194,9 @@ class RunState:
                     self._reopen(fields)
             case Stopped():
                 self.paused, self.stopped = False, event
-                if event.reason == "instrument":
+                if event.retake:
+                    self._start_over()
+                elif event.reason == "instrument":
                     self._reopen(self.health.forgive())
 
     def _amend(self, event: Amended) -> None:
@@ -197,8 +204,18 @@ class RunState:
         started = self._go_by(self.started.model_copy(update=update))
         self.progress.amend(started)
         self.evidence.amend(started)
+        self._relearn_cells()
+
+    def _start_over(self) -> None:
+        self.health = Health(self.progress.index)
+        self.health.forgive()
+        self.recent_stats.clear()
+        self._reopen(list(self.progress.visits))
+        self._relearn_cells()
+
+    def _relearn_cells(self) -> None:
         if self.cells:
-            self.cells = Cells(started, self.start)
+            self.cells = Cells(self.started, self.start)
             for answer in self.answers.stack:
                 name = answer.name if isinstance(answer, ClassAdded) else answer.label
                 if name in self.answers.classes:
@@ -218,6 +235,9 @@ class RunState:
         good = event.quality == "ok"
         if good:
             self.recent_stats[event.channel].append(event.stats)
+            self.health.note_focus(
+                event.well, soft=bool(event.stats) and is_out_of_focus(event.stats)
+            )
         role = self.progress.channels[event.channel].role
         if role == "pattern" or (role == "nuclei" and not good):
             self.health.note((event.well, event.field), good)

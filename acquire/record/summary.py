@@ -5,7 +5,6 @@ from dataclasses import asdict
 from typing import Any
 
 from ..events import Amended
-from ..formats import format_of_log
 from ..loop import RunState, everything, total_s
 from .hits import sample_notes, screen_summary
 from .label_results import label_notes, label_summary
@@ -17,7 +16,7 @@ def summarise(state: RunState) -> dict[str, Any]:
     progress, belief, stopped = state.progress, state.model.belief(), state.stopped
     images = progress.images.values()
     summary = {
-        "format": format_of_log(state.events),
+        "format": state.format,
         "seconds": round(progress.seconds, 6),
         "expected_error": state.expected_error,
         "stop_reason": stopped.reason if stopped else None,
@@ -63,6 +62,8 @@ def _notes(state: RunState) -> list[str]:
     ]
     if unseen:
         notes.append(f"These controls showed no usable cells: {', '.join(unseen)}.")
+    if state.health.forgiven and state.health.never_sharp():
+        notes.append("The images of every well look out of focus. Look at them before you go on.")
     notes += [
         f"At {event.seconds:.0f} s, the plan was changed: {'; '.join(event.changes)}."
         for event in state.events

@@ -49,9 +49,8 @@ class Connection:
             rig_problems=self._scope.problems,
         )
         focus = self.rig.focus
-        return started.model_copy(
-            update={"focus_light_ms": focus.light_ms, "focus_method": focus.method}
-        )
+        method = None if self.specimen else focus.method
+        return started.model_copy(update={"focus_light_ms": focus.light_ms, "focus_method": method})
 
     def check_unchanged(self, started: Started) -> None:
         """Refuse to carry on a session with another rig, objective or camera setting."""

@@ -1,4 +1,5 @@
 from .correction import correct as correct
+from .focus import is_out_of_focus as is_out_of_focus
 from .measurer import FEATURE_VERSION as FEATURE_VERSION
 from .measurer import Measurer as Measurer
 from .quality import image_stats as image_stats

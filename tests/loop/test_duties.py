@@ -1,4 +1,7 @@
+from dataclasses import replace
+
 import pytest
+from scipy.ndimage import gaussian_filter
 
 from nextfield.acquire import Halt, Planner
 from support.runs import in_the_dark, offline_run, order, small_plan, table_plan
@@ -118,3 +121,59 @@ def test_a_lamp_that_was_never_on_leaves_the_plate_open(tmp_path, controls, most
     assert run.summary["stop_reason"] == "instrument"
     assert len(run.images) <= most_images
     assert not run.calls["fields"].any()
+
+
+def out_of_focus(frame):
+    return replace(frame, data=gaussian_filter(frame.data, 5))
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [{}, {"strategy": "scan"}, {"setting": "stream"}, {"unit": "cell"}],
+    ids=["default", "scan", "stream", "cells"],
+)
+def test_a_run_that_is_blurred_from_its_first_image_stops_and_forgets_it(tmp_path, keys):
+    plan = small_plan(plate="12-well", fields_per_well=2, **keys)
+    run = offline_run(plan, tmp_path / "s", tamper=lambda frame, *_: out_of_focus(frame)).run()
+
+    assert run.summary["stop_reason"] == "instrument"
+    assert "out of focus. Check the focus" in run.summary["message"]
+    assert run.images["well"].nunique() == 3
+    assert not run.calls["fields"].any()
+
+    resumed = offline_run(plan, tmp_path / "s").run()
+    sharp = offline_run(plan, tmp_path / "sharp").run()
+    assert resumed.summary["stop_reason"] == sharp.summary["stop_reason"]
+    assert resumed.calls["call"].equals(sharp.calls["call"])
+
+
+def test_resuming_accepts_cells_that_always_look_smooth_and_says_so(tmp_path):
+    plan = small_plan(plate="12-well", channels=[GFP], fields_per_well=1, strategy="scan")
+    for _ in range(2):
+        run = offline_run(plan, tmp_path / "s", tamper=lambda f, *_: out_of_focus(f)).run()
+
+    assert run.summary["stop_reason"] == "complete"
+    assert any("look out of focus" in note for note in run.summary["notes"])
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [{"setting": "stream"}, {"plate": "6-well", "fields_per_well": 1, "strategy": "scan"}],
+    ids=["stream", "too few fields to be sure before the end"],
+)
+def test_a_run_that_is_dark_in_every_channel_says_what_to_check(tmp_path, keys):
+    run = offline_run(small_plan(**keys), tmp_path / "s", tamper=lambda f, *_: in_the_dark(f)).run()
+
+    assert run.summary["stop_reason"] == "instrument"
+    assert "dark" in run.summary["message"]
+    assert "every shutter" in run.summary["message"]
+    assert len(run.images) <= 24
+
+
+def test_min_cells_is_counted_in_nuclei(tmp_path):
+    plan = small_plan({"classes": ["vesicles", "golgi"]}, plate="12-well", min_cells=5)
+    run = offline_run(plan, tmp_path / "s", strategy=Idle()).run()
+
+    cells = run.cells.groupby("well").size()
+    assert len(cells) == 12
+    assert ((cells >= 5) | (run.calls.set_index("well")["fields"] == 4)).all()

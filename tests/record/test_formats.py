@@ -45,8 +45,8 @@ def test_all_that_is_newer_than_format_1_is_listed_as_such():
 
 def test_a_log_with_nothing_new_has_format_1_and_no_new_key(folder):
     assert lines(folder)[0]["format"] == open_session(folder).summary["format"] == 1
-    text = json.dumps([line for line in lines(folder) if line["kind"] != "imaged"])
-    assert not [key for _, key in ADDED_FIELDS if f'"{key}"' in text.replace("focus_light", "")]
+    new = {key for _, key in ADDED_FIELDS} - {*FORMAT_1["Imaged"].split()}
+    assert not [key for key in new if f'"{key}"' in (folder / "log.jsonl").read_text("utf-8")]
 
 
 def test_an_old_log_that_gains_something_new_is_raised_and_its_original_kept(tmp_path):

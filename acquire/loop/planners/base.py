@@ -27,10 +27,11 @@ class Choice:
 
 @dataclass(frozen=True)
 class Halt:
-    """No further image is wanted."""
+    """No further image is wanted. With `retake`, every field so far is to be taken again."""
 
     reason: StopReason
     message: str
+    retake: bool = False
 
 
 class Planner(BaseModel):

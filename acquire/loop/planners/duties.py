@@ -4,14 +4,20 @@ from dataclasses import replace
 
 from ..state import RunState
 from .base import Choice, Halt, Planner, current_well, nearest, new_field
+from .first_images import check_first_images
 from .instrument_check import check_instrument
 
 
 def next_image(state: RunState, planner: Planner) -> Choice | Halt:
     """The planner's choice, unless something is owed first or there is no time for it."""
-    choice = check_instrument(state, planner) or _with_duties(state, planner)
+    choice = (
+        check_first_images(state)
+        or check_instrument(state, planner)
+        or _with_duties(state, planner)
+    )
     if isinstance(choice, Halt):
-        return choice
+        is_done = choice.reason not in ("instrument", "seconds")
+        return (is_done and check_first_images(state, at_end=True)) or choice
     progress = state.progress
     if not progress.is_at(choice.site) and not planner.orders_channels:
         reordered = _quickest_first(state, choice)
@@ -74,6 +80,9 @@ def _channel_owed(state: RunState) -> Choice | None:
         if channel.always:
             reason = f"{channel.name} is taken at every field."
             return Choice(site, channel.name, reason, purpose="always")
+        if channel.role == "nuclei" and state.plan.min_cells and progress.decisions[-1].blind:
+            reason = "Only the nuclei can count the cells that min_cells asks for."
+            return Choice(site, channel.name, reason, purpose="floor")
     return None
 
 

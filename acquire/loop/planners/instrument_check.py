@@ -24,7 +24,7 @@ def check_instrument(state: RunState, planner: Planner) -> Choice | Halt | None:
     failed = [progress.index[well] for well, _ in health.streak]
     wells = len(set(failed))
     if not health.good.any():
-        return _never_worked(state, failed)
+        return None
     if sum(health.good[well] > 0 for well in failed) >= health.tries(1e-4):
         message = f"{wells} wells running gave no usable image, even those that were good before."
         return Halt("instrument", f"{message} {_REMEDY}")
@@ -37,16 +37,6 @@ def check_instrument(state: RunState, planner: Planner) -> Choice | Halt | None:
             return new_field(state, nearest(state, group), reason, purpose="instrument")
     site = _second_look(state, failed)
     return site and Choice(site, state.plan.pattern.name, reason, 0.0, "instrument")
-
-
-def _never_worked(state: RunState, failed: list[int]) -> Halt | None:
-    """With nothing good to go back to, the sign is that controls fail, or that every well does."""
-    controls = {well for well in failed if state.is_control[well]}
-    telling = len(controls) >= 2 or state.progress.fields.all()
-    # Whoever resumes after this has looked at the microscope, and the wells may just be empty.
-    if not telling or state.health.forgiven or len(failed) < state.health.tries(1e-6):
-        return None
-    return Halt("instrument", f"No image of {len(set(failed))} wells was usable. {_REMEDY}")
 
 
 def _second_look(state: RunState, failed: list[int]) -> Site | None:
