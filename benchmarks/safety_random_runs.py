@@ -1,9 +1,13 @@
 """Random rigs, plans and injected faults on the demo devices: is any safety rule ever broken?
 
+The rigs have real ones' habits at random: shutters in series, a slow wheel, a Z that lags under the
+lock, a stale lock, and a camera that hangs the bridge.
+
 python benchmarks/safety_random_runs.py [--runs 3000]
 """
 
 import argparse
+import logging
 import sys
 import tempfile
 from collections import Counter
@@ -17,6 +21,7 @@ from support.microscope_trials import trial
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3000)
+    logging.disable(logging.WARNING)  # Injected faults keep settings from being put back.
     total, failures = Counter(), 0
     with tempfile.TemporaryDirectory() as folder:
         for seed in range(parser.parse_args().runs):
@@ -25,8 +30,8 @@ def main() -> int:
             failures += len(broken)
             for rule in broken:
                 print(f"seed {seed}: {rule}")
-    for name, count in [*total.items(), ("rules broken", failures)]:
-        print(f"{name:<28} {count:>8,}")
+    for name, count in [*sorted(total.items()), ("rules broken", failures)]:
+        print(f"{name:<42} {count:>8,}")
     return int(failures > 0)
 
 

@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from skimage.transform import downscale_local_mean
 from yaozarrs import v04 as ngff
 
+from ..microscope import Optics
 from ..plan import Layout
 from ..plan.wells import ROWS
 from .selection import Field, Selection
@@ -29,7 +30,7 @@ class _Shared:
     channels: list[str]
     dtype: np.dtype
     omero: ngff.Omero
-    pixel_size_um: float | None  # without one, the images are measured in pixels
+    optics: Optics | None  # without a known pixel size, the images are measured in pixels
 
 
 def write_plate(chosen: Selection, out: Path) -> str:
@@ -98,7 +99,7 @@ def _survey(chosen: Selection) -> _Shared:
     )
     names = [channel.name for channel in channels]
     optics = started.optics
-    return _Shared(names, dtype, omero, None if optics.pixel_size_assumed else optics.pixel_size_um)
+    return _Shared(names, dtype, omero, None if optics.pixel_size_assumed else optics)
 
 
 def _window(ranges: list[NDArray] | None, dtype: np.dtype) -> ngff.OmeroWindow:
@@ -135,9 +136,10 @@ def _write_image(
     while min(_shape(levels[-1])) >= 2 * _SMALLEST_LEVEL_PX:
         levels.append({name: _halved(plane) for name, plane in levels[-1].items()})
     unit, size, corner = None, 1.0, np.full(2, -0.5)
-    if shared.pixel_size_um:
-        unit, size = "micrometer", shared.pixel_size_um
-        centre = np.array([field.first.y_um, field.first.x_um])
+    if shared.optics:
+        unit, size = "micrometer", shared.optics.pixel_size_um
+        # NGFF 0.4 cannot turn an image, so the stage's axes are turned to the camera's instead.
+        centre = shared.optics.along_image_um(field.first.x_um, field.first.y_um)[::-1]
         corner = centre - np.array(_shape(pixels)) / 2 * size
     datasets = []
     for number, level in enumerate(levels):

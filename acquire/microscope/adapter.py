@@ -111,6 +111,8 @@ class Adapter:
     def _close_at_once(self, shutter: str) -> None:
         spare = self._spares.pop(shutter, None)
         self._close(shutter, spare)
+        if shutter not in self._dark:  # If a call has hung, nobody else will try again.
+            self._close(shutter, spare)
         release(spare)
 
     def _close_again(self) -> None:

@@ -84,17 +84,17 @@ class FocusLock:
         """Wait until the lock holds and Z has stood still. Return whether that came about."""
         stage, rig = self._stage, self._rig
         still_s = rig.focus.lock.still_s
-        since, rest_um = time.monotonic(), stage.z_um()
+        rest_um, since = stage.z_um(), time.monotonic()
 
         def is_over() -> bool:
             nonlocal since, rest_um
-            is_locked, z_um, now = stage.locked(), stage.z_um(), time.monotonic()
+            asked, is_locked, z_um = time.monotonic(), stage.locked(), stage.z_um()
             if not self._is_safe(z_um):
                 return True
             if not is_locked or abs(z_um - rest_um) > rig.travel.z_tolerance_um / 2:
-                since, rest_um = now, z_um
+                rest_um, since = z_um, time.monotonic()
                 return False
-            self.is_still = now - since >= still_s
+            self.is_still = asked - since >= still_s
             return self.is_still
 
         self.is_still = False

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
@@ -91,6 +92,8 @@ class Optics(BaseModel):
     `identity` names the rig, objective, binning and so on, and must be the same on resuming.
     `pixel_size_assumed` is set for recorded data that state no pixel size. Cells are then measured
     with a usual one, which must not be shown or stored as the images' scale.
+    `orientation` is how the camera is turned or mirrored: the 2 × 2 matrix, row by row, that takes
+    a step along the image's (columns, rows) to the stage's (X, Y). It does not scale.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -100,11 +103,26 @@ class Optics(BaseModel):
     shape: tuple[int, int]
     identity: dict[str, str]
     pixel_size_assumed: bool = False
+    orientation: tuple[float, float, float, float] = (1.0, 0.0, 0.0, 1.0)
 
     @property
     def field_size_um(self) -> tuple[float, float]:
-        """Width and height of one image."""
-        return self.shape[1] * self.pixel_size_um, self.shape[0] * self.pixel_size_um
+        """What one image covers along the stage's X and Y."""
+        sides_um = np.array(self.shape[::-1]) * self.pixel_size_um
+        x_um, y_um = (np.abs(self._turn) @ sides_um).tolist()
+        return x_um, y_um
+
+    def to_stage_um(self, offsets_px: NDArray[Any]) -> NDArray[np.float64]:
+        """Distances along the stage's (X, Y), from rows of pixel distances as (column, row)."""
+        return offsets_px @ self._turn.T * self.pixel_size_um
+
+    def along_image_um(self, x_um: float, y_um: float) -> NDArray[np.float64]:
+        """A stage position along the image's (columns, rows), in which unturned fields tile."""
+        return np.linalg.solve(self._turn, [x_um, y_um])
+
+    @property
+    def _turn(self) -> NDArray[np.float64]:
+        return np.reshape(self.orientation, (2, 2))
 
 
 class Sample(Protocol):

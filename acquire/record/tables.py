@@ -99,10 +99,9 @@ def _rows(state: RunState, found: Sequence[tuple[tuple[str, int], Block]]) -> pd
     sites = [progress.decisions[min(progress.visits[key].values())].site for key, _ in found]
     centres_um = np.repeat([(site.x_um, site.y_um) for site in sites], counts, axis=0)
     if blocks[0].per_cell:
-        # Image columns are taken to run along the stage's X, and rows along its Y.
         offsets_px = np.concatenate([block.centres_px for block in blocks])[:, ::-1]
         offsets_px = offsets_px - np.array(optics.shape[::-1]) / 2
-        centres_um = centres_um + np.nan_to_num(offsets_px) * optics.pixel_size_um
+        centres_um = centres_um + optics.to_stage_um(np.nan_to_num(offsets_px))
     where = {
         "well": np.repeat([site.well for site in sites], counts),
         "field": np.repeat([site.field for site in sites], counts),

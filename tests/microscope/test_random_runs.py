@@ -1,6 +1,6 @@
 from collections import Counter
 
-from support.microscope_trials import trial
+from support.microscope_trials import HABITS, trial
 
 
 def test_random_plans_and_faults_break_no_rule(tmp_path):
@@ -12,3 +12,10 @@ def test_random_plans_and_faults_break_no_rule(tmp_path):
     assert total["images"] > 100
     assert total["refusals, faults and stops"] > 30
     assert total["runs refused"] > 2
+    assert all(total[f"runs with {habit}"] for habit in HABITS if "hangs" not in habit)
+
+
+def test_a_camera_that_hangs_the_bridge_breaks_no_rule(tmp_path):
+    tally, broken = trial(1, tmp_path, ["shutters in series", "a camera that hangs the bridge"])
+    assert broken == []
+    assert tally["lost connections"] == 1

@@ -213,3 +213,11 @@ def test_faults_name_the_remedy_and_leave_the_light_off(user, lab, tmp_path):
     assert "Laser" in turns[0]
     assert not lab.lit()
     assert open_session(dock.session.folder).summary["stop_reason"] == "stopped"
+
+
+def test_the_user_is_told_that_loading_a_configuration_can_move_the_rig(user, tmp_path):
+    user.choose(user.dock.setup.rig.rig, "Choose a rig file…")
+    user.pick(write_rig(tmp_path))
+    user.click(user.dock.setup.rig.connect_)
+    user.wait(lambda: "Laser" in user.dock.setup.channels.presets)
+    assert "Loading lab.cfg, which can move the microscope" in user.notifications[0]

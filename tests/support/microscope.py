@@ -155,7 +155,8 @@ class Lab:
 
     def connect(self, plan=None, **rig):
         self.plan = Plan.from_mapping(PLAN | (plan or {}), self.folder)
-        self.scope = CoreMicroscope(Rig.model_validate(merged(RIG, rig)), core=self)
+        core = None if "connection" in rig else self
+        self.scope = CoreMicroscope(Rig.model_validate(merged(RIG, rig)), core)
         self.scopes.append(self.scope)
         self.layout = build_layout(self.plan, field_size_um=self.scope.optics.field_size_um)
         return self.scope

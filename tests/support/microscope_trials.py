@@ -1,13 +1,16 @@
 """One random run with injected faults, audited from the calls that reached the core."""
 
 import math
+import threading
 from collections import Counter
+from contextlib import ExitStack
 
 import numpy as np
 
 from nextfield.acquire.errors import HardwareError, NextfieldError
 from nextfield.acquire.plan import Site
 
+from .bridge import Bridge
 from .microscope import Lab, write_list
 
 _FALLIBLE = [
@@ -15,6 +18,51 @@ _FALLIBLE = [
     *("waitForDevice", "setExposure", "snapImage", "getImage", "setShutterOpen", "getShutterOpen"),
     *("enableContinuousFocus", "isContinuousFocusLocked", "setAutoShutter", "getROI"),
 ]
+HABITS = {
+    "shutters in series": 0.4,
+    "a slow wheel": 0.3,
+    "a Z that lags": 0.5,
+    "a stale lock": 0.1,
+    "a camera that hangs the bridge": 0.02,
+}
+"""What real rigs do, and the share of the runs that have each."""
+_LAG_S = 0.01
+_LASTING = ("did not come to rest", "does not answer", "did not answer")
+
+
+def _glass_um(x_um, _):
+    return None if int(x_um) % 4 == 0 else 12 * math.sin(x_um)
+
+
+def _lights(lab, rig):
+    return [name for name in lab.lit() if name not in rig["shutters"].get("path", ())]
+
+
+def _teach(lab, rig, habits, rng, held):
+    """Give the devices these habits, and the rig file what its owner would write for them."""
+    if "shutters in series" in habits:
+        rig["shutters"] = {"path": ["Dia"], "also_close": ["Laser"]}
+        lab.real.setShutterOpen("Dia", bool(rng.integers(2)))
+    if "a slow wheel" in habits:
+        lab.slow_wheel(_LAG_S)
+    if "a Z that lags" in habits:
+        lab.lag_z(_LAG_S)
+        rig["focus"]["lock"]["still_s"] = 1.5 * _LAG_S
+    if "a stale lock" in habits:
+        lab.real.enableContinuousFocus(bool(rng.integers(2)))
+        lab.freeze_lock_state()
+        lab.real.enableContinuousFocus(bool(rng.integers(2)))
+    if "a camera that hangs the bridge" in habits:
+        rig["connection"] = {"port": held.enter_context(Bridge(lab)).port}
+        released, turn = threading.Event(), rng.integers(1, 4)
+        held.callback(released.set)
+
+        def hang():
+            if lab.counts["snapImage"] == turn:
+                lab.real.setShutterOpen("Epi", True)  # As the auto-shutter does.
+                released.wait(60)
+
+        lab.before("snapImage", hang)
 
 
 def _random_rig(rng):
@@ -39,6 +87,7 @@ def _random_rig(rng):
             "lock": {"wait_s": 0.001},
             "search": {"range_um": 40, "steps": 2, "exposure_ms": 0.1},
         },
+        "shutters": {},
         "retries": int(rng.integers(3)),
         "timeout_s": 1,
     }
@@ -70,8 +119,8 @@ def _audit(lab, rig, broken):
         retract = rig.get("retract")
         if retract and max(x1 - x0, y1 - y0) > 1001 and abs(lab.z() - retract["z_um"]) > 1:
             broken.append(f"travel with the lens at {lab.z()}")
-        if lab.lit():
-            broken.append(f"travel with {lab.lit()} open")
+        if lit := _lights(lab, rig):
+            broken.append(f"travel with {lit} open")
 
     def z(device, z_um):
         if device != "Drive" or not limits["z_um"][0] <= z_um <= limits["z_um"][1]:
@@ -79,13 +128,34 @@ def _audit(lab, rig, broken):
         if real.isContinuousFocusEnabled() or rig["focus"]["method"] == "none":
             broken.append("Z driven when it should be left alone")
 
+    def snap():
+        if not all(map(real.getShutterOpen, rig["shutters"].get("path", ()))):
+            broken.append("an exposure with the light path closed")
+        if real.deviceBusy("Wheel"):
+            broken.append("an exposure while the wheel turned")
+        if rig["focus"]["method"] == "lock":
+            offsets_um = rig["focus"].get("offsets_um", {}) if real.getState("Wheel") == 2 else {}
+            glass_um = _glass_um(*real.getXYPosition("Stage"))
+            if glass_um is None or abs(lab.z() - glass_um - offsets_um.get("DAPI", 0)) > 0.5:
+                broken.append(f"an exposure at {lab.z()}, with the glass at {glass_um}")
+
+    lab.before("snapImage", snap)
     lab.before("setXYPosition", xy)
     lab.before("setPosition", z)
 
 
-def trial(seed, folder):
-    """Return counts of what happened, and the safety rules that were broken."""
+def trial(seed, folder, habits=None):
+    """Return counts of what happened, and the safety rules that were broken.
+
+    The rig has the given `habits`, or else random ones.
+    """
     rng = np.random.default_rng(seed)
+    drawn = [name for name, share in HABITS.items() if rng.random() < share]
+    with ExitStack() as held:
+        return _trial(rng, folder, drawn if habits is None else habits, held)
+
+
+def _trial(rng, folder, habits, held):
     lab, rig, tally, broken = Lab(folder), _random_rig(rng), Counter(), []
     places = [
         (f"A{n}", *rng.uniform(0, (100_000, 63_000)).tolist(), {"Drive": rng.normal(0, 8)})
@@ -97,8 +167,11 @@ def trial(seed, folder):
             {"name": "DAPI", "exposure_ms": 0.1, "role": "nuclei"},
         ]
     }
-    lab.fit_lock(lambda x, y: None if int(x) % 4 == 0 else 12 * math.sin(x))
-    for name in rng.choice(_FALLIBLE, 3):
+    lab.fit_lock(_glass_um)
+    _teach(lab, rig, habits, rng, held)
+    tally.update(f"runs with {habit}" for habit in habits)
+    path_was_open, failing = lab.real.getShutterOpen("Dia"), rng.choice(_FALLIBLE, 3)
+    for name in failing:
         lab.fail(
             str(name), *rng.integers(8, 60, 2).tolist() if "get" in name else [rng.integers(1, 9)]
         )
@@ -128,14 +201,18 @@ def trial(seed, folder):
                     broken.append(f"an image of {site} was taken at {frame.x_um}, {frame.y_um}")
             except NextfieldError as error:
                 tally["refusals, faults and stops"] += 1
-                if lab.lit() and "light is unknown" not in str(error):
+                tally["lost connections"] += "did not answer" in str(error)
+                if _lights(lab, rig) and "light is unknown" not in str(error):
                     broken.append(f"{lab.lit()} open after: {error}")
-                if "did not come to rest" in str(error):
+                if any(words in str(error) for words in _LASTING):
                     break
                 _try(scope.rest, tally)
     _try(lab.scope.close if lab.scopes else lambda: None, tally)
-    if lab.lit():
-        broken.append(f"{lab.lit()} open at the end")
+    if lit := _lights(lab, rig):
+        broken.append(f"{lit} open at the end")
+    can_put_back = not {"setShutterOpen", "getShutterOpen", "waitForDevice"} & set(failing)
+    if can_put_back and lab.real.getShutterOpen("Dia") != path_was_open:
+        broken.append("the light path was not put back")
     tally["moves"] += len(lab.made("setXYPosition", "setPosition"))
     return tally, broken
 
