@@ -12,7 +12,8 @@ def import_(
     source: Annotated[
         Path,
         typer.Argument(
-            help="A folder of TIFFs, an NDTiff or OME-TIFF data set, or CellProfiler's object CSV."
+            help="A folder of TIFFs, an NDTiff, OME-TIFF or OME-Zarr data set, or CellProfiler's "
+            "object CSV or output folder."
         ),
     ],
     out: Annotated[Path, typer.Option(help="A new folder for the plan and its table.")],
@@ -20,7 +21,8 @@ def import_(
         str | None,
         typer.Option(
             help="How files are named, as in '*_{well}_s{field}_{channel}'. Those of ImageXpress, "
-            "Opera, CellVoyager, IN Cell, Cellomics, ScanR and Micro-Manager are recognised."
+            "Opera, CellVoyager, IN Cell, Cellomics, ScanR, Cytation, Incucyte, Micro-Manager and "
+            "pymmcore-plus are recognised."
         ),
     ] = None,
     channel: Annotated[
@@ -33,10 +35,17 @@ def import_(
         list[str] | None,
         typer.Option(metavar="AXIS=VALUE", help="The time, z or plate to keep, as in z=3."),
     ] = None,
+    planes: Annotated[
+        str | None,
+        typer.Option(
+            metavar="KIND",
+            help="What the planes of a stack are, if it does not say: channel, z, time or field.",
+        ),
+    ] = None,
     plate: Annotated[str | None, typer.Option(help="The plate, such as 24-well.")] = None,
     labels: Annotated[Path | None, typer.Option(help="A plate map with the controls.")] = None,
     pixel_size_um: Annotated[
-        float | None, typer.Option(help="The pixel size, if the files do not hold it.")
+        float | None, typer.Option(help="The pixel size, if the files lack it or are wrong.")
     ] = None,
 ) -> None:
     """Make a plan from a plate that you already have, to see what nextfield would have saved."""
@@ -48,6 +57,7 @@ def import_(
         pattern=pattern,
         roles=_pairs(channel, "--channel", "GFP=pattern"),
         select=_pairs(select, "--select", "z=3"),
+        planes=planes,
         plate=plate,
         labels=labels,
         pixel_size_um=pixel_size_um,

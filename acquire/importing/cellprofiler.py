@@ -1,4 +1,4 @@
-"""A per-object table from CellProfiler's ExportToSpreadsheet, as a cell table."""
+"""Per-object tables from CellProfiler's ExportToSpreadsheet, as a cell table."""
 
 import re
 from collections.abc import Mapping
@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..plan import listing, numbers, read_table, well_from_parts, well_name
+from ..plan import listing, numbers, read_table, read_well_names, well_from_parts
+from ..plan.row_schemes import is_row_name
 from ..plan.sheets import read_rows
-from ..plan.tables import as_table, header_key
-from .names import named_planes
-from .planes import check_axes, choose
+from ..plan.tables import MISSING, as_table, header_key
+from ..plan.wells import whole_number
+from .axes import check_axes, choose
+from .names import read_names
 
 # Only measurements of what a cell looks like are features, so a column that someone added is not.
 _APPEARANCE = re.compile(
@@ -34,49 +36,89 @@ _METADATA = {
 }
 
 
+def object_tables(folder: Path) -> list[Path]:
+    """The tables of objects in and below `folder`, which may have a subfolder for each site."""
+    tables = []
+    for path in sorted(folder.rglob("*.[cC][sS][vV]")):
+        if not path.name.startswith(".") and path.is_file():
+            with path.open("rb") as file:
+                header = file.readline(1_000_000) + file.readline(1_000_000)
+            is_objects = b"ImageNumber" in header and b"ObjectNumber" in header
+            tables += [path] if is_objects and "relationships" not in path.name else []
+    return tables
+
+
 def read_objects(
-    path: Path, pattern: str | None, select: Mapping[str, str], notes: list[str]
+    paths: list[Path], pattern: str | None, select: Mapping[str, str], notes: list[str]
 ) -> pd.DataFrame:
-    """The table ``well, field, cell`` and one column for each feature."""
-    table = _read(path)
-    features = [c for c in table.columns if _APPEARANCE.search(c) and not _BOOKKEEPING.search(c)]
+    """The table ``well, field, cell`` and one column for each feature, from one run's tables."""
+    kind = choose("object", [path.stem for path in paths], select, notes)
+    paths = [path for path in paths if path.stem == kind]
+    tables = {path: _read(path) for path in paths}
+    columns = list(tables[paths[0]].columns)
+    features = [c for c in columns if _APPEARANCE.search(c) and not _BOOKKEEPING.search(c)]
     if not features:
         raise InputError(
-            f"{path} has no measurements of objects, such as AreaShape_Area. "
+            f"{paths[0]} has no measurements of objects, such as AreaShape_Area. "
             "Import the table of one kind of object (Cells.csv), not Image.csv."
         )
-    places = _places(table, pattern)
-    if places is None:
-        places = _places_from_images(table, path, pattern)
-    axes = [axis for axis in ("plate", "time", "z") if axis in places]
-    check_axes(select, axes)
+    # A site without cells has a table without rows.
+    parts = {str(p): _placed(t, features, p, pattern) for p, t in tables.items() if len(t)}
+    if not parts:
+        raise InputError(f"{paths[0]} lists no objects. Check the pipeline that wrote it.")
+    table = pd.concat(parts)
+    axes = [axis for axis in ("plate", "time", "z") if axis in table]
+    check_axes({axis: value for axis, value in select.items() if axis != "object"}, axes)
     for axis in axes:
-        places = places.loc[places[axis] == choose(axis, list(places[axis]), select, notes)]
-    table = table.loc[places.index]
-    if unnamed := [line for line, well in places["well"].items() if not str(well)]:
-        raise InputError(f"{path}, line {unnamed[0]}, has no well. Give it a Metadata_Well.")
-    images = pd.Series(numbers(table, "ImageNumber"), table.index)
-    fields = images.groupby(places["well"]).rank(method="dense") - 1
-    if "field" in places and all(map(str.isdecimal, places["field"])):
-        sites = numbers(places, "field")
+        values = table[axis].fillna("")
+        table = table.loc[values == choose(axis, list(values), select, notes)]
+    names = read_well_names(table["well"].unique(), paths[0])
+    wells = pd.Series([names[text] for text in table["well"]], table.index)
+    if "" in names:
+        file, line = next(iter(table.loc[wells == ""].index))
+        raise InputError(f"{file}, line {line}, has no well. Give it a Metadata_Well.")
+    # Each job of a run may count its images from 1.
+    files = table.index.get_level_values(0)
+    images = table.groupby([files, "image"], dropna=False).ngroup().where(table["image"].notna())
+    fields = images.groupby(wells).rank(method="dense") - 1
+    if "field" in table and all(map(str.isdecimal, table["field"].fillna(""))):
+        sites = table["field"].astype(float)
         # Sites keep their numbers, unless those are codes or run on from one well to the next.
-        if np.ptp(sites) < 4 * (fields.max() + 1):
-            fields = pd.Series(sites, table.index)
-    cells = pd.DataFrame(
-        {"well": places["well"], "field": fields, "cell": numbers(table, "ObjectNumber")}
-    )
+        if np.ptp(sites.to_numpy()) < 4 * (fields.max() + 1):
+            fields = sites
+    cells = pd.DataFrame({"well": wells, "field": fields, "cell": table["cell"]})
     if (broken := cells.isna().any(axis=1) | cells.duplicated()).any():
+        file, line = next(iter(table.loc[broken].index))
         raise InputError(
-            f"{path}, line {broken.idxmax()}, lacks an image or object number, or repeats the "
+            f"{file}, line {line}, lacks an image or object number, or repeats the "
             "well, site and object of an earlier line. Export one plate, with one image set a site."
         )
-    values = pd.DataFrame({name: numbers(table, name) for name in features}, table.index)
     notes[:0] = [
-        "Read as a CellProfiler table.",
-        f"{len(features)} of {len(table.columns)} columns are features. Positions, orientation, "
+        f"Read as {len(paths)} CellProfiler tables."
+        if paths[1:]
+        else "Read as a CellProfiler table.",
+        f"{len(features)} of {len(columns)} columns are features. Positions, orientation, "
         "numbers and metadata are left out.",
     ]
-    return pd.concat([cells.astype({"field": int, "cell": int}), values], axis=1)
+    cells = pd.concat([cells.astype({"field": int, "cell": int}), table[features]], axis=1)
+    return cells.reset_index(drop=True)
+
+
+def _placed(
+    table: pd.DataFrame, features: list[str], path: Path, pattern: str | None
+) -> pd.DataFrame:
+    """One file's rows: what places them, as text, and their numbers and features."""
+    if absent := [name for name in features if name not in table]:
+        raise InputError(
+            f"{path} lacks {listing(absent, 3)}, which the other tables have. Import the output "
+            "of one pipeline."
+        )
+    places = _places(table, pattern)
+    if places is None or not any(places["well"]):
+        places = _places_from_images(table, path, pattern)
+    columns = {"image": "ImageNumber", "cell": "ObjectNumber"} | {name: name for name in features}
+    values = pd.DataFrame({key: numbers(table, name) for key, name in columns.items()}, table.index)
+    return pd.concat([places, values], axis=1)
 
 
 def _read(path: Path) -> pd.DataFrame:
@@ -85,9 +127,9 @@ def _read(path: Path) -> pd.DataFrame:
 
     rows = read_rows(path, is_header)
     start = next((index for index, (_, cells) in enumerate(rows) if is_header(cells)), None)
-    if start is None or start == len(rows) - 1:
+    if start is None:
         raise InputError(
-            f"{path} has no rows under a column ImageNumber, so it is not CellProfiler's table of "
+            f"{path} has no column ImageNumber, so it is not CellProfiler's table of "
             "objects. A table with well, field and features needs no import: name it in a plan, "
             "as specimen: {cells: FILE}."
         )
@@ -115,23 +157,34 @@ def _places(table: pd.DataFrame, pattern: str | None) -> pd.DataFrame | None:
     columns = {header_key(name).rpartition("metadata")[2]: name for name in table.columns[::-1]}
     places = pd.DataFrame(index=table.index)
     for part, keys in _METADATA.items():
-        if name := next((columns[key] for key in keys if key in columns), None):
-            places[part] = table[name]
-    if "well" in places:
-        return places.assign(well=places["well"].map(well_name))
-    if "row" in places and "column" in places:
-        parts = zip(places["row"], places["column"], strict=True)
-        return places.assign(well=[well_from_parts(row, column) or "" for row, column in parts])
+        # Metadata that CellProfiler was told of but could not extract is written as nan or None.
+        for name in (columns[key] for key in keys if key in columns):
+            texts = table[name].map(lambda text: "" if text.casefold() in MISSING else text)
+            if part not in places and any(texts):
+                places[part] = texts
+    if "well" not in places and "row" in places and "column" in places:
+        places["well"] = list(map(_well, places["row"], places["column"]))
+    if "well" in places and all(places["well"]):
+        return places
     for name in (name for name in table.columns if "filename" in header_key(name)):
-        _, planes = named_planes([Path(file) for file in set(table[name]) if file], pattern)
+        reading = read_names([Path(file) for file in sorted(set(table[name])) if file], pattern)
+        if reading.doubt:
+            raise InputError(f"The column {name} should give the wells. {reading.doubt}")
         found = {
-            str(plane.file): {"well": plane.well, "field": str(plane.field), **plane.axes}
-            for plane in planes
+            plane.file: {"well": plane.well, "field": str(plane.field), **plane.axes}
+            for plane in reading.planes
         }
-        if all(file in found for file in table[name]):
-            named = pd.DataFrame([found[file] for file in table[name]], table.index).fillna("")
-            return named.combine_first(places)
-    return None
+        rows = [found.get(Path(file)) for file in table[name]]
+        if None not in rows:
+            named = pd.DataFrame(rows, table.index)
+            return places.where(places != "").combine_first(named).fillna("")
+    return places if "well" in places else None
+
+
+def _well(row: str, column: str) -> str:
+    """A well as it is written, since only all the names together show their scheme."""
+    number = whole_number(column)
+    return f"{row}{number}" if number and is_row_name(row) else well_from_parts(row, column) or ""
 
 
 def _places_from_images(table: pd.DataFrame, path: Path, pattern: str | None) -> pd.DataFrame:

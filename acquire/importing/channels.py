@@ -14,10 +14,19 @@ _DEMO_PRESETS = ("FITC", "DAPI", "Rhodamine", "Cy5")
 
 
 def plan_channels(
-    exposures_ms: Mapping[str, float | None], roles: Mapping[str, str], notes: list[str]
+    exposures_ms: Mapping[str, float | None],
+    stains: Mapping[str, str],
+    roles: Mapping[str, str],
+    notes: list[str],
 ) -> list[dict[str, Any]]:
-    """The plan's `channels`. If `roles` names any, only those are used."""
-    chosen = _given(list(exposures_ms), roles) if roles else _evident(list(exposures_ms))
+    """The plan's `channels`. If `roles` names any, only those are used.
+
+    `stains` has the names that the files give to channels that are otherwise only numbered.
+    """
+    names = list(exposures_ms)
+    chosen = _given(names, stains, roles) if roles else _evident(names, stains)
+    if stains:
+        notes.append(f"The files name the channels: {_described(list(stains), stains)}.")
     if list(chosen.values()).count("pattern") != 1:
         raise InputError("Give exactly one channel the role pattern, as in --channel GFP=pattern.")
     if len(chosen) > len(_DEMO_PRESETS):
@@ -43,11 +52,25 @@ def plan_channels(
     ]
 
 
-def _given(names: list[str], roles: Mapping[str, str]) -> dict[str, str]:
-    known = {name_key(name).lstrip("0"): name for name in names}
+def _described(names: list[str], stains: Mapping[str, str]) -> str:
+    return listing(f"{name} ({stains[name]})" if name in stains else name for name in names)
+
+
+def channel_number(name: str) -> str | None:
+    """The number in a name such as ``2``, ``02``, ``w2`` or ``ch02``."""
+    match = re.fullmatch(r"(?i)(?:c|ch|w|d|channel)?\s*0*(\d+)", name)
+    return match[1] if match else None
+
+
+def _given(names: list[str], stains: Mapping[str, str], roles: Mapping[str, str]) -> dict[str, str]:
+    known = {name_key(name): name for name in names}
+    for others in ({name: channel_number(name) for name in names}, stains):
+        keys = [name_key(other or "") for other in others.values()]
+        alone = {key: name for key, name in zip(keys, others, strict=True) if keys.count(key) == 1}
+        known = alone | known
     chosen = {}
     for typed, role in roles.items():
-        name = known.get(name_key(typed).lstrip("0"))
+        name = known.get(name_key(typed)) or known.get(channel_number(typed) or typed)
         if name is None:
             raise InputError(f"The data have no channel '{typed}'. {suggestion(typed, names)}")
         if role.lower() not in _ROLES:
@@ -56,9 +79,9 @@ def _given(names: list[str], roles: Mapping[str, str]) -> dict[str, str]:
     return chosen
 
 
-def _evident(names: list[str]) -> dict[str, str]:
+def _evident(names: list[str], stains: Mapping[str, str]) -> dict[str, str]:
     """Roles need no asking for one channel, or for one beside a nuclear stain."""
-    nuclear = [name for name in names if _NUCLEAR.search(name)]
+    nuclear = [name for name in names if _NUCLEAR.search(stains.get(name, name))]
     others = [name for name in names if name not in nuclear]
     if len(names) == 1:
         return {names[0]: "pattern"}
@@ -67,7 +90,7 @@ def _evident(names: list[str]) -> dict[str, str]:
     nuclei = (nuclear or names)[0]
     pattern = next(name for name in (*others, *names) if name != nuclei)
     raise InputError(
-        f"The channels are {listing(names)}, and their names do not say which shows the pattern. "
-        "Give each one that you want a role (pattern, nuclei or reference), as in: "
+        f"The channels are {_described(names, stains)}, and their names do not say which shows "
+        "the pattern. Give each one that you want a role (pattern, nuclei or reference), as in: "
         f'--channel "{pattern}=pattern" --channel "{nuclei}=nuclei"'
     )

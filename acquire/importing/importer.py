@@ -20,19 +20,25 @@ from ..plan import (
     load_labels,
     parse_well,
     standard_plate,
+    suggestion,
     write_positions,
     write_table,
 )
 from ..specimens import open_specimen
 from ..specimens.mounted import TOLERANCE_UM
-from .cellprofiler import read_objects
-from .channels import plan_channels
-from .pictures import find_planes, write_index
+from ..specimens.protocol import DEFAULT_PIXEL_SIZE_UM
+from ..specimens.tiff_tags import Stated, common_pixel_size_um
+from .cellprofiler import object_tables, read_objects
+from .channels import channel_number, plan_channels
+from .index import write_index
+from .pictures import find_planes, picture_files
 from .planes import Plane
+from .stacks import PLANE_KINDS
 
 _TABLES = (".csv", ".tsv", ".txt", ".xlsx")
 # Plates of fewer wells are mostly a corner of a larger one, so those are never assumed.
 _PLATES = ("96-well", "384-well", "1536-well")
+_STANDARD_WELLS = (6, 12, 24, 48, 96, 384, 1536)
 _DEMO_XY_STAGE = "XY"
 _DEMO_TRAVEL_UM = 100_000
 
@@ -57,6 +63,7 @@ def import_data(
     pattern: str | None = None,
     roles: Mapping[str, str] | None = None,
     select: Mapping[str, str] | None = None,
+    planes: str | None = None,
     plate: str | None = None,
     labels: str | Path | None = None,
     pixel_size_um: float | None = None,
@@ -66,18 +73,23 @@ def import_data(
     Parameters
     ----------
     source
-        A folder of pictures, an NDTiff or OME-TIFF data set, or CellProfiler's table of objects.
-        It is only read.
+        A folder of pictures, an NDTiff, OME-TIFF or OME-Zarr data set, or CellProfiler's table of
+        objects or a folder of those. It is only read.
     pattern
         A preset's name, a template such as ``{well}_s{field}_{channel}``, or a regular expression.
     roles
         The channels to use, each with ``pattern``, ``nuclei`` or ``reference``.
     select
         The value to keep of each further axis, such as ``{"z": "3"}``.
+    planes
+        What a stack's planes are, if it does not say: ``channel``, ``z``, ``time`` or ``field``.
     plate
-        By default the smallest of 96, 384 and 1536 wells that holds every well.
+        By default the one that the files state, or else the smallest of 96, 384 and 1536 wells
+        that holds every well.
     labels
         A plate map.
+    pixel_size_um
+        Overrules what the files state.
     """
     source, out = Path(source).resolve(), Path(out).resolve()
     if not source.exists():
@@ -86,18 +98,28 @@ def import_data(
     if existed and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} already exists, and nothing is overwritten. Choose another --out.")
     select = {axis.lower(): value for axis, value in (select or {}).items()}
+    planes = planes and planes.lower().removesuffix("s")
+    if planes and planes not in PLANE_KINDS:
+        raise InputError(f"--planes cannot be '{planes}'. {suggestion(planes, PLANE_KINDS)}")
     notes: list[str] = []
     try:
         out.mkdir(parents=True, exist_ok=True)
-        if source.is_file() and source.suffix.lower() in _TABLES:
-            if roles:
-                raise InputError("A table of objects has no channels to choose. Omit --channel.")
-            keys, places = _cells(source, out, pattern, select, notes)
+        files, tables = _contents(source)
+        if tables:
+            if roles or planes:
+                raise InputError(
+                    "A table of objects has no channels or planes to choose. Omit --channel and "
+                    "--planes."
+                )
+            keys, places, plate_wells = *_cells(tables, out, pattern, select, notes), None
         else:
-            keys, places = _pictures(source, out, pattern, roles or {}, select, notes)
+            skipped: list[str] = []
+            found = find_planes(source, files, pattern, planes, select, notes, skipped)
+            keys, places = _pictures(found, out, roles or {}, pixel_size_um, notes, skipped)
+            plate_wells = max(plane.plate_wells or 0 for plane in found)
         if pixel_size_um is not None:
             keys["specimen"]["pixel_size_um"] = pixel_size_um
-        keys |= _stage(places, plate, out, notes)
+        keys |= _stage(places, plate, plate_wells, out, notes)
         keys |= {"microscope": "demo", "labels": labels and Path(labels).resolve()}
         plan = Plan.from_mapping(keys, out)
         specimen = open_specimen(plan)
@@ -120,69 +142,114 @@ def import_data(
     return Imported(out / "plan.yaml", plan, len(layout.wells), fields, tuple(notes))
 
 
+def _contents(source: Path) -> tuple[list[Path], list[Path]]:
+    """The pictures in `source`, and the tables of objects that are to be read instead of them."""
+    if source.is_file() and source.suffix.lower() in _TABLES:
+        return [], [source]
+    files = picture_files(source)
+    if any(file.suffix.lower() != ".png" for file in files):
+        return files, []
+    tables = object_tables(source) if source.is_dir() else []
+    # A run that has a folder for each site saves its outlines there too.
+    folders = {table.parent for table in tables}
+    is_output = len(folders) > 1 and all(folders & {*file.parents} for file in files)
+    if not (files or tables):
+        raise InputError(
+            f"{source} holds no TIFF or PNG files, no OME-Zarr and none of CellProfiler's tables. "
+            "Check the path. Pictures in a maker's own format, such as ND2, CZI or LIF, must "
+            "first be exported as OME-TIFF."
+        )
+    return files, tables if is_output or not files else []
+
+
 def _cells(
-    source: Path, out: Path, pattern: str | None, select: Mapping[str, str], notes: list[str]
+    tables: list[Path], out: Path, pattern: str | None, select: Mapping[str, str], notes: list[str]
 ) -> tuple[dict[str, Any], Places]:
-    cells = read_objects(source, pattern, select, notes)
+    cells = read_objects(tables, pattern, select, notes)
     write_table(out / "cells.csv", cells)
     fields = range(min(cells["field"]), max(cells["field"]) + 1)
     keys = {
         "specimen": {"cells": "cells.csv"},
-        "channels": plan_channels({"cells": None}, {}, notes),
+        "channels": plan_channels({"cells": None}, {}, {}, notes),
         "fields_per_well": len(fields),
     }
     return keys, {(well, field): None for well in cells["well"].unique() for field in fields}
 
 
 def _pictures(
-    source: Path,
+    planes: list[Plane],
     out: Path,
-    pattern: str | None,
     roles: Mapping[str, str],
-    select: Mapping[str, str],
+    pixel_size_um: float | None,
     notes: list[str],
+    skipped: list[str],
 ) -> tuple[dict[str, Any], Places]:
-    skipped: list[str] = []
-    planes = find_planes(source, pattern, select, notes, skipped)
-    exposures_ms = {
-        name: _typical([plane.exposure_ms for plane in planes if plane.channel == name])
-        for name in sorted({plane.channel for plane in planes})
+    stated: dict[str, list[Stated]] = {
+        name: [] for name in sorted({plane.channel for plane in planes})
     }
-    channels = plan_channels(exposures_ms, roles, notes)
+    for plane in planes:
+        stated[plane.channel].append(plane.stated)
+    exposures_ms = {name: _exposure_ms(name, own, notes) for name, own in stated.items()}
+    stains = {}
+    for name, own in stated.items():
+        given = {one.stain for one in own if one.stain} - {name}
+        if len(given) == 1 and channel_number(name):
+            stains[name] = given.pop()
+    channels = plan_channels(exposures_ms, stains, roles, notes)
+    names = [channel["name"] for channel in channels]
+    used = [plane for plane in planes if plane.channel in names]
+    specimen = {
+        "images": "images.csv",
+        "pixel_size_um": _pixel_size_um(used, pixel_size_um, notes),
+        "bit_depth": max(plane.stated.bit_depth or 0 for plane in used) or None,
+    }
     planes = write_index(planes, out, skipped)
     if causes := list(dict.fromkeys(skipped)):
         notes.append(f"Left out what is damaged ({len(causes)} files): {' '.join(causes[:3])}")
-    shown = [plane for plane in planes if plane.channel == channels[0]["name"]]
-    places = {(plane.well, plane.field or 0): plane.place_um for plane in shown}
+    if absent := [name for name in names if all(plane.channel != name for plane in planes)]:
+        cause = "".join(causes[:1]) or "They are all blank."
+        raise InputError(f"No picture of {listing(absent)} can be used. {cause}")
+    places = {(p.well, p.field or 0): p.stated.place_um for p in planes if p.channel == names[0]}
     if lacking := {(plane.well, plane.field or 0) for plane in planes} - places.keys():
-        notes.append(f"{len(lacking)} fields lack {channels[0]['name']}, and will not be visited.")
-    if not shown:
-        raise InputError(f"No picture of {channels[0]['name']} can be used. {causes[0]}")
-    planes = [p for p in planes if any(p.channel == channel["name"] for channel in channels)]
-    specimen = {
-        "images": "images.csv",
-        "pixel_size_um": _pixel_size_um(planes),
-        "bit_depth": max(plane.bit_depth or 0 for plane in planes) or None,
-    }
+        notes.append(f"{len(lacking)} fields lack {names[0]}, and will not be visited.")
     return {"specimen": specimen, "channels": channels}, places
 
 
-def _typical(values: list[float | None]) -> float | None:
-    known = [value for value in values if value]
-    return round(statistics.median(known), 6) if known else None
-
-
-def _pixel_size_um(planes: list[Plane]) -> float | None:
-    sizes = [plane.pixel_size_um for plane in planes if plane.pixel_size_um]
-    if sizes and max(sizes) > 1.01 * min(sizes):
-        raise InputError(
-            f"The pixels range from {min(sizes):g} to {max(sizes):g} µm. "
-            "Import the pictures of one magnification."
+def _exposure_ms(channel: str, stated: list[Stated], notes: list[str]) -> float | None:
+    known = [one.exposure_ms for one in stated if one.exposure_ms]
+    if not known:
+        return None
+    usual = round(statistics.median(known), 6)
+    if not math.isclose(min(known), max(known), rel_tol=0.01):
+        notes.append(
+            f"The exposures of {channel} range from {min(known):g} to {max(known):g} ms. The plan "
+            f"has their median, {usual:g} ms."
         )
-    return _typical([*sizes])
+    return usual
 
 
-def _stage(places: Places, plate: str | None, out: Path, notes: list[str]) -> dict[str, str]:
+def _pixel_size_um(planes: list[Plane], given_um: float | None, notes: list[str]) -> float | None:
+    """The pixel size for the plan. An assumed one is left out, so that runs know it as such."""
+    if given_um is not None:
+        stated = {plane.stated.pixel_size_um or given_um for plane in planes}
+        if others := sorted(one for one in stated if not math.isclose(one, given_um, rel_tol=0.01)):
+            sizes = listing((f"{one:g}" for one in others), 3)
+            notes.append(f"The pixel size is {given_um:g} µm as given; the files say {sizes} µm.")
+        return given_um
+    pictures = ((plane.file, plane.stated) for plane in planes)
+    if size_um := common_pixel_size_um(pictures, "give --pixel-size-um SIZE"):
+        notes.append(f"The pixel size is {size_um:g} µm, as the files state.")
+        return float(f"{size_um:.6g}")
+    notes.append(
+        "No pixel size is recorded. Cells will be measured with an assumed one of "
+        f"{DEFAULT_PIXEL_SIZE_UM:g} µm, and no scale will be shown. If you know it: --pixel-size-um SIZE"
+    )
+    return None
+
+
+def _stage(
+    places: Places, plate: str | None, plate_wells: int | None, out: Path, notes: list[str]
+) -> dict[str, str]:
     """The plan's `plate`, or its `positions` if the wells are not a plate's."""
     wells = tuple(dict.fromkeys(well for well, _ in places))
     if plate is not None:
@@ -190,6 +257,10 @@ def _stage(places: Places, plate: str | None, out: Path, notes: list[str]) -> di
             raise InputError(f"--plate: {problem}")
         return {"plate": plate}
     if all(map(parse_well, wells)):
+        stated = f"{plate_wells}-well"
+        if plate_wells in _STANDARD_WELLS and not standard_plate(stated).absent(wells):
+            notes.append(f"The plate has {plate_wells} wells, as the files state.")
+            return {"plate": stated}
         for name in _PLATES:
             if not standard_plate(name).absent(wells):
                 notes.append(f"Assumed a {name} plate. For another: --plate")

@@ -13,28 +13,12 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..plan import well_from_parts
-from .ome import read_page
-from .planes import Plane, at_position, positive
+from ..specimens.image_files import read_page
+from ..specimens.tiff_tags import micro_manager_stated
+from .planes import Plane, at_position
 
 _NDTIFF_RGB = 2
 _NDTIFF_BITS = {0: 8, 1: 16, 3: 10, 4: 12, 5: 14, 6: 11}
-
-
-def _described(tags: Mapping[str, Any]) -> dict[str, Any]:
-    """What the tags that Micro-Manager stores with each image say about it."""
-    place_um = None
-    for keys in (
-        ("XPositionUm", "YPositionUm"),
-        ("XPosition_um_Intended", "YPosition_um_Intended"),
-    ):
-        with suppress(KeyError, TypeError, ValueError):
-            place_um = place_um or (float(tags[keys[0]]), float(tags[keys[1]]))
-    return {
-        "place_um": place_um,
-        "exposure_ms": positive(tags.get("Exposure-ms", tags.get("Exposure"))),
-        "pixel_size_um": positive(tags.get("PixelSizeUm", tags.get("PixelSize_um"))),
-        "bit_depth": int(positive(tags.get("BitDepth")) or 0) or None,
-    }
 
 
 def ndtiff_planes(index: Path, skipped: list[str]) -> Iterator[Plane]:
@@ -66,7 +50,7 @@ def ndtiff_planes(index: Path, skipped: list[str]) -> Iterator[Plane]:
             channel,
             axes=rest,
             load=partial(_read_raw, file, start, (height, width), dtype),
-            **_described({"BitDepth": _NDTIFF_BITS[kind], **tags}),
+            stated=micro_manager_stated({"BitDepth": _NDTIFF_BITS[kind], **tags}),
         )
 
 
@@ -112,5 +96,5 @@ def stack_planes(file: Path, tiff: tifffile.TiffFile) -> Iterator[Plane]:
                 "z": str(tags.get("SliceIndex", tags.get("Slice", 0))),
             },
             load=partial(read_page, file, number, page.offset),
-            **_described(tags),
+            stated=micro_manager_stated(tags),
         )

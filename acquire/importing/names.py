@@ -1,46 +1,17 @@
 """Pictures whose file names say which well, field and channel they show."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..errors import InputError
-from ..plan import listing, parse_well, well_from_parts, well_name
-from .planes import UNNAMED_CHANNEL, Plane, at_position
+from ..plan import listing, parse_well, read_well_names, well_and_field, well_from_parts
+from ..specimens.tiff_tags import Stated
+from .planes import PROJECTION, UNNAMED_CHANNEL, Plane
+from .presets import GENERAL, IMAGE_SEQUENCE, INSTRUMENTS, PRESETS
 
-_WELL = r"(?P<well>[A-Z]{1,2}\d{1,3})"
-_PREFIX = r"(?:[^/]*[_ -])?"
-_CHANNEL = (
-    r"[_-](?![zt]\d+(?:_|$))(?P<channel>[A-Z][^/_]*|\d{3})(?:_t(?P<time>\d+))?(?:_z(?P<z>\d+))?"
-)
-
-# Each must match the end of a file's path, from a folder's boundary, without its suffix.
-PRESETS = {
-    "imagexpress": (
-        r"(?:TimePoint_(?P<time>\d+)/)?(?:ZStep_(?P<z>\d+)/)?"
-        rf"{_PREFIX}(?!s\d+_w){_WELL}(?=_[sw]\d)(?:_s(?P<field>\d+))?(?:_w(?P<channel>\d))?"
-        r"(?:_?[0-9A-F]{8}-[0-9A-F-]{27})?"
-    ),
-    "opera": (
-        r"r(?P<row>\d+)c(?P<column>\d+)f(?P<field>\d+)p(?P<z>\d+)"
-        r"-ch(?P<channel>\d+)(?:sk|t)(?P<time>\d+)[^/]*"
-    ),
-    "cellvoyager": (
-        rf"{_PREFIX}{_WELL}_T(?P<time>\d+)F(?P<field>\d+)L\d+A\d+Z(?P<z>\d+)C(?P<channel>\d+)"
-    ),
-    "incell": (
-        rf"{_PREFIX}(?P<row>[A-Z]{{1,2}})(?: - )?(?P<column>\d+)\((?:fld (?P<field>\d+) ?)?"
-        r"(?:wv (?P<channel>[^/]+?))?(?: z (?P<z>\d+))?(?: time (?P<time>\d+)[^/]*)?\)"
-    ),
-    "cellomics": rf"{_PREFIX}{_WELL}f(?P<field>\d+)d(?P<channel>\d+)",
-    "scanr": rf"{_WELL}--W\d+--P(?P<field>\d+)--Z(?P<z>\d+)--T(?P<time>\d+)--(?P<channel>[^/]+)",
-    "micro-manager": (
-        r"(?P<position>[^/]+)/img_channel(?P<channel>\d+)_position\d+_time(?P<time>\d+)_z(?P<z>\d+)"
-    ),
-    "micro-manager-1.4": r"(?P<position>[^/]+)/img_(?P<time>\d+)_(?P<channel>[^/]*)_(?P<z>\d+)",
-    "well-field-channel": rf"{_PREFIX}{_WELL}[_-](?:s|f|site|field|fov)?_?(?P<field>\d+){_CHANNEL}",
-    "well-channel": rf"{_PREFIX}{_WELL}{_CHANNEL}",
-}
 _PARTS = {
     "well": r"[^/_]+?",
     "row": r"[A-Z]{1,2}|\d+",
@@ -52,26 +23,160 @@ _PARTS = {
     "z": r"-?\d+",
     "plate": r"[^/]+?",
 }
+_AXES = ("time", "z", "plate", "read", "camera")
+# Letters that stand for position, site, time, wavelength, channel or field more often than a row.
+_AXIS_LETTERS = frozenset("PSTWXYZpstwxyzcfm")
+# A CellVoyager keeps its shading and dark pictures beside the plate's.
+_CORRECTIONS = re.compile(r"(SC|DC)_.*(_CH|CAM)\d+")
+_MOST_COLUMNS = 48
 
 
-def named_planes(files: Sequence[Path], pattern: str | None) -> tuple[str, list[Plane]]:
-    """The name of the pattern that was used, and the planes that it finds among `files`.
+@dataclass(frozen=True)
+class Reading:
+    """What one pattern makes of a folder's names.
 
-    Without a `pattern`, the preset that tells most files apart is taken, and the first wins a tie.
-    So ``F04`` is a field in ``B03_F04_GFP``, but a well beside ``P1_A04_GFP``.
+    Attributes
+    ----------
+    doubt
+        Why this reading should not be trusted unless the user asks for it.
+    prefixes
+        The different texts that stand before the well.
+    has_bare_numbers
+        Whether numbers that the names do not explain were taken for fields.
     """
-    if pattern is None:
-        found = {name: _match(files, _compile(name), wells_only=True) for name in PRESETS}
-        return max(found.items(), key=lambda item: _distinct(item[1]))
-    return pattern, _match(files, _compile(pattern), wells_only=pattern.lower() in PRESETS)
+
+    name: str
+    planes: list[Plane]
+    doubt: str = ""
+    prefixes: tuple[str, ...] = ()
+    has_bare_numbers: bool = False
+
+    @property
+    def distinct(self) -> int:
+        """How many of the files it tells apart."""
+        return len({(p.well, p.field, p.channel, *p.axes.values()) for p in self.planes})
 
 
-def _distinct(planes: list[Plane]) -> int:
-    return len({(p.well, p.field, p.channel, *p.axes.values()) for p in planes})
+def read_names(files: Sequence[Path], pattern: str | None) -> Reading:
+    """Read the names of `files` with `pattern`, or else with the preset that fits them best.
+
+    That is the one that tells most files apart, and the first wins a tie. So ``F04`` is a field in
+    ``B03_F04_GFP``, but a well beside ``P1_A04_GFP``.
+    """
+    if pattern is not None:
+        return replace(_read(files, pattern), doubt="", has_bare_numbers=False)
+    files = [file for file in files if not _CORRECTIONS.fullmatch(file.stem)]
+    specific = [_read(files, name) for name in INSTRUMENTS]
+    claimed = {plane.file for reading in specific for plane in reading.planes}
+    rest = [file for file in files if file not in claimed]
+    general = [_read(rest, name) for name in GENERAL]
+    best = _best([*specific, *general])
+    used = {plane.file for plane in best.planes}
+    for rival in (*specific, *general):
+        others = [plane.file for plane in rival.planes if plane.file not in used]
+        if not (best.doubt or rival.doubt) and len(others) > max(len(used) / 2, 1):
+            return replace(
+                best,
+                doubt=f"The files are named in two ways: {len(used)} like "
+                f"{best.planes[0].file.name}, and {len(others)} like {others[0].name}. "
+                f"Choose --pattern {best.name} or --pattern {rival.name}, or write your own.",
+            )
+    return best
 
 
-def _compile(pattern: str) -> re.Pattern[str]:
-    text = PRESETS.get(pattern.lower(), pattern)
+def read_image_sequence(files: Sequence[Path]) -> Reading:
+    """Read the names in a folder that pymmcore-plus is known to have written."""
+    return _read(files, "pymmcore-plus", IMAGE_SEQUENCE)
+
+
+def _best(readings: list[Reading]) -> Reading:
+    """A doubtful reading gives way to one that fits most of its files, but not to a stray file."""
+    best = max(readings, key=lambda reading: reading.distinct)
+    trusted = max(readings, key=lambda reading: 0 if reading.doubt else reading.distinct)
+    return trusted if not trusted.doubt and trusted.distinct > best.distinct / 2 else best
+
+
+def _read(files: Sequence[Path], pattern: str, text: str | None = None) -> Reading:
+    preset = pattern.lower() if pattern.lower() in PRESETS else None
+    regex = _compile(pattern, text or PRESETS.get(pattern.lower(), pattern))
+    found: dict[Path, dict[str, str]] = {}
+    for file in files:
+        if match := regex.search(re.sub(r"(?i)(\.ome)?\.\w+$", "", file.as_posix())):
+            found[file] = {key.lower(): part for key, part in match.groupdict().items() if part}
+    is_position = "position" in map(str.lower, regex.groupindex)
+    written = {} if is_position else {file: _written_well(parts) for file, parts in found.items()}
+    wells = read_well_names(written.values(), "The file names")
+    planes = []
+    for file, parts in found.items():
+        number = parts.get("field") or parts.get("site") or parts.get("number")
+        if number and not number.isdecimal():
+            raise InputError(f"{file} has the field '{number}'. Let the pattern match only digits.")
+        field = int(number) if number else None
+        if is_position:
+            name = parts.get("position", "0")
+            well, site = well_and_field(f"Pos{int(name)}" if preset and name.isdecimal() else name)
+            planes.append(_plane(file, well, field if site is None else site, parts, preset))
+        elif (well := wells[written[file]]) and (parse_well(well) or not preset):
+            planes.append(_plane(file, well, field, parts, preset))
+    kept = [found[plane.file] for plane in planes]
+    return Reading(
+        pattern,
+        planes,
+        _doubt(written, pattern) if planes and preset in (*GENERAL, "imagexpress") else "",
+        tuple(sorted({parts.get("prefix", "") for parts in kept if not is_position})),
+        len({parts["number"] for parts in kept if "number" in parts}) > 1,
+    )
+
+
+def _written_well(parts: dict[str, str]) -> str:
+    row, column = parts.get("row", ""), parts.get("column", "")
+    if "well" not in parts and row.isalpha() and parse_well(f"A{column}"):
+        return row + column
+    return parts.get("well") or well_from_parts(row, column) or ""
+
+
+def _plane(
+    file: Path, well: str, field: int | None, parts: dict[str, str], preset: str | None
+) -> Plane:
+    axes = {key: parts[key] for key in _AXES if key in parts}
+    if preset == "imagexpress" and axes.get("z") == "0":  # its steps count from 1
+        axes["z"] = PROJECTION
+    return Plane(
+        file,
+        well,
+        field,
+        parts.get("channel", UNNAMED_CHANNEL).strip(),
+        axes,
+        stated=Stated(stain=parts.get("stain")),
+        plate_wells=1536 if preset and "." in parts.get("well", "") else None,
+    )
+
+
+def _doubt(written: dict[Path, str], preset: str) -> str:
+    """A message, if most of the supposed wells look like a counter: p0, p1, p2 or t01, t02."""
+    rows = {file: well.rstrip("0123456789") for file, well in written.items()}
+    if not rows:
+        return ""
+    row, count = Counter(rows.values()).most_common(1)[0]
+    numbers = {written[file][len(row) :] for file in rows if rows[file] == row}
+    if count <= len(rows) / 2:
+        return ""
+    is_plausible = all(len(number) <= 2 and 0 < int(number) <= _MOST_COLUMNS for number in numbers)
+    # An ImageXpress always writes a well as P01, and P is also the last row of 384 wells.
+    is_own = preset == "imagexpress" and row.isupper() and all(len(n) == 2 for n in numbers)
+    if is_plausible and (row not in _AXIS_LETTERS or is_own or (row == "P" and count < len(rows))):
+        return ""
+    if count < len(rows) and row.isupper() and row not in _AXIS_LETTERS:
+        return ""  # a plate whose wells are written A001
+    file = max(file for file in rows if rows[file] == row)
+    return (
+        f"In names such as {file.name}, {written[file]} could be a well in row {row.upper()}, or "
+        f"the number of a position, site, channel or time. If it is a well, give --pattern "
+        f"{preset}. If not, describe the names, as in --pattern '*_{{position}}_{{channel}}'."
+    )
+
+
+def _compile(pattern: str, text: str) -> re.Pattern[str]:
     if "(?P<" not in text:
         text = re.sub(r"(\.ome)?\.(tiff?|png)$", "", text.replace("\\", "/"), flags=re.IGNORECASE)
         text = "".join(map(_piece, re.split(r"(\{[^{}]*\}|\*+)", text)))
@@ -85,7 +190,7 @@ def _compile(pattern: str) -> re.Pattern[str]:
     if not ({"well", "position"} & parts or {"row", "column"} <= parts):
         raise InputError(
             f"--pattern {pattern} does not say where the well is. Write one such as "
-            f"'{{well}}_s{{field}}_{{channel}}', or name a preset: {listing(PRESETS)}."
+            f"'{{well}}_s{{field}}_{{channel}}', or name a preset: {listing(PRESETS, 30)}."
         )
     return regex
 
@@ -99,25 +204,3 @@ def _piece(text: str) -> str:
     if name not in _PARTS:
         raise InputError(f"--pattern has {text}. Use * or one of: {listing(_PARTS)}.")
     return f"(?P<{name}>{_PARTS[name]})"
-
-
-def _match(files: Sequence[Path], regex: re.Pattern[str], *, wells_only: bool) -> list[Plane]:
-    planes = []
-    for file in files:
-        match = regex.search(re.sub(r"(?i)(\.ome)?\.\w+$", "", file.as_posix()))
-        if match is None:
-            continue
-        parts = {key.lower(): text for key, text in match.groupdict().items() if text}
-        channel = parts.get("channel", UNNAMED_CHANNEL).strip()
-        axes = {key: parts[key] for key in ("time", "z", "plate") if key in parts}
-        field = parts.get("field") or parts.get("site")
-        if field and not field.isdecimal():
-            raise InputError(f"{file} has the field '{field}'. Let the pattern match only digits.")
-        if "position" in parts:
-            planes.append(at_position(parts["position"], file, channel, axes=axes))
-            continue
-        well = well_name(parts.get("well", ""))
-        well = well or well_from_parts(parts.get("row", ""), parts.get("column", ""))
-        if well and (parse_well(well) or not wells_only):
-            planes.append(Plane(file, well, int(field) if field else None, channel, axes))
-    return planes

@@ -1,162 +1,217 @@
-"""Find the pictures in a folder or data set, and write their index."""
+"""Find the pictures in a folder or data set."""
 
-import logging
 import os
 import re
-import struct
-import zlib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from xml.etree.ElementTree import ParseError
 
-import pandas as pd
 import tifffile
 
 from ..errors import InputError
-from ..plan import listing, write_table
+from ..plan import listing, parse_well
 from ..plan.limits import MAX_IMPORT_FILES
-from ..specimens.image_files import read_header
+from .axes import along_axes, check_axes, one_each
+from .damage import or_skipped
 from .micromanager import ndtiff_planes, stack_planes
-from .names import PRESETS, named_planes
-from .ome import ome_planes
-from .planes import Plane, one_each
+from .names import Reading, read_image_sequence, read_names
+from .ome import describes_places, ome_planes
+from .planes import UNNAMED_CHANNEL, Plane, without_false_wells
+from .presets import PRESETS
+from .sidecars import FRAME_METADATA, with_sidecars
+from .stacks import planes_in
 
-_DAMAGE = (OSError, ValueError, LookupError, ParseError, struct.error, zlib.error)
 _WANTED = re.compile(r"(?i)(?!\.)(?!.*_thumb)(.*\.(tiff?|png|companion\.ome)|NDTiff\.index)")
+_ZARR_MARKS = ("zarr.json", ".zgroup")
 
 
-@contextmanager
-def _or_skipped(file: Path, skipped: list[str]) -> Iterator[None]:
-    """A damaged file is listed and left out. tifffile's own log would only repeat that."""
-    log = logging.getLogger("tifffile")
-    was_disabled, log.disabled = log.disabled, True
-    try:
-        yield
-    except InputError as error:
-        skipped.append(str(error).partition(". ")[0] + ".")
-    except _DAMAGE as error:
-        skipped.append(f"{file} cannot be read ({error}).")
-    finally:
-        log.disabled = was_disabled
-
-
-def find_planes(
-    source: Path,
-    pattern: str | None,
-    select: Mapping[str, str],
-    notes: list[str],
-    skipped: list[str],
-) -> list[Plane]:
-    """One plane for each well, field and channel that `source` holds."""
-    files = _files(source)
-    indexes = [file for file in files if file.name == "NDTiff.index"]
-    # A stitched data set keeps smaller copies beside its "Full resolution" folder.
-    indexes = [file for file in indexes if not file.parent.name.startswith("Downsampled")]
-    if len(indexes) > 1:
-        folders = listing(index.parent for index in indexes)
-        raise InputError(f"{source} holds several data sets ({folders}). Import one at a time.")
-    if indexes:
-        kind, planes = "an NDTiff data set", list(ndtiff_planes(indexes[0], skipped))
-    else:
-        name, planes = named_planes(files, pattern)
-        kind = f"file names ({name})"
-        if pattern is None and (not planes or _is_stack(planes[0].file)):
-            kind, planes = "an OME-TIFF data set", _stacks(files, skipped)
-        elif others := sorted(set(files) - {plane.file for plane in planes}):
-            names = listing((file.name for file in others), 3)
-            notes.append(f"Left out {len(others)} files whose names do not fit: {names}")
-    if not planes and (indexes or skipped):
-        cause = "".join(skipped[:1]) or "Its index is empty."
-        raise InputError(f"{source} holds no whole image. {cause} Check its files.")
-    if not planes:
-        raise InputError(
-            f"No well could be read from the files in {source}, such as {files[0].name}. Describe "
-            "the names, as in --pattern '*_{well}_s{field}_{channel}', or name a preset: "
-            f"{listing(PRESETS)}."
-        )
-    notes.insert(0, f"Read as {kind}.")
-    return one_each(planes, select, notes)
-
-
-def _files(source: Path) -> list[Path]:
+def picture_files(source: Path) -> list[Path]:
+    """The pictures, the indexes of NDTiff data sets and the OME-Zarr folders under `source`."""
     if source.is_file():
         index = source.with_name("NDTiff.index")
         return [index if index.is_file() else source]
     files = []
     for folder, subfolders, names in os.walk(source):
         subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+        if any(mark in names for mark in _ZARR_MARKS):
+            subfolders.clear()
+            files.append(Path(folder))
         files += [Path(folder, name) for name in names if _WANTED.fullmatch(name)]
         if len(files) > MAX_IMPORT_FILES:
             raise InputError(
                 f"{source} holds more than {MAX_IMPORT_FILES:,} pictures, the limit. "
                 "Import one plate's folder at a time."
             )
-    if not files:
-        raise InputError(f"{source} holds no TIFF or PNG files. Check the path.")
     return sorted(files)
 
 
-def _is_stack(file: Path) -> bool:
-    with _or_skipped(file, []), tifffile.TiffFile(file) as tiff:
-        is_part = "_MMStack" in file.name or "BinaryOnly" in (tiff.ome_metadata or "")
-        return is_part or ((tiff.is_ome or tiff.is_micromanager) and len(tiff.pages[:2]) > 1)
+def find_planes(
+    source: Path,
+    files: list[Path],
+    pattern: str | None,
+    kind: str | None,
+    select: Mapping[str, str],
+    notes: list[str],
+    skipped: list[str],
+) -> list[Plane]:
+    """One plane for each well, field and channel that the `files` of `source` hold.
+
+    `kind` says what the planes of a plain stack are.
+    """
+    # A stitched data set keeps smaller copies beside its "Full resolution" folder.
+    indexes = [
+        file
+        for file in files
+        if file.name == "NDTiff.index" and not file.parent.name.startswith("Downsampled")
+    ]
+    stores = [file for file in files if file.suffix.lower() == ".zarr" or file == source]
+    stores = [file for file in stores if file.is_dir()]
+    if len(stores) < len(files) / 2:  # a converted copy beside the pictures
+        files, stores = [file for file in files if file not in stores], []
+    if len(indexes + stores) > 1:
+        folders = listing([*(index.parent for index in indexes), *stores])
+        raise InputError(f"{source} holds several data sets ({folders}). Import one at a time.")
+    chosen: list[str] = []
+    if indexes:
+        read_as, planes = "an NDTiff data set", list(ndtiff_planes(indexes[0], skipped))
+    elif stores:
+        from .ome_zarr import zarr_planes  # zarr is slow to import
+
+        read_as, planes = "an OME-Zarr data set", zarr_planes(stores[0], skipped)
+    else:
+        is_sequence = pattern is None and (_middle(files).parent / FRAME_METADATA).is_file()
+        reading = read_image_sequence(files) if is_sequence else read_names(files, pattern)
+        read_as, planes, used = "an OME-TIFF data set", [], set()
+        if pattern is None and _is_data_set(files, reading):
+            planes, used = _data_set(files, reading, skipped)
+        if not planes:
+            _check_reading(source, files, reading, pattern, skipped)
+            read_as, used = f"file names ({reading.name})", {p.file for p in reading.planes}
+            planes = with_sidecars(reading.name.lower(), reading.planes, skipped)
+            # Choosing first saves opening the files of other times and planes.
+            planes, chosen = along_axes(planes, select, notes)
+            planes = _opened(planes, reading, kind, notes, skipped)
+        if others := [file.name for file in files if file not in used]:
+            notes.append(f"Left out {len(others)} files that do not fit: {listing(others, 3)}")
+    if not planes:
+        cause = "".join(skipped[:1]) or "It lists none."
+        raise InputError(f"{source} holds no whole image. {cause} Check its files.")
+    notes.insert(0, f"Read as {read_as}.")
+    planes = planes if pattern else without_false_wells(planes, notes)
+    planes, inner = along_axes(planes, select, notes)
+    check_axes(select, sorted({*chosen, *inner}))
+    return one_each(planes)
+
+
+def _middle(files: list[Path]) -> Path:
+    """A typical file. Overviews and calibration pictures tend to come first or last."""
+    return files[(len(files) - 1) // 2]
+
+
+def _check_reading(
+    source: Path, files: list[Path], reading: Reading, pattern: str | None, skipped: list[str]
+) -> None:
+    if reading.doubt:
+        raise InputError(reading.doubt)
+    if not reading.planes and skipped:
+        raise InputError(f"{source} holds no whole image. {skipped[0]} Check its files.")
+    if not reading.planes:
+        tried = f" with --pattern {pattern}" if pattern else ""
+        raise InputError(
+            f"No well could be read{tried} from the files in {source}, such as "
+            f"{_middle(files).name}. Describe the names, as in --pattern "
+            f"'*_{{well}}_s{{field}}_{{channel}}', or name a preset: {listing(PRESETS, 30)}."
+        )
+
+
+def _opened(
+    named: list[Plane], reading: Reading, kind: str | None, notes: list[str], skipped: list[str]
+) -> list[Plane]:
+    """The planes inside the files that `named` stands for."""
+    inside: list[tuple[Plane, list[Plane]]] = []
+    for plane in named:
+        with or_skipped(plane.file, skipped):
+            inside.append((plane, planes_in(plane, kind)))
+    # A channel whose files are all damaged stays known, or its role would go to another unasked.
+    readable = {UNNAMED_CHANNEL, *(plane.channel for plane, _ in inside)}
+    lost = [replace(p, load=lambda: None) for p in named if p.channel not in readable]
+    channels = {frozenset(plane.channel for plane in own) for _, own in inside}
+    if reading.has_bare_numbers and (
+        len(channels) > 1 or channels == {frozenset([UNNAMED_CHANNEL])}
+    ):
+        raise InputError(
+            f"In names such as {named[0].file.name}, the last number could count fields or "
+            "channels. Give --pattern well-field if it counts fields, or else describe the names, "
+            "as in --pattern '*{well}_{channel}'."
+        )
+    if len(reading.prefixes) > 1:
+        notes.append(
+            f"The names begin in different ways ({listing(reading.prefixes, 3)}), and were taken "
+            "for one plate. If they are several, give a --pattern that has {plate} there."
+        )
+    # Where both the names and the files have channels, as raw and merged copies do, keep all apart.
+    if len({plane.channel for plane, own in inside if own[0].channel != plane.channel}) > 1:
+        return lost + [
+            one
+            if plane.channel in (one.channel, UNNAMED_CHANNEL)
+            else replace(one, channel=f"{plane.channel}-{one.channel}")
+            for plane, own in inside
+            for one in own
+        ]
+    return lost + [one for _, own in inside for one in own]
+
+
+def _is_data_set(files: list[Path], reading: Reading) -> bool:
+    """Whether the files' metadata say more about their places than their names do."""
+    if reading.doubt or len(reading.planes) < len(files) / 2:
+        named = set() if reading.doubt else {plane.file for plane in reading.planes}
+        unnamed = [file for file in files if file not in named]
+        for file in (_middle(unnamed), unnamed[0], unnamed[-1]):
+            with or_skipped(file, []), tifffile.TiffFile(file) as tiff:
+                if tiff.is_ome or "MicroManagerMetadata" in tiff.pages.first.tags:
+                    return True
+        if not named:
+            return True
+    for plane in reading.planes[(len(reading.planes) - 1) // 2 :][:3]:
+        with or_skipped(plane.file, []), tifffile.TiffFile(plane.file) as tiff:
+            xml = tiff.ome_metadata or ""
+            if "_MMStack" in plane.file.name or "BinaryOnly" in xml:
+                return True
+            if plane.channel != UNNAMED_CHANNEL and len(tiff.pages[:2]) == 1:
+                return False
+            return tiff.is_micromanager or bool(xml and describes_places(xml))
     return False
 
 
-def _stacks(files: list[Path], skipped: list[str]) -> list[Plane]:
+def _data_set(
+    files: list[Path], reading: Reading, skipped: list[str]
+) -> tuple[list[Plane], set[Path]]:
+    """The planes that the files' metadata describe, and the files that belong to the set."""
+    named = {} if reading.doubt else {plane.file: plane for plane in reading.planes}
     planes: list[Plane] = []
     # Each file of a linked set describes the whole set, so one that is covered is not read again.
     covered: set[Path] = set()
+    used: set[Path] = set()
     for file in files:
         if file in covered or file.suffix.lower() == ".png":
             continue
         found: list[Plane] = []
-        with _or_skipped(file, skipped):
+        damaged = len(skipped)
+        with or_skipped(file, skipped):
             if file.suffix.lower() == ".ome":
-                found.extend(ome_planes(file, file.read_text(encoding="utf-8-sig")))
+                found.extend(ome_planes(file, file.read_text(encoding="utf-8-sig"), named))
             else:
                 with tifffile.TiffFile(file) as tiff:
                     if tiff.is_micromanager:
                         found.extend(stack_planes(file, tiff))
                     elif tiff.ome_metadata:
-                        found.extend(ome_planes(file, tiff.ome_metadata))
+                        found.extend(ome_planes(file, tiff.ome_metadata, named))
+        if found or len(skipped) > damaged:
+            used.add(file)
+        # Some writers give a stage position only in its own file. Off a plate, that is needed.
+        own = [plane for plane in found if plane.file == file]
+        if own and own[0].stated.place_um and not all(parse_well(p.well) for p in found):
+            found = [p for p in found if p.stated.place_um or not p.file.is_file()] or own
         planes += [plane for plane in found if plane.file not in covered]
         covered.update(plane.file for plane in found)
-    return planes
-
-
-def write_index(planes: list[Plane], out: Path, skipped: list[str]) -> list[Plane]:
-    """Write ``images.csv``, and return the planes that could be read.
-
-    Whole files stay where they are. Planes of a stack are copied into ``images``.
-    """
-    usable = []
-    for number, plane in enumerate(planes):
-        if plane.load is None:
-            with _or_skipped(plane.file, skipped):
-                read_header(plane.file)
-                usable.append(plane)
-            continue
-        pixels = None
-        with _or_skipped(plane.file, skipped):
-            pixels = plane.load()
-        if pixels is not None:
-            name = re.sub(r"[^A-Za-z0-9-]+", "_", f"{plane.well}_{plane.field}_{plane.channel}")
-            copy = out / "images" / f"{number:06d}_{name[:80]}.tif"
-            copy.parent.mkdir(exist_ok=True)
-            tifffile.imwrite(copy, pixels)
-            usable.append(replace(plane, file=copy))
-    if not usable:
-        raise InputError(f"None of the pictures can be used. {skipped[0]} Save them again.")
-    rows = [(p.well, p.field, p.channel, _from(out, p.file)) for p in usable]
-    columns = pd.Index(["well", "field", "channel", "path"])
-    write_table(out / "images.csv", pd.DataFrame(rows, columns=columns))
-    return usable
-
-
-def _from(folder: Path, file: Path) -> str:
-    with suppress(ValueError):  # there is no relative path to another drive
-        file = Path(os.path.relpath(file, folder))
-    return file.as_posix()
+    return planes, used | covered

@@ -46,7 +46,8 @@ def read_image(path: str | PathLike[str]) -> NDArray:
         if path.suffix.lower() in TIFF_SUFFIXES:
             with tifffile.TiffFile(path) as tiff:
                 page = _only_page(tiff, path)
-                pixels = decode_page(page, path)[..., : 3 if page.samplesperpixel > 1 else None]
+                pixels = _decoded(page, path)
+                pixels = pixels if pixels.ndim == 2 else pixels[..., :3]
         else:
             with Image.open(path, formats=["PNG"]) as image:
                 _checked_shape(image.height, image.width, path)
@@ -129,7 +130,23 @@ def _only_page(tiff: tifffile.TiffFile, path: Path) -> tifffile.TiffPage:
     return page
 
 
-def decode_page(page: tifffile.TiffPage, path: Path) -> NDArray:
+def read_page(
+    path: Path, number: int, offset: int | None = None, *, in_colour: bool = False
+) -> NDArray:
+    """One plane of a TIFF stack. Its `offset` saves walking through the pages before it."""
+    with tifffile.TiffFile(path) as tiff:
+        if offset is None:
+            page = tiff.pages[number].aspage()
+        else:
+            tiff.filehandle.seek(offset)
+            page = tifffile.TiffPage(tiff, index=number)
+        _checked_shape(page.imagelength, page.imagewidth, path)
+        if len(page.shape) != 2 and not in_colour:
+            raise ValueError("it is in colour")
+        return _decoded(page, path)
+
+
+def _decoded(page: tifffile.TiffPage, path: Path) -> NDArray:
     """The pixels of one page of the TIFF at `path`, with any colours along the last axis."""
     if page.compression == tifffile.COMPRESSION.LZW:
         # Plate readers write it, and tifffile would need 80 MB of further codecs to read it.

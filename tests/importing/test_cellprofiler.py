@@ -86,6 +86,9 @@ def test_plates_are_never_pooled(cells):
         ("ImageNumber,Count_Cells\n1,5", "no column ObjectNumber"),
         ("ImageNumber,ObjectNumber,Location_Center_X\n1,1,5", "no measurements"),
         ("ImageNumber,ObjectNumber,AreaShape_Area\n1,1,5", "which well"),
+        ("ImageNumber,ObjectNumber,Metadata_Well,Math_X\n1,1,nan,5", "which well"),
+        ("ImageNumber,ObjectNumber,FileName_GFP,Math_X\n1,1,x_s1_GFP.tif,5", "s1 could be a well"),
+        ("ImageNumber,ObjectNumber,Math_X\n", "lists no objects"),
         ("ImageNumber,ObjectNumber,Metadata_Well,Math_X\n1,1,A1,5\n2,1,,5", "line 3, has no well"),
         ("ImageNumber,ObjectNumber,Metadata_Well,Math_X\n1,1,A1,5\n1,1,A1,5", "line 3, .*repeats"),
     ],
@@ -106,3 +109,57 @@ def test_an_imported_plan_runs_on_the_demo_rig(cells, tmp_path):
     session = Session(plan, out=tmp_path / "run", strategy="scan")
     session.run()
     assert session.calls[["well", "cells"]].to_numpy().tolist() == [["left", 6], ["right", 3]]
+
+
+@pytest.mark.parametrize(
+    ("text", "images"),
+    [
+        (
+            "ImageNumber,ObjectNumber,Metadata_Site,Metadata_Well,FileName_GFP,Math_X\n"
+            "1,1,nan,nan,x_B02_s1_w1.tif,5\n2,1,nan,nan,x_B03_s2_w1.tif,6",
+            None,
+        ),
+        (
+            "ImageNumber,ObjectNumber,Metadata_Site,Metadata_Well,FileName_GFP,Math_X\n"
+            "1,1,1,B02,x_B02_s1_w1.tif,5\n2,1,None,None,x_B03_s2_w1.tif,6",
+            None,
+        ),
+        (
+            "ImageNumber,ObjectNumber,Metadata_Well,Math_X\n1,1,nan,5\n2,1,nan,6",
+            "ImageNumber,Metadata_Well,Metadata_Row,Metadata_Column,Metadata_Site\n"
+            "1,nan,B,2,1\n2,nan,B,3,2",
+        ),
+        (
+            "ImageNumber,ObjectNumber,Metadata_Site,Metadata_Site,Metadata_Well,Metadata_Well,"
+            "Math_X\n1,1,1,1,B02,B02,5\n2,1,2,2,B03,B03,6",
+            None,
+        ),
+    ],
+)
+def test_metadata_that_is_missing_or_repeated(cells, text, images):
+    assert cells(text, images)[1:] == [["B02", 1, 1, 5], ["B03", 2, 1, 6]]
+
+
+def test_small_letters_are_the_last_rows_of_1536_wells(cells):
+    rows = [f"{i},1,{well},5" for i, well in enumerate(["A01", "Z48", "a01", "b01"], 1)]
+    table = cells("\n".join(["ImageNumber,ObjectNumber,Metadata_Well,Math_X", *rows]))
+    assert [row[0] for row in table[1:]] == ["A01", "Z48", "AA01", "AB01"]
+
+
+def test_a_folder_for_each_site(tmp_path):
+    for area, (well, site) in enumerate([("B02", 1), ("B02", 2), ("B02", 3), ("B03", 1)]):
+        folder = tmp_path / "analysis" / f"{well}-{site}"
+        folder.mkdir(parents=True)
+        (folder / f"{well}_s{site}--outlines.png").touch()
+        (folder / "Image.csv").write_text(
+            f"ImageNumber,Metadata_Well,Metadata_Site\n1,{well},{site}"
+        )
+        for name in ("Cells.csv", "Nuclei.csv"):
+            rows = "" if site == 2 else f"1,1,{area}"
+            (folder / name).write_text(f"ImageNumber,ObjectNumber,AreaShape_Area\n{rows}")
+    with pytest.raises(InputError, match=r"\(Cells, Nuclei\).* --select object=Cells"):
+        import_data(tmp_path / "analysis", tmp_path / "out")
+
+    plan = import_data(tmp_path / "analysis", tmp_path / "out", select={"object": "cells"}).plan
+    table = read_cell_table(plan.specimen.cells)[["well", "field", "AreaShape_Area"]]
+    assert table.to_numpy().tolist() == [["B02", 1, 0], ["B02", 3, 2], ["B03", 1, 3]]

@@ -11,47 +11,9 @@ from typer.testing import CliRunner
 from nextfield.acquire.cli.importing import import_
 from nextfield.acquire.errors import InputError
 from nextfield.acquire.importing import import_data
-from nextfield.acquire.plan import Plan, build_layout
-from nextfield.acquire.specimens import Mounted, open_specimen
-
-
-def picture(value):
-    return np.full((16, 24), value, np.uint16)
-
-
-@pytest.fixture
-def source(tmp_path):
-    (tmp_path / "source").mkdir()
-    return tmp_path / "source"
-
-
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
-
-
-def save(source, names):
-    for value, name in enumerate(names, 1):
-        (source / name).parent.mkdir(exist_ok=True, parents=True)
-        tifffile.imwrite(source / name, picture(value))
-
-
-def seen(out):
-    """The first pixel that the written plan shows at each well, field and channel."""
-    plan = Plan.load(out / "plan.yaml")
-    specimen = open_specimen(plan)
-    layout = build_layout(plan, field_size_um=specimen.field_size_um, available=specimen.available)
-    mounted = Mounted(specimen, layout, plan.channels)
-    assert {channel.preset for channel in plan.channels} <= {"DAPI", "FITC", "Rhodamine", "Cy5"}
-    return {
-        (site.well, site.field, c.name): mounted.expose(
-            x_um=site.x_um, y_um=site.y_um, z_um=None, preset=c.preset, exposure_ms=c.exposure_ms
-        )[0, 0]
-        for well in layout.wells
-        for site in well.sites
-        for c in plan.channels
-        if c.name in site.channels
-    }
+from nextfield.acquire.plan import Plan
+from nextfield.acquire.specimens import open_specimen
+from support.importing import picture, save, seen
 
 
 @pytest.mark.parametrize(
@@ -77,6 +39,19 @@ def seen(out):
         ("B03_F04_GFP.tif", "well-field-channel", ("B03", 4, "GFP")),
         ("B03_s4_w1_z2.tif", "well-field-channel", ("B03", 4, "w1")),
         ("P1_B03_GFP.tif", "well-channel", ("B03", 0, "GFP")),
+        ("B03_488.tif", "well-channel", ("B03", 0, "488")),
+        ("B03_pos2_GFP.tif", "well-field-channel", ("B03", 2, "GFP")),
+        ("x_B03_f2.tif", "well-field", ("B03", 2, "image")),
+        ("x_B03.tif", "well", ("B03", 0, "image")),
+        ("x_xy07_GFP.tif", "position-channel", ("Pos7", 0, "GFP")),
+        ("TimePoint_1/9000_B03.tif", "imagexpress", ("B03", 0, "image")),
+        ("x_P03_s1_w1.tif", "imagexpress", ("P03", 1, "1")),
+        ("x_B02.c4_T0001F004L01A01Z01C01.tif", "cellvoyager", ("G08", 4, "01")),
+        ("B_03_f4_c2_xBlue_mFITC_z1_t1.tif", "incell-7", ("B03", 4, "2")),
+        ("B3_01_2_4_Texas Red_001.tif", "cytation", ("B03", 4, "Texas Red")),
+        ("VID7_B3_4_00d00h00m.tif", "incucyte", ("B03", 4, "image")),
+        ("VID7_green_B3_4_2024y01m02d_10h30m.tif", "incucyte", ("B03", 4, "green")),
+        ("00003_t0000_p001_g002_c01.tif", "pymmcore-plus", ("Pos1", 2, "01")),
     ],
 )
 def test_the_usual_names_are_recognised(source, out, name, preset, key):
@@ -103,6 +78,55 @@ def test_a_well_in_row_f_is_not_taken_for_a_field(source, out):
     save(source, ["P1_A04_GFP.tif", "P1_F04_GFP.tif"])
     import_data(source, out)
     assert seen(out) == {("A04", 0, "GFP"): 1, ("F04", 0, "GFP"): 2}
+
+
+def test_a_doubtful_row_is_read_when_the_preset_is_named(source, out):
+    save(source, ["x_p1_GFP.tif", "x_p2_GFP.tif"])
+    import_data(source, out, pattern="well-channel")
+    assert seen(out) == {("P01", 0, "GFP"): 1, ("P02", 0, "GFP"): 2}
+
+
+@pytest.mark.parametrize("stray", ["SC_BP445-45_20x_M01_CH01", "flat_M01_GFP", "x_H12", "A01_w1"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "x_{}_T0001F001L01A01Z01C01",
+        "x_{}_s1_w1",
+        "{}_01_1_1_GFP_001",
+        "x_{}_1_00d00h00m",
+        "{}_1_GFP",
+    ],
+)
+def test_a_stray_file_does_not_choose_the_preset(source, out, name, stray):
+    if "_w1" in name and "_w1" in stray:
+        stray = "A01_s1_GFP"
+    save(source, [f"{text}.tif" for text in (name.format("B02"), name.format("B03"), stray)])
+    notes = import_data(source, out).notes
+    assert {key[:2]: value for key, value in seen(out).items()} == {("B02", 1): 1, ("B03", 1): 2}
+    assert f"Left out 1 files that do not fit: {stray}.tif" in notes
+
+
+def test_names_that_begin_differently_are_pointed_out(source, out):
+    save(source, ["plate1_A01_GFP.tif", "plate2_A02_GFP.tif"])
+    assert "begin in different ways (plate1, plate2)" in " ".join(import_data(source, out).notes)
+
+
+@pytest.mark.parametrize("folder", ["", "ZStep_0/"])
+def test_projections_beside_their_stacks_are_one_plate(source, out, tmp_path, folder):
+    stacks = [f"ZStep_{z}/x_B02_s1_w{w}.tif" for w in (1, 2) for z in (1, 2, 3)]
+    save(source, [*stacks, f"{folder}x_B02_s1_w1.tif"])
+    roles = {"1": "pattern", "w2": "nuclei"}
+    assert "Took the projections" in " ".join(import_data(source, out, roles=roles).notes)
+    assert seen(out) == {("B02", 1, "1"): 7, ("B02", 1, "2"): 5}
+    import_data(source, tmp_path / "other", roles=roles, select={"z": "3"})
+    assert seen(tmp_path / "other") == {("B02", 1, "1"): 3, ("B02", 1, "2"): 6}
+
+
+def test_a_channel_whose_files_are_all_damaged_does_not_pass_its_role_on(source, out):
+    save(source, ["A01_DAPI.tif"])
+    (source / "A01_GFP.tif").touch()
+    with pytest.raises(InputError, match="No picture of GFP can be used"):
+        import_data(source, out)
 
 
 def test_wells_with_names_of_their_own_get_a_position_list(source, out):
@@ -149,6 +173,13 @@ def test_the_first_time_and_the_middle_plane_are_kept_unless_chosen(source, out,
         (["one/A01_GFP.tif", "two/A01_GFP.tif"], {}, "both hold A01"),
         (["one/A01_GFP.tif", "two/A02_GFP.tif"], {"pattern": "{plate}/{well}_*"}, "--select plate"),
         (["plate1_A01_GFP.tif", "plate2_A01_GFP.tif"], {}, "both hold A01"),
+        (["x_p1_GFP.tif", "x_p2_GFP.tif"], {}, "p2 could be a well in row P, or the number"),
+        (["x_s1_GFP.tif", "x_s2_GFP.tif", "flat_B1_GFP.tif"], {}, "s2 could be a well"),
+        (["movie_t01.tif", "movie_t02.tif"], {}, "t02 could be a well"),
+        (["D0_GFP.tif", "D1_GFP.tif", "D2_GFP.tif"], {}, "D2 could be a well"),
+        (["A01_1.tif", "A01_2.tif"], {}, "could count fields or channels"),
+        (["A01_w1.tif", "A02_w1.tif", "B01_GFP.tif", "B02_GFP.tif"], {}, "named in two ways"),
+        (["A01_GFP.tif"], {"planes": "chanel"}, "Did you mean 'channel'"),
     ],
 )
 def test_a_doubtful_import_is_refused_and_leaves_nothing(source, out, names, options, message):
