@@ -242,7 +242,8 @@ def _pixel_size_um(planes: list[Plane], given_um: float | None, notes: list[str]
         return float(f"{size_um:.6g}")
     notes.append(
         "No pixel size is recorded. Cells will be measured with an assumed one of "
-        f"{DEFAULT_PIXEL_SIZE_UM:g} µm, and no scale will be shown. If you know it: --pixel-size-um SIZE"
+        f"{DEFAULT_PIXEL_SIZE_UM:g} µm, and no scale will be shown. If you know it: "
+        "--pixel-size-um SIZE"
     )
     return None
 
