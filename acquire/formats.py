@@ -16,6 +16,7 @@ ADDED_KINDS: dict[type[BaseModel], int] = {Amended: 2}
 ADDED_FIELDS: dict[tuple[type[BaseModel], str], int] = {
     (Abandoned, "light_ms"): 2,
     (Imaged, "lock_offset"): 2,
+    (Optics, "orientation"): 2,
     (Optics, "pixel_size_assumed"): 2,
     (Started, "focus_method"): 2,
     (Stopped, "retake"): 2,

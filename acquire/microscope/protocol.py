@@ -116,7 +116,7 @@ class Optics(BaseModel):
         """Distances along the stage's (X, Y), from rows of pixel distances as (column, row)."""
         return offsets_px @ self._turn.T * self.pixel_size_um
 
-    def along_image_um(self, x_um: float, y_um: float) -> NDArray[np.float64]:
+    def along_image_um(self, x_um: float, y_um: float) -> NDArray[Any]:
         """A stage position along the image's (columns, rows), in which unturned fields tile."""
         return np.linalg.solve(self._turn, [x_um, y_um])
 
