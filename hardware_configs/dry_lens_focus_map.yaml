@@ -3,7 +3,7 @@
 # docs/rigs.md describes every key.
 
 connection:
-  port: 4827                 # a running Micro-Manager: Tools > Options > Run server on port 4827
+  port: 4827                 # a running Micro-Manager: Tools > Options > Run pycro-manager server
   # Or without the program:
   # config: C:/Micro-Manager-2.0/lab.cfg
   # micro_manager: C:/Micro-Manager-2.0
@@ -44,4 +44,7 @@ focus:
 
 shutters:
   exposure: auto             # the core's shutter, or the one that the preset picks
-  also_close: []             # any other that lights the sample, such as the transmitted light's
+  # Every other shutter goes in one of these lists.
+  path: []                   # light must pass it, as with a turret's shutter: open for the run
+  also_close: []             # another light, such as the transmitted one: kept off
+  ignore: []                 # a light that the camera triggers: never switched

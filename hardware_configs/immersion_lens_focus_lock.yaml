@@ -3,7 +3,7 @@
 # docs/rigs.md describes every key.
 
 connection:
-  port: 4827                 # a running Micro-Manager: Tools > Options > Run server on port 4827
+  port: 4827                 # a running Micro-Manager: Tools > Options > Run pycro-manager server
 
 devices:                     # labels, as in the Device Property Browser
   camera: Camera
@@ -39,8 +39,12 @@ focus:
     wait_s: 5                # at each height
     range_um: 20             # then try either side, away from the sample first,
     steps: 2                 # and give the field up as "no focus"
+    still_s: 1.5             # Z must stand still this long once locked; a Ti2 reports it late
   # offsets_um: {DAPI: -0.4} # by preset: the lock is let go, and Z steps by this much
 
 shutters:
   exposure: auto             # the core's shutter, or the one that the preset picks
-  also_close: []             # any other that lights the sample, such as the transmitted light's
+  # Every other shutter goes in one of these lists.
+  path: []                   # light must pass it, as with a turret's shutter: open for the run
+  also_close: []             # another light, such as the transmitted one: kept off
+  ignore: []                 # a light that the camera triggers: never switched

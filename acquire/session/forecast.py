@@ -110,6 +110,9 @@ class Forecast:
             ),
             "Focus": rig.focus.method
             + (f", retracting to {rig.retract.z_um:g} µm" if rig.retract else ""),
+            "Shutters": f"{listing(rig.shutters.path)} open throughout"
+            if rig.shutters.path
+            else None,
             "Plate": layout.calibration,
             "Time": f"at least {duration(least.seconds)}; a full scan takes "
             f"{duration(most.seconds)}{budget}",

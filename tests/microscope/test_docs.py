@@ -30,8 +30,9 @@ def test_every_key_of_a_rig_is_described():
 
 
 def test_the_first_plates_examples_pass_the_check(tmp_path):
-    limits, focus, plan = examples("first-plate.md")
-    lab = Lab(tmp_path, CONFIG.replace(",GFP,", ",FITC,"))
+    limits, focus, shutters, plan = examples("first-plate.md")
+    config = CONFIG.replace(",GFP,", ",FITC,").replace(",Dia,", ",DiaLamp,")
+    lab = Lab(tmp_path, config.replace("Laser", "Turret1Shutter"))
     lab.push(32000, 29000)
     lab.faults["getPosition"] = lambda _: 4010.0
-    assert lab.problems(plan | {"microscope": "lab"}, **limits, **focus) == ""
+    assert lab.problems(plan | {"microscope": "lab"}, **limits, **focus, **shutters) == ""
