@@ -22,4 +22,6 @@ from .record import open_session as open_session
 from .report import write_report as write_report
 from .session import Forecast as Forecast
 from .session import Session as Session
+from .session import TestShot as TestShot
 from .session import check as check
+from .session import take_test_shot as take_test_shot

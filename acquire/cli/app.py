@@ -17,6 +17,7 @@ from .inspect import inspect
 from .offline import classify, compare, replay
 from .report import report
 from .running import check, demo, resume, run
+from .testshot import test_shot
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -57,13 +58,14 @@ def _explained(command: Callable[..., None]) -> Callable[..., None]:
 
 
 _COMMANDS = {
-    "At the microscope": (demo, gui, check, run, resume),
+    "At the microscope": (demo, gui, check, test_shot, run, resume),
     "Afterwards": (report, export, replay, compare, classify),
     "Your files": (init, inspect, import_),
 }
 for _panel, _commands in _COMMANDS.items():
     for _command in _commands:
-        app.command(_command.__name__.rstrip("_"), rich_help_panel=_panel)(_explained(_command))
+        _name = _command.__name__.rstrip("_").replace("_", "-")
+        app.command(_name, rich_help_panel=_panel)(_explained(_command))
 
 
 def main() -> None:

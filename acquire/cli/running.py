@@ -67,7 +67,7 @@ def run(
 
     loaded = Plan.load(plan)
     loaded = loaded if seed is None else loaded.with_changes(seed=seed)
-    _follow(Session(loaded, out, strategy=strategy, confirm=_asker(yes), real_time=real_time))
+    _follow(Session(loaded, out, strategy=strategy, confirm=asker(yes), real_time=real_time))
 
 
 def resume(
@@ -86,10 +86,12 @@ def resume(
     """
     from ..session import Session
 
-    _follow(Session.reopen(folder, plan=plan, confirm=_asker(yes)))
+    _follow(Session.reopen(folder, plan=plan, confirm=asker(yes)))
 
 
-def _asker(yes: bool) -> Any:
+def asker(yes: bool) -> Any:
+    """A function that shows a forecast, and asks the operator unless `yes` has answered."""
+
     def ask(forecast: Forecast) -> bool:
         typer.echo(str(forecast))
         try:

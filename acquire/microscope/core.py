@@ -118,6 +118,16 @@ class CoreMicroscope:
                 raise HardwareError(f"{error} {_LIGHT_UNKNOWN}") from None
             raise
 
+    def undo_focus_offset(self) -> None:
+        """Take the last channel's offset off the focus drive."""
+        if self._imaging is not None:
+            self._imaging.undo_focus_offset()
+
+    def release_lock(self) -> None:
+        """Switch the focus lock off, or raise `HardwareError` if it does not let go."""
+        if self._imaging is not None:
+            self._imaging.release_lock()
+
     def interrupt(self) -> None:
         """See `Microscope.interrupt`."""
         self._stop.set()

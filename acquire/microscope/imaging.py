@@ -76,6 +76,15 @@ class Imaging:
         self._preset: str | None = None
         self._rested = True
 
+    def undo_focus_offset(self) -> None:
+        if self._site is not None:
+            self._watch.read()
+            with self._moving():
+                self._approach.offset("")  # No preset has this name, so it has no offset.
+
+    def release_lock(self) -> None:
+        self._stage.release_lock()
+
     def rest(self) -> None:
         self._rested, self._site, self._watch.place = True, None, None
 

@@ -122,6 +122,10 @@ class Canvas(QObject):
         elif added := [layer for layer in layers.values() if _NEW in layer.metadata]:
             del added[0].metadata[_NEW]
             added[0].visible = True
+            if self._field.pixels:
+                # napari does not learn a layer's new size while it is hidden.
+                added[0].refresh()
+                self._viewer.reset_view()
             if order[0] in layers:
                 self._viewer.layers.selection.active = layers[order[0]]
         elif stale := [layer for key, layer in layers.items() if not self._fits(key, layer)]:

@@ -1,9 +1,7 @@
 """The dock: four tabs, and the buttons that rule the run."""
 
-import time
 from collections.abc import Callable
 from functools import partial
-from itertools import count
 from pathlib import Path
 
 from napari.utils.notifications import show_warning
@@ -93,14 +91,15 @@ class Dock(QWidget):
 
     def start(self, plan: Plan, name: str = "run") -> None:
         """Run a plan into a new folder. A real rig asks first."""
-        parent, confirm = self.setup.folder, partial(self.runner.confirm, "The run is ready.")
-        stamp = f"{name}-{time.strftime('%Y-%m-%d-%H%M')}"
+        out, confirm = (
+            self.setup.new_folder(name),
+            partial(self.runner.confirm, "The run is ready."),
+        )
 
         def begin() -> Session:
             # Layers are slow to add, and slower still once this thread competes for Python.
             self._canvas.settled.wait(_LAYERS_S)
-            names = (parent / (stamp + f"-{n}" * (n > 1)) for n in count(1))
-            return Session(plan, next(one for one in names if not one.exists()), confirm=confirm)
+            return Session(plan, out, confirm=confirm)
 
         if not self.runner.doing:
             self._canvas.blank(plan.channels)

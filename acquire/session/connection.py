@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..events import Started
 from ..loop import make_planner
 from ..microscope import CoreMicroscope, Microscope, Optics, load_rig
-from ..plan import Plan, refuse
+from ..plan import Layout, Plan, refuse
 from ..run import Own, Problems, describe_run, optics_of
 from ..specimens import Mounted, open_specimen
 from .forecast import Forecast
@@ -52,6 +52,10 @@ class Connection:
         method = None if self.specimen else focus.method
         return started.model_copy(update={"focus_light_ms": focus.light_ms, "focus_method": method})
 
+    def problems(self, plan: Plan, layout: Layout) -> list[str]:
+        """All that the rig has against a plan with this layout. Moves nothing."""
+        return self._scope.problems(plan, layout)
+
     def check_unchanged(self, started: Started) -> None:
         """Refuse to carry on a session with another rig, objective or camera setting."""
         then, now = (
@@ -84,6 +88,14 @@ class Connection:
         if started.real_time and mounted:
             return PacedMicroscope(self._scope, plan.timing)
         return self._scope
+
+    def undo_focus_offset(self) -> None:
+        """Take the last channel's offset off the focus drive."""
+        self._scope.undo_focus_offset()
+
+    def release_lock(self) -> None:
+        """Switch the focus lock off, or raise `HardwareError` if it does not let go."""
+        self._scope.release_lock()
 
     def close(self) -> None:
         """Close the shutters and let go of the microscope."""

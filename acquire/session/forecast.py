@@ -81,7 +81,9 @@ class Forecast:
             found.append(f"These controls are not in the run: {listing(started.plate_map.unused)}.")
         return found
 
-    def __str__(self) -> str:
+    @property
+    def rows(self) -> dict[str, object]:
+        """The lines of the text by their headings. One that does not apply is None."""
         started, rig, least, most = self.started, self.rig, self.least, self.most
         plan, layout, optics = started.plan, started.layout, started.optics
         sites = [site for well in layout.wells for site in well.sites]
@@ -93,7 +95,7 @@ class Forecast:
         budget = ", and going back to doubtful wells can take longer"
         if plan.stop.seconds:
             budget = f"; the budget is {duration(plan.stop.seconds)}"
-        rows = {
+        return {
             "Rig": listing([rig.name, *(f"{k} {v}" for k, v in optics.identity.items())]),
             "Images": f"{optics.shape[1]} × {optics.shape[0]} px of {optics.pixel_size_um:g} µm"
             + (" (assumed)" if optics.pixel_size_assumed else ""),
@@ -119,7 +121,9 @@ class Forecast:
             "Light": f"{duration(least.light_s)} to {duration(most.light_s)} of exposure",
             "Disk": f"at most {self.most_bytes / 1e9:.2f} GB; {self.free_bytes / 1e9:.0f} GB free",
         }
-        lines = [f"{name:<9} {text}" for name, text in rows.items() if text is not None]
+
+    def __str__(self) -> str:
+        lines = [f"{name:<9} {text}" for name, text in self.rows.items() if text is not None]
         return "\n".join(lines + [f"Note: {warning}" for warning in self.warnings])
 
 

@@ -7,6 +7,7 @@ from nextfield.acquire.microscope.link import open_link
 from nextfield.acquire.plan import Plan
 from nextfield.acquire.record import open_session
 from support.microscope import MOVES, PLAN, Lab, write_list, write_rig
+from support.slide import Slide
 
 
 @pytest.fixture
@@ -179,6 +180,29 @@ def test_a_real_rig_moves_only_once_confirmed(user, lab, tmp_path):
     user.close_dock()
     user.wait(lambda: not dock.runner.doing)
     assert len(lab.made(*MOVES)) == moves > 0
+
+
+def test_the_test_shot_asks_first_and_shows_what_it_found(user, lab, tmp_path):
+    dock, setup, slide = user.dock, user.dock.setup, Slide(lab)
+    slide.counts_per_ms["GFP"] = 0
+    user.load(lab_plan(tmp_path, labels={"B03": "one"}))
+    user.click(setup.test_shot)
+    dialog = user.confirmation()
+    assert "B03 only" in dialog.forecast.toPlainText()
+    user.click(dialog.cancel)
+    user.wait(lambda: not dock.runner.doing)
+    assert not lab.made(*MOVES, "snapImage")
+    assert not (tmp_path / "nextfield").exists()
+
+    user.click(setup.test_shot)
+    user.click(user.confirmation().agree)
+    user.wait(lambda: user.caption == "Test shot of B03 (one)")
+    assert user.shown("cell outlines").any()
+    assert user.viewer.camera.center[1:] == pytest.approx((80, 96), abs=1)
+    assert setup.findings.isVisible()
+    assert "failed (light)" in setup.findings.verdict.text()
+    assert "preset GFP" in setup.findings.trouble.text()
+    assert len(list((tmp_path / "nextfield").glob("test-shot-*/test-shot.png"))) == 1
 
 
 def test_faults_name_the_remedy_and_leave_the_light_off(user, lab, tmp_path):

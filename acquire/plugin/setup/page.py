@@ -1,9 +1,11 @@
 """The form, its checks as the user types, and the buttons that reach the microscope."""
 
 import re
+import time
 from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
+from itertools import count as count_from
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +17,7 @@ from qtpy.QtWidgets import QLineEdit, QWidget
 from ...errors import InputError
 from ...plan import Plan, listing
 from ...report.wording import count
-from ...session import Forecast, check
+from ...session import Forecast, TestShot, check, take_test_shot
 from ..canvas import Canvas
 from ..fields import Field, plain
 from ..runner import Runner
@@ -27,6 +29,7 @@ from .controls import ControlSection
 from .places import PlateSection, RigSection
 from .rules import AimSection, CellSection, StopSection
 from .section import ONLY_ASKS
+from .testshot import ShotFindings
 
 _PLANS = "Plans (*.yaml *.yml)"
 _TYPING_MS = 300
@@ -64,6 +67,11 @@ class SetupPage(QWidget):
         self.load_plan = button("Load plan…", self._choose_plan)
         self.save_plan = button("Save plan…", lambda: self._with_plan(self._choose_name))
         self.check = button("Check", lambda: self._with_plan(self._check), ONLY_ASKS)
+        self.test_shot = button(
+            "Test shot",
+            lambda: self._with_plan(self._take_test_shot),
+            "Visit one control, and check the light, the exposures, the focus and the lock",
+        )
         self.start = button("Start", lambda: self._with_plan(self.start_wanted.emit))
         for main in (self.demo, self.start):
             main.setStyleSheet("font-weight: bold; padding-left: 14px; padding-right: 14px")
@@ -73,11 +81,14 @@ class SetupPage(QWidget):
         self.problems, self.others, self.forecast = Notice(), Text(), Text()
         self.others.hide()
         self.forecast.hide()
-        form = column(*self.sections, self.others, self.problems, self.forecast, None, margin=2)
+        self.findings = ShotFindings()
+        below = self.others, self.problems, self.forecast, self.findings
+        form = column(*self.sections, *below, None, margin=2)
         form.setSpacing(9)
         self.form = scrolling(form)
         top = row(self.demo, None, self.load_plan, self.save_plan)
-        bottom = row(Text("Save in", wrap=False), self.out, browse, self.check, self.start)
+        actions = self.check, self.test_shot, self.start
+        bottom = row(Text("Save in", wrap=False), self.out, browse, *actions)
         self.setLayout(column(top, self.form, bottom))
 
         self._typing = QTimer(self, interval=_TYPING_MS, singleShot=True)
@@ -100,11 +111,18 @@ class SetupPage(QWidget):
         """Whether the problems on show are those of the latest edit."""
         return not (self._typing.isActive() or self._lane.busy)
 
+    def new_folder(self, name: str) -> Path:
+        """A folder under "Save in" that does not exist yet, named by the date and time."""
+        stamp = f"{name}-{time.strftime('%Y-%m-%d-%H%M')}"
+        names = (self.folder / (stamp + f"-{n}" * (n > 1)) for n in count_from(1))
+        return next(one for one in names if not one.exists())
+
     def load(self, path: Path) -> None:
         """Fill the form from a plan's file."""
 
         def take(keys: draft.Keys) -> None:
             self._file = path.absolute()
+            self.findings.hide()
             self.keys.clear()
             self._edit(keys)
             for section in self.sections:
@@ -244,6 +262,26 @@ class SetupPage(QWidget):
         confirm = partial(runner.confirm, f"Of this plan, only one field of {well} will be imaged.")
         work = partial(draft.take_preview, plan, well, confirm, runner.stop_with)
         self._reach("Imaging one field…", work, keep)
+
+    def _take_test_shot(self, plan: Plan) -> None:
+        def show(shot: TestShot) -> None:
+            self.findings.tell(shot)
+            self._reveal(self.findings)
+            if shot.pixels:
+                self._preview = draft.Preview(shot.title, shot.started, shot.pixels)
+                self._outlined_with = None
+                self._outline(plan)
+
+        work = partial(
+            take_test_shot,
+            plan,
+            self.new_folder("test-shot"),
+            well=self.cells.well.text().strip() or None,
+            confirm=partial(self._runner.confirm, "The test shot visits one well."),
+            stop_with=self._runner.stop_with,
+        )
+        self.findings.hide()
+        self._reach("Taking a test shot…", work, show)
 
     def _outline(self, plan: Plan) -> None:
         def show(field: Field) -> None:

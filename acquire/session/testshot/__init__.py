@@ -1,0 +1,6 @@
+"""The test shot: one visit to one control, to try the rig and the plan before a run."""
+
+from .checks import Finding
+from .shot import TestShot, take_test_shot
+
+__all__ = ["Finding", "TestShot", "take_test_shot"]

@@ -1,0 +1,149 @@
+"""Takes a test shot's pictures within the plan's light caps, and stores each as it comes."""
+
+import math
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ....models.features import image_stats, judge_quality
+from ....models.files import write_file
+from ...events import Imaged, Started
+from ...microscope import Durations, Frame, LightMeter, Microscope
+from ...microscope.imaging import NO_FOCUS
+from ...plan import Channel, Site
+from ...record.images import encode_image, image_name
+from .places import Places
+
+
+@dataclass(frozen=True)
+class Picture:
+    """One channel's raw pixels, with their `image_stats` and the exposure as it was read back."""
+
+    channel: Channel
+    pixels: NDArray[Any]
+    stats: dict[str, float]
+    exposure_ms: float
+
+    @property
+    def quality(self) -> str:
+        """What a run would make of it as its first picture."""
+        return judge_quality(self.stats, self.channel.role, [])
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether it shows nothing but noise and shading."""
+        return self.quality == "empty"
+
+
+@dataclass
+class Visit:
+    """What happened at one field.
+
+    Attributes
+    ----------
+    faults
+        For each channel that gave no picture, why.
+    again
+        One channel's second picture, taken last to see whether the focus has held.
+    refocused
+        Whether the microscope had to find the focus again between two pictures.
+    """
+
+    site: Site
+    pictures: dict[str, Picture] = field(default_factory=dict)
+    faults: dict[str, str] = field(default_factory=dict)
+    again: Picture | None = None
+    refocused: bool = False
+    light_ms: float = 0.0
+
+    @property
+    def lit(self) -> list[Picture]:
+        """The pictures that show something."""
+        return [picture for picture in self.pictures.values() if not picture.is_blank]
+
+    @property
+    def focus_witness(self) -> Picture | None:
+        """The picture to judge the focus by. Nuclei have sharp edges whatever the pattern is."""
+        return max(
+            self.lit,
+            key=lambda one: (one.channel.role == "nuclei", one.stats["sharpness"]),
+            default=None,
+        )
+
+
+class Photographer:
+    """Visits the fields. `visits` keeps what was taken even if the microscope then fails."""
+
+    def __init__(self, microscope: Microscope, started: Started, folder: Path) -> None:
+        self._microscope, self._started, self._folder = microscope, started, folder
+        self._count = 0
+        self.visits: list[Visit] = []
+
+    def tour(self, places: Places) -> None:
+        """Try one field after another, until one shows something in every channel."""
+        plan = self._started.plan
+        order = ("pattern", "nuclei", "reference")
+        channels = sorted(plan.channels, key=lambda channel: order.index(channel.role))
+        for site in places.sites:
+            self.visits.append(visit := Visit(site))
+            for channel in channels:
+                if site.channels is not None and channel.name not in site.channels:
+                    visit.faults[channel.name] = "not recorded"
+                elif picture := self._take(visit, channel):
+                    visit.pictures[channel.name] = picture
+                elif NO_FOCUS in visit.faults.values():
+                    return
+            is_complete = len(visit.lit) == len(visit.pictures)
+            # Of the run's own fields, no more than one with cells in it is given light.
+            if is_complete or (visit.lit and not places.are_spare):
+                if places.are_spare and (witness := visit.focus_witness):
+                    visit.again = self._take(visit, witness.channel)
+                return
+
+    def _take(self, visit: Visit, channel: Channel) -> Picture | None:
+        caps, optics = self._started.plan.light, self._started.optics
+        left_ms = min(
+            (caps.per_field_ms or math.inf) - visit.light_ms,
+            (caps.per_well_ms or math.inf) - sum(one.light_ms for one in self.visits),
+        )
+        is_first = not visit.pictures
+        if channel.exposure_ms + is_first * self._started.focus_light_ms > left_ms:
+            visit.faults[channel.name] = "light cap"
+            return None
+        meter = LightMeter(left_ms)
+        try:
+            frame = self._microscope.acquire(visit.site, channel, meter=meter)
+        finally:
+            visit.light_ms += meter.given_ms
+        if not is_first and frame.durations and frame.durations.visit_s:
+            visit.refocused = True
+        if not isinstance(frame.data, np.ndarray):
+            visit.faults[channel.name] = frame.fault or "no picture"
+            return None
+        self._store(visit.site, channel, frame, frame.data)
+        stats = image_stats(
+            frame.data, bit_depth=optics.bit_depth, pixel_size_um=optics.pixel_size_um
+        )
+        return Picture(channel, frame.data, stats, frame.exposure_ms)
+
+    def _store(self, site: Site, channel: Channel, frame: Frame, pixels: NDArray[Any]) -> None:
+        """Write the picture as a session would."""
+        image = Imaged(
+            seconds=0,
+            number=self._count,
+            well=site.well,
+            field=site.field,
+            channel=channel.name,
+            path=None,
+            durations=frame.durations or Durations(0, 0, 0, 0),
+            **{key: getattr(frame, key) for key in ("x_um", "y_um", "z_um")},
+            exposure_ms=frame.exposure_ms,
+            light_ms=frame.light_ms,
+        )
+        self._count += 1
+        write_file(
+            self._folder / image_name(image), encode_image(image, pixels, self._started.optics)
+        )
