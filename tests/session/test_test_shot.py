@@ -119,6 +119,8 @@ def test_blur_in_every_channel_fails_and_in_one_asks_for_an_offset(lab, slide):
     assert "focus.offsets_um" in having(shoot(lab), "warning")["Focus, GFP"]
     slide.focus_um["DAPI"] = 15
     assert "is blurred" in having(shoot(lab), "failed")["Focus"]
+    slide.focus_um["GFP"] = 0
+    assert "preset DAPI its own height" in having(shoot(lab), "failed")["Focus"]
 
 
 def test_a_focus_that_sinks_during_the_visit_fails(lab, slide):

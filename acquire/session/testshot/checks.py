@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ....models.features.focus import SOFT, is_out_of_focus
 from ...events import Started
 from ...microscope import Rig
 from ...microscope.imaging import NO_FOCUS
@@ -23,10 +24,6 @@ _REFOCUS = {
     "search": "Focus on this well by hand, and check focus.search in the rig file: its preset "
     "must show the cells, and range_um must reach them.",
 }
-
-
-def is_out_of_focus(stats: dict[str, float]) -> bool:
-    return stats["sharpness"] < 0.35
 
 
 @dataclass(frozen=True)
@@ -93,7 +90,21 @@ def check_focus(visit: Visit, rig: Rig) -> Iterator[Finding]:
     elif witness is None:
         yield Finding("focus", "not tested", "No picture shows anything to judge it by.")
     elif is_out_of_focus(witness.stats):
-        yield Finding("focus", "failed", f"The {witness.channel.name} picture is blurred. {remedy}")
+        channel = witness.channel
+        if sharp := [one.channel.name for one in visit.lit if one.stats["sharpness"] >= SOFT]:
+            remedy += (
+                f" If {listing(sharp)} is in focus, give the preset {channel.preset} its own "
+                "height under focus.offsets_um."
+            )
+        elif len(visit.lit) == 1 and channel.role != "nuclei":
+            remedy += " A diffuse stain looks the same, so if this is one, name another well."
+        yield Finding("focus", "failed", f"The {channel.name} picture is blurred. {remedy}")
+    elif witness.stats["sharpness"] < SOFT:
+        message = (
+            f"The {witness.channel.name} picture is soft, but what it shows runs across the whole "
+            "field and may not be cells. Look at it."
+        )
+        yield Finding("focus", "not tested", message)
     else:
         yield _check_holding(witness, visit.again)
         for picture in visit.lit:
