@@ -167,7 +167,8 @@ class Measured(BaseEvent):
     blocks: tuple[Annotated[Block, PlainValidator(_unpack), PlainSerializer(_pack)], ...]
 
     def describe(self) -> str:
-        cells = f", {self.blocks[-1].cells} cells" if self.blocks else ""
+        counts = [len(block) for block in self.blocks if block.per_cell]
+        cells = f", {counts[0]} cells" if counts else ""
         return f"{self.well} field {self.field} {self.channel}: {self.quality}{cells}"
 
 

@@ -1,27 +1,28 @@
 """The controller, the state that it folds from events, and the planners that read that state."""
 
-from .analysis import Analyser, Analysis, Data, PixelAnalyser, is_usable
+from .analysis import Analyser, Analysis, Data, PixelAnalyser, conclude
 from .answer_table import read_answers
 from .answers import Subject, subject_of
 from .audit import audit_result, draw_audit
-from .calls import CALLED, call_wells, tabulate_calls
+from .calls import CALLED, call_wells
 from .clock import Clock, RealClock, SimulatedClock
 from .controller import Controller, decision_for
 from .examples import Example, examples_of, examples_of_classes
 from .forecast import Everything, everything
 from .journal import Journal, Listener
 from .labeller import Labeller
+from .outcomes import FAILURES
 from .pipeline import Pipeline
 from .planners import Choice, Halt, OwnStrategy, Planner, make_planner, next_image
 from .progress import total_s
 from .questions import Question, Queue
 from .screening import cell_density, screening
-from .state import RECENT_IMAGES, RunState
+from .state import RunState
 from .subjects import may_lack_classes
 
 __all__ = [
     "CALLED",
-    "RECENT_IMAGES",
+    "FAILURES",
     "Analyser",
     "Analysis",
     "Choice",
@@ -47,18 +48,17 @@ __all__ = [
     "audit_result",
     "call_wells",
     "cell_density",
+    "conclude",
     "decision_for",
     "draw_audit",
     "everything",
     "examples_of",
     "examples_of_classes",
-    "is_usable",
     "make_planner",
     "may_lack_classes",
     "next_image",
     "read_answers",
     "screening",
     "subject_of",
-    "tabulate_calls",
     "total_s",
 ]

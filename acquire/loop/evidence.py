@@ -8,11 +8,13 @@ from numpy.typing import NDArray
 
 from ...models.blocks import Block
 from ...models.classifier import PlateModel, SavedModel
+from ...models.features import Role
 from ...models.screen import ScreenModel
 from ...models.untidy import Expression, UntidyModel, trusted_calls, with_signal
 from ..events import Labelled, Measured, Started
 from ..plan import name_key
 from .answers import Subject
+from .outcomes import Outcomes
 from .progress import FieldKey, excluded_wells
 
 
@@ -38,7 +40,8 @@ class Evidence:
         self._wells = [well.name for well in started.layout.wells]
         self._index = {well: i for i, well in enumerate(self._wells)}
         self._by_well = started.plan.unit == "well"
-        self._references = {one.name for one in started.plan.channels if one.role == "reference"}
+        self._roles: dict[str, Role] = {one.name: one.role for one in started.plan.channels}
+        self._references = {name for name, role in self._roles.items() if role == "reference"}
         self._added_classes: list[str] = []
         self._answers: dict[Subject, Labelled | None] = {}
         self._begin()
@@ -49,6 +52,7 @@ class Evidence:
         self._measured.append(event)
         if blind:
             self.blind.add(key)
+        self.outcomes.add(well, self._roles[event.channel], event)
         if event.quality == "empty" and event.channel not in self._references:
             self.expression.add(well, event.field, None)
         for whole in event.blocks:
@@ -60,6 +64,9 @@ class Evidence:
             if self._by_well and block.name not in self._references:
                 self.expression.add(well, event.field, whole)
                 self.untidy.add(well, event.field, block)
+                for saved in self._start.blocks if self._start else ():
+                    if (saved.name, saved.columns) == (block.name, block.columns):
+                        self.untidy.inherit(block.per_cell, saved.examples, saved.example_wells)
         self._sort_out(refit=self.untidy.due)
 
     def add_class(self, name: str) -> None:
@@ -104,6 +111,7 @@ class Evidence:
         self.junk: NDArray[np.bool_] = self._excluded.copy()
         self.aside: NDArray[np.bool_] = np.zeros(size, bool)
         self.expression, self.untidy = Expression(size), UntidyModel(size)
+        self.outcomes = Outcomes(size)
         self.model = PlateModel(self._wells, list(started.needs), start=self._start)
         places = [(well.sites[0].x_um, well.sites[0].y_um) for well in started.layout.wells]
         self.screen = ScreenModel(np.array(places)) if started.plan.negative else None
@@ -131,7 +139,8 @@ class Evidence:
         if refit:
             belief = self.model.belief()
             usable = ~self.junk & ~self.expression.blank & (~belief.novel | (belief.labels >= 0))
-            self.untidy.refit(trusted_calls(belief.proba, usable))
+            start = self._start if belief.start_check != "failed" else None
+            self.untidy.refit(trusted_calls(belief.proba, usable), start and start.example_classes)
         verdicts = self.untidy.verdicts()
         aside = self.junk | self.expression.blank | verdicts.mixed | verdicts.multiple
         for well in np.flatnonzero(aside != self.aside):

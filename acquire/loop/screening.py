@@ -8,12 +8,19 @@ from numpy.typing import NDArray
 
 from ...models.screen import Density, Hits, density
 from ..plan import name_key
+from .outcomes import SATURATED, TOO_DIM
 
 if TYPE_CHECKING:
     from .state import RunState
 
 HIT = "hit"
 """The call of a well that differs from the negatives and is like no other control."""
+
+_UNKNOWN = 0.5
+"""The chance of a hit in a well that is too bright or too dim to measure, unlike the negatives.
+
+It differs from them, so the plate's share of hits does not apply, and nothing else is known.
+"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +37,13 @@ class Screening:
         The negative class, the other known ones, and last `HIT`; and the probability of each.
     in_risk
         The wells that are not controls, and that more images could settle.
+    unmeasured
+        The wells that were imaged and are still neither hits nor negatives. Controls, junk and
+        labelled wells are not among them.
+    decided
+        The wells that are known to be hits or known not to be, from their images or their label.
+    listed
+        Those of them that are hits, the controls aside.
     """
 
     measured: Hits
@@ -37,6 +51,9 @@ class Screening:
     classes: tuple[str, ...]
     proba: NDArray[np.float64]
     in_risk: NDArray[np.bool_]
+    unmeasured: NDArray[np.bool_]
+    decided: NDArray[np.bool_]
+    listed: NDArray[np.bool_]
 
     @property
     def expected_error(self) -> float:
@@ -46,43 +63,64 @@ class Screening:
     @property
     def missed(self) -> float:
         """The expected number of hits among the wells that are not listed as such."""
-        return float(self.hits.proba[self.in_risk & ~self.hits.hit].sum())
+        return self.missed_among(self.in_risk | self.unmeasured)
+
+    def missed_among(self, wells: NDArray[np.bool_]) -> float:
+        """The same among some of the wells."""
+        return float(self.hits.proba[wells & ~self.listed].sum())
 
     @property
     def false(self) -> float:
         """The expected number of listed hits that are none."""
-        return float((1 - self.hits.proba[self.in_risk & self.hits.hit]).sum())
+        return float((1 - self.hits.proba[self.listed]).sum())
 
 
-def screening(state: "RunState") -> Screening:
-    """How a screen stands."""
+def screening(state: "RunState", *, for_planning: bool = False) -> Screening:
+    """How a screen stands.
+
+    Parameters
+    ----------
+    for_planning
+        Leave out the doubt whether a trend is drift, which no further image can remove.
+    """
     evidence, belief, negative = state.evidence, state.model.belief(), state.plan.negative
-    assert evidence.screen is not None and negative is not None
-    measured = evidence.screen.hits()
-    given = [evidence.screen.positives, evidence.screen.negatives | evidence.junk]
-    hits = replace(measured, proba=np.select(given, [1.0, 0.0], measured.proba))
+    model, progress = evidence.screen, state.progress
+    assert model is not None and negative is not None
+    measured = model.likeliest() if for_planning else model.hits()
+    given = model.positives | model.negatives
+    # A well's usable fields can show that it is a hit, but not that its clipped ones hold none.
+    scored = np.isfinite(measured.score) & (measured.hit | ~evidence.outcomes.mostly_clipped())
+    scored &= ~evidence.expression.blank
+    unknown = ~given & ~evidence.junk
+    unmeasured = unknown & ~scored & (progress.fields > 0) & (progress.pending == 0)
+    failures = evidence.outcomes.failures(~scored)
+    odd = {SATURATED, TOO_DIM} - {kind for w, (kind, _) in failures.items() if model.negatives[w]}
+    differs = np.zeros(len(given), bool)
+    differs[[well for well, (kind, _) in failures.items() if kind in odd]] = True
+    cases = [model.positives, model.negatives | evidence.junk, unmeasured & differs]
+    hits = replace(measured, proba=np.select(cases, [1.0, 0.0, _UNKNOWN], measured.proba))
 
     others = [k for k, name in enumerate(belief.classes) if name_key(name) != name_key(negative)]
     shares = belief.proba[:, others]
     # A hit belongs to a known class only if the classifier, too, takes it for one.
-    named = (shares.sum(axis=1) > 0.5) & belief.seen & ~belief.novel | evidence.screen.positives
+    named = (shares.sum(axis=1) > 0.5) & belief.seen & ~belief.novel | model.positives
     shares = shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-12) * named[:, None]
     columns = {negative: 1 - hits.proba}
     columns |= {belief.classes[k]: hits.proba * shares[:, i] for i, k in enumerate(others)}
     rest = next((name for name in columns if name_key(name) == HIT), HIT)
     columns[rest] = columns.get(rest, 0) + hits.proba * ~named
 
-    barren = (state.progress.fields > 0) & np.isnan(measured.score) & ~belief.seen
-    in_risk = ~state.is_control & ~evidence.junk & ~evidence.expression.blank & ~barren
-    return Screening(measured, hits, tuple(columns), np.column_stack([*columns.values()]), in_risk)
+    in_risk = ~state.is_control & ~evidence.junk & ~unmeasured
+    listed = ~state.is_control & (model.positives | unknown & scored & hits.hit)
+    proba, decided = np.column_stack([*columns.values()]), given | unknown & scored
+    return Screening(measured, hits, tuple(columns), proba, in_risk, unmeasured, decided, listed)
 
 
 def cell_density(state: "RunState", hits: Hits) -> Density:
-    """Each well's cells a field, with or without signal, against the negatives'."""
+    """Each well's cells a field against the negatives', wherever they were counted."""
     evidence = state.evidence
     assert evidence.screen is not None
-    fields = evidence.expression.fields
-    wells = np.array([well for well, _ in fields], int)
-    cells = np.array([sum(counts) for counts in fields.values()], int)
-    blind = np.array([(state.wells[well], field) in evidence.blind for well, field in fields], bool)
+    counts = evidence.outcomes.counts
+    wells, cells = np.array([well for well, _ in counts], int), np.array([*counts.values()], int)
+    blind = np.array([(state.wells[well], field) in evidence.blind for well, field in counts], bool)
     return density(wells, cells, blind, hits.null | evidence.screen.negatives)

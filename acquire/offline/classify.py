@@ -1,19 +1,19 @@
 """Calls the wells of an image index or a cell table with a saved model."""
 
-from collections import defaultdict
-from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ...models.blocks import Block
 from ...models.classifier import SavedModel, load_model
 from ...models.features import FeatureFunction, Segmenter
-from ...models.untidy import Expression, UntidyModel, has_signal, trusted_calls, with_signal
-from ..loop import CALLED, tabulate_calls
-from ..plan import Plan
-from .model_input import Fields, read_fields
+from ...models.untidy import has_signal
+from ..events import Decided, Imaged, Started
+from ..loop import CALLED, RunState, call_wells, conclude
+from ..microscope import Optics
+from ..plan import Channel, Layout, Plan, PlateMap, Site, Well
+from .model_input import ModelInput, read_input
 
 
 def classify(
@@ -28,7 +28,8 @@ def classify(
 ) -> pd.DataFrame:
     """A table like `calls.csv` for the wells in an `images.csv` or a cell table.
 
-    A model of single cells gives a row for each cell instead.
+    The wells are called as in a run that starts from the model and takes these fields: the model's
+    example wells stand in for controls. A model of single cells gives a row for each cell instead.
 
     Parameters
     ----------
@@ -39,67 +40,49 @@ def classify(
         on corrected pictures needs it.
     """
     model = model if isinstance(model, SavedModel) else load_model(model)
-    fields = read_fields(model, table, pixel_size_um, corrections, segmenter, features, jobs)
-    by_cell = model.description.get("unit") == "cell"
-    return _call_cells(model, fields) if by_cell else _call_wells(model, fields)
+    found = read_input(model, table, pixel_size_um, corrections, segmenter, features, jobs)
+    if model.description.get("unit") == "cell":
+        return _call_cells(model, _fold(found, None))
+    return call_wells(_fold(found, model))
 
 
-def _call_wells(model: SavedModel, fields: Fields) -> pd.DataFrame:
-    wells = list(dict.fromkeys(well for well, _ in fields))
-    index, size = {well: i for i, well in enumerate(wells)}, len(wells)
-    roles = model.description.get("channels", {})
-    expression, untidy = Expression(size), UntidyModel(size + len(model.example_classes))
-    lit: dict[str, list[tuple[int, Block]]] = defaultdict(list)
-    for (well, field), blocks in fields.items():
-        for whole in blocks:
-            block = with_signal(whole)
-            lit[block.name].append((index[well], block))
-            if roles.get(block.name) != "reference":
-                expression.add(index[well], field, whole)
-                untidy.add(index[well], field, block)
-    rows = {
-        name: (
-            np.concatenate([block.values for _, block in kept]),
-            np.concatenate([np.full(len(block), well) for well, block in kept]),
-        )
-        for name, found in lit.items()
-        if (kept := [(well, block) for well, block in found if len(block)])
-    }
-    proba, novel = model.call_wells(rows, size)
-    known = np.zeros(size, bool)
-    for block in model.blocks:
-        known[rows[block.name][1] if block.name in rows else []] = True
-
-    # The model's example wells stand in for the controls.
-    for saved in model.blocks:
-        if saved.name in rows and roles.get(saved.name) != "reference":
-            per_cell = lit[saved.name][0][1].per_cell
-            for example in np.unique(saved.example_wells).tolist():
-                values = saved.examples[saved.example_wells == example]
-                block = replace(Block.of_rows(saved.name, saved.columns, values), per_cell=per_cell)
-                untidy.set_labelled(size + example, True)
-                untidy.add(size + example, 0, block)
-    calls = trusted_calls(proba, known & ~expression.blank & (novel <= 0.5))
-    # The first round finds the wells that the second must not learn from.
-    for _ in range(2):
-        untidy.refit(np.concatenate([calls, model.example_classes]))
-    statuses = {
-        "not expressed": expression.blank,
-        "no cells": ~known,
-        **untidy.verdicts().statuses(novel > 0.5),
-    }
-    counts = {
-        "fields": np.bincount([index[well] for well, _ in fields], minlength=size),
-        "cells": expression.lit + expression.dark,
-    }
-    classes = model.classes_.tolist()
-    return tabulate_calls(wells, classes, proba, known, statuses, counts, untidy, classes)
+def _fold(found: ModelInput, model: SavedModel | None) -> RunState:
+    """The state of a run without controls that starts from the model and takes these fields."""
+    sites: dict[str, list[Site]] = {}
+    for well, field in found.fields:
+        sites.setdefault(well, []).append(Site(well=well, field=field, x_um=0, y_um=0))
+    wells = tuple(Well(name=name, sites=tuple(own)) for name, own in sites.items())
+    channels = tuple(
+        Channel.model_construct(name=name, preset=name, exposure_ms=0, role=role)
+        for name, role in found.roles.items()
+    )
+    started = Started(
+        seconds=0,
+        versions={},
+        plan=Plan.model_construct(microscope="", channels=channels),
+        layout=Layout(wells=wells, field_size_um=(0, 0)),
+        plate_map=PlateMap(),
+        optics=Optics(pixel_size_um=1, bit_depth=None, shape=(0, 0), identity={}),
+        measurer={},
+        needs=found.needs,
+    )
+    state = RunState(started, model)
+    # No microscope took these images, so their events have only what the fold reads.
+    timeless: dict[str, Any] = {"seconds": 0, "light_ms": 0}
+    for site in (site for well in wells for site in well.sites):
+        for channel, analysis in found.fields[site.well, site.field].items():
+            about = timeless | {"number": len(state.progress.decisions), "channel": channel}
+            state.apply(Decided.model_construct(site=site, blind=True, **about))
+            image = Imaged.model_construct(well=site.well, field=site.field, **about)
+            state.apply(image)
+            state.apply(conclude(state, image, analysis, 0))
+    return state
 
 
-def _call_cells(model: SavedModel, fields: Fields) -> pd.DataFrame:
+def _call_cells(model: SavedModel, state: RunState) -> pd.DataFrame:
     parts = [pd.DataFrame(columns=pd.Index(["well", "field", "cell", "lit", *model.columns]))]
-    for (well, field), blocks in fields.items():
-        blocks = [block for block in blocks if block.per_cell and len(block)]
+    for (well, field), blocks in state.evidence.blocks.items():
+        blocks = [block for block in blocks.values() if block.per_cell and len(block)]
         columns = [name for block in blocks for name in block.columns]
         if set(model.columns) <= set(columns):
             place = {"well": well, "field": field, "cell": blocks[0].cell_ids}

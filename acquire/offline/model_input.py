@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -10,9 +11,9 @@ import pandas as pd
 
 from ...models.blocks import Block
 from ...models.classifier import SavedModel
-from ...models.features import FeatureFunction, Measurer, Segmenter, judge_quality
+from ...models.features import FeatureFunction, Measurer, Role, Segmenter
 from ..errors import InputError
-from ..loop import RECENT_IMAGES, Analysis, PixelAnalyser, is_usable
+from ..loop import Analysis, PixelAnalyser
 from ..plan import Plan, listing, name_key, read_table
 from ..record import input_files
 from ..run import load_corrections, mismatches
@@ -20,11 +21,25 @@ from ..specimens import read_cell_table, read_header, read_image, read_image_ind
 from .measured import analyse_field
 from .parallel import workers
 
-Fields = dict[tuple[str, int], list[Block]]
-"""The usable blocks of each well's fields. A field whose images failed has none."""
+
+@dataclass(frozen=True)
+class ModelInput:
+    """A table's fields, analysed.
+
+    Attributes
+    ----------
+    roles, needs
+        The channels that it holds, and those that each block of features needs.
+    fields
+        By well and field, the analysis of each channel.
+    """
+
+    roles: dict[str, Role]
+    needs: dict[str, tuple[str, ...]]
+    fields: dict[tuple[str, int], dict[str, Analysis]]
 
 
-def read_fields(
+def read_input(
     model: SavedModel,
     table: str | Path,
     pixel_size_um: float | None,
@@ -32,7 +47,7 @@ def read_fields(
     segmenter: Segmenter | None,
     features: FeatureFunction | None,
     jobs: int | None,
-) -> Fields:
+) -> ModelInput:
     """The table's fields. Pictures are measured as the model's own were."""
     if {"path", "channel"} <= set(read_table(table, ["well", "field"]).columns):
         of_images = {key: value for key, value in model.description.items() if key != "columns"}
@@ -77,7 +92,7 @@ def _measure(
     pixel_size_um: float | None,
     plan: Plan | None,
     jobs: int | None,
-) -> Fields:
+) -> ModelInput:
     index = read_image_index(table)
     spelling = {name_key(name): name for name in measurer.channels}
     used = [block.name for block in model.blocks]
@@ -106,46 +121,32 @@ def _measure(
     analyser = PixelAnalyser(measurer, measurer.pixel_size_um, headers[0].bit_depth, corrections)
     with workers(jobs=jobs if len(fields) > 50 else 1) as run_all:
         analyses = run_all([partial(_analyse, analyser, paths) for paths in fields.values()])
-
-    earlier: dict[str, list[dict[str, float]]] = defaultdict(list)
-    measured: Fields = {}
-    for key, found in zip(fields, analyses, strict=True):
-        quality = {}
-        for channel, analysis in found.items():
-            role, recent = measurer.channels[channel], earlier[channel][-RECENT_IMAGES:]
-            quality[channel] = analysis.fault or judge_quality(analysis.stats, role, recent)
-            if quality[channel] == "ok":
-                earlier[channel].append(analysis.stats)
-        measured[key] = [
-            block
-            for analysis in found.values()
-            for block in analysis.blocks
-            if is_usable(
-                {measurer.channels[one]: quality[one] for one in measurer.needs[block.name]}
-            )
-        ]
-    return measured
+    needs = {name: tuple(sorted(channels)) for name, channels in measurer.needs.items()}
+    return ModelInput(measurer.channels, needs, dict(zip(fields, analyses, strict=True)))
 
 
 def _analyse(analyser: PixelAnalyser, paths: Mapping[str, Path]) -> dict[str, Analysis]:
     return analyse_field(analyser, {channel: read_image(path) for channel, path in paths.items()})
 
 
-def _from_table(model: SavedModel, table: pd.DataFrame) -> Fields:
-    ids, signal, found = table["cell"].to_numpy(), signal_of(table), {}
+def _from_table(model: SavedModel, table: pd.DataFrame) -> ModelInput:
+    """The rows as blocks. The first block that the table holds takes the pattern's place."""
+    ids, signal = table["cell"].to_numpy(), signal_of(table)
     values = {
         block: table[list(block.columns)].to_numpy(np.float32)
         for block in model.blocks
         if set(block.columns) <= set(table.columns)
     }
-    for key, rows in table.groupby(["well", "field"], sort=False).indices.items():
-        found[key] = [
-            Block.of_rows(
-                block.name, block.columns, one[rows[has]], ids[rows[has]], signal[rows[has]]
-            )
-            for block, one in values.items()
-            if (has := np.isfinite(one[rows]).any(axis=1)).any()
-        ]
-    return {
-        key: found[key] for key in dict.fromkeys(zip(table["well"], table["field"], strict=True))
-    }
+    groups, fields = table.groupby(["well", "field"], sort=False).indices, {}
+    for key in dict.fromkeys(zip(table["well"], table["field"], strict=True)):
+        fields[key] = {}
+        for saved, one in values.items():
+            rows = groups[key][np.isfinite(one[groups[key]]).any(axis=1)]
+            block = Block.of_rows(saved.name, saved.columns, one[rows], ids[rows], signal[rows])
+            # A session without nuclei writes a row for each field, and those are no cells.
+            whole = "columns" not in model.description and saved.columns[0].startswith("field.")
+            fields[key][saved.name] = Analysis(blocks=(replace(block, per_cell=not whole),))
+    first, *others = (block.name for block in values)
+    roles: dict[str, Role] = {first: "pattern"}
+    roles |= {name: model.description["channels"][name] for name in others}
+    return ModelInput(roles, {name: (name,) for name in roles}, fields)

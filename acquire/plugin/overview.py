@@ -80,6 +80,8 @@ class Overview(QWidget):
         # With fewer than two classes nothing can be mistaken, which is no achievement.
         has_error = len(snapshot.classes) > 1
         facts = [wording.time(summary["seconds"]), wording.count(summary["images"], "image")]
+        if (answered := summary.get("answered")) and answered["of"]:
+            facts.insert(0, f"{answered['count']} of {answered['of']} {answered['unit']} answered")
         facts += [f"expected error {wording.percent(error, 1)}"] if has_error else []
         self.heading.setText("  ·  ".join(facts))
         reason, notes = _reason(snapshot), "\n".join(_notes(snapshot))
@@ -110,8 +112,7 @@ class Overview(QWidget):
             return
         well = next(well for well in snapshot.wells if well.name == name)
         self.well_title.setText(f"{name}: {well.status}")
-        seen = f"{wording.count(well.cells, 'cell')} in {wording.count(well.fields, 'field')}."
-        self.well_note.setText(f"{seen} {well.why}".strip())
+        self.well_note.setText(f"{well.found}. {well.why}".strip())
         looks = class_looks(snapshot.classes)
         self.chances.set_bars(list(zip(snapshot.chances[name], looks, looks.values(), strict=True)))
         fields = list(snapshot.visits.get(name, {}))
@@ -149,6 +150,8 @@ def _look(well: WellView, looks: dict[str, Look]) -> Look:
 
 def _reason(snapshot: Snapshot) -> str:
     if stopped := snapshot.stopped:
+        if "answered" in snapshot.summary and not _fault(snapshot):
+            return snapshot.summary["message"]
         counts = ", ".join(f"{n} {status}" for status, n in snapshot.summary["statuses"].items())
         return f"{'The run broke off.' if _fault(snapshot) else stopped.message} Wells: {counts}."
     if snapshot.paused:

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..loop import CALLED, RunState, audit_result, call_wells, may_lack_classes
+from ..loop import CALLED, FAILURES, RunState, audit_result, call_wells, may_lack_classes
 from ..loop.series import END, START, is_thinly_taught
 
 _LEVEL = 0.9
 _SURE = 0.9
+_NO_CLASSES = "Its cells have no calls. Calls need labelled cells of two classes."
 
 
 def cell_calls(state: RunState) -> pd.DataFrame:
@@ -54,11 +55,15 @@ def wells_of_cells(state: RunState) -> pd.DataFrame:
     confidence = np.where(known, shares.max(axis=1, initial=0), np.nan)
     table, places = call_wells(state), np.arange(len(index))
     has_cells = np.isin(places, wells)
+    failures = state.evidence.outcomes.failures(~has_cells & (state.progress.pending == 0))
+    failed = np.array([failures.get(well, ("",))[0] for well in places])
+    counted_fields = table["counted_fields"]
     statuses = {
         "excluded": state.progress.excluded,
         "junk": table["status"] == "junk",
         "control": state.is_control,
         "not imaged": state.progress.fields == 0,
+        **{status: ~has_cells & (failed == status) for status in FAILURES},
         "not expressed": ~has_cells & np.isin(places, [index[key[0]] for key in state.cells.faint]),
         "no cells": ~has_cells,
         "uncertain": ~known | (belief.taught < 2),
@@ -73,7 +78,12 @@ def wells_of_cells(state: RunState) -> pd.DataFrame:
         status=np.select(list(statuses.values()), list(statuses), "mixed"),
     )
     columns = pd.Index([f"p_{name}" for name in belief.classes])
-    return pd.concat([table, pd.DataFrame(shares, columns=columns)], axis=1)
+    reasons = [
+        failures[well][1] if status in FAILURES else _NO_CLASSES if status == "uncertain" else None
+        for well, status in enumerate(table["status"])
+    ]
+    table = pd.concat([table, pd.DataFrame(shares, columns=columns)], axis=1)
+    return table.assign(counted_fields=counted_fields, reason=reasons)
 
 
 def transitions(state: RunState) -> list[dict[str, Any]]:

@@ -27,7 +27,7 @@ def write_results(folder: SessionFolder, view: SessionView, *, final: bool = Tru
     """
     summary = json.dumps(view.summary, indent=2, ensure_ascii=False) + "\n"
     writers: dict[str, Callable[[Path], None]] = {
-        "calls.csv": partial(write_table, frame=view.calls),
+        "calls.csv": partial(write_table, frame=view.calls.astype({"cells": "Int64"})),
         "images.csv": partial(write_table, frame=view.images),
         "summary.json": partial(write_file, content=summary),
     }

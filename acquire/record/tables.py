@@ -28,7 +28,11 @@ _IMAGE_COLUMNS = [
 
 def calls_table(state: RunState) -> pd.DataFrame:
     """Every well's call, with the plate map's other columns carried along."""
-    table = wells_of_cells(state) if state.cells else call_wells(state)
+    return with_plate_map(state, wells_of_cells(state) if state.cells else call_wells(state))
+
+
+def with_plate_map(state: RunState, table: pd.DataFrame) -> pd.DataFrame:
+    """A table of wells, and after its own columns the plate map's other ones."""
     carried = {
         f"{name} (plate map)" if name.casefold() in table else name: table["well"].map(values.get)
         for name, values in state.started.plate_map.columns.items()

@@ -61,7 +61,7 @@ class Examples:
 
     def of_class(self, name: str, wells: Sequence[WellView], most: int) -> list[Example]:
         """Known wells, then called ones from the surest to the least sure, so as not to flatter."""
-        members = [well for well in wells if well.call == name and well.cells]
+        members = [well for well in wells if well.call == name and well.seen]
         known = [well for well in members if well.is_known]
         called = sorted((w for w in members if w.status == "called"), key=lambda w: -w.confidence)
         first, then = _share_out(len(known), len(called), most)

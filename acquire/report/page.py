@@ -52,6 +52,9 @@ def write_report(session: str | Path | StoredSession) -> Path:
 
 def _title(summary: dict[str, Any], can_call: bool) -> str:
     title = f"Calls after {wording.time(summary['seconds'])}"
+    if (answered := summary.get("answered")) and answered["of"]:
+        title = f"{answered['count']} of {answered['of']} {answered['unit']} answered in "
+        title += wording.time(summary["seconds"])
     if screen := summary.get("screen"):
         return f"{title}; {wording.count(len(screen['hits']), 'hit')}"
     return title + f"; expected error {wording.percent(summary['expected_error'], 1)}" * can_call
@@ -114,7 +117,12 @@ def _contents(session: StoredSession) -> dict[str, Any]:
 
 def _screen(session: StoredSession, examples: Examples) -> dict[str, Any]:
     hits = session.hits
-    listed = hits.loc[hits["hit"] | hits["toxic"]].to_dict("records")[:_WELLS_LISTED]
+    hits = hits.assign(
+        unmeasured=hits["hit"].isna() & ~hits["status"].isin(["not imaged", "junk", "excluded"]),
+        hit=hits["hit"].fillna(False).astype(bool),
+    )
+    listed = hits.loc[hits["unmeasured"] | hits["hit"] | hits["toxic"]].to_dict("records")
+    listed = listed[:_WELLS_LISTED]
     scores = hits["score"].dropna()
     # A few extreme wells must not leave the weak hits as pale as the negatives.
     heat = np.arcsinh(hits["score"].clip(lower=0)) / np.arcsinh(
@@ -126,7 +134,7 @@ def _screen(session: StoredSession, examples: Examples) -> dict[str, Any]:
         "examples": {
             row["well"]: examples.of_well(row["well"], 3) for row in listed[:_WELLS_WITH_PICTURES]
         },
-        "chart": charts.ranked_scores(hits) if len(scores) else None,
+        "chart": charts.ranked_scores(hits.dropna(subset="score")) if len(scores) else None,
     }
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..loop import total_s
+from ..loop import CALLED, FAILURES, total_s
 from ..plan import Layout
 from ..plan.wells import ROWS
 from ..record import SessionView
@@ -14,6 +14,12 @@ from .colours import ink_on
 from .wording import count, percent
 
 MARKS = {
+    "saturated": "▲",
+    "out of focus": "≈",
+    "too dim": "▽",
+    "crowded": "#",
+    "dirty": "*",
+    "not measured": "!",
     "novel": "★",
     "mixed": "◐",
     "multiple": "+",
@@ -39,7 +45,11 @@ class WellView:
     confidence: float
     status: str
     fields: int
-    cells: int
+    cells: int | None
+    """The cells in `counted_fields`. None where they were not counted, for want of nuclei."""
+    counted_fields: int
+    seen: bool
+    """Whether any of its fields showed cells that could be measured."""
     seconds: float
     carried: Mapping[str, str]
     why: str
@@ -48,6 +58,15 @@ class WellView:
     def is_known(self) -> bool:
         """Whether its class was given, not inferred."""
         return self.status in ("control", "labelled")
+
+    @property
+    def found(self) -> str:
+        """Its fields, and the cells in them as far as they were counted."""
+        fields = count(self.fields, "field")
+        if self.cells is None:
+            return f"{fields}; cells not counted"
+        some = "" if self.counted_fields == self.fields else f"{self.counted_fields} of "
+        return f"{count(self.cells, 'cell')} in {some}{fields}"
 
     def paint(self, colours: Mapping[str, str]) -> tuple[str, str]:
         """Its fill and its ink on the plate map. A call that is not to be relied on is pale."""
@@ -98,12 +117,18 @@ def describe_wells(session: SessionView) -> list[WellView]:
         if (quality := state.progress.quality.get(number, "ok")) not in ("ok", "empty"):
             faults[image.well][quality] += 1
     columns = state.started.plate_map.columns
+    # An earlier release recorded estimates as `cells`, so the counts are taken from the log.
+    (cells, counted_fields), seen = state.evidence.outcomes.cells(), state.model.belief().seen
     wells = []
     for number, found in enumerate(session.calls.to_dict("records")):
         row: dict[str, Any] = {str(key): value for key, value in found.items()}
         name = row["well"]
-        why = _why(row, classes, summary, has_more=bool(state.progress.open_fields[number]))
-        if faults[name] and (why or 2 * faults[name].total() > row["fields"]):
+        why = _why(row, classes, summary, seen=bool(seen[number]))
+        if (
+            row["status"] not in FAILURES
+            and faults[name]
+            and (why or 2 * faults[name].total() > row["fields"])
+        ):
             lost = ", ".join(f"{times} {quality}" for quality, times in faults[name].items())
             why = f"{why} Images not learned from: {lost}.".strip()
         wells.append(
@@ -114,7 +139,9 @@ def describe_wells(session: SessionView) -> list[WellView]:
                 confidence=row["confidence"],
                 status=row["status"],
                 fields=row["fields"],
-                cells=row["cells"],
+                cells=None if math.isnan(cells[number]) else int(cells[number]),
+                counted_fields=int(counted_fields[number]),
+                seen=bool(seen[number]),
                 seconds=seconds[name],
                 carried={column: values.get(name, "") for column, values in columns.items()},
                 why=why,
@@ -124,8 +151,9 @@ def describe_wells(session: SessionView) -> list[WellView]:
 
 
 def most_in_need(wells: Sequence[WellView]) -> list[WellView]:
-    """The wells that need a look. Controls come first, since every call rests on them."""
-    order = {status: rank for rank, status in enumerate(("control", "labelled", *MARKS, "called"))}
+    """The wells that need a look: first those whose images failed, and then the controls."""
+    statuses = dict.fromkeys((*FAILURES, "control", "labelled", *MARKS, "called"))
+    order = {status: rank for rank, status in enumerate(statuses)}
     return sorted(
         (well for well in wells if well.why),
         key=lambda well: (order.get(well.status, 0), well.confidence if well.call else 1),
@@ -145,19 +173,22 @@ def arrange(layout: Layout, wells: Sequence[WellView]) -> Grid:
 
 
 def _why(
-    row: Mapping[str, Any], classes: Sequence[str], summary: Mapping[str, Any], *, has_more: bool
+    row: Mapping[str, Any], classes: Sequence[str], summary: Mapping[str, Any], *, seen: bool
 ) -> str:
     """Why a well needs a look, or nothing if it does not."""
     call, second, fields = row["call"], row.get("second_call"), count(row["fields"], "field")
     screen = summary.get("screen", {})
     if lookalike := summary["suspect_controls"].get(row["well"]):
         return f"Marked {call}, but looks like {lookalike}. Check the plate map."
+    # An earlier release recorded no reasons, and such a column is then the plate map's.
+    if "answered" in summary and isinstance(row["reason"], str):
+        return row["reason"]
     if row["well"] in screen.get("toxic", ()):
         return "Has under half the negatives' cells, and may be toxic."
     match row["status"]:
         case "control" if not row["fields"]:
             return "This control was never imaged, so it taught the classifier nothing."
-        case "control" if not row["cells"]:
+        case "control" if not seen:
             return f"This control showed no usable cells in {fields}."
         case "novel" if row["well"] not in screen.get("hits", ()):
             return f"Unlike every known class. The nearest is {call}."
@@ -174,17 +205,13 @@ def _why(
             return "Excluded after it had been imaged. Nothing is learned from it."
         case "junk":
             return "Marked as junk."
-        case "uncertain" if not row["cells"]:
+        case "uncertain" if not seen:
             return f"Nothing could be measured in {fields}."
         case "uncertain" if len(classes) < 2:
             return "A call needs at least two classes. Label some wells."
+        case "uncertain" if row["confidence"] >= CALLED:
+            return "It may hold two populations, or cells with two locations."
         case "uncertain":
             odds = sorted(((row.get(f"p_{name}", 0), name) for name in classes), reverse=True)
-            rivals = " or ".join(f"{name} ({percent(chance)})" for chance, name in odds[:2])
-            remedy = (
-                "It has fields left"
-                if has_more
-                else "It has no fields left; a label would settle it"
-            )
-            return f"Could be {rivals}. {remedy}."
+            return f"Could be {' or '.join(f'{name} ({percent(p)})' for p, name in odds[:2])}."
     return ""

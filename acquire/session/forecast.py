@@ -6,10 +6,12 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from ..events import Started
 from ..loop import Everything, RunState, everything
 from ..microscope import Rig
-from ..plan import listing
+from ..plan import listing, name_key
 from ..report.wording import time as duration
 
 _BYTES_PER_PIXEL = 2
@@ -58,7 +60,7 @@ class Forecast:
     def warnings(self) -> list[str]:
         """What may disappoint, although it is safe."""
         started, found = self.started, [*self.notices]
-        budget_s = started.plan.stop.seconds
+        plan, budget_s = started.plan, started.plan.stop.seconds
         if budget_s is not None and budget_s < self.least.seconds:
             found.append(f"A budget of {budget_s:g} s is too short to see every well.")
         if self.most_bytes > self.free_bytes:
@@ -77,6 +79,15 @@ class Forecast:
                 "treatments and not like controls. Every well with a class is taken as known, and "
                 "is not called. Add a column called class, and fill it in only for the controls."
             )
+        if plan.negative and _are_bunched(started):
+            found.append(
+                "The negative controls lie close together, so a trend across the plate could not "
+                "be told from a real effect. Spread them over the plate, from side to side and "
+                "from top to bottom."
+            )
+        can_count = "columns" in started.measurer or any(c.role == "nuclei" for c in plan.channels)
+        if plan.min_cells and not can_count:
+            found.append("Without a nuclei channel, min_cells counts bright patches, not cells.")
         if started.plate_map.unused:
             found.append(f"These controls are not in the run: {listing(started.plate_map.unused)}.")
         return found
@@ -133,3 +144,14 @@ def _looks_like_layout(started: Started) -> bool:
     alone = sum(count == 1 for count in wells.values())
     is_full = wells.total() > 0.75 * len(started.layout.wells)
     return len(wells) > _MOST_USUAL_CLASSES and (alone > len(wells) / 2 or is_full)
+
+
+def _are_bunched(started: Started) -> bool:
+    """Whether a screen's negative controls span under half of the plate along X or Y."""
+    negative, labels = name_key(started.plan.negative or ""), started.plate_map.labels
+    wells = started.layout.wells
+    places_um = np.array([(well.sites[0].x_um, well.sites[0].y_um) for well in wells])
+    controls = [name_key(labels.get(well.name, "")) == negative for well in wells]
+    return any(controls) and bool(
+        (2 * np.ptp(places_um[controls], axis=0) < np.ptp(places_um, axis=0)).any()
+    )

@@ -1,6 +1,7 @@
 """A screen: how far each well lies from the negatives, and how likely it is to be a hit."""
 
+from .costs import MISS_COST
 from .counts import Density, density, share_interval
-from .model import MISS_COST, Hits, ScreenModel
+from .model import Hits, ScreenModel
 
 __all__ = ["MISS_COST", "Density", "Hits", "ScreenModel", "density", "share_interval"]

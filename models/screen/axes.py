@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logsumexp
 
-from ..classifier.arrays import Flags, Floats
+from ..classifier.arrays import Flags, Floats, Ints
 from .baseline import Baseline, Scatter, fit_baseline, fit_scatter
 from .fields import Wells
 
@@ -37,6 +37,8 @@ class Axis:
         How many other wells have shown this phenotype: the axis' prior weight.
     direction
         What a standardised row is multiplied by. None for the distance in all features.
+    members
+        The wells that gave that direction.
     """
 
     z: Floats
@@ -44,6 +46,7 @@ class Axis:
     support: Floats
     scatter: Scatter
     direction: Floats | None = None
+    members: Ints | None = None
 
 
 def find_negatives(
@@ -70,7 +73,7 @@ def find_negatives(
     return baseline, axis
 
 
-def _distance(wells: Wells, baseline: Baseline) -> Axis:
+def _distance(wells: Wells, baseline: Baseline, offsets: Floats | None = None) -> Axis:
     null, per_feature = baseline.null, 1 / (baseline.scale**2 * len(baseline.scale))
     squares = baseline.shifts**2 @ per_feature / baseline.inflation
     field_squares = np.einsum("fd,fd,d->f", wells.field_rest, wells.field_rest, per_feature)
@@ -81,6 +84,9 @@ def _distance(wells: Wells, baseline: Baseline) -> Axis:
     middle = max(float(np.median(root[null])), 1e-9)
     deviations = root / middle - 1
     spread = np.sqrt(((deviations[null] ** 2).sum() + 5 * 0.16**2) / (null.sum() + 4))
+    if offsets is not None:
+        squares = (baseline.shifts + offsets) ** 2 @ per_feature / baseline.inflation
+        deviations = np.cbrt(squares / variance) / middle - 1
     effects = np.cbrt(1 + np.outer(scatter.between / variance, _DISTANCES**2)) - 1
     z = deviations / spread
     return Axis(z, _log_factor(z, effects / spread, null.sum()), np.ones(len(z)), scatter)
@@ -92,38 +98,64 @@ def phenotypes(
     """An axis for each group of clear hits and positive controls that point the same way."""
     leads = np.flatnonzero((wells.weight > 0) & (positives | (distance.z > _LEAD)))
     leads = leads[np.argsort(-distance.z[leads], kind="stable")]
-    pointing = baseline.shifts[leads] / baseline.scale
+    groups = _pointing_alike(leads, baseline.shifts / baseline.scale)
+    return [_projection(wells, baseline, members, whiten) for members in groups]
+
+
+def with_trend(
+    wells: Wells, baseline: Baseline, axes: list[Axis], offsets: Floats, whiten: Floats
+) -> list[Axis]:
+    """The same axes if a trend is an effect, and a further one that points along the trend.
+
+    The trend's `offsets` are given back to the wells. The negatives' scatter is still that about
+    the trend, so that the wells along it do not widen the scale on which they are measured.
+    """
+    sizes = np.linalg.norm(offsets / baseline.scale, axis=1) * baseline.null
+    far = np.flatnonzero(sizes > sizes.max() / 2)
+    groups = _pointing_alike(far[np.argsort(-sizes[far], kind="stable")], offsets / baseline.scale)
+    groups += [axis.members for axis in axes if axis.members is not None]
+    aimed = [_projection(wells, baseline, members, whiten, offsets) for members in groups]
+    return [_distance(wells, baseline, offsets), *aimed]
+
+
+def _pointing_alike(leads: Ints, shifts: Floats) -> list[Ints]:
+    """These wells in groups, each led by the first that is left."""
+    pointing = shifts[leads]
     pointing /= np.maximum(np.linalg.norm(pointing, axis=1, keepdims=True), 1e-12)
-    axes: list[Axis] = []
-    while len(leads) and len(axes) < _MOST_PHENOTYPES:
+    groups: list[Ints] = []
+    while len(leads) and len(groups) < _MOST_PHENOTYPES:
         alike = pointing @ pointing[0] > _SAME_PHENOTYPE
         alike[0] = True
-        axes.append(_projection(wells, baseline, leads[alike], whiten))
+        groups.append(leads[alike])
         leads, pointing = leads[~alike], pointing[~alike]
-    return axes
+    return groups
 
 
-def _projection(wells: Wells, baseline: Baseline, members: np.ndarray, whiten: Floats) -> Axis:
-    white = baseline.shifts[members] @ whiten
+def _projection(
+    wells: Wells, baseline: Baseline, members: Ints, whiten: Floats, offsets: Floats | None = None
+) -> Axis:
+    shifts = baseline.shifts if offsets is None else baseline.shifts + offsets
+    white = shifts[members] @ whiten
     parts = white * np.sqrt(wells.weight[members, None])
     total = parts.sum(axis=0)
     direction = whiten @ total / max(np.linalg.norm(total), 1e-12)
-    along = baseline.shifts @ direction
+    along = shifts @ direction
     # No well is measured along its own noise.
     others = total - parts
     along[members] = (white * others).sum(axis=1) / np.linalg.norm(others, axis=1).clip(1e-12)
-    along /= np.sqrt(baseline.inflation)
+    rest = along if offsets is None else baseline.shifts @ direction
+    along, rest = along / np.sqrt(baseline.inflation), rest / np.sqrt(baseline.inflation)
     field_squares, null = (wells.field_rest @ direction) ** 2, baseline.null
     # Weak hits pass for negatives in the distance, and would widen the null here.
-    usual = 1.48 * np.median(np.abs(along[null]))
-    null = null & (np.abs(along) <= (_OUTLIER + 0.5) * usual)
-    scatter = fit_scatter(wells, null, along**2, field_squares)
+    usual = 1.48 * np.median(np.abs(rest[null]))
+    null = null & (np.abs(rest) <= (_OUTLIER + 0.5) * usual)
+    scatter = fit_scatter(wells, null, rest**2, field_squares)
     deviation = np.sqrt(scatter.variance(wells.weight))
     effects = np.outer(np.sqrt(scatter.between) / deviation, _PROJECTIONS)
     support = np.full(len(along), float(len(members)))
     support[members] -= 1
     z = along / deviation
-    return Axis(z, _log_factor(z, effects, null.sum()), support, scatter, direction)
+    return Axis(z, _log_factor(z, effects, null.sum()), support, scatter, direction, members)
 
 
 def _log_factor(z: Floats, effects: Floats, negatives: int) -> Floats:

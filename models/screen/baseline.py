@@ -8,6 +8,8 @@ from ..classifier.arrays import Flags, Floats
 from .fields import Wells
 
 TERMS = ("time", "x", "y", "edge")
+UNCLEAR = "time or position"
+"""The name of a trend that is plain only when the terms are taken together."""
 # A trend has to be borne out by the data as if this many wells had shown none.
 _FLAT_WELLS = 2.0
 _SIGNIFICANT = 4.0
@@ -50,7 +52,11 @@ class Baseline:
     scale
         Each feature's standard deviation among negative wells.
     slopes
-        The trend of each feature with each of `TERMS`.
+        Each feature's mean, and then its trend with each of `TERMS`.
+    design, span_s
+        Each well's value of those terms, and the seconds that make one unit of time.
+    covariance
+        That of the trends, for a feature of unit variance.
     drift
         The trends that chance does not explain, each as the change from one end of the run or
         the plate to the other, in standard deviations of negative wells.
@@ -62,7 +68,18 @@ class Baseline:
     scale: Floats
     slopes: Floats
     design: Floats
+    span_s: float
+    covariance: Floats
     drift: dict[str, float]
+
+    def significant(self, among: Flags) -> Flags:
+        """Which of these `TERMS` have a part in a trend that chance does not explain."""
+        slopes = self.slopes[1:] / self.scale
+        clear = among & _is_clear(slopes, self.covariance)
+        together = among.any() and _is_clear_together(
+            slopes[among], self.covariance[among][:, among]
+        )
+        return among if together and not clear.any() else clear
 
 
 def fit_baseline(wells: Wells, places: Floats, null: Flags) -> Baseline:
@@ -94,17 +111,26 @@ def fit_baseline(wells: Wells, places: Floats, null: Flags) -> Baseline:
     # A feature that a few wells happen to agree on must not outweigh the rest.
     variance += (0.1 + 4 / null.sum()) * max(variance.mean(), 1e-12)
     scaled = slopes[1:] / np.sqrt(variance)
-    drift = _drift(scaled, covariance[1:, 1:], terms[null]) if null.sum() > 3 * len(TERMS) else {}
-    return Baseline(null, shifts, inflation, np.sqrt(variance), slopes, design, drift)
+    covariance, scale = covariance[1:, 1:], np.sqrt(variance)
+    drift = _drift(scaled, covariance, terms[null]) if null.sum() > 3 * len(TERMS) else {}
+    return Baseline(null, shifts, inflation, scale, slopes, design, span_s, covariance, drift)
 
 
 def _drift(slopes: Floats, covariance: Floats, terms: Floats) -> dict[str, float]:
-    power = (slopes**2).mean(axis=1)
-    sizes = np.sqrt(power) * np.ptp(terms, axis=0)
-    clear = power / np.diag(covariance) > _SIGNIFICANT
+    sizes = np.sqrt((slopes**2).mean(axis=1)) * np.ptp(terms, axis=0)
+    clear = _is_clear(slopes, covariance)
     if clear.any():
         return {TERMS[k]: float(sizes[k]) for k in np.flatnonzero(clear)}
-    together = (np.linalg.solve(covariance, slopes) * slopes).mean()
-    if together > _SIGNIFICANT * 0.75:
-        return {"time or position": float(np.sqrt((np.ptp(terms @ slopes, axis=0) ** 2).mean()))}
+    if _is_clear_together(slopes, covariance):
+        return {UNCLEAR: float(np.sqrt((np.ptp(terms @ slopes, axis=0) ** 2).mean()))}
     return {}
+
+
+def _is_clear(slopes: Floats, covariance: Floats) -> Flags:
+    """For each term, whether its squared t, as a mean over the features, is beyond chance."""
+    return (slopes**2).mean(axis=1) / np.diag(covariance) > _SIGNIFICANT
+
+
+def _is_clear_together(slopes: Floats, covariance: Floats) -> bool:
+    """The same by Wald's test, for terms that the run has confounded."""
+    return bool((np.linalg.solve(covariance, slopes) * slopes).mean() > _SIGNIFICANT * 0.75)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import betaincinv, gammaincinv
 
 from ..classifier.arrays import Flags, Floats, Ints
-from .model import MISS_COST
+from .costs import LEAST_HIT
 
 TOXIC = 0.5
 """A well with less than this share of the negatives' density is toxic."""
@@ -33,7 +33,7 @@ class Density:
     @property
     def toxic(self) -> Flags:
         """The wells to list. Losing one costs as much as missing a hit."""
-        return MISS_COST * self.p_toxic > 1 - self.p_toxic
+        return self.p_toxic > LEAST_HIT
 
 
 def density(wells: Ints, cells: Ints, blind: Flags, negatives: Flags) -> Density:

@@ -1,24 +1,25 @@
 """The live model of a screen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit, logit, logsumexp, ndtr
 
 from ..blocks import Block
 from ..classifier.arrays import Flags, Floats
-from .axes import Axis, find_negatives, phenotypes
-from .baseline import Baseline
+from .axes import Axis, find_negatives, phenotypes, with_trend
+from .baseline import UNCLEAR, Baseline
+from .costs import LEAST_HIT, MISS_COST
 from .fields import Fields
-
-MISS_COST = 4.0
-"""A missed hit costs as much as this many false ones."""
+from .trend import Trend, unconfirmed_trend
 
 # What is believed of the share of hits before any image, and how many wells that belief is worth.
 _HIT_SHARE, _HIT_SHARE_WELLS = 0.04, 50
 # In this share of hits only some cells respond, and a few fields may show none of them.
 _PARTIAL, _RESPONDING = 0.4, np.array([0.2, 0.35, 0.6])
 _RESTING_CELLS = 0.98
+_SURE = 0.9
+"""A trend is taken to be an effect from this probability on, as a well is called from it."""
 _FIRST_LOOK = 24.0
 """The information in all of a well's fields about a hit that is only just one."""
 
@@ -41,7 +42,11 @@ class Hits:
     null
         The wells that make up the baseline.
     drift
-        The baseline's trends with "time", "x", "y" or "edge", where chance does not explain them.
+        The trends with "time", "x", "y" or "edge" that the negative controls show too, and that
+        have been taken off every well.
+    unclear_trend, may_be_drift
+        The terms of a trend of which the controls' places cannot tell whether it is drift or an
+        effect, and the wells that are listed as hits only because it may be an effect.
     """
 
     score: Floats
@@ -51,11 +56,13 @@ class Hits:
     revealed: Floats
     null: Flags
     drift: dict[str, float]
+    unclear_trend: tuple[str, ...] = ()
+    may_be_drift: tuple[int, ...] = ()
 
     @property
     def hit(self) -> Flags:
         """Whether passing the well over is expected to cost more than following it up."""
-        return np.isfinite(self.score) & (MISS_COST * self.proba > 1 - self.proba)
+        return np.isfinite(self.score) & (self.proba > LEAST_HIT)
 
     @property
     def risk(self) -> Floats:
@@ -80,6 +87,8 @@ class _Judged:
     weight: Floats
     baseline: Baseline
     axes: list[Axis]
+    trend: Trend | None
+    axes_with_trend: list[Axis]
 
 
 class ScreenModel:
@@ -99,7 +108,7 @@ class ScreenModel:
         self._size = len(places_um)
         self.negatives, self.positives = np.zeros((2, self._size), bool)
         self._blocks: dict[tuple[str, bool], Fields] = {}
-        self._result: tuple[Hits, list[_Judged]] | None = None
+        self._result: tuple[Hits, Hits, list[_Judged]] | None = None
 
     def add(self, well: int, block: Block, *, seconds: float, blind: bool) -> None:
         """Learn from one field's block, taken at this time."""
@@ -118,20 +127,26 @@ class ScreenModel:
         """Every well's distance and probability."""
         return self._judge()[0]
 
+    def likeliest(self) -> Hits:
+        """The same, but with any trend taken for drift unless it is surely an effect."""
+        return self._judge()[1]
+
     def responding(self) -> tuple[Floats, Floats]:
         """Each well's responding cells and all its cells, in the blind fields.
 
         A cell responds if it lies further out than 98% of the cells in negative wells, along the
         phenotype that its well is most like or, while none is known, in all features.
         """
-        hits, judged = self._judge()
+        hits, _, judged = self._judge()
         if not judged or not any(per_cell for _, per_cell in self._blocks):
             return np.zeros(self._size), np.zeros(self._size)
         block = max(judged, key=lambda one: one.axes[0].z[hits.hit].sum())
         fields, baseline = block.fields, block.baseline
-        aimed = [axis for axis in block.axes if axis.direction is not None]
+        aimed = [axis for axis in block.axes_with_trend if axis.direction is not None]
         directions = np.array([axis.direction for axis in aimed]).T
         resting, parts = baseline.design @ baseline.slopes, []
+        if block.trend:
+            resting = resting - block.trend.offsets
         for rows, well in zip(fields.values, fields.wells, strict=True):
             shifts = fields.whitening.standardise(rows) - resting[well]
             parts.append(shifts @ directions if aimed else (shifts**2).sum(axis=1, keepdims=True))
@@ -151,11 +166,30 @@ class ScreenModel:
         found, cells = (np.bincount(wells, one, self._size) for one in (responds & blind, blind))
         return found.astype(float), cells.astype(float)
 
-    def _judge(self) -> tuple[Hits, list[_Judged]]:
+    def _judge(self) -> tuple[Hits, Hits, list[_Judged]]:
         if self._result is None:
             judged = [one for fields in self._telling() if (one := self._judge_block(fields))]
-            self._result = self._combine(judged), judged
+            self._result = *self._weigh_trend(judged), judged
         return self._result
+
+    def _weigh_trend(self, judged: list[_Judged]) -> tuple[Hits, Hits]:
+        """The hits averaged over a trend's being drift and being an effect, and the likeliest."""
+        as_drift = self._combine(judged)
+        trends = [one.trend for one in judged if one.trend]
+        if not trends:
+            return as_drift, as_drift
+        p_effect = max(trend.p_effect for trend in trends)
+        terms = tuple(dict.fromkeys(term for trend in trends for term in trend.terms))
+        drift = {
+            term: size for term, size in as_drift.drift.items() if term not in (*terms, UNCLEAR)
+        }
+        as_effect = self._combine([replace(one, axes=one.axes_with_trend) for one in judged])
+        proba = p_effect * as_effect.proba + (1 - p_effect) * as_drift.proba
+        both = replace(as_effect, proba=proba, drift=drift)
+        if p_effect >= _SURE:
+            return both, as_effect
+        doubtful = tuple(np.flatnonzero(both.hit & ~as_drift.hit).tolist())
+        return replace(both, unclear_trend=terms, may_be_drift=doubtful), as_drift
 
     def _telling(self) -> list[Fields]:
         """The blocks of single cells or, if most wells lack them, those of whole fields."""
@@ -169,7 +203,11 @@ class ScreenModel:
             return None
         baseline, distance = find_negatives(wells, self._places, self.negatives, self.positives)
         aimed = phenotypes(wells, baseline, distance, self.positives, fields.whitening.matrix)
-        return _Judged(fields, wells.weight, baseline, [distance, *aimed])
+        axes = uncorrected = [distance, *aimed]
+        directions = [axis.direction for axis in aimed if axis.direction is not None]
+        if trend := unconfirmed_trend(wells, baseline, self.negatives, directions):
+            uncorrected = with_trend(wells, baseline, axes, trend.offsets, fields.whitening.matrix)
+        return _Judged(fields, wells.weight, baseline, axes, trend, uncorrected)
 
     def _combine(self, judged: list[_Judged]) -> Hits:
         if not judged:

@@ -111,6 +111,7 @@ class UntidyModel:
         self._fields: list[dict[int, dict[bool, Block]]] = [defaultdict(dict) for _ in range(wells)]
         self._totals, self._fitted_at = np.zeros((2, 2))
         self._prototypes: dict[bool, Prototypes] = {}
+        self._examples: dict[bool, tuple[NDArray[np.float32], Ints]] = {}
         self._classes = self._first = self._second = np.zeros(0, int)
         self._logs = np.zeros((wells, 4))
         self._pairs = np.zeros((wells, 2, 2), int)
@@ -132,15 +133,20 @@ class UntidyModel:
         self.cells[well] += len(block) * block.per_cell
         self._weigh(well)
 
+    def inherit(self, per_cell: bool, values: NDArray[np.float32], wells: Ints) -> None:
+        """Keep the rows of an earlier plate's example wells, which teach as this plate's do."""
+        self._examples[per_cell] = values, len(self._fields) + wells
+
     def set_labelled(self, well: int, labelled: bool) -> None:
         """A well whose class is given is never flagged."""
         self._labelled[well] = labelled
         self._weigh(well)
 
-    def refit(self, calls: Ints) -> None:
-        """Learn the classes from `trusted_calls`, and weigh all wells again."""
+    def refit(self, calls: Ints, example_classes: Ints | None = None) -> None:
+        """Learn the classes from `trusted_calls` and any examples, and weigh all wells again."""
         before = self.verdicts()
         calls = np.where(before.p_mixed + before.p_multiple < 0.5, calls, -1)
+        calls = calls if example_classes is None else np.concatenate([calls, example_classes])
         self._fitted_at = self._totals.copy()
         taught = {kind: self._teaching(kind, calls) for kind in (False, True)}
         known = {
@@ -210,9 +216,12 @@ class UntidyModel:
         """Rows of the wells with a call, as many from each, and each row's well."""
         found = {
             well: np.concatenate(rows)
-            for well in np.flatnonzero(calls >= 0).tolist()
+            for well in np.flatnonzero(calls[: len(self._fields)] >= 0).tolist()
             if (rows := [one[kind].values for one in self._fields[well].values() if kind in one])
         }
+        if kind in self._examples and len(calls) > len(self._fields):
+            values, wells = self._examples[kind]
+            found |= {well: values[wells == well] for well in np.unique(wells).tolist()}
         if not found:
             return np.zeros((0, 0), np.float32), np.zeros(0, int)
         each = max(_MOST_ROWS_TO_FIT // len(found), 3)

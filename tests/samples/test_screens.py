@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nextfield.acquire.errors import InputError
+from nextfield.acquire import InputError, check
 from nextfield.acquire.loop import RunState
 from nextfield.acquire.record import open_session
 from nextfield.acquire.record.hits import hits_table
@@ -115,14 +115,76 @@ def test_a_toxic_well_is_listed_and_not_called(tmp_path):
     assert "D04" in summarise(state)["notes"][0]
 
 
-def test_drift_across_the_plate_is_reported_and_makes_no_hits(tmp_path):
-    def drifting(well):
-        return np.add(HITS.get(well, [REST]), look(3, 0.4 * int(well[1:])))
+SPREAD = dict.fromkeys(["A01", "F01", "C04", "D05", "A08", "F08"], "DMSO")
 
-    state = simulate(cell_plan(tmp_path, drifting, labels=NEGATIVES, negative="DMSO"))
+
+def sloping(axis, *, spared=()):
+    """Wells that change steadily along the columns or down the rows, but for the `spared` ones."""
+
+    def contents(well):
+        way = (int(well[1:]) - 1) / 7 if axis == "x" else "ABCDEF".index(well[0]) / 5
+        return np.add(HITS.get(well, [REST]), look(3, 3 * way * (well not in spared)))
+
+    return contents
+
+
+def far_side(axis):
+    return {well for well in WELLS if (well[1:] == "08" if axis == "x" else well[0] == "F")}
+
+
+@pytest.mark.parametrize("axis", ["x", "y"])
+def test_drift_that_the_controls_show_is_reported_and_makes_no_hits(tmp_path, axis):
+    state = simulate(cell_plan(tmp_path, sloping(axis), labels=SPREAD, negative="DMSO"))
 
     assert listed(state) == set(HITS)
-    assert list(summarise(state)["screen"]["drift"]) == ["x"]
+    assert list(summarise(state)["screen"]["drift"]) == [axis]
+
+
+@pytest.mark.parametrize("axis", ["x", "y"])
+def test_a_dose_series_that_the_controls_do_not_show_is_a_sure_effect(tmp_path, axis):
+    plan = cell_plan(tmp_path, sloping(axis, spared=SPREAD), labels=SPREAD, negative="DMSO")
+    state = simulate(plan)
+
+    top = calls_of(state).loc[sorted(far_side(axis) - set(SPREAD))]
+    assert set(top["call"]) == {"hit"}
+    assert top["confidence"].min() > 0.9
+    assert summarise(state)["screen"]["drift"] == {}
+
+
+@pytest.mark.parametrize("strategy", [None, "scan"])
+@pytest.mark.parametrize(("axis", "controls"), [("x", WELLS[:6]), ("y", WELLS[::6])])
+def test_a_trend_that_the_controls_cannot_judge_is_listed_as_such(
+    tmp_path, axis, controls, strategy
+):
+    labels = dict.fromkeys(controls, "DMSO")
+    plan = cell_plan(tmp_path, sloping(axis), labels=labels, negative="DMSO")
+    state = simulate(plan, strategy)
+    summary, top = summarise(state), sorted(far_side(axis) - {*HITS, *controls})
+
+    assert set(top) <= set(summary["screen"]["may_be_drift"]) <= listed(state)
+    assert set(calls_of(state).loc[top, "status"]) == {"uncertain"}
+    assert calls_of(state).loc[top, "reason"].str.contains("drift or an effect").all()
+    assert summary["screen"]["drift"] == {}
+    assert "target is met" not in summary["message"]
+    assert any("spread the negative controls" in note for note in summary["notes"])
+    assert any("Spread them" in warning for warning in check(plan).warnings)
+    assert not check(plan.with_changes(labels=SPREAD)).warnings
+
+
+def test_hits_csv_carries_the_plate_maps_other_columns(tmp_path):
+    rows = [f"{well},{NEGATIVES.get(well, '')},gene {well},x" for well in WELLS]
+    (tmp_path / "map.csv").write_text("\n".join(["well,class,gene,score", *rows]))
+    table = hits_table(simulate(screen_plan(tmp_path, labels="map.csv"), stop={"seconds": 70}))
+
+    assert (table["gene"] == "gene " + table["well"]).all()
+    assert set(table["score (plate map)"]) == {"x"}
+
+
+def test_a_well_that_was_not_reached_is_neither_a_hit_nor_a_negative(tmp_path):
+    table = hits_table(simulate(screen_plan(tmp_path, stop={"seconds": 30})))
+
+    assert (table["hit"].isna() == (table["status"] == "not imaged")).all()
+    assert table["hit"].isna().sum() > 5
 
 
 def test_the_controls_decide_what_is_negative_when_most_wells_respond(tmp_path):

@@ -79,7 +79,7 @@ class ScanUntilCells(_EveryChannel):
         well = _sweep(state.snake, state.worth_imaging() & (progress.cells < self.cells), None)
         if well is None:
             return Halt("complete", f"Every well has {self.cells} cells, or no field left.")
-        return well, f"The well has {progress.cells[well]} of {self.cells} cells."
+        return well, f"The well has not yet shown {self.cells} cells, by count or by estimate."
 
 
 class ScanUntilConfident(_EveryChannel):

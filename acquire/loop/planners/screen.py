@@ -23,7 +23,7 @@ def screen_step(state: RunState) -> Choice | Halt:
     """The next image of a screen. Each field gets every channel, since a hit may show in any."""
     if owed := _rest_of_field(state) or signal_check(state):
         return owed
-    progress, screen = state.progress, screening(state)
+    progress, screen = state.progress, screening(state, for_planning=True)
     field_s = tour.channels_s(state, frozenset(progress.channels)) + progress.costs.visit_s
     worth = state.worth_imaging() & ~state.evidence.expression.blank
     worth &= progress.travel_s() + field_s <= progress.seconds_left
@@ -47,15 +47,17 @@ def screen_step(state: RunState) -> Choice | Halt:
     # A well without cells is outside the risk, but must not be lost for want of a second look.
     urgent = (rates > _SWEEP_PRICE / 2).any() or (worth & ~state.model.belief().seen).any()
     allowed = (stop.expected_error or 0) * screen.in_risk.sum()
-    risk = max(
-        MISS_COST * screen.missed + screen.false, screen.expected_error * screen.in_risk.sum()
-    )
-    found = (
-        f"{(screen.hits.hit & screen.in_risk).sum()} hits; {screen.missed:.2f} more are expected"
-    )
+    missed = screen.missed_among(screen.in_risk)
+    risk = max(MISS_COST * missed + screen.false, screen.expected_error * screen.in_risk.sum())
+    whole = screening(state)
+    hits = int(whole.listed.sum())
+    found = f"{hits} hit{'s' * (hits != 1)}; {whole.missed:.2f} more are expected"
     best = int(rates.argmax())
     if stop.expected_error is not None and risk <= allowed and (not urgent or rates[best] < least):
-        return look_closer(state, Halt("expected_error", f"The target is met, with {found}."))
+        halt = Halt("expected_error", f"The target is met, with {found}.")
+        if whole.unmeasured.any() or MISS_COST * whole.missed + whole.false > allowed:
+            halt = Halt("min_gain_per_s", f"More images would not settle the rest, with {found}.")
+        return look_closer(state, halt)
     if rates[best] >= least:
         stays = here is not None and rates[here] >= max(_STAY * rates[best], least)
         return _another(

@@ -57,8 +57,19 @@ def belief_test(state: RunState) -> Choice | None:
 
 def target_reached(state: RunState) -> Halt:
     """The end of a run that has reached its target."""
-    error, target = state.model.belief().expected_error, state.plan.stop.expected_error
-    message = f"The expected error is {error:.2%}, within the target of {target:.2%}."
+    belief, target = state.model.belief(), state.plan.stop.expected_error
+    has_cells = belief.seen.copy()
+    has_cells[list(state.evidence.outcomes.failures(~belief.seen))] = True
+    counted, unknown = (
+        belief.in_risk.sum(),
+        (has_cells & ~belief.controls & ~state.evidence.junk).sum(),
+    )
+    figure = f"expected error is {belief.expected_error:.2%}"
+    if 2 * counted <= unknown:
+        message = f"The {figure}, but only over {counted} wells, so it says little of this plate."
+        return Halt("min_gain_per_s", f"{message} More images would not help.{_left_out(state)}")
+    subject = "The" if counted >= unknown else f"Over the {counted} wells that it covers, the"
+    message = f"{subject} {figure}, within the target of {target:.2%}."
     return Halt("expected_error", message + _left_out(state))
 
 
