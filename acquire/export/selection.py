@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..events import Imaged
+from ..loop import FAILURES
 from ..plan import Site, listing, name_key, suggestion
 from ..record import StoredSession
 
@@ -101,7 +102,7 @@ def select(
 _CARRIED = ("call", "confidence", "status")
 _STATUSES = (
     *("control", "labelled", "called", "uncertain", "mixed", "multiple", "novel"),
-    *("not expressed", "no cells", "not imaged", "junk"),
+    *("not expressed", "no cells", "not imaged", "junk", "excluded", *FAILURES),
 )
 
 
