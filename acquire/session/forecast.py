@@ -54,6 +54,12 @@ class Forecast:
         searches = most.fields if rig.focus.search.every == "field" else len(state.wells)
         most = replace(most, light_s=most.light_s + searches * rig.focus.light_ms / 1000)
         least = everything(state, floor=True)
+        if rig.focus.method == "lock":
+            # Z must stand still each time it locks: in each well, and after a channel's offset.
+            still_s, wells = rig.focus.lock.still_s, len(state.wells)
+            locks = most.fields if rig.focus.offsets_um else wells
+            least = replace(least, seconds=least.seconds + wells * still_s)
+            most = replace(most, seconds=most.seconds + locks * still_s)
         return cls(started, rig, least, most, most.images * image_bytes, free)
 
     @property

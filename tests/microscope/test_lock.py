@@ -6,7 +6,9 @@ import pytest
 
 from nextfield.acquire.errors import HardwareError
 from nextfield.acquire.microscope import Rig
-from support.microscope import RIG, SURFACE, write_list
+from nextfield.acquire.plan import Plan
+from nextfield.acquire.session import check
+from support.microscope import PLAN, RIG, SURFACE, write_list, write_rig
 
 LAG_S = 0.15
 
@@ -86,6 +88,16 @@ def test_a_channels_offset_is_added_to_the_true_height_although_z_lags(lab):
 
 def test_by_default_z_must_stand_still_for_longer_than_a_ti2_takes_to_report_it():
     assert Rig.model_validate(RIG | {"focus": {}}).focus.lock.still_s > 1
+
+
+def test_the_forecast_counts_the_wait_for_z(lab):
+    def forecast(still_s):
+        keys = PLAN | {"microscope": str(write_rig(lab.folder, **lock(still_s)))}
+        return check(Plan.from_mapping(keys, lab.folder), core=lab)
+
+    quick, slow = forecast(0), forecast(2)
+    assert slow.least.seconds - quick.least.seconds == pytest.approx(96 * 2)
+    assert slow.most.seconds - quick.most.seconds == pytest.approx(96 * 2)
 
 
 def test_a_lock_that_runs_off_behind_a_lagging_z_gives_no_image(lab):
