@@ -25,6 +25,7 @@ _BOOKKEEPING = re.compile(
     r"(?i)^Image_|(^|_)(Metadata|FileName|PathName|URL|Location|Parent|Number|TrackObjects)_"
     r"|(Center|BoundingBox(Minimum|Maximum))_[XYZ]|Object_?Number|Orientation"
 )
+_WHOLE_NUMBER = re.compile(r"[0-9]+([.,]0*)?")
 _METADATA = {
     "well": ("well", "wellposition", "wellid"),
     "row": ("wellrow", "row"),
@@ -81,8 +82,8 @@ def read_objects(
     files = table.index.get_level_values(0)
     images = table.groupby([files, "image"], dropna=False).ngroup().where(table["image"].notna())
     fields = images.groupby(wells).rank(method="dense") - 1
-    if "field" in table and all(map(str.isdecimal, table["field"].fillna(""))):
-        sites = table["field"].astype(float)
+    if "field" in table and all(map(_WHOLE_NUMBER.fullmatch, table["field"].fillna(""))):
+        sites = table["field"].str.replace(",", ".").astype(float)
         # Sites keep their numbers, unless those are codes or run on from one well to the next.
         if np.ptp(sites.to_numpy()) < 4 * (fields.max() + 1):
             fields = sites
@@ -167,14 +168,16 @@ def _places(table: pd.DataFrame, pattern: str | None) -> pd.DataFrame | None:
     if "well" in places and all(places["well"]):
         return places
     for name in (name for name in table.columns if "filename" in header_key(name)):
-        reading = read_names([Path(file) for file in sorted(set(table[name])) if file], pattern)
+        files = {text: Path(text) for text in sorted(set(table[name])) if text}
+        reading = read_names(list(files.values()), pattern)
         if reading.doubt:
             raise InputError(f"The column {name} should give the wells. {reading.doubt}")
         found = {
             plane.file: {"well": plane.well, "field": str(plane.field), **plane.axes}
             for plane in reading.planes
         }
-        rows = [found.get(Path(file)) for file in table[name]]
+        by_text = {text: found.get(file) for text, file in files.items()}
+        rows = [by_text.get(text) for text in table[name]]
         if None not in rows:
             named = pd.DataFrame(rows, table.index)
             return places.where(places != "").combine_first(named).fillna("")

@@ -8,24 +8,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from scipy.spatial import KDTree
-
 from ..errors import InputError
 from ..plan import (
     Plan,
-    Position,
     build_layout,
     listing,
     load_labels,
-    parse_well,
-    standard_plate,
     suggestion,
-    write_positions,
     write_table,
 )
 from ..specimens import open_specimen
-from ..specimens.mounted import TOLERANCE_UM
 from ..specimens.protocol import DEFAULT_PIXEL_SIZE_UM
 from ..specimens.tiff_tags import Stated, common_pixel_size_um
 from .cellprofiler import object_tables, read_objects
@@ -34,15 +26,9 @@ from .index import write_index
 from .pictures import find_planes, picture_files
 from .planes import Plane
 from .stacks import PLANE_KINDS
+from .stage import Places, stage_keys
 
 _TABLES = (".csv", ".tsv", ".txt", ".xlsx")
-# Plates of fewer wells are mostly a corner of a larger one, so those are never assumed.
-_PLATES = ("96-well", "384-well", "1536-well")
-_STANDARD_WELLS = (6, 12, 24, 48, 96, 384, 1536)
-_DEMO_XY_STAGE = "XY"
-_DEMO_TRAVEL_UM = 100_000
-
-Places = dict[tuple[str, int], tuple[float, float] | None]  # each field's stage position, if known
 
 
 @dataclass(frozen=True)
@@ -119,7 +105,7 @@ def import_data(
             plate_wells = max(plane.plate_wells or 0 for plane in found)
         if pixel_size_um is not None:
             keys["specimen"]["pixel_size_um"] = pixel_size_um
-        keys |= _stage(places, plate, plate_wells, out, notes)
+        keys |= stage_keys(places, plate, plate_wells, out, notes)
         keys |= {"microscope": "demo", "labels": labels and Path(labels).resolve()}
         plan = Plan.from_mapping(keys, out)
         specimen = open_specimen(plan)
@@ -208,7 +194,10 @@ def _pictures(
         notes.append(f"Left out what is damaged ({len(causes)} files): {' '.join(causes[:3])}")
     if absent := [name for name in names if all(plane.channel != name for plane in planes)]:
         cause = "".join(causes[:1]) or "They are all blank."
-        raise InputError(f"No picture of {listing(absent)} can be used. {cause}")
+        raise InputError(
+            f"No picture of {listing(absent)} can be used. {cause} To go on without it, name the "
+            "other channels with --channel."
+        )
     places = {(p.well, p.field or 0): p.stated.place_um for p in planes if p.channel == names[0]}
     if lacking := {(plane.well, plane.field or 0) for plane in planes} - places.keys():
         notes.append(f"{len(lacking)} fields lack {names[0]}, and will not be visited.")
@@ -246,45 +235,3 @@ def _pixel_size_um(planes: list[Plane], given_um: float | None, notes: list[str]
         "--pixel-size-um SIZE"
     )
     return None
-
-
-def _stage(
-    places: Places, plate: str | None, plate_wells: int | None, out: Path, notes: list[str]
-) -> dict[str, str]:
-    """The plan's `plate`, or its `positions` if the wells are not a plate's."""
-    wells = tuple(dict.fromkeys(well for well, _ in places))
-    if plate is not None:
-        if problem := standard_plate(plate).absent(wells):
-            raise InputError(f"--plate: {problem}")
-        return {"plate": plate}
-    if all(map(parse_well, wells)):
-        stated = f"{plate_wells}-well"
-        if plate_wells in _STANDARD_WELLS and not standard_plate(stated).absent(wells):
-            notes.append(f"The plate has {plate_wells} wells, as the files state.")
-            return {"plate": stated}
-        for name in _PLATES:
-            if not standard_plate(name).absent(wells):
-                notes.append(f"Assumed a {name} plate. For another: --plate")
-                return {"plate": name}
-    spots = np.array([place or (np.nan, np.nan) for place in places.values()])
-    spots -= spots.min(axis=0)
-    # The demo stage finds a picture by where it is, so positions must be told apart.
-    gap_um = 0.0
-    if spots.max() <= _DEMO_TRAVEL_UM:
-        gap_um = np.asarray(KDTree(spots).query(spots, k=2)[0])[:, 1].min()
-    if gap_um <= 2 * TOLERANCE_UM:
-        across = math.ceil(math.sqrt(len(spots)))
-        step_um = min(1000, _DEMO_TRAVEL_UM / across)
-        spots = step_um * np.array([divmod(index, across)[::-1] for index in range(len(spots))])
-        notes.append(
-            f"The stage positions of {listing(wells, 3)} are unknown or cannot be used, so they "
-            "were laid on a grid."
-        )
-    write_positions(
-        out / "positions.pos",
-        (
-            Position(f"{well}-Site_{field}", well, x_um, y_um, xy_stage=_DEMO_XY_STAGE)
-            for (well, field), (x_um, y_um) in zip(places, spots.tolist(), strict=True)
-        ),
-    )
-    return {"positions": "positions.pos"}

@@ -24,8 +24,8 @@ _PARTS = {
     "plate": r"[^/]+?",
 }
 _AXES = ("time", "z", "plate", "read", "camera")
-# Letters that stand for position, site, time, wavelength, channel or field more often than a row.
-_AXIS_LETTERS = frozenset("PSTWXYZpstwxyzcfm")
+# Letters that count positions, sites, times, channels or repeats more often than they name a row.
+_COUNTING_LETTERS = frozenset("PQRSTUVWXYZpqrstuvwxyzcdfmn")
 # A CellVoyager keeps its shading and dark pictures beside the plate's.
 _CORRECTIONS = re.compile(r"(SC|DC)_.*(_CH|CAM)\d+")
 _MOST_COLUMNS = 48
@@ -161,19 +161,27 @@ def _doubt(written: dict[Path, str], preset: str) -> str:
     numbers = {written[file][len(row) :] for file in rows if rows[file] == row}
     if count <= len(rows) / 2:
         return ""
-    is_plausible = all(len(number) <= 2 and 0 < int(number) <= _MOST_COLUMNS for number in numbers)
-    # An ImageXpress always writes a well as P01, and P is also the last row of 384 wells.
-    is_own = preset == "imagexpress" and row.isupper() and all(len(n) == 2 for n in numbers)
-    if is_plausible and (row not in _AXIS_LETTERS or is_own or (row == "P" and count < len(rows))):
+    if not _is_counter(row, numbers, is_only_row=count == len(rows), preset=preset):
         return ""
-    if count < len(rows) and row.isupper() and row not in _AXIS_LETTERS:
-        return ""  # a plate whose wells are written A001
     file = max(file for file in rows if rows[file] == row)
     return (
         f"In names such as {file.name}, {written[file]} could be a well in row {row.upper()}, or "
         f"the number of a position, site, channel or time. If it is a well, give --pattern "
         f"{preset}. If not, describe the names, as in --pattern '*_{{position}}_{{channel}}'."
     )
+
+
+def _is_counter(row: str, numbers: set[str], *, is_only_row: bool, preset: str) -> bool:
+    values = {int(number) for number in numbers}
+    if min(values) < 1 or max(values) > _MOST_COLUMNS:
+        return True
+    if preset == "imagexpress" and row.isupper() and all(len(n) == 2 for n in numbers):
+        return False  # that is how it writes every well
+    if not is_only_row:
+        return row in _COUNTING_LETTERS - {"P"}  # the last row of 384 wells
+    # ImageJ names the channels that it splits C1, C2 and so on.
+    counts_from_one = row in ("C", "F") and {1, 2} <= values
+    return row in _COUNTING_LETTERS or counts_from_one or max(map(len, numbers)) > 2
 
 
 def _compile(pattern: str, text: str) -> re.Pattern[str]:

@@ -98,7 +98,8 @@ def find_planes(
         raise InputError(f"{source} holds no whole image. {cause} Check its files.")
     notes.insert(0, f"Read as {read_as}.")
     planes = planes if pattern else without_false_wells(planes, notes)
-    planes, inner = along_axes(planes, select, notes)
+    remaining = {axis: value for axis, value in select.items() if axis not in chosen}
+    planes, inner = along_axes(planes, remaining, notes)
     check_axes(select, sorted({*chosen, *inner}))
     return one_each(planes)
 

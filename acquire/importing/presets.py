@@ -71,6 +71,6 @@ GENERAL = {
         rf"{_PREFIX}(?:(?:pos|position|xy)[_-]?|p(?=\d{{3}}))(?P<position>\d+)"
         rf"(?:{_CHANNEL})?{_TIME_AND_Z}"
     ),
-    "well": rf"{_PREFIX}{_WELL}{_TIME_AND_Z}",
+    "well": rf"{_PREFIX}(?!(?<=_)[tz]\d){_WELL}{_TIME_AND_Z}",
 }
 PRESETS = INSTRUMENTS | GENERAL

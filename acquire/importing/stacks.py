@@ -10,7 +10,13 @@ import tifffile
 from numpy.typing import NDArray
 
 from ..plan.limits import MAX_FIELDS, MAX_IMAGE_SIDE_PX
-from ..specimens.image_files import TIFF_SUFFIXES, is_stack, read_header, read_page
+from ..specimens.image_files import (
+    TIFF_SUFFIXES,
+    SeveralPlanesError,
+    is_stack,
+    read_header,
+    read_page,
+)
 from ..specimens.tiff_tags import read_stated
 from .damage import AmbiguousError
 from .micromanager import stack_planes
@@ -28,17 +34,19 @@ def planes_in(named: Plane, kind: str | None) -> list[Plane]:
     file holds several.
     """
     file = named.file
-    if file.suffix.lower() in TIFF_SUFFIXES:
+    is_tiff = file.suffix.lower() in TIFF_SUFFIXES
+    if is_tiff and kind == "channel":
         with tifffile.TiffFile(file) as tiff:
-            is_split = kind == "channel" and tiff.pages.first.samplesperpixel > 1
-            if is_split or is_stack(tiff):
+            if tiff.pages.first.samplesperpixel > 1:
                 return _placed(named, _from_stack(named, tiff, kind))
-            is_ome = tiff.is_ome
+    try:
         stated = read_header(file).stated
-        if is_ome and stated.stain and named.channel == UNNAMED_CHANNEL:
-            named = replace(named, channel=stated.stain)
-    else:
-        stated = read_header(file).stated
+    except SeveralPlanesError:
+        with tifffile.TiffFile(file) as tiff:
+            return _placed(named, _from_stack(named, tiff, kind))
+    if is_tiff and stated.stain and named.channel == UNNAMED_CHANNEL:
+        with tifffile.TiffFile(file) as tiff:
+            named = replace(named, channel=stated.stain) if tiff.is_ome else named
     return [replace(named, stated=named.stated.filled_from(stated))]
 
 
@@ -143,10 +151,11 @@ def _kinds(
     return [str(one) for one in kinds]
 
 
-def _labels(tiff: tifffile.TiffFile) -> list[str]:
-    """The first line of the label that ImageJ shows above each plane."""
+def _labels(tiff: tifffile.TiffFile) -> list[str | None]:
+    """The label that ImageJ shows above each plane, unless it is Bio-Formats' "c:1/2 - title"."""
     labels = (tiff.imagej_metadata or {}).get("Labels")
-    return [str(one).partition("\n")[0] for one in labels] if isinstance(labels, list) else []
+    lines = [str(one).partition("\n")[0] for one in labels] if isinstance(labels, list) else []
+    return [None if line.startswith("c:") else line for line in lines]
 
 
 def _read_packed(file: Path, number: int) -> NDArray:

@@ -144,10 +144,10 @@ def _above_legend(grid: _Grid, path: Path) -> list[Row]:
         label, filled = grid.label(cells), [cell for cell in cells if cell]
         if previous and LEGEND.fullmatch(filled[0]):
             return grid.lines[:index]
-        if previous and label and len(filled) == 2:
+        if previous and label and len(filled) in (2, 3):
             is_next = ROWS.index(previous) + 1 == (ROWS.index(label) if label in ROWS else None)
             is_apart = is_after_text or line > grid.lines[index - 1][0] + 1
-            explains = name_key(label) in used and name_key(filled[1]) not in used
+            explains = name_key(label) in used and used.isdisjoint(map(name_key, filled[1:]))
             if explains and not is_next and (is_apart or not is_row_name(label)):
                 return grid.lines[:index]
             if is_row_name(label) and (

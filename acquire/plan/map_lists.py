@@ -79,11 +79,12 @@ def _transfers(rows: list[Row], start: int) -> list[Row]:
     A report lists the failed transfers under [EXCEPTIONS], and the others under [DETAILS]. It ends
     with lines of a name and a value, about the instrument.
     """
-    sections = [index for index, (_, cells) in enumerate(rows[:-1]) if cells == ["[DETAILS]"]]
-    if not sections:
+    details = next((i for i, (_, cells) in enumerate(rows) if "[DETAILS]" in cells), None)
+    if details is None:
         return rows[start:]
-    header, *body = rows[sections[0] + 1 :]
-    while body and len(body[-1][1]) <= 2 < len(header[1]):
+    headers = (index for index in range(details, len(rows)) if well_columns(rows[index][1]))
+    header, *body = rows[next(headers, start) :]
+    while body and sum(map(bool, body[-1][1])) <= 3 and not any(map(parse_well, body[-1][1])):
         body.pop()
     return [header, *body]
 

@@ -22,6 +22,10 @@ _READABLE = {tifffile.COMPRESSION[name] for name in ("NONE", "LZW", "ADOBE_DEFLA
 _GREY_MODES = {"L": np.uint8, "I;16": np.uint16, "I": np.int32, "F": np.float32}
 
 
+class SeveralPlanesError(InputError):
+    """A file is a stack, where one picture was expected."""
+
+
 @dataclass(frozen=True)
 class ImageHeader:
     """What a file says of its picture. None where it does not say."""
@@ -122,7 +126,7 @@ def is_stack(tiff: tifffile.TiffFile) -> bool:
 def _only_page(tiff: tifffile.TiffFile, path: Path) -> tifffile.TiffPage:
     page = tiff.pages.first
     if is_stack(tiff):
-        raise InputError(
+        raise SeveralPlanesError(
             f"{path} holds several planes. Give one file for each well, field and channel; "
             "`nextfield import` splits stacks."
         )

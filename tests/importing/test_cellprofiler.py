@@ -121,7 +121,7 @@ def test_an_imported_plan_runs_on_the_demo_rig(cells, tmp_path):
         ),
         (
             "ImageNumber,ObjectNumber,Metadata_Site,Metadata_Well,FileName_GFP,Math_X\n"
-            "1,1,1,B02,x_B02_s1_w1.tif,5\n2,1,None,None,x_B03_s2_w1.tif,6",
+            "1,1,1.0,B02,x_B02_s1_w1.tif,5\n2,1,None,None,x_B03_s2_w1.tif,6",
             None,
         ),
         (

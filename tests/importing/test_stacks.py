@@ -137,3 +137,10 @@ def test_two_cameras_are_two_channels(source, out, tmp_path, axes, prefix):
     assert seen(out) == {("B02", 0, f"{prefix}Left"): 1, ("B02", 0, f"{prefix}Right"): 2}
     import_data(source, tmp_path / "one", select={"camera": "Right"})
     assert list(seen(tmp_path / "one").values()) == [2]
+
+
+def test_z_is_chosen_by_name_among_files_of_several_channels(source, out):
+    for z in (1, 2, 3):
+        tifffile.imwrite(source / f"B02_z{z}.ome.tif", stack(2) + 10 * z, metadata={"axes": "CYX"})
+    import_data(source, out, roles=ROLES, select={"z": "3"})
+    assert seen(out) == {("B02", 0, "1"): 31, ("B02", 0, "2"): 32}

@@ -111,7 +111,13 @@ def test_a_ditto_mark_repeats_the_text_above(read, text):
 
 
 @pytest.mark.parametrize(
-    "legend", ["\nLegend\nN,negative\nP,positive", "\nN,negative\nP,positive", "Key:\nC,control"]
+    "legend",
+    [
+        "\nLegend\nN,negative\nP,positive",
+        "\nN,negative\nP,positive",
+        "Key:\nC,control",
+        "\nN,negative,DMSO",
+    ],
 )
 def test_a_legend_is_not_more_rows(read, legend):
     assert read(f",1,2,3\nA,N,,\nB,P,,\n{legend}").labels == {"A01": "N", "B01": "P"}
