@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import tifffile
 
-from ...models.features import Measurer, Segmenter, correct
+from ...models.features import Measurer, Segmenter, correct, numbered_as
 from ..errors import InputError
 from ..plan import write_table
 from ..record.images import image_name
@@ -40,6 +40,8 @@ def write_masks(chosen: Selection, out: Path, *, segmenter: Segmenter | None) ->
         labels = measurer.segment(
             {name: correct(pixels[name], *corrections[name]) for name in state.needs[block.name]}
         )
+        if block.per_cell:
+            labels = numbered_as(block, labels)
         name = Path(image_name(field.first)).name.replace(".ome.tif", "_cells.tif")
         kind = np.uint16 if labels.max() < 2**16 else np.uint32
         tifffile.imwrite(out / name, labels.astype(kind), compression="zlib")

@@ -1,7 +1,10 @@
 from .correction import correct as correct
 from .focus import is_out_of_focus as is_out_of_focus
 from .measurer import FEATURE_VERSION as FEATURE_VERSION
+from .measurer import OUTLINE_VERSION as OUTLINE_VERSION
 from .measurer import Measurer as Measurer
+from .numbering import numbered_as as numbered_as
+from .numbering import same_cells as same_cells
 from .quality import image_stats as image_stats
 from .quality import judge_quality as judge_quality
 from .settings import FeatureFunction as FeatureFunction

@@ -1,7 +1,7 @@
 """Connected components."""
 
 import numpy as np
-from scipy import ndimage
+from skimage.measure import label
 
 from ..compiled import kernel
 from .kernels import Labels, Mask, Table
@@ -9,9 +9,7 @@ from .kernels import Labels, Mask, Table
 
 def connected(mask: Mask) -> Labels:
     """The label image of a mask's 4-connected parts."""
-    labels = np.empty(mask.shape, np.int32)
-    ndimage.label(mask, output=labels)
-    return labels
+    return np.asarray(label(mask, connectivity=1), np.int32)
 
 
 def components(image: Labels) -> tuple[Labels, Labels, Table]:

@@ -12,7 +12,7 @@ from ..errors import InputError
 from .custom import cells_of
 from .picture import Picture
 from .scene import Regions
-from .segmentation import Nuclei, find_bodies, find_nuclei
+from .segmentation import Nuclei, field_region, find_bodies, find_nuclei
 from .settings import Role, SegmentationSettings, Segmenter
 from .sharing import run_all, shared
 
@@ -73,4 +73,4 @@ class Field:
         """The field as one region with the number 0. An empty field has no number."""
         pattern = self._by_role["pattern"]
         ids = np.zeros(0 if pattern.is_empty else 1, np.int64)
-        return ids, Regions(self.bodies.away_from_border(pattern.light), 1)
+        return ids, Regions(field_region(pattern, self._settings, self._pixel_size_um), 1)

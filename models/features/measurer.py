@@ -19,7 +19,13 @@ from .settings import FeatureFunction, FeatureSettings, Role, SegmentationSettin
 from .sharing import run_all
 
 FEATURE_VERSION = 3
-"""Rises whenever the same images would give other features or other `image_stats`."""
+"""Rises whenever a feature's definition changes. Models and sessions of another one are refused."""
+OUTLINE_VERSION = 2
+"""Rises whenever the same images would give other outlines or other `image_stats`.
+
+The features keep their meaning, so models and sessions carry over. Cells' numbers and cached
+measurements do not. A description without it is of version 1.
+"""
 
 Images = Mapping[str, NDArray[Any]]
 # The kinds of family, by what they compare the pattern with, in the block that a role completes.
@@ -141,6 +147,7 @@ class Measurer:
         """All that decides the values, as JSON."""
         return {
             "version": FEATURE_VERSION,
+            "outline_version": OUTLINE_VERSION,
             "channels": dict(self.channels),
             "pixel_size_um": self.pixel_size_um,
             "features": self.features.model_dump(mode="json"),

@@ -9,8 +9,9 @@ from scipy import ndimage
 
 from ..compiled import kernel
 from ..errors import InputError
-from .kernels import Image, Table, blur, shrink
+from .kernels import Image, Table, blur, enlarge, shrink
 from .sharing import shared
+from .specks import Spot, could_be_dust, lone_spots, narrowest_nucleus_px, without_hot_pixels
 
 MAX_PIXELS = 2**27
 BLOCK_PX = 4
@@ -92,16 +93,52 @@ class Picture:
     @shared
     def contrast(self) -> float:
         """How far the brightest structure stands above smooth shading. It counts from 1."""
+        return float(_prominence(self.blocks, self.resolution).max())
+
+    @shared
+    def flattened(self) -> Image:
+        """`level` without shading that is not quadratic, if that rivals the cells' own light."""
         shading = _smooth_surface(self.blocks)
-        rest = self.blocks - shading
-        misfit = 0.1 * float(np.ptp(shading))
-        fine = float(rest.max()) / (2.5 * self.resolution + misfit)
-        return max(fine, float(blur(rest, 1).max()) / (self.resolution + misfit))
+        for _ in range(5):
+            # Cells only add light, so clipping them lets the surface sink to the glass.
+            shading = _smooth_surface(np.minimum(self.blocks, shading + self.resolution / 2))
+        rest, span = self.blocks - shading, np.ptp(shading)
+        bare = np.abs(rest) < self.resolution + 0.03 * span
+        if bare.mean() < 0.7 or span < self.resolution / 2:
+            return self.level
+        return self.level - enlarge(shading, BLOCK_PX, self.level.shape)
+
+    @shared
+    def spots(self) -> list[Spot] | None:
+        """The image's structures, or None if they are too many or too large to be dust."""
+        stands_out = _prominence(self.blocks, self.resolution) >= 1
+        if not stands_out.any():
+            return []
+        if not could_be_dust(stands_out, BLOCK_PX):
+            return None
+        level = without_hot_pixels(self.level, self.resolution, 4)
+        stands_out = _prominence(shrink(level, BLOCK_PX), self.resolution) >= 1
+        return lone_spots(level, stands_out, BLOCK_PX, self.resolution)
 
     @property
     def is_empty(self) -> bool:
-        """Whether the image holds nothing but noise and shading."""
-        return self.contrast < 1
+        """Whether the image holds nothing but noise, shading, hot pixels and a few faint specks."""
+        return self.spots is not None and all(spot.is_faint for spot in self.spots)
+
+    def may_hold_nuclei(self, pixel_size_um: float) -> bool:
+        """Whether anything in the image is bright and wide enough to be a nucleus."""
+        least_px = narrowest_nucleus_px(pixel_size_um)
+        return self.spots is None or any(
+            not spot.is_faint and spot.width_px >= least_px for spot in self.spots
+        )
+
+
+def _prominence(blocks: Image, noise: float) -> Image:
+    """How far each block stands above smooth shading. From 1 up, it is more than noise."""
+    shading = _smooth_surface(blocks)
+    rest = blocks - shading
+    misfit = 0.1 * float(np.ptp(shading))
+    return np.maximum(rest / (2.5 * noise + misfit), blur(rest, 1) / (noise + misfit))
 
 
 def _noise(scaled: Image, blocks: Image) -> float:

@@ -16,8 +16,8 @@ from scipy import ndimage
 from .components import components
 from .kernels import Image, blur, shrink
 from .picture import BLOCK_PX, Picture, as_plane
-from .segmentation import li_threshold
 from .settings import Role
+from .threshold import li_threshold
 
 Stats = Mapping[str, float]
 
@@ -43,6 +43,8 @@ def image_stats(
         "brightness": float(stained.mean()) * picture.unit if stained.size else 0.0,
         "coverage": stained.size / picture.blocks.size,
         "sharpness": _sharpness(picture, pixel_size_um),
+        "has_structure": float(not picture.is_empty),
+        "has_nuclear_structure": float(picture.may_hold_nuclei(pixel_size_um)),
         **_clipping(plane, bit_depth),
         **_brightest_object(picture, pixel_size_um),
     }
@@ -53,7 +55,7 @@ def judge_quality(stats: Stats, role: Role, earlier: Sequence[Stats]) -> str:
 
     `earlier` holds the `image_stats` of the channel's recent good images.
     """
-    if stats["contrast"] < 1:
+    if not stats["has_nuclear_structure" if role == "nuclei" else "has_structure"]:
         return "saturated" if stats["clipped_area"] > 0.05 else "empty"
     if _is_dirty(stats, earlier):
         return "dirty"
@@ -117,7 +119,9 @@ def _clipping(plane: NDArray[Any], bit_depth: int | None) -> dict[str, float]:
     at_top = plane == top
     # Hot pixels stand alone, so only pixels beside another count.
     paired = np.pad(at_top[:, 1:] & at_top[:, :-1], ((0, 0), (1, 1)))
-    clipped = np.count_nonzero(paired[:, 1:] | paired[:, :-1])
+    # Two of them may lie side by side, but they do not fill a square as a clipped cell does.
+    any_square = (paired[1:] & paired[:-1]).any()
+    clipped = np.count_nonzero(paired[:, 1:] | paired[:, :-1]) if any_square else 0
     upper = np.count_nonzero(plane >= (low + top) / 2)
     return {"clipped_area": float(clipped / plane.size), "clipped_share": float(clipped / upper)}
 

@@ -42,8 +42,8 @@ def test_glare_specks_and_a_bright_neighbour_hide_no_nucleus():
 
 
 def test_a_given_diameter_decides_what_is_a_speck():
-    image = photograph(discs(20, CENTRES[:1]) | discs(4, CENTRES[1:]))
-    assert [segment(image, nucleus_diameter_um=um).max() for um in (20, 5)] == [1, 4]
+    image = photograph(discs(11, CENTRES[:1]) | discs(4, CENTRES[1:]))
+    assert [segment(image, nucleus_diameter_um=um).max() for um in (12, 5)] == [1, 4]
 
 
 def test_cell_regions_reach_as_far_as_asked():

@@ -1,0 +1,11 @@
+"""Finding nuclei, or whole cells where only the pattern was imaged.
+
+Sizes come from the image itself, and the work is done on a grid on which a typical nucleus is about
+`WORKING_PX` across. So one setting serves every magnification, and large nuclei cost no more.
+"""
+
+from .bodies import field_region, find_bodies
+from .nuclei import find_nuclei
+from .seeds import Nuclei
+
+__all__ = ["Nuclei", "field_region", "find_bodies", "find_nuclei"]

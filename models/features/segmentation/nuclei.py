@@ -1,0 +1,216 @@
+"""Nuclei in a DNA image.
+
+A threshold that is chosen from the histogram always divides it, and in a nearly empty field it
+divides the noise. So every threshold here has a floor that is set by the noise, and every blob must
+be too bright for its size to be noise.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from skimage.filters import threshold_li
+from skimage.morphology import dilation, opening, remove_small_holes
+
+from ..components import connected
+from ..kernels import (
+    Image,
+    Labels,
+    Mask,
+    Table,
+    along_border,
+    blur,
+    enlarge,
+    moments,
+    nearest,
+    ratio,
+    shrink,
+)
+from ..picture import Picture
+from ..settings import SegmentationSettings
+from ..specks import without_hot_pixels
+from .seeds import WORKING_PX, Nuclei, maxima, only, square, typical_diameter
+from .splitting import misfit, split_nuclei
+
+# A nucleus ends where the stain falls to this share of the brightest nearby.
+_RIM = 0.35
+# Nothing is stained below this share of Li's threshold, which lies midway to typical nuclei.
+_FAINTEST = 0.35
+# In standard deviations of the noise: the least for a smoothed pixel, and for a blob's light.
+_PIXEL_SIGMAS, _BLOB_SIGMAS = 3, 8
+# A blob whose mean exceeds this many standard deviations of one pixel's noise is no faint dust.
+_CLEAR_SIGMAS = 4.5
+# The first guess at the size is made on a grid of about this side.
+_GUESS_PX = 512
+
+
+def find_nuclei(picture: Picture, settings: SegmentationSettings, pixel_size_um: float) -> Nuclei:
+    """The nuclei in a DNA image."""
+    if not picture.may_hold_nuclei(pixel_size_um):
+        return Nuclei.none(picture.level.shape)
+    noise, split = _noise(picture), settings.split_touching
+    level = without_hot_pixels(picture.flattened, noise, 2)
+    if given := settings.nucleus_diameter_um:
+        return _nuclei_of_size(level, noise, max(2, given / pixel_size_um), split)
+    # Clumps and glare make the first guess too large. The nuclei that it finds correct it.
+    diameter = _first_guess(level, noise)
+    for _ in range(4):
+        nuclei = _nuclei_of_size(level, noise, diameter, split)
+        assumed, diameter = diameter, nuclei.factor * typical_diameter(nuclei.seeds)
+        if not nuclei.count or 0.75 < diameter / assumed < 1.5:
+            break
+    return replace(nuclei, diameter_px=diameter)  # pyright: ignore[reportPossiblyUnboundVariable]
+
+
+def _noise(picture: Picture) -> float:
+    """The picture's noise, unless the rims of small crowded nuclei have been taken for it.
+
+    Second differences (Immerkær 1996) hardly see such rims. They miss some of the noise where
+    neighbouring pixels share it, so they count double and only set an upper limit.
+    """
+    noise = picture.resolution
+    if np.mean(picture.blocks > noise) < 0.3 or min(picture.level.shape) < 3:
+        return noise
+    rough = np.diff(np.diff(picture.level[:_GUESS_PX, :_GUESS_PX], 2, axis=0), 2, axis=1)
+    # The differences are 6 times the noise, and a normal variable's median size is 0.674.
+    return float(np.clip(2 * np.median(np.abs(rough)) / 6 / 0.674, noise / 4, noise))
+
+
+def _nuclei_of_size(level: Image, noise: float, diameter_px: float, split: bool) -> Nuclei:
+    factor = max(1, min(round(diameter_px / WORKING_PX), min(level.shape) // 4))
+    size = min(diameter_px / factor, max(level.shape))
+    blurs = max(0.5, size / 20), size / 5
+    stain, floor = _stain(shrink(level, factor), noise / factor, blurs, 2.5 * size)
+    crest = dilation(stain, square(1 + 2 * round(size / 3)))
+    mask = stain > np.maximum(_RIM * crest, max(_FAINTEST * _li_threshold(stain), floor))
+    mask = remove_small_holes(mask, max_size=int(size**2 / 4))
+    blobs = split_nuclei(mask, stain, size) if split else connected(mask)
+    areas, means = _areas_and_means(blobs, stain)
+    keep = _stand_out(areas * factor**2, means / noise)
+    if (large := keep & _large_enough(blobs, areas, size)).any():
+        # The size was a guess, and blobs are judged against the nuclei that it has led to.
+        size = min(size, 1.1 * typical_diameter(only(blobs, large)))
+        keep &= _large_enough(blobs, areas, size)
+        beside = dilation(np.where(mask, np.float32(0), stain), square(3))
+        alone = maxima(blobs, beside) < 0.75 * means
+        keep &= _like_the_others(blobs, areas, means / noise, keep, alone, size)
+    else:
+        keep = large
+    return Nuclei(only(blobs, keep), factor, diameter_px, level.shape)
+
+
+def _first_guess(level: Image, noise: float) -> float:
+    """The diameter of the typical blob, in pixels."""
+    factor = max(1, round(math.sqrt(level.size) / _GUESS_PX))
+    stain, floor = _stain(shrink(level, factor), noise / factor, (0.8, 4), 160 / factor)
+    # On the root's scale, a few very bright nuclei do not put the threshold above all the others.
+    by_root = _li_threshold(np.sqrt(np.maximum(stain - floor, 0))) ** 2
+    mask = stain > max(by_root, 0.8 * _li_threshold(stain), 4 / 3 * floor)
+    blobs = connected(mask)
+    areas, means = _areas_and_means(blobs, stain)
+    keep = _stand_out(areas * factor**2, means / noise)
+    if not keep.any():
+        return WORKING_PX
+    keep &= means / noise >= 0.2 * _typical_brightness(means[keep] / noise)
+    # A blob is as wide as the largest disc within its bright part. Wide blobs count more.
+    cores = blobs * (stain > (0.7 * means).astype(np.float32)[blobs])
+    radii = np.zeros(len(areas))
+    radii[: cores.max() + 1] = maxima(cores, nearest(cores == 0)[0])
+    order = np.argsort(radii * keep)
+    weight = np.cumsum((radii * keep)[order] ** 2)
+    typical = order[np.searchsorted(weight, weight[-1] / 2)]
+    if factor > 1 and radii[typical] < 3:
+        # This grid is too coarse for such small blobs, so look closely around the typical one.
+        top, left = np.maximum(factor * np.argwhere(blobs == typical)[0] - _GUESS_PX // 2, 0)
+        return _first_guess(level[top : top + _GUESS_PX, left : left + _GUESS_PX].copy(), noise)
+    # A nucleus is oval, and so about a quarter wider on average than that disc.
+    return max(2, min(2.5 * factor * float(radii[typical]), *level.shape))
+
+
+def _stain(
+    image: Image, noise: float, blurs: tuple[float, float], window: float
+) -> tuple[Image, float]:
+    """An image smoothed and without its background, and the value that its noise seldom reaches.
+
+    Parameters
+    ----------
+    blurs
+        The least and the most blur. Between them, a dim image is blurred until its brightest
+        structure stands 20 standard deviations above the noise.
+    window
+        Whatever is wider than this is background.
+    """
+    # A Gaussian blur of s pixels divides white noise by 2√π s.
+    noise_at_1px = noise / (2 * math.sqrt(math.pi))
+    peak = max(float(blur(image, 1).max()), noise_at_1px)
+    sigma = max(blurs[0], min(20 * noise_at_1px / peak, blurs[1]))
+    smooth, floor = blur(image, sigma), _PIXEL_SIGMAS * noise_at_1px / sigma
+    factor = max(2, int(window / 10))
+    side = 1 + 2 * round(window / factor / 2)
+    opened = np.asarray(opening(shrink(smooth, factor), square(side)), np.float32)
+    smooth -= enlarge(blur(opened, side / 6), factor, image.shape)
+    # The opening follows the troughs of the noise, and so lies below the background's mean.
+    smooth -= min(float(np.median(_sample(smooth))), floor)
+    return smooth, floor
+
+
+def _sample(image: Image) -> Image:
+    step = max(1, round(math.sqrt(image.size) / 256))
+    return image[::step, ::step]
+
+
+def _li_threshold(image: Image) -> float:
+    sample = np.maximum(_sample(image), 0)
+    return float(threshold_li(sample, tolerance=float(sample.max()) / 1000 + 1e-12))
+
+
+def _areas_and_means(labels: Labels, image: Image) -> tuple[Table, Table]:
+    """Each label's area and mean value. Those of the background, which come first, are 0."""
+    inside = labels > 0
+    areas = np.bincount(labels[inside], minlength=1).astype(float)
+    return areas, ratio(np.bincount(labels[inside], image[inside], minlength=1), areas)
+
+
+def _stand_out(areas_px: Table, sigmas: Table) -> Mask:
+    """Which blobs cannot be noise, given their means in standard deviations of one pixel."""
+    # Below about one standard deviation, uneven glass and stray light make blobs of any size.
+    return (sigmas * np.sqrt(areas_px) > _BLOB_SIGMAS) & (sigmas > 0.8)
+
+
+def _typical_brightness(sigmas: Table) -> float:
+    """The median of the blobs' means. Specks of dust may outnumber the nuclei, and do not count."""
+    clear = sigmas > _CLEAR_SIGMAS
+    return float(np.median(sigmas[clear] if clear.any() else sigmas))
+
+
+def _large_enough(blobs: Labels, areas: Table, size: float) -> Mask:
+    """Which blobs are neither specks nor lines, such as a fibre or a camera's bright first row."""
+    # At the border, a small part of a nucleus is all that shows.
+    whole = areas.copy()
+    whole[along_border(blobs)] *= 8
+    rr, cc, rc = moments(blobs, len(areas) - 1)[2].T
+    # A band of t pixels has a variance of (t² - 1) / 12 across it.
+    mean, spread = (rr + cc) / 2, np.hypot((rr - cc) / 2, rc)
+    length, thickness = np.sqrt(12 * (mean + spread) + 1), np.sqrt(12 * (mean - spread) + 1)
+    line = np.append(False, (length > 10 * thickness) & (thickness < size / 3))
+    return (whole >= min(0.15 * size**2, whole.max())) & ~line
+
+
+def _like_the_others(
+    blobs: Labels, areas: Table, sigmas: Table, keep: Mask, alone: Mask, size: float
+) -> Mask:
+    """Which blobs are neither debris nor cytoplasm, which many DNA stains show faintly.
+
+    `keep` marks the blobs to compare with, and `alone` those with darkness all round.
+    """
+    brightness = sigmas / _typical_brightness(sigmas[keep])
+    extent = areas / min(math.pi / 4 * size**2, areas[keep].max())
+    # Small blobs are forgiven their pixels' corners.
+    ragged = np.append(np.inf, misfit(blobs, len(areas) - 1)) - ratio(1, areas)
+    cut = np.isin(np.arange(len(areas)), along_border(blobs))
+    usual = (brightness >= 0.4) & ((ragged < 0.03) | cut | (extent * brightness > 0.35))
+    # A nucleus that has taken up little stain still has the size and the shape of one.
+    pale = (
+        alone & (ragged < 0.12) & (extent > 0.45) & (brightness > 0.15) & (sigmas > _CLEAR_SIGMAS)
+    )
+    return usual | pale
