@@ -2,7 +2,7 @@
 
 Round nuclei meet in a neck. Long ones that lie side by side have none, but where their outlines
 cross they leave two sharp notches that face each other. The bays of a lobed nucleus are blunt, or
-do not face each other, or would cut off too little.
+do not face each other, or would cut off nothing that looks like a nucleus.
 """
 
 import math
@@ -21,8 +21,10 @@ from .necks import cut_at_necks
 _ELLIPSE = 0.015
 # A neck is at most this share of the width on both sides of it.
 _NECK = 0.85
-# No cut leaves less than this share of a typical nucleus's area.
-_LEAST_PART = 0.3
+# The least share of a typical nucleus's area that a cut may leave: at a neck, and between notches.
+_LEAST_PART, _LEAST_HALF = 0.3, 0.5
+# A cut between notches must free at least one part whose `misfit` is below this.
+_OVAL = 0.02
 # The outline turns inwards by so many degrees at a notch. Less will do in a blob that is larger
 # than `_LARGE` typical nuclei, and in nuclei under `_SHARP_PX` across, whose notches are blurred.
 _TURN, _TURN_IF_LARGE, _LARGE, _SHARP_PX = 70, 30, 1.4, 12
@@ -70,22 +72,30 @@ def _cut_between_notches(labels: Labels, stain: Image, size: float) -> None:
     areas, boxes = np.bincount(labels[labels > 0])[1:], ndimage.find_objects(labels)
     # Tracing outlines is slow, so blobs of the usual size are traced only if far from an ellipse.
     least_misfit = np.where(areas > _LARGE * typical_area, _ELLIPSE, 3 * _ELLIPSE)
-    doubtful = (misfit(labels, count) > least_misfit) & (areas > 0.8 * typical_area)
+    doubtful = (misfit(labels, count) > least_misfit) & (areas >= 2 * _LEAST_HALF * typical_area)
     waiting = [(int(k) + 1, boxes[k]) for k in np.flatnonzero(doubtful)]
     while waiting:
         number, box = waiting.pop()
         blob = labels[box] == number
         for part in _cuts(blob, stain[box], size):
-            halves = blob.astype(np.int32) + part
-            if (
-                np.bincount(halves.ravel(), minlength=3)[1:].min() >= _LEAST_PART * typical_area
-                and np.asarray(label(halves)).max() == 2
-                and misfit(halves, 2).mean() < misfit(blob.astype(np.int32), 1)[0] + _ELLIPSE
-            ):
+            if _leaves_nuclei(blob, part, typical_area):
                 count += 1
                 labels[box][part] = count
                 waiting += [(number, box), (count, box)]
                 break
+
+
+def _leaves_nuclei(blob: Mask, part: Mask, typical_area: float) -> bool:
+    """Whether cutting `part` off leaves two pieces that look more like nuclei than the blob did."""
+    whole = blob.astype(np.int32)
+    halves = whole + part
+    areas = np.bincount(halves.ravel(), minlength=3)[1:]
+    if areas.min() < _LEAST_HALF * typical_area or np.asarray(label(halves)).max() > 2:
+        return False
+    misfits = misfit(halves, 2)
+    # Small parts are forgiven their pixels' corners, and both their straight cut.
+    frees_one = (misfits - 1 / areas).min() < _OVAL
+    return bool(frees_one and misfits.mean() < misfit(whole, 1)[0] + _ELLIPSE)
 
 
 def _cuts(blob: Mask, stain: Image, size: float) -> Iterator[Mask]:
