@@ -26,7 +26,6 @@ def replay(
 ) -> None:
     """Check a recorded session's decisions, or run it again with something changed."""
     from .. import offline
-    from ..record import open_session
     from .closing import print_summary
 
     stop = {"expected_error": expected_error, "seconds": seconds}
@@ -39,7 +38,7 @@ def replay(
     if changes := {key: value for key, value in changes.items() if value is not None}:
         if out is None:
             raise InputError("A changed replay makes a new session. Name its folder with --out.")
-        for problem in open_session(folder).problems:
+        for problem in offline.replay_notes(folder):
             typer.echo(f"Note: {problem}", err=True)
         print_summary(offline.replay(folder, out, **changes))
         return

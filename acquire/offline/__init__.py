@@ -4,7 +4,7 @@ from .classify import classify
 from .comparison import Comparison, compare, settings_of
 from .measured import MeasuredPlate, measure_plate
 from .parallel import workers
-from .replay import Verdict, replay, verify
+from .replay import Verdict, replay, replay_notes, verify
 from .scoring import Curve, read_truth, score
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "measure_plate",
     "read_truth",
     "replay",
+    "replay_notes",
     "score",
     "settings_of",
     "verify",

@@ -7,7 +7,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from ...models.features import FeatureFunction, Segmenter
+from ...models.features import OUTLINE_VERSION, FeatureFunction, Segmenter
 from ..errors import InputError
 from ..events import (
     Amended,
@@ -46,6 +46,7 @@ from ..run import (
     with_strategy,
 )
 from ..specimens import Mounted
+from .answers import about_the_same_cells
 from .recording import Recording
 
 _FIXED_KEYS = (
@@ -161,13 +162,15 @@ def replay(
         raise InputError("This session is of a cell table, so its features cannot be changed.")
     started = before.model_copy(update=update)
     load_labeller(plan, started.layout, inputs, recorded_planner(started, own))
-    make_analyser(started, inputs, own)
+    analyser = make_analyser(started, inputs, own)
     if (start := load_start(inputs)) and (unfit := mismatches(start, started.measurer, plan.unit)):
         raise InputError(f"model: {' '.join(unfit)}")
 
     microscope = OfflineMicroscope(Mounted(recording, started.layout, plan.channels))
     run = Run(SessionFolder.create(out, started, inputs), microscope, recording, own, report=report)
-    answers = [event for event in original.events if _from_a_person(event)]
+    answers = list(
+        about_the_same_cells(filter(_from_a_person, original.events), original, analyser)
+    )
 
     def answer_in_time(event: Event) -> None:
         while answers and answers[0].seconds <= event.seconds:
@@ -175,6 +178,18 @@ def replay(
 
     run.subscribe(answer_in_time)
     return run.run()
+
+
+def replay_notes(folder: str | Path) -> list[str]:
+    """Why a replay of this session can differ from the record, apart from what is changed."""
+    session = StoredSession(SessionFolder(folder))
+    measurer, notes = session.state.started.measurer, list(session.problems)
+    if "columns" not in measurer and measurer.get("outline_version", 1) != OUTLINE_VERSION:
+        notes.append(
+            "The release that recorded this session outlined cells differently. The replay "
+            "outlines them again, so their counts and numbers can differ, and so can its decisions."
+        )
+    return notes
 
 
 def _from_a_person(event: Event) -> bool:
