@@ -97,11 +97,8 @@ class Picture:
 
     @shared
     def flattened(self) -> Image:
-        """`level` without shading that is not quadratic, if that rivals the cells' own light."""
-        shading = _smooth_surface(self.blocks)
-        for _ in range(5):
-            # Cells only add light, so clipping them lets the surface sink to the glass.
-            shading = _smooth_surface(np.minimum(self.blocks, shading + self.resolution / 2))
+        """`level` without shading that is not quadratic, if bare glass shows how it runs."""
+        shading = _surface_of_glass(self.blocks, self.resolution)
         rest, span = self.blocks - shading, np.ptp(shading)
         bare = np.abs(rest) < self.resolution + 0.03 * span
         if bare.mean() < 0.7 or span < self.resolution / 2:
@@ -232,3 +229,18 @@ def _smooth_surface(blocks: Image) -> Image:
         for size in blocks.shape
     )
     return np.asarray(rows @ (rows.T @ blocks @ columns) @ columns.T, np.float32)
+
+
+def _surface_of_glass(blocks: Image, noise: float) -> Image:
+    """Like `_smooth_surface`, but fitted only to the blocks that hold no cell."""
+    rows, columns = (_powers(size, 1 + min(4, size // 6)) for size in blocks.shape)
+    down, across = (np.s_[:: max(1, size // 32)] for size in blocks.shape)
+    terms, values = np.kron(rows[down], columns[across]), blocks[down, across].ravel()
+    bare, fit = np.ones(len(values), bool), np.zeros(terms.shape[1])
+    for _ in range(8):
+        known = terms[bare]
+        fit = np.linalg.solve(known.T @ known + 1e-9 * np.eye(len(fit)), known.T @ values[bare])
+        rest = values - terms @ fit
+        # Cells only add light, so the scatter below the surface is the glass's own.
+        bare = rest <= max(2 * math.sqrt(2 * np.mean(np.minimum(rest[bare], 0) ** 2)), noise / 2)
+    return np.asarray(rows @ fit.reshape(rows.shape[1], -1) @ columns.T, np.float32)

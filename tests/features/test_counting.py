@@ -61,6 +61,13 @@ def test_one_small_nucleus_is_found_in_a_large_field():
     assert count(photograph(scattered(1, 4, 1100, rng)[0], "16 bits", "dust", rng)) == 1
 
 
+@pytest.mark.parametrize("channel", ROLES)
+def test_a_large_bright_nucleus_at_the_border_is_not_taken_for_shading(channel):
+    light = np.zeros((384, 384))
+    paint(light, np.array([30, 180]), 26)
+    assert count(photograph(light, "16 bits", "none", np.random.default_rng(0)), channel) == 1
+
+
 @pytest.mark.parametrize(("radius", "height"), [(6, 4), (12, 2), (25, 2)])
 def test_a_dim_nucleus_is_no_dust(radius, height):
     rng = np.random.default_rng(radius)
