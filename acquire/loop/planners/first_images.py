@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 
+from ...events import Measured
 from ..state import RunState
 from .base import Halt
 
@@ -37,7 +38,8 @@ def check_first_images(state: RunState, *, at_end: bool = False) -> Halt | None:
     if state.plan.specimen and state.plan.specimen.cells:
         return None
     if not health.good.any():
-        return _unusable(state) if health.streak and (at_end or _is_telling(state)) else None
+        telling = health.streak and (_is_telling(state) or (at_end and not _saw_only_dust(state)))
+        return _unusable(state) if telling else None
     wells = np.count_nonzero(health.soft)
     enough = wells >= _SOFT_WELLS or (
         wells == len(state.wells) and health.soft.sum() >= _SOFT_IMAGES
@@ -49,6 +51,15 @@ def check_first_images(state: RunState, *, at_end: bool = False) -> Halt | None:
         "those fields are taken again. If these cells always look so smooth, resuming accepts them."
     )
     return Halt("instrument", message, retake=True)
+
+
+def _saw_only_dust(state: RunState) -> bool:
+    """Whether every image is empty but for specks, which would not shine without light."""
+    return all(
+        event.quality == "empty" and event.stats.get("contrast", 0) >= 1
+        for event in state.events
+        if isinstance(event, Measured)
+    )
 
 
 def _is_telling(state: RunState) -> bool:
