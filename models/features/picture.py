@@ -233,7 +233,8 @@ def _smooth_surface(blocks: Image) -> Image:
 
 def _surface_of_glass(blocks: Image, noise: float) -> Image:
     """Like `_smooth_surface`, but fitted only to the blocks that hold no cell."""
-    rows, columns = (_powers(size, 1 + min(4, size // 6)) for size in blocks.shape)
+    # One degree for every 64 px, since in a small image a higher one could follow a single cell.
+    rows, columns = (_powers(size, 1 + min(4, size // 16)) for size in blocks.shape)
     down, across = (np.s_[:: max(1, size // 32)] for size in blocks.shape)
     terms, values = np.kron(rows[down], columns[across]), blocks[down, across].ravel()
     bare, fit = np.ones(len(values), bool), np.zeros(terms.shape[1])

@@ -28,4 +28,4 @@ def test_a_dusty_well_is_counted_rightly(nuclei, quality, tmp_path):
 
     well = session.calls.set_index("well").loc["A01"]
     assert set(session.images["quality"]) == {quality}
-    assert well["cells"] == 1 if nuclei else well["status"] == "empty"
+    assert well["cells"] == 1 if nuclei else well["status"] == "no cells"
