@@ -103,6 +103,8 @@ class Decided(BaseEvent):
     number: int
     site: Site
     channel: str
+    exposure_ms: float | None = None
+    """The shot's own exposure. None is the one that the plan gives its channel."""
     gain: float | None
     """The wrong calls that it should save. None until two classes have shown cells."""
     cost_s: float

@@ -9,12 +9,13 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from .events import Abandoned, Amended, Event, Imaged, Started, Stopped
+from .events import Abandoned, Amended, Decided, Event, Imaged, Started, Stopped
 from .microscope import Optics
 
 ADDED_KINDS: dict[type[BaseModel], int] = {Amended: 2}
 ADDED_FIELDS: dict[tuple[type[BaseModel], str], int] = {
     (Abandoned, "light_ms"): 2,
+    (Decided, "exposure_ms"): 2,
     (Imaged, "lock_offset"): 2,
     (Optics, "orientation"): 2,
     (Optics, "pixel_size_assumed"): 2,

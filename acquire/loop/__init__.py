@@ -7,6 +7,7 @@ from .audit import audit_result, draw_audit
 from .calls import CALLED, call_wells
 from .clock import Clock, RealClock, SimulatedClock
 from .controller import Controller, decision_for
+from .costs import total_s
 from .examples import Example, examples_of, examples_of_classes
 from .forecast import Everything, everything
 from .journal import Journal, Listener
@@ -14,7 +15,6 @@ from .labeller import Labeller
 from .outcomes import FAILURES
 from .pipeline import Pipeline
 from .planners import Choice, Halt, OwnStrategy, Planner, make_planner, next_image
-from .progress import total_s
 from .questions import Question, Queue
 from .screening import cell_density, screening
 from .state import RunState

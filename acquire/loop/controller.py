@@ -3,7 +3,7 @@
 import math
 import threading
 
-from ..errors import InstrumentChangedError, NotRecordedError, StoppedError
+from ..errors import InputError, InstrumentChangedError, NotRecordedError, StoppedError
 from ..events import Abandoned, Decided, Imaged, Paused, Resumed, Stopped
 from ..microscope import LightMeter, Microscope
 from .clock import Clock
@@ -22,13 +22,21 @@ _WAIT_S = 0.2
 def decision_for(state: RunState, choice: Choice, *, with_error: bool = True) -> Decided:
     """A planner's choice as an event, with its cost and with what was known at the time."""
     progress = state.progress
+    shot = progress.shot(choice.site, choice.channel, choice.exposure_ms)
+    # The rig's limits and the light caps were checked for the plan's exposures, and for no longer.
+    if not 0 < shot.exposure_ms <= (most_ms := progress.channels[shot.channel].exposure_ms):
+        raise InputError(
+            f"The planner asked for {shot.exposure_ms:g} ms in {shot.channel}. "
+            f"Ask for more than 0 and no more than the plan's {most_ms:g} ms."
+        )
     return Decided(
         seconds=progress.seconds,
         number=len(progress.decisions),
         site=choice.site,
         channel=choice.channel,
+        exposure_ms=choice.exposure_ms,
         gain=gain_of(state, choice) if choice.gain is None and with_error else choice.gain,
-        cost_s=progress.cost_s(choice.site, choice.channel),
+        cost_s=progress.cost_s(shot),
         reason=choice.reason,
         purpose=choice.purpose,
         notes=dict(choice.notes),
@@ -124,7 +132,7 @@ class Controller:
         state = self._journal.state
         progress = state.progress
         for number, decision in sorted(progress.in_flight.items(), reverse=True):
-            light_ms = progress.channels[decision.channel].exposure_ms
+            light_ms = progress.shot_of(decision).exposure_ms
             if len(progress.visits[decision.well, decision.field]) == 1:
                 light_ms += state.started.focus_light_ms
             if meter := self._meters.get(number):
@@ -159,17 +167,12 @@ class Controller:
 
     def _carry_out(self, decision: Decided) -> bool:
         journal, progress = self._journal, self._journal.state.progress
-        forecast = progress.durations(decision.site, decision.channel)
-        channel, meter = (
-            progress.channels[decision.channel],
-            LightMeter(progress.light_left_ms(decision.site)),
-        )
+        shot, meter = progress.shot_of(decision), LightMeter(progress.light_left_ms(decision.site))
+        forecast = progress.costs.durations(shot, progress.last)
         self._meters = {n: self._meters[n] for n in progress.in_flight} | {decision.number: meter}
         journal.commit(decision)
         try:
-            frame = self._microscope.acquire(
-                decision.site, channel, self._pipeline.finish_saving, meter
-            )
+            frame = self._microscope.acquire(shot, self._pipeline.finish_saving, meter)
         except (NotRecordedError, StoppedError, InstrumentChangedError) as error:
             self._pipeline.finish_saving()
             abandoned = Abandoned(
@@ -201,7 +204,7 @@ class Controller:
             lock_offset=frame.lock_offset,
         )
         self._pipeline.submit(image, frame)
-        if frame.light_ms > channel.exposure_ms and math.isfinite(meter.left_ms):
+        if frame.light_ms > shot.exposure_ms and math.isfinite(meter.left_ms):
             self._pipeline.finish_saving()  # The next decision must know of the further light.
         self._pipeline.collect()
         return True

@@ -1,14 +1,31 @@
 """What an image costs in seconds: the plan's timing at first, then what the rig really took."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 
 from ..microscope import Durations
-from ..plan import Timing
+from ..plan import Shot, Site, Timing
 
 # The plan's timing counts as this much of an observation, so measurements soon replace it.
 _PRIOR_WEIGHT = 0.05
 _PRIOR_DISTANCES_MM = (0.0, 10.0)
+
+
+def distance_um(one: Site, other: Site) -> float:
+    """The longer axis of a move, since both axes travel at once."""
+    return max(abs(one.x_um - other.x_um), abs(one.y_um - other.y_um))
+
+
+def is_same_field(one: Site, other: Site) -> bool:
+    """Whether the stage need not move from one to the other."""
+    return (one.well, one.field) == (other.well, other.field)
+
+
+def total_s(durations: Durations) -> float:
+    """All the time that the microscope spent on an image."""
+    return durations.travel_s + durations.visit_s + durations.switch_s + durations.image_s
 
 
 class _Mean:
@@ -35,10 +52,24 @@ class Costs:
         self._gram = _PRIOR_WEIGHT * design.T @ design
         self._moment = self._gram @ (0.0, self._s_per_mm)
 
-    @property
-    def visit_s(self) -> float:
-        """Settling and focusing at a field."""
-        return self._visit.value
+    def durations(self, shot: Shot, last: Shot | None) -> Durations:
+        """The time of each part of a shot, after the `last` one. Every cost comes from this."""
+        moves = last is None or not is_same_field(last.site, shot.site)
+        return Durations(
+            travel_s=float(self.travel_s(distance_um(last.site, shot.site)))
+            if last and moves
+            else 0.0,
+            visit_s=self._visit.value if moves else 0.0,
+            switch_s=self.switch_s if last and last.channel != shot.channel else 0.0,
+            image_s=shot.exposure_ms / 1000 + self._readout.value,
+        )
+
+    def seconds(self, shots: Iterable[Shot], last: Shot | None = None) -> float:
+        """The time for these shots, in this order."""
+        seconds = 0.0
+        for shot in shots:
+            seconds, last = seconds + total_s(self.durations(shot, last)), shot
+        return seconds
 
     @property
     def switch_s(self) -> float:
@@ -48,10 +79,6 @@ class Costs:
     def travel_s(self, distance_um: NDArray[np.float64] | float) -> NDArray[np.float64]:
         """A move whose longer axis covers this distance."""
         return self._start_s + np.asarray(distance_um) / 1000 * self._s_per_mm
-
-    def image_s(self, exposure_ms: float) -> float:
-        """Exposure and readout."""
-        return exposure_ms / 1000 + self._readout.value
 
     def observe(
         self, took: Durations, *, distance_um: float | None, switched: bool, exposure_ms: float

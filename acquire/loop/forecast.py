@@ -1,9 +1,8 @@
 """What taking every image of a plan would cost."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
-from .progress import distance_um
+from ..plan import Shot
 from .state import RunState
 
 
@@ -19,22 +18,17 @@ class Everything:
 
 def everything(state: RunState, *, floor: bool = False) -> Everything:
     """The cost of every image, or of just the `floor` that any run takes, by the timing so far."""
-    progress, costs = state.progress, state.progress.costs
+    progress, shots = state.progress, []
     fields = state.plan.min_fields if floor else None
     sites = [site for well in state.layout.snake() for site in well.sites[:fields]]
-    exposures_ms = [
-        channel.exposure_ms
-        for site in sites
-        for channel in progress.channels.values()
-        if site.channels is None or channel.name in site.channels
-        if not floor or channel.always or channel.role == "pattern"
+    channels = [
+        c for c in progress.channels.values() if not floor or c.always or c.role == "pattern"
     ]
-    seconds = (
-        sum(float(costs.travel_s(distance_um(*move))) for move in pairwise(sites))
-        + len(sites) * costs.visit_s
-        + (len(exposures_ms) - len(sites)) * costs.switch_s
-        + sum(map(costs.image_s, exposures_ms))
-    )
+    for site in sites:
+        there = [one for one in channels if site.channels is None or one.name in site.channels]
+        there.sort(key=lambda one: not shots or one.name != shots[-1].channel)
+        shots += [Shot.of(site, one) for one in there]
+    light_s = sum(shot.exposure_ms for shot in shots) / 1000
     return Everything(
-        len(sites), len(exposures_ms), round(seconds, 6), round(sum(exposures_ms) / 1000, 6)
+        len(sites), len(shots), round(progress.costs.seconds(shots), 6), round(light_s, 6)
     )

@@ -3,28 +3,15 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..events import Abandoned, Decided, Imaged, Measured, Started
-from ..microscope import Durations
-from ..plan import Channel, Site
-from .costs import Costs
+from ..plan import Channel, Shot, Site
+from .costs import Costs, distance_um, is_same_field
 
 FieldKey = tuple[str, int]
-
-
-@dataclass(frozen=True)
-class _Stage:
-    site: Site | None = None
-    channel: str | None = None
-
-
-def distance_um(one: Site, other: Site) -> float:
-    """The longer axis of a move, since both axes travel at once."""
-    return max(abs(one.x_um - other.x_um), abs(one.y_um - other.y_um))
 
 
 class Progress:
@@ -75,8 +62,9 @@ class Progress:
         self._next: list[Site | None] = [None] * count
         self._cells_in: dict[FieldKey, int] = {}
         self._field_light_ms: dict[FieldKey, float] = defaultdict(float)
-        self._stage = _Stage()
-        self._stage_before: dict[int, _Stage] = {}
+        self.last: Shot | None = None
+        """The shot at which the microscope stands. None if that is not known, as after a pause."""
+        self._before: dict[int, Shot | None] = {}
         self._field_ms = started.focus_light_ms + sum(
             channel.exposure_ms
             for channel in self.channels.values()
@@ -99,12 +87,12 @@ class Progress:
     @property
     def site(self) -> Site | None:
         """The field under the objective."""
-        return self._stage.site
+        return self.last.site if self.last else None
 
     @property
     def channel(self) -> str | None:
         """The channel in the light path."""
-        return self._stage.channel
+        return self.last.channel if self.last else None
 
     def next_site(self, well: str) -> Site | None:
         """A well's next field. They are taken in the layout's order, whatever they show."""
@@ -144,22 +132,24 @@ class Progress:
 
     def is_at(self, site: Site) -> bool:
         """Whether the stage is at this field."""
-        here = self.site
-        return here is not None and (here.well, here.field) == (site.well, site.field)
+        return self.site is not None and is_same_field(self.site, site)
 
-    def durations(self, site: Site, channel: str) -> Durations:
-        """The forecast for an image, from where the stage is."""
-        costs, here, moves = self.costs, self.site, not self.is_at(site)
-        return Durations(
-            travel_s=float(costs.travel_s(distance_um(here, site))) if here and moves else 0.0,
-            visit_s=costs.visit_s if moves else 0.0,
-            switch_s=costs.switch_s if self.channel not in (None, channel) else 0.0,
-            image_s=costs.image_s(self.channels[channel].exposure_ms),
-        )
+    def shot(self, site: Site, channel: str, exposure_ms: float | None = None) -> Shot:
+        """A shot in the channel of this name, by default at the plan's exposure."""
+        return Shot.of(site, self.channels[channel], exposure_ms)
 
-    def cost_s(self, site: Site, channel: str) -> float:
-        """The seconds for an image, from where the stage is."""
-        return total_s(self.durations(site, channel))
+    def shot_of(self, decision: Decided) -> Shot:
+        """What a decision asked for."""
+        return self.shot(decision.site, decision.channel, decision.exposure_ms)
+
+    def cost_s(self, *shots: Shot) -> float:
+        """The seconds for these shots in turn, from where the stage is."""
+        return self.costs.seconds(shots, self.last)
+
+    def field_s(self, channels: Iterable[str]) -> float:
+        """The seconds to settle at any field and take these channels there, without travel."""
+        site = self._wells[0].sites[0]
+        return self.costs.seconds(self.shot(site, name) for name in sorted(channels))
 
     def travel_s(self) -> NDArray[np.float64]:
         """The journey from here to each well's next field; infinite where none is left."""
@@ -182,19 +172,18 @@ class Progress:
         """Count an image as taken."""
         self.decisions.append(event)
         self.in_flight[event.number] = event
-        self._stage_before[event.number] = self._stage
-        self._stage = _Stage(event.site, event.channel)
+        self._before[event.number], self.last = self.last, self.shot_of(event)
         visit = self.visits.setdefault((event.well, event.field), {})
         self.fields[self.index[event.well]] += not visit
         self.pending[self.index[event.well]] += 1
         visit[event.channel] = event.number
-        self._add_light(event, self.channels[event.channel].exposure_ms)
+        self._add_light(event, self.last.exposure_ms)
 
     def abandon(self, event: Abandoned) -> None:
         """Undo the latest decision."""
         decision = self.decisions.pop()
         del self.in_flight[decision.number]
-        self._stage = self._stage_before.pop(decision.number)
+        self.last = self._before.pop(decision.number)
         key = (decision.well, decision.field)
         del self.visits[key][decision.channel]
         if not self.visits[key]:
@@ -203,22 +192,20 @@ class Progress:
         self.pending[self.index[decision.well]] -= 1
         if event.struck_off:
             self.struck_off.add((*key, decision.channel))
-        self._add_light(decision, event.light_ms - self.channels[decision.channel].exposure_ms)
+        self._add_light(decision, event.light_ms - self.shot_of(decision).exposure_ms)
 
     def image(self, event: Imaged) -> None:
         """Note the light and the time that an image really took."""
         decision = self.in_flight.pop(event.number)
-        before = self._stage_before.pop(event.number)
+        before = self._before.pop(event.number)
         self.images[event.number] = event
-        self._add_light(decision, event.light_ms - self.channels[event.channel].exposure_ms)
+        self._add_light(decision, event.light_ms - self.shot_of(decision).exposure_ms)
         if self._real_time and event.fault is None:
-            moved = before.site is not None and before.site != decision.site
+            moved = before is not None and before.site != decision.site
             self.costs.observe(
                 event.durations,
-                distance_um=distance_um(before.site, decision.site)
-                if before.site and moved
-                else None,
-                switched=before.channel not in (None, event.channel),
+                distance_um=distance_um(before.site, decision.site) if before and moved else None,
+                switched=before is not None and before.channel != event.channel,
                 exposure_ms=event.exposure_ms,
             )
             self.overrun_s = max(self.overrun_s, event.seconds - decision.seconds - decision.cost_s)
@@ -241,7 +228,7 @@ class Progress:
         """
         site, good = self.site, set(self.taken_here().values()) == {"ok"}
         lacking = [self.channels[name] for name in self.open_channels()]
-        self._stage = _Stage()
+        self.last = None
         owed = any(channel.always or channel.role == "pattern" for channel in lacking)
         return [(site.well, site.field)] if site and good and owed else []
 
@@ -251,7 +238,7 @@ class Progress:
 
     def reopen(self, fields: Iterable[FieldKey]) -> None:
         """Let fields be taken again, because they were spoiled through no fault of their own."""
-        self._stage = _Stage()
+        self.last = None
         for key in fields:
             del self.visits[key]
             self.fields[self.index[key[0]]] -= 1
@@ -299,11 +286,6 @@ def excluded_wells(started: Started) -> NDArray[np.bool_]:
     """The wells of the layout that its plan excludes, as it does only after an amendment."""
     names = {well.name for name in started.plan.exclude if (well := started.layout.find(name))}
     return np.array([well.name in names for well in started.layout.wells])
-
-
-def total_s(durations: Durations) -> float:
-    """All the time that the microscope spent on an image."""
-    return durations.travel_s + durations.visit_s + durations.switch_s + durations.image_s
 
 
 def _channels(started: Started) -> dict[str, Channel]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, Self
 
 from ..errors import HardwareError, StoppedError
-from ..plan import Channel, Layout, Plan, Site, refuse
+from ..plan import Layout, Plan, Shot, refuse
 from . import checks
 from .imaging import Imaging
 from .link import open_link
@@ -97,8 +97,7 @@ class CoreMicroscope:
 
     def acquire(
         self,
-        site: Site,
-        channel: Channel,
+        shot: Shot,
         before_light: Callable[[], None] | None = None,
         meter: LightMeter | None = None,
     ) -> Frame:
@@ -107,7 +106,7 @@ class CoreMicroscope:
             raise HardwareError("Nothing moves before the run is checked and confirmed. Call arm.")
         try:
             return self._imaging.acquire(
-                site, channel, before_light or (lambda: None), meter or LightMeter()
+                shot, before_light or (lambda: None), meter or LightMeter()
             )
         except BaseException as error:
             if not self._darken():

@@ -11,7 +11,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from ..errors import HardwareError
-from ..plan import Channel, Layout, Plan, Site
+from ..plan import Layout, Plan, Shot, Site
 from .camera import Camera, LightCapError
 from .checks import preset_names
 from .focus import Approach
@@ -88,24 +88,21 @@ class Imaging:
     def rest(self) -> None:
         self._rested, self._site, self._watch.place = True, None, None
 
-    def acquire(
-        self, site: Site, channel: Channel, before_light: Callable[[], None], meter: LightMeter
-    ) -> Frame:
+    def acquire(self, shot: Shot, before_light: Callable[[], None], meter: LightMeter) -> Frame:
         self.camera.meter = meter
         try:
-            return self._acquire(site, channel, before_light)
+            return self._acquire(shot, before_light)
         except LightCapError:
-            place = rounded_um(site.x_um), rounded_um(site.y_um), None
+            place = rounded_um(shot.site.x_um), rounded_um(shot.site.y_um), None
             light_ms = round(meter.given_ms, 4)
-            return Frame(None, *place, channel.exposure_ms, light_ms, fault=LIGHT_CAP)
+            return Frame(None, *place, shot.exposure_ms, light_ms, fault=LIGHT_CAP)
 
-    def _acquire(self, site: Site, channel: Channel, before_light: Callable[[], None]) -> Frame:
+    def _acquire(self, shot: Shot, before_light: Callable[[], None]) -> Frame:
+        site = shot.site
         if site.well in self._excluded:
             raise HardwareError(f"Refused to go to {site.well}, which the plan excludes.")
-        if channel.preset not in self._presets:
-            raise HardwareError(
-                f"The preset '{channel.preset}' was not checked. Put it in the plan."
-            )
+        if shot.preset not in self._presets:
+            raise HardwareError(f"The preset '{shot.preset}' was not checked. Put it in the plan.")
         clock, meter = _Stopwatch(), self.camera.meter
 
         @cache
@@ -127,7 +124,7 @@ class Imaging:
             return self.camera.snap(self.camera.set_exposure(self._rig.focus.search.exposure_ms))
 
         with clock.part("image"):
-            switches = channel.preset != self._preset
+            switches = shot.preset != self._preset
             self._begin()
             place, z_um = self._watch.read()
             in_focus, moves = True, site != self._site or self._approach.lost_lock()
@@ -139,10 +136,10 @@ class Imaging:
                 if in_focus:
                     with clock.part("switch" if switches else "image"):
                         # Every time, since anyone can change the channel in Micro-Manager.
-                        switch(channel.preset)
-                        in_focus = self._approach.offset(channel.preset)
+                        switch(shot.preset)
+                        in_focus = self._approach.offset(shot.preset)
             self._site = site if in_focus else None
-            exposure_ms, data = channel.exposure_ms, None
+            exposure_ms, data = shot.exposure_ms, None
             allow_light()
             place, z_um = self._watch.read()
             x_um, y_um = map(rounded_um, place)

@@ -10,7 +10,7 @@ from ..errors import StoppedError
 from .protocol import Frame, LightMeter, Sample, rounded_um
 
 if TYPE_CHECKING:
-    from ..plan import Channel, Site
+    from ..plan import Shot
 
 DEMO_FOCUS_DRIVE = "Z"
 
@@ -25,8 +25,7 @@ class OfflineMicroscope:
 
     def acquire(
         self,
-        site: Site,
-        channel: Channel,
+        shot: Shot,
         before_light: Callable[[], None] | None = None,
         meter: LightMeter | None = None,
     ) -> Frame:
@@ -34,10 +33,11 @@ class OfflineMicroscope:
             before_light()
         if self._stop.is_set():
             raise StoppedError("Stopped before the exposure.")
+        site = shot.site
         self._z_um = rounded_um(site.axes.get(DEMO_FOCUS_DRIVE, self._z_um))
-        x_um, y_um, exposure_ms = rounded_um(site.x_um), rounded_um(site.y_um), channel.exposure_ms
+        x_um, y_um, exposure_ms = rounded_um(site.x_um), rounded_um(site.y_um), shot.exposure_ms
         data = self._mounted.expose(
-            x_um=x_um, y_um=y_um, z_um=self._z_um, preset=channel.preset, exposure_ms=exposure_ms
+            x_um=x_um, y_um=y_um, z_um=self._z_um, preset=shot.preset, exposure_ms=exposure_ms
         )
         if meter is not None:
             meter.given_ms += exposure_ms

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict
 from ...models.blocks import Block
 
 if TYPE_CHECKING:
-    from ..plan import Channel, Site
+    from ..plan import Shot
 
 
 @dataclass(frozen=True)
@@ -138,12 +138,11 @@ class Microscope(Protocol):
 
     def acquire(
         self,
-        site: Site,
-        channel: Channel,
+        shot: Shot,
         before_light: Callable[[], None] | None = None,
         meter: LightMeter | None = None,
     ) -> Frame:
-        """Go to `site` and focus, unless already there, and take one image.
+        """Go to the shot's field and focus, unless already there, and take one image.
 
         `before_light` is called once, after moving and before any exposure. If it raises, no
         light is given. If `meter` has too little left for a retry or a focus search, the frame has

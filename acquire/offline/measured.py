@@ -26,7 +26,7 @@ from ..loop import (
     make_planner,
 )
 from ..microscope import Frame, LightMeter
-from ..plan import Channel, Layout, Plan, Site
+from ..plan import Channel, Layout, Plan, Shot, Site
 from ..record import SessionFolder, StoredSession, input_files
 from ..run import (
     Own,
@@ -134,15 +134,15 @@ class _Lookup:
 
     def acquire(
         self,
-        site: Site,
-        channel: Channel,
+        shot: Shot,
         before_light: Callable[[], None] | None = None,
         meter: LightMeter | None = None,
     ) -> Frame:
+        site = shot.site
         field = self._fields[site.well, site.x_um, site.y_um]
-        if channel.name not in self._analyses[site.well, field]:
+        if shot.channel not in self._analyses[site.well, field]:
             raise NotRecordedError(f"{site.well} field {site.field} was not recorded.")
-        exposure_ms = channel.exposure_ms
+        exposure_ms = shot.exposure_ms
         return Frame(np.array(field), site.x_um, site.y_um, None, exposure_ms, exposure_ms)
 
     def interrupt(self) -> None:

@@ -21,6 +21,7 @@ from .settings import (
     StrategySpec,
     Timing,
 )
+from .shots import Shot
 from .stored import StoredPlan
 from .synthetic import SyntheticSpec
 from .tables import numbers, read_table, write_table
@@ -41,6 +42,7 @@ __all__ = [
     "Point",
     "Position",
     "Series",
+    "Shot",
     "Site",
     "Source",
     "SpecimenSpec",

@@ -241,9 +241,9 @@ def test_positions_are_those_of_the_chosen_calls_and_statuses(session, tmp_path)
 )
 def test_positions_keep_each_axis_by_its_device(tmp_path, stored, expected):
     class Focusing(OfflineMicroscope):
-        def acquire(self, site, channel, before_light=None, meter=None):
-            frame = super().acquire(site, channel, before_light)
-            return type(frame)(**vars(frame) | {"z_um": 50 + site.x_um / 1000})
+        def acquire(self, shot, before_light=None, meter=None):
+            frame = super().acquire(shot, before_light)
+            return type(frame)(**vars(frame) | {"z_um": 50 + shot.site.x_um / 1000})
 
     sites = [Position(f"B{i}-Site_0", "", 1000 * i, 5, stored, "Table") for i in (1, 2)]
     plan = listed_run(tmp_path, sites)

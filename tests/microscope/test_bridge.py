@@ -8,7 +8,7 @@ from nextfield.acquire.errors import HardwareError, InstrumentChangedError
 from nextfield.acquire.microscope import CoreMicroscope, load_rig
 from nextfield.acquire.microscope.link import _cannot_connect
 from nextfield.acquire.microscope.rig import Connection
-from nextfield.acquire.plan import Plan, build_layout
+from nextfield.acquire.plan import Plan, Shot, build_layout
 from support.bridge import Bridge
 from support.microscope import PLAN, write_rig
 
@@ -36,7 +36,7 @@ def test_a_hung_camera_does_not_leave_the_light_on(lab):
         scope.arm(plan, layout, confirmed=True)
         try:
             with pytest.raises(HardwareError, match=r"did not answer.*light is unknown"):
-                scope.acquire(layout.well("B02").sites[0], plan.pattern)
+                scope.acquire(Shot.of(layout.well("B02").sites[0], plan.pattern))
             assert ("setShutterOpen", "Laser", True) in lab.calls
             assert lab.lit() == []
         finally:
@@ -52,7 +52,7 @@ def test_a_time_lapse_between_two_frames_is_not_taken_for_an_idle_microscope(lab
         scope.arm(plan, layout, confirmed=True)
         bridge.acquiring = True
         with pytest.raises(InstrumentChangedError, match="running an acquisition"):
-            scope.acquire(layout.well("B02").sites[0], plan.pattern)
+            scope.acquire(Shot.of(layout.well("B02").sites[0], plan.pattern))
     assert not lab.made("setXYPosition", "snapImage")
 
 

@@ -16,7 +16,7 @@ from mm_test_adapters import device_adapter_path
 from nextfield.acquire.errors import HardwareError
 from nextfield.acquire.microscope import CoreMicroscope, OfflineMicroscope, load_rig
 from nextfield.acquire.microscope.link import open_link
-from nextfield.acquire.plan import Plan, build_layout
+from nextfield.acquire.plan import Plan, Shot, build_layout
 from nextfield.acquire.specimens import Mounted, open_specimen
 from support.bridge import Bridge
 from support.microscope import CONFIG, PLAN, SURFACE, write_config, write_list, write_rig
@@ -33,7 +33,7 @@ def armed(folder, core=None, plan=None, **rig):
     plan = Plan.from_mapping(PLAN | (plan or {}), folder)
     layout = build_layout(plan, field_size_um=scope.optics.field_size_um)
     scope.arm(plan, layout, confirmed=True)
-    return scope, lambda well: scope.acquire(layout.well(well).sites[0], plan.pattern)
+    return scope, lambda well: scope.acquire(Shot.of(layout.well(well).sites[0], plan.pattern))
 
 
 def check_a_frame(scope, take):
@@ -140,7 +140,7 @@ def test_two_demo_rigs_share_nothing_and_match_the_offline_microscope(tmp_path):
         scope.arm(plan, layout, mounted=mounted, confirmed=False)
         for site in (well.sites[0] for well in layout.wells):
             for channel in plan.channels:
-                ours, theirs = (vars(m.acquire(site, channel)) for m in (scope, offline))
+                ours, theirs = (vars(m.acquire(Shot.of(site, channel))) for m in (scope, offline))
                 np.testing.assert_equal(ours, theirs)
         assert scope._link.call("getXPosition", "XY") == pytest.approx(9000.3, abs=0.01)
         assert other.call("getXPosition", "XY") == 0
@@ -159,7 +159,7 @@ def test_a_specimen_gives_pixels_for_the_filter_that_is_really_in_place(lab):
         scope.arm(plan, layout, mounted=Sample(), confirmed=False)
         lab.faults["setConfig"] = lambda group, _: lab.real.setConfig(group, "Cy5")
         lab.faults["setXYPosition"] = lambda xy, x, y: lab.real.setXYPosition(xy, x + 2.5, y)
-        seen = scope.acquire(site, plan.pattern).data
+        seen = scope.acquire(Shot.of(site, plan.pattern)).data
     assert (seen["preset"], seen["x_um"], seen["exposure_ms"]) == ("Cy5", site.x_um + 2.5, 7)
     assert len(lab.made("snapImage")) == 1
     assert lab.real.getImageWidth() == 512

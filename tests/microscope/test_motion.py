@@ -16,7 +16,7 @@ from nextfield.acquire.errors import (
 )
 from nextfield.acquire.microscope import Rig
 from nextfield.acquire.microscope.routes import Ground
-from nextfield.acquire.plan import Area, Site
+from nextfield.acquire.plan import Area, Shot, Site
 from support.microscope import MOVES, RIG, SURFACE, merged, write_list
 
 CLIP = {"name": "clip", "x_um": [30000, 33000], "y_um": [-5000, 50000]}
@@ -76,13 +76,15 @@ def test_a_site_from_a_planner_is_refused_and_never_clamped(lab, x_um, y_um, axe
     lab.calls.clear()
     site = Site(well="B02", field=7, x_um=x_um, y_um=y_um, axes=axes)
     with pytest.raises(HardwareError, match="Refused"):
-        scope.acquire(site, lab.plan.channels[0])
+        scope.acquire(Shot.of(site, lab.plan.channels[0]))
     assert not lab.made(*MOVES, "snapImage")
 
 
 def test_a_safe_site_from_a_planner_is_taken(lab):
     scope = lab.arm(focus=SURFACE)
-    frame = scope.acquire(Site(well="new", field=0, x_um=49500, y_um=0), lab.plan.channels[0])
+    frame = scope.acquire(
+        Shot.of(Site(well="new", field=0, x_um=49500, y_um=0), lab.plan.channels[0])
+    )
     assert (frame.x_um, frame.y_um, frame.z_um) == (49500, 0, 15)
 
 
@@ -232,7 +234,9 @@ def test_a_preset_may_not_turn_the_nosepiece_or_move_anything(lab, preset, words
 def test_a_preset_that_was_not_checked_is_not_applied(lab):
     scope = lab.arm()
     with pytest.raises(HardwareError, match="not checked"):
-        scope.acquire(lab.site("A01"), lab.plan.pattern.model_copy(update={"preset": "Turns"}))
+        scope.acquire(
+            Shot.of(lab.site("A01"), lab.plan.pattern.model_copy(update={"preset": "Turns"}))
+        )
 
 
 def test_a_run_never_homes_zeroes_or_reloads(lab):
@@ -271,7 +275,7 @@ def test_excluded_wells_are_never_visited_or_crossed(lab):
         Site(well="A01", field=0, x_um=4500, y_um=4500),
     ):
         with pytest.raises(HardwareError, match=r"exclude.*A01|A01.*exclude"):
-            scope.acquire(site, lab.plan.pattern)
+            scope.acquire(Shot.of(site, lab.plan.pattern))
 
 
 def test_the_stage_can_leave_an_excluded_well_but_not_an_unsafe_place(lab):

@@ -40,7 +40,7 @@ SPOILED = {
 
 def spoil(frame, site, channel, count):
     _, name, change = SPOILED.get(site.well, (None, None, None))
-    return replace(frame, data=change(frame.data)) if name == channel.name else None
+    return replace(frame, data=change(frame.data)) if name == channel else None
 
 
 @pytest.fixture(scope="module")

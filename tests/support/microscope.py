@@ -8,7 +8,7 @@ import yaml
 from mm_test_adapters import device_adapter_path
 
 from nextfield.acquire.microscope import CoreMicroscope, Rig
-from nextfield.acquire.plan import Plan, Position, build_layout, write_positions
+from nextfield.acquire.plan import Plan, Position, Shot, build_layout, write_positions
 
 # The core's default stage is the wrong one, and its default focus device a piezo.
 _DEVICES = {
@@ -173,7 +173,9 @@ class Lab:
         return self.layout.well(well).sites[field]
 
     def take(self, well, field=0, channel=0, **more):
-        return self.scope.acquire(self.site(well, field), self.plan.channels[channel], **more)
+        return self.scope.acquire(
+            Shot.of(self.site(well, field), self.plan.channels[channel]), **more
+        )
 
     def made(self, *names):
         return [call for call in self.calls if call[0] in names]

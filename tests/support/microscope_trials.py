@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import numpy as np
 
 from nextfield.acquire.errors import HardwareError, NextfieldError
-from nextfield.acquire.plan import Site
+from nextfield.acquire.plan import Shot, Site
 
 from .bridge import Bridge
 from .microscope import Lab, write_list
@@ -195,7 +195,7 @@ def _trial(rng, folder, habits, held):
                 site = Site(well=site.well, field=9, x_um=x_um, y_um=y_um, axes={"Drive": z_um})
             moves[:] = [luck > 0.9]
             try:
-                frame = scope.acquire(site, lab.plan.channels[rng.integers(2)])
+                frame = scope.acquire(Shot.of(site, lab.plan.channels[rng.integers(2)]))
                 tally["no focus" if frame.fault else "images"] += 1
                 if max(abs(frame.x_um - site.x_um), abs(frame.y_um - site.y_um)) > 3:
                     broken.append(f"an image of {site} was taken at {frame.x_um}, {frame.y_um}")

@@ -51,10 +51,10 @@ class Tampered(OfflineMicroscope):
         super().__init__(mounted)
         self.tamper, self.count, self.closed, self.rests = tamper, 0, False, 0
 
-    def acquire(self, site, channel, before_light=None, meter=None):
-        frame = super().acquire(site, channel, before_light, meter)
+    def acquire(self, shot, before_light=None, meter=None):
+        frame = super().acquire(shot, before_light, meter)
         self.count += 1
-        return (self.tamper and self.tamper(frame, site, channel, self.count)) or frame
+        return (self.tamper and self.tamper(frame, shot.site, shot.channel, self.count)) or frame
 
     def rest(self):
         super().rest()

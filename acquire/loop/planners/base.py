@@ -15,7 +15,10 @@ from ..state import RunState
 
 @dataclass(frozen=True)
 class Choice:
-    """The next image. `purpose` and `notes` are logged, for the planner to read back later."""
+    """The next image. `purpose` and `notes` are logged, for the planner to read back later.
+
+    `exposure_ms` may be shorter than the plan's exposure for the channel, which is the default.
+    """
 
     site: Site
     channel: str
@@ -23,6 +26,7 @@ class Choice:
     gain: float | None = None
     purpose: str = ""
     notes: Mapping[str, float] = field(default_factory=dict)
+    exposure_ms: float | None = None
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ...plan import Shot
 from ..state import RunState
 from .base import Choice, Halt, Planner, current_well, nearest, new_field
 from .first_images import check_first_images
@@ -104,25 +105,27 @@ def _quickest_first(state: RunState, choice: Choice) -> Choice:
     progress, pattern = state.progress, state.plan.pattern
     there = [progress.channels[name] for name in progress.channels_at(choice.site)]
     nuclei = next((channel for channel in there if channel.role == "nuclei"), None)
-    if nuclei is None or choice.channel != pattern.name:
+    if nuclei is None or choice.channel != pattern.name or choice.exposure_ms:
         return choice
     light = state.plan.light
     if not nuclei.always and (light.per_field_ms or light.per_well_ms):
         return choice
-    costs, health = progress.costs, state.health
+    health = state.health
     empty = health.failed.sum() / (health.failed.sum() + health.good.sum() + 5)
-    pattern_s, nuclei_s = costs.image_s(pattern.exposure_ms), costs.image_s(nuclei.exposure_ms)
-    pattern_first_s = costs.switch_s * (progress.channel not in (None, pattern.name)) + pattern_s
-    nuclei_first_s = costs.switch_s * (progress.channel not in (None, nuclei.name)) + nuclei_s
-    nuclei_first_s += (1 - empty) * (costs.switch_s + pattern_s)
-    if nuclei.always:
-        pattern_first_s += costs.switch_s + nuclei_s
-    return replace(choice, channel=nuclei.name) if nuclei_first_s < pattern_first_s else choice
+    of_pattern, of_nuclei = (Shot.of(choice.site, one) for one in (pattern, nuclei))
+    pattern_first_s = progress.cost_s(of_pattern, *[of_nuclei] * nuclei.always)
+    nuclei_first_s = empty * progress.cost_s(of_nuclei) + (1 - empty) * progress.cost_s(
+        of_nuclei, of_pattern
+    )
+    # Two orders that cost the same may differ in the last digit.
+    return (
+        replace(choice, channel=nuclei.name) if nuclei_first_s < pattern_first_s - 1e-9 else choice
+    )
 
 
 def _cost_with_pattern_s(state: RunState, choice: Choice) -> float:
     progress, pattern = state.progress, state.plan.pattern
-    cost_s = progress.cost_s(choice.site, choice.channel)
+    shots = [progress.shot(choice.site, choice.channel, choice.exposure_ms)]
     if choice.channel != pattern.name and not progress.is_at(choice.site):
-        cost_s += progress.costs.switch_s + progress.costs.image_s(pattern.exposure_ms)
-    return cost_s
+        shots.append(Shot.of(choice.site, pattern))
+    return progress.cost_s(*shots)

@@ -24,7 +24,7 @@ def screen_step(state: RunState) -> Choice | Halt:
     if owed := _rest_of_field(state) or signal_check(state):
         return owed
     progress, screen = state.progress, screening(state, for_planning=True)
-    field_s = tour.channels_s(state, frozenset(progress.channels)) + progress.costs.visit_s
+    field_s = progress.field_s(progress.channels) + progress.costs.switch_s
     worth = state.worth_imaging() & ~state.evidence.expression.blank
     worth &= progress.travel_s() + field_s <= progress.seconds_left
     here, onward = current_well(state), tour.next_stop(state)

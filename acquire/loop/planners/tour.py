@@ -44,14 +44,13 @@ def every_field_channels(state: RunState) -> frozenset[str]:
 
 def channels_s(state: RunState, names: frozenset[str]) -> float:
     """The seconds that these channels add to a field, each with its switch."""
-    costs, channels = state.progress.costs, state.progress.channels
-    return math.fsum(costs.switch_s + costs.image_s(channels[name].exposure_ms) for name in names)
+    pattern = state.plan.pattern.name
+    return state.progress.field_s({pattern, *names}) - state.progress.field_s({pattern})
 
 
 def field_s(state: RunState) -> float:
     """The seconds for a field with only the channels that every field gets, without travel."""
-    costs, names = state.progress.costs, every_field_channels(state)
-    return max(costs.visit_s + channels_s(state, names) - costs.switch_s, 1e-6)
+    return state.progress.field_s(every_field_channels(state))
 
 
 def spare_s(state: RunState) -> float:

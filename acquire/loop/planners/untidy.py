@@ -152,4 +152,4 @@ def _field_s(state: RunState) -> float:
 
 
 def _cost_s(state: RunState, choice: Choice) -> float:
-    return state.progress.cost_s(choice.site, choice.channel)
+    return state.progress.cost_s(state.progress.shot(choice.site, choice.channel))

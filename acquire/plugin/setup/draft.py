@@ -15,7 +15,7 @@ from ...events import Started
 from ...microscope import Rig, load_rig
 from ...microscope.link import open_link
 from ...microscope.survey import Survey
-from ...plan import Layout, Plan, build_layout, load_labels, read_yaml
+from ...plan import Layout, Plan, Shot, build_layout, load_labels, read_yaml
 from ...record import input_files
 from ...run import Own, describe_run, optics_of
 from ...session import Forecast
@@ -170,7 +170,7 @@ def take_preview(
         pixels = {}
         for channel in plan.channels:
             if channel.role != "reference" and channel.name in (site.channels or [channel.name]):
-                frame = microscope.acquire(site, channel)
+                frame = microscope.acquire(Shot.of(site, channel))
                 if frame.data is None or isinstance(frame.data, Block):
                     why = frame.fault or "a cell table has no pictures"
                     raise InputError(f"{well} gave no image: {why}. Try another well.")

@@ -13,7 +13,7 @@ from ....models.files import write_file
 from ...events import Imaged, Started
 from ...microscope import Durations, Frame, LightMeter, Microscope
 from ...microscope.imaging import NO_FOCUS
-from ...plan import Channel, Site
+from ...plan import Channel, Shot, Site
 from ...record.images import encode_image, image_name
 from .places import Places
 
@@ -115,7 +115,7 @@ class Photographer:
             return None
         meter = LightMeter(left_ms)
         try:
-            frame = self._microscope.acquire(visit.site, channel, meter=meter)
+            frame = self._microscope.acquire(Shot.of(visit.site, channel), meter=meter)
         finally:
             visit.light_ms += meter.given_ms
         if not is_first and frame.durations and frame.durations.visit_s:
