@@ -291,6 +291,8 @@ class Reported(BaseEvent):
     kind: Literal["reported"] = "reported"
     calls: dict[str, list[Any]]
     summary: dict[str, Any]
+    tables: dict[str, dict[str, list[Any]]] = Field(default_factory=dict)
+    """The goal's other tables, such as a screen's hits."""
 
     def describe(self) -> str:
         return "The results were written"

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from .events import Abandoned, Amended, Decided, Event, Imaged, Started, Stopped
+from .events import Abandoned, Amended, Decided, Event, Imaged, Reported, Started, Stopped
 from .microscope import Optics
 
 ADDED_KINDS: dict[type[BaseModel], int] = {Amended: 2}
@@ -19,6 +19,7 @@ ADDED_FIELDS: dict[tuple[type[BaseModel], str], int] = {
     (Imaged, "lock_offset"): 2,
     (Optics, "orientation"): 2,
     (Optics, "pixel_size_assumed"): 2,
+    (Reported, "tables"): 2,
     (Started, "focus_method"): 2,
     (Stopped, "retake"): 2,
 }

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from plates import Scored
 
+from nextfield.acquire import RunState
 from nextfield.acquire.events import Decided, Event
-from nextfield.acquire.loop import RunState, call_wells, everything
+from nextfield.acquire.ledger import everything
 from nextfield.acquire.offline import score
 from nextfield.models.classifier import SavedModel
 
@@ -34,7 +35,7 @@ class Marks:
     def fill(self, state: RunState, until_s: float) -> None:
         """The present calls stand at every mark before this time."""
         if due := int(np.searchsorted(self.times, until_s)) - len(self.wrong):
-            self.wrong += [score(state, self.truth)[0]] * due
+            self.wrong += [score(state, self.truth)["wrong"]] * due
 
 
 def run(
@@ -56,7 +57,7 @@ def run(
     state = scored.plate.simulate(strategy, watch=watch, **stop)
     watch.fill(state, np.inf)
     truth = pd.Series({w: name for w, name in scored.truth.items() if w not in scored.controls})
-    calls = call_wells(state).set_index("well").loc[truth.index]
+    calls = state.goal.results().tables["calls"].set_index("well").loc[truth.index]
     wrong, confidence = calls["call"] != truth, calls["confidence"].fillna(0)
     known, sure = truth.isin(scored.controls.values()), confidence >= 0.95
     marker = [d.well for d in state.progress.decisions if d.channel == "Marker"]
@@ -77,7 +78,7 @@ def run(
         "others_novel": (calls["status"][known] == "novel").mean(),
         "others_called": (calls["status"][known] == "called").mean(),
         "marker_to_pair": np.mean(marked) if marked else np.nan,
-        "held_out_wrong": _held_out(state.model.saved({}), held_out, scored)
+        "held_out_wrong": _held_out(state.goal.model.saved({}), held_out, scored)
         if held_out
         else np.nan,
         "curve": dict(zip(marks, watch.wrong, strict=True)),

@@ -46,8 +46,7 @@ def unseen(options: argparse.Namespace, seed: int) -> list[tuple[float, ...]]:
                 stop={"seconds": seconds},
                 seed=seed,
             )
-            assert state.cells is not None
-            model = state.cells.model.saved(state.started.measurer)
+            model = state.goal.saved()
             wrong = np.mean(model.predict(cells) != classes)
             expected = 1 - model.predict_proba(cells).max(axis=1).mean()
             results.append((wrong, expected, state.progress.fields.sum()))

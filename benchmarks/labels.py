@@ -31,7 +31,10 @@ def timed(options: argparse.Namespace, seed: int) -> list[tuple[float, ...]]:
     plate, folder, truth = load(options, "mitocheck", seed)
     person = {"answers": folder / "truth.csv", "seconds": 40, "budget": 20}
     states = [plate.simulate(labeller=one, stop={"seconds": 950}) for one in (None, person)]
-    return [(*score(one, truth), len(one.answers.given), one.progress.seconds) for one in states]
+    return [
+        (*score(one, truth).values(), len(one.answers.given), one.progress.seconds)
+        for one in states
+    ]
 
 
 def questions(options: argparse.Namespace, seed: int) -> list[np.ndarray]:
@@ -56,7 +59,13 @@ def cold(options: argparse.Namespace, name: str, seed: int) -> list[tuple[float,
                     {"name": "expected-error", "questions": asked},
                     labeller={"answers": answers, "seconds": 40, "budget": COLD[name]},
                 )
-                results.append((*score(state, truth), len(state.answers.given), len(state.classes)))
+                results.append(
+                    (
+                        *score(state, truth).values(),
+                        len(state.answers.given),
+                        len(state.goal.classes),
+                    )
+                )
     return results
 
 

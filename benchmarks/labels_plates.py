@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from nextfield.acquire import RunState
 from nextfield.acquire.events import Labelled
-from nextfield.acquire.loop import Queue, RunState, make_planner
 from nextfield.acquire.offline import MeasuredPlate, measure_plate, read_truth, score, workers
 from nextfield.acquire.offline.scoring import Truth
+from nextfield.acquire.planners import Queue, make_planner
 
 
 def parse(description: str, parts: Sequence[str]) -> argparse.Namespace:
@@ -46,7 +47,7 @@ def ask(scanned: RunState, truth: Truth, questions: dict[str, Any], budget: int)
             well, field, cell = question.subject
             name = truth[well if cell is None else question.subject]
             state.apply(Labelled(seconds=0, well=well, field=field, cell=cell, label=name))
-        errors.append(score(state, truth))
+        errors.append(tuple(score(state, truth).values()))
     return np.array(errors)
 
 

@@ -20,9 +20,8 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from nextfield.acquire import Plan, Session
+from nextfield.acquire import Plan, RunState, Session
 from nextfield.acquire.events import Decided, Event, Imaged
-from nextfield.acquire.loop import RunState
 from nextfield.acquire.offline import measure_plate
 from nextfield.acquire.specimens import write_plate
 
@@ -71,7 +70,7 @@ def decide(scratch: Path, wells: int) -> dict[str, float]:
         if isinstance(event, Imaged):
             began[0] = time.perf_counter()
         elif isinstance(event, Decided):
-            _ = state.expected_error  # a live run logs it with each decision
+            _ = state.goal.expected_error  # a live run logs it with each decision
             taken_s.append(time.perf_counter() - began[0])
 
     measure_plate(Plan.from_mapping(keys, scratch)).simulate(watch=watch)

@@ -19,12 +19,11 @@ import numpy as np
 import pandas as pd
 from plates import Scored
 
-from nextfield.acquire import Plan
+from nextfield.acquire import Plan, RunState
 from nextfield.acquire.events import Decided, Event, Imaged
-from nextfield.acquire.loop import RunState, everything
+from nextfield.acquire.ledger import everything
 from nextfield.acquire.offline import MeasuredPlate, measure_plate, read_truth, workers
 from nextfield.acquire.plan import PlateMap
-from nextfield.acquire.record.hits import hits_table, screen_summary
 
 GFP = {"name": "GFP", "preset": "FITC", "exposure_ms": 200}
 DNA = {"name": "DNA", "preset": "DAPI", "exposure_ms": 100, "role": "nuclei"}
@@ -59,7 +58,10 @@ def measured(options: argparse.Namespace, source: Plan | Path) -> Scored:
 def outcome(run: str, scored: Scored, strategy: Any = None) -> dict[str, Any]:
     state = scored.plate.simulate(strategy)
     truth = pd.Series(scored.truth).drop(list(scored.controls), errors="ignore")
-    hits, summary = hits_table(state).set_index("well").loc[truth.index], screen_summary(state)
+    hits, summary = (
+        state.goal.results().tables["hits"].set_index("well").loc[truth.index],
+        state.goal.results().summary,
+    )
     return {
         "run": run,
         "seconds": state.progress.seconds,
@@ -120,7 +122,7 @@ def speed(rows: int, columns: int) -> str:
 
     def watch(state: RunState, event: Event) -> None:
         if isinstance(event, Decided):
-            _ = state.expected_error  # a live run logs it with each decision
+            _ = state.goal.expected_error  # a live run logs it with each decision
         if isinstance(event, Imaged):
             marks.append(time.process_time())
 

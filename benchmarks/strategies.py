@@ -33,7 +33,7 @@ def run(options: argparse.Namespace, name: str, seed: int) -> list[tuple[float, 
     results = []
     for strategy, setting in list(RUNS.values())[:: 3 if options.quick else 1]:
         state = plate.simulate(strategy, setting=setting, stop=STOP, seed=seed)
-        results.append((state.progress.seconds, *score(state, truth)))
+        results.append((state.progress.seconds, *score(state, truth).values()))
     return results
 
 

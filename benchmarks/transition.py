@@ -19,8 +19,8 @@ from nextfield.acquire.microscope import OfflineMicroscope
 from nextfield.acquire.offline import workers
 from nextfield.acquire.plan import Plan
 from nextfield.acquire.record import SessionFolder
-from nextfield.acquire.record.label_results import transitions
-from nextfield.acquire.run import Own, Run, describe_run, optics_of
+from nextfield.acquire.session import Session
+from nextfield.acquire.session.assembly import UserCode, describe_run, optics_of
 from nextfield.acquire.specimens import Mounted, SyntheticPlate, open_specimen
 
 LINES = [(8, 0), (32, 0), (128, 0), (512, 0), (32, 0.1), (128, 0.1)]
@@ -41,11 +41,11 @@ def line(length: int, width: float, seed: int) -> tuple[float, ...]:
     plan = Plan.from_mapping(keys)
     specimen = open_specimen(plan)
     assert isinstance(specimen, SyntheticPlate)
-    started = describe_run(plan, specimen, optics_of(specimen), Own())
+    started = describe_run(plan, specimen, optics_of(specimen), UserCode())
     microscope = OfflineMicroscope(Mounted(specimen, started.layout, plan.channels))
     with tempfile.TemporaryDirectory() as scratch:
         folder = SessionFolder.create(Path(scratch) / "session", started)
-        summary = Run(folder, microscope, specimen, Own(), report=False).run().summary
+        summary = Session.on(folder, microscope, specimen, UserCode()).run().summary
     [found], [at] = summary["transitions"], specimen.switches_at
     assert found["length"] == length
     covered = found["found"] and found["share_from"] <= at <= found["share_to"]
@@ -60,7 +60,8 @@ def dose_rows(options: argparse.Namespace, seed: int) -> list[list[tuple[float, 
         series = [tuple(f"{row}{i:02d}" for i in range(first, last + 1)) for row in "ABCDEFGH"]
         layout = plate.started.layout.model_copy(update={"series": tuple(series)})
         rows = replace(plate, started=plate.started.model_copy(update={"layout": layout}))
-        found = transitions(rows.simulate(setting="transition", series=series))
+        state = rows.simulate(setting="transition", series=series)
+        found = state.goal.results().summary["transitions"]
         results.append(
             [(int(one["last_before"][1:]) if one["found"] else 0, one["visited"]) for one in found]
         )

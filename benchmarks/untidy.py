@@ -20,7 +20,7 @@ from plates import Scored
 from screen import DNA, GFP, measured, parse
 
 from nextfield.acquire import Plan
-from nextfield.acquire.loop import call_wells, everything
+from nextfield.acquire.ledger import everything
 from nextfield.acquire.specimens import SyntheticPlate
 
 STATUS = {"mixed": "mixed", "dual": "multiple", "between": "multiple", "blank": "not expressed"}
@@ -37,7 +37,7 @@ Row = dict[str, Any]
 
 def outcome(run: str, scored: Scored, kinds: dict[str, str], **changes: Any) -> Row:
     state = scored.plate.simulate(**changes)
-    calls = call_wells(state).set_index("well").drop(list(scored.controls))
+    calls = state.goal.results().tables["calls"].set_index("well").drop(list(scored.controls))
     kind, status = pd.Series(kinds).reindex(calls.index).fillna("clean"), calls["status"]
     closer = [one.cost_s for one in state.progress.decisions if one.purpose == "untidy"]
     return {

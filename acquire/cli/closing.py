@@ -10,8 +10,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ..record import StoredSession
 from ..report.wording import time as duration
+from ..session import StoredSession
 from .live import plate_text
 
 if TYPE_CHECKING:

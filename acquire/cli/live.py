@@ -15,7 +15,7 @@ from ..events import Decided, Event, Paused
 from ..plan import Layout
 from ..report.colours import class_colours
 from ..report.wording import time as duration
-from ..run import Run
+from ..session import Session
 
 _REDRAW_S = 0.25
 _LINE_S = 5.0
@@ -55,7 +55,7 @@ def _status(decision: Decided) -> str:
 
 
 @contextmanager
-def showing_progress(session: Run) -> Iterator[None]:
+def showing_progress(session: Session) -> Iterator[None]:
     """Redraw the plate in a terminal, or write a line now and then to a file or pipe."""
     console, due, past = Console(), 0.0, len(session.events)
 
@@ -86,7 +86,7 @@ def showing_progress(session: Run) -> Iterator[None]:
             session.unsubscribe(show)
 
 
-def _await_enter(session: Run) -> None:
+def _await_enter(session: Session) -> None:
     """With nobody at the keyboard, a pause becomes a stop that can be resumed."""
     if sys.stdin and sys.stdin.isatty() and sys.stdin.readline():
         session.resume()

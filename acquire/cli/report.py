@@ -7,8 +7,8 @@ from .running import Folder
 
 def report(folder: Folder) -> None:
     """Write a session's report.html: one file that opens without a network."""
-    from ..record import open_session
     from ..report import write_report
+    from ..session import open_session
 
     session = open_session(folder)
     for problem in session.problems:

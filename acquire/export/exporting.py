@@ -9,7 +9,7 @@ from pathlib import Path
 from ...models.features import Segmenter
 from ..errors import InputError
 from ..plan import suggestion
-from ..record import StoredSession, open_session
+from ..results import SessionView
 from .cellprofiler import write_load_data
 from .masks import write_masks
 from .ome_zarr import write_plate
@@ -29,7 +29,7 @@ class Exported:
 
 
 def export(
-    session: str | Path | StoredSession,
+    session: str | Path | SessionView,
     to: str,
     out: str | Path,
     *,
@@ -59,8 +59,8 @@ def export(
         raise InputError(f"There is no export to '{to}'. {suggestion(to, FORMATS)}")
     out = Path(out).absolute()
     _refuse_if_there(out)
-    if not isinstance(session, StoredSession):
-        session = open_session(session)
+    if not isinstance(session, SessionView):
+        session = SessionView.open(session)
     chosen = select(session, calls=calls, statuses=statuses, hits=hits)
     try:
         out.parent.mkdir(parents=True, exist_ok=True)

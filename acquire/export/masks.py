@@ -28,7 +28,7 @@ def write_masks(chosen: Selection, out: Path, *, segmenter: Segmenter | None) ->
     out.mkdir()
     rows, measurer = [], None
     for field, pixels in chosen.with_pixels():
-        blocks = state.evidence.blocks.get((field.site.well, field.site.field), {})
+        blocks = state.blocks.get((field.site.well, field.site.field), {})
         measured = [block for block in blocks.values() if len(block)]
         # The channels in which the session found its cells. The pattern alone, if it found none.
         block = max(measured, key=lambda block: block.per_cell, default=None)

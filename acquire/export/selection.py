@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..events import Imaged
-from ..loop import FAILURES
+from ..ledger import FAILURES
 from ..plan import Site, listing, name_key, suggestion
-from ..record import StoredSession
+from ..report.wells import classes_shown
+from ..results import SessionView
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Field:
 class Selection:
     """The chosen fields, in plate order. A writer adds to `notes` what the user should know."""
 
-    session: StoredSession
+    session: SessionView
     fields: list[Field]
     notes: list[str] = field(default_factory=list)
 
@@ -63,12 +64,12 @@ class Selection:
 
 
 def select(
-    session: StoredSession, *, calls: Collection[str], statuses: Collection[str], hits: bool
+    session: SessionView, *, calls: Collection[str], statuses: Collection[str], hits: bool
 ) -> Selection:
     """The imaged fields of the wells that pass every filter."""
     state, table = session.state, session.calls
     # Where each cell has its own call, a field passes if one of its cells does.
-    by_cell = state.cells is not None and bool(calls or statuses)
+    by_cell = "cells" in state.kind.tables and bool(calls or statuses)
     passing = session.cells if by_cell else table
     for column, wanted in (("call", calls), ("status", statuses)):
         if wanted:
@@ -76,7 +77,7 @@ def select(
     table = table.loc[table["well"].isin(passing["well"])]
     with_cells = set(zip(passing["well"], passing["field"], strict=True)) if by_cell else None
     if hits:
-        table = table.loc[table["well"].isin(_hits(session))]
+        table = table.loc[table["well"].isin(session.hits.query("hit")["well"])]
     progress, pattern = state.progress, state.plan.pattern.name
     channels = sorted(progress.channels, key=lambda name: name != pattern)
     fields = []
@@ -106,8 +107,8 @@ _STATUSES = (
 )
 
 
-def _spelled(wanted: Collection[str], column: str, session: StoredSession) -> list[str]:
-    classes = dict.fromkeys([*session.state.classes, *session.calls["call"].dropna()])
+def _spelled(wanted: Collection[str], column: str, session: SessionView) -> list[str]:
+    classes = classes_shown(session)
     known = classes if column == "call" else _STATUSES
     by_key = {name_key(name): name for name in known}
     names = [wanted] if isinstance(wanted, str) else wanted
@@ -116,12 +117,3 @@ def _spelled(wanted: Collection[str], column: str, session: StoredSession) -> li
             hint = suggestion(name, known) if known else "Label some wells first."
             raise InputError(f"'{name}' is no {column} in this session. {hint}")
     return [by_key[name_key(name)] for name in names]
-
-
-def _hits(session: StoredSession) -> list[str]:
-    if session.plan.negative is None:
-        raise InputError(
-            "Only a screen has hits, and this plan names no `negative`. Choose by call."
-        )
-    hits = session.hits
-    return hits.loc[hits["hit"], "well"].tolist()

@@ -11,8 +11,8 @@ from ...models.blocks import Block
 from ...models.features import Measurer, Role, correct, image_stats, judge_quality
 from ..errors import InputError, NextfieldError
 from ..events import Imaged, Measured
+from ..ledger import Ledger
 from ..plan import listing
-from .state import RunState
 
 Data = NDArray[Any] | Block
 Correction = tuple[NDArray[Any] | None, NDArray[Any] | None]
@@ -73,14 +73,14 @@ class PixelAnalyser:
         return Analysis(stats, blocks)
 
 
-def conclude(state: RunState, image: Imaged, analysis: Analysis, seconds: float) -> Measured:
+def conclude(ledger: Ledger, image: Imaged, analysis: Analysis, seconds: float) -> Measured:
     """Judge an image beside the earlier ones, and keep the blocks that are fit to learn from."""
-    progress = state.progress
+    progress = ledger.progress
     role = progress.channels[image.channel].role
     if fault := image.fault or analysis.fault:
         quality = fault
     elif analysis.stats:
-        quality = judge_quality(analysis.stats, role, list(state.recent_stats[image.channel]))
+        quality = judge_quality(analysis.stats, role, list(ledger.recent_stats[image.channel]))
     else:
         quality = "ok" if any(len(block) for block in analysis.blocks) else "empty"
     visit = progress.visits[image.well, image.field]
@@ -90,18 +90,18 @@ def conclude(state: RunState, image: Imaged, analysis: Analysis, seconds: float)
     blocks = []
     for block in analysis.blocks:
         found: dict[Role, str | None] = {
-            progress.channels[name].role: qualities[name] for name in state.needs[block.name]
+            progress.channels[name].role: qualities[name] for name in ledger.needs[block.name]
         }
-        if is_usable(found):
+        if _is_usable(found):
             blocks.append(block)
-        elif block.name == state.plan.pattern.name and "empty" in found.values():
+        elif block.name == ledger.plan.pattern.name and "empty" in found.values():
             blocks.append(_without_rows(block))
     if role == "pattern" and quality == "ok" and not any(len(block) for block in blocks):
         quality = "empty" if blocks else quality
     if progress.is_repeat(image.well, image.field):
         blocks = []  # its cells have been counted already
     for block in blocks:
-        _check_columns(state, block)
+        _check_columns(ledger, block)
     return Measured(
         seconds=seconds,
         number=image.number,
@@ -114,15 +114,15 @@ def conclude(state: RunState, image: Imaged, analysis: Analysis, seconds: float)
     )
 
 
-def is_usable(qualities: Mapping[Role, str | None]) -> bool:
+def _is_usable(qualities: Mapping[Role, str | None]) -> bool:
     """Whether a block can be learned from, given the quality of each image that it rests on."""
     # Nuclei under an empty pattern image are cells without signal, which is a finding.
     return set(qualities.values()) == {"ok"} or qualities == {"pattern": "empty", "nuclei": "ok"}
 
 
-def _check_columns(state: RunState, block: Block) -> None:
+def _check_columns(ledger: Ledger, block: Block) -> None:
     """Keep out of the log what the model could not take in, since it is folded at every opening."""
-    fields = state.evidence.blocks.values()
+    fields = ledger.blocks.values()
     first = next((one[block.name] for one in fields if len(one.get(block.name, ()))), block)
     if len(block) and block.columns != first.columns:
         odd = set(block.columns) ^ set(first.columns)

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
+from ..ledger import Subject
 from ..plan import Layout, listing, name_key, numbers, read_plate_map, read_table, tidy_labels
-from .answers import Subject
 
 
 def read_answers(path: Path, layout: Layout, unit: str) -> dict[Subject, str]:

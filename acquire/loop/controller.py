@@ -5,14 +5,13 @@ import threading
 
 from ..errors import InputError, InstrumentChangedError, NotRecordedError, StoppedError
 from ..events import Abandoned, Decided, Imaged, Paused, Resumed, Stopped
+from ..goals import Choice, Halt, RunState
 from ..microscope import LightMeter, Microscope
+from ..planners import Planner, is_blind, next_image
 from .clock import Clock
 from .journal import Journal
 from .labeller import Labeller
 from .pipeline import Pipeline
-from .planners import Choice, Halt, Planner, is_blind, next_image
-from .planners.expected_error_offers import gain_of
-from .state import RunState
 
 _STOPPED = Halt("stopped", "Stopped on request. Resume the session to carry on.")
 # Short waits let Ctrl-C through on Windows, where a long one cannot be interrupted.
@@ -35,13 +34,13 @@ def decision_for(state: RunState, choice: Choice, *, with_error: bool = True) ->
         site=choice.site,
         channel=choice.channel,
         exposure_ms=choice.exposure_ms,
-        gain=gain_of(state, choice) if choice.gain is None and with_error else choice.gain,
+        gain=state.goal.gain_of(choice) if choice.gain is None and with_error else choice.gain,
         cost_s=progress.cost_s(shot),
         reason=choice.reason,
         purpose=choice.purpose,
         notes=dict(choice.notes),
         blind=is_blind(state, choice),
-        expected_error=state.expected_error if with_error else None,
+        expected_error=state.goal.expected_error if with_error else None,
         seen_result=progress.last_result,
         seen_labels=state.answers.changes,
     )
@@ -71,7 +70,7 @@ class Controller:
         with_error: bool = True,
     ) -> None:
         self._journal, self._planner, self._microscope = journal, planner, microscope
-        self._clock, self._pipeline, self._labeller = clock, pipeline, labeller
+        self._clock, self.pipeline, self._labeller = clock, pipeline, labeller
         self._with_error = with_error
         self._pausing, self._stopping = threading.Event(), threading.Event()
         self._begun = False
@@ -107,7 +106,7 @@ class Controller:
             self._begin()
         while journal.state.stopped is None:
             journal.wake.clear()
-            self._pipeline.collect()
+            self.pipeline.collect()
             if self._stopping.is_set():
                 self._end(_STOPPED)
             elif self._pausing.is_set():
@@ -148,7 +147,7 @@ class Controller:
         self._clock.start(state.progress.seconds)
         if len(state.events) > 1:
             self.abandon_in_flight()
-            self._pipeline.recover()
+            self.pipeline.recover()
             if state.progress.decisions or state.stopped or state.paused:
                 self._journal.commit(Resumed(seconds=self._clock.now()))
 
@@ -172,9 +171,9 @@ class Controller:
         self._meters = {n: self._meters[n] for n in progress.in_flight} | {decision.number: meter}
         journal.commit(decision)
         try:
-            frame = self._microscope.acquire(shot, self._pipeline.finish_saving, meter)
+            frame = self._microscope.acquire(shot, self.pipeline.finish_saving, meter)
         except (NotRecordedError, StoppedError, InstrumentChangedError) as error:
-            self._pipeline.finish_saving()
+            self.pipeline.finish_saving()
             abandoned = Abandoned(
                 seconds=self._clock.now(),
                 number=decision.number,
@@ -203,16 +202,16 @@ class Controller:
             fault=frame.fault,
             lock_offset=frame.lock_offset,
         )
-        self._pipeline.submit(image, frame)
+        self.pipeline.submit(image, frame)
         if frame.light_ms > shot.exposure_ms and math.isfinite(meter.left_ms):
-            self._pipeline.finish_saving()  # The next decision must know of the further light.
-        self._pipeline.collect()
+            self.pipeline.finish_saving()  # The next decision must know of the further light.
+        self.pipeline.collect()
         return True
 
     def _halt(self, halt: Halt) -> None:
         """End the run, unless a result or an answer that is on its way may change the verdict."""
-        if self._pipeline.busy and halt.reason != "seconds":
-            self._pipeline.collect(everything=True)
+        if self.pipeline.busy and halt.reason != "seconds":
+            self.pipeline.collect(everything=True)
             return
         state = self._journal.state
         if self._labeller and halt.reason != "instrument" and not self._labeller.satisfied(state):
@@ -234,7 +233,7 @@ class Controller:
         journal = self._journal
         if not journal.state.paused:
             self._microscope.rest()
-            self._pipeline.collect(everything=True)
+            self.pipeline.collect(everything=True)
             journal.commit(Paused(seconds=self._clock.now(), message=message))
         journal.drain(journal.state.progress.seconds)
 
@@ -243,7 +242,7 @@ class Controller:
         # The microscope's time ends here, however long the last results take.
         seconds = journal.state.progress.seconds
         self._microscope.close()
-        self._pipeline.collect(everything=True)
+        self.pipeline.collect(everything=True)
         journal.drain(seconds)
         journal.commit(
             Stopped(seconds=seconds, reason=halt.reason, message=halt.message, retake=halt.retake)

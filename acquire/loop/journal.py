@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable
 
 from ..events import Event
-from .state import RunState
+from ..goals import RunState
 
 Listener = Callable[[Event], object]
 

@@ -4,16 +4,11 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..events import Asked, Labelled
+from ..goals import RunState, goal_for
+from ..ledger import Subject, subject_of
 from ..plan import Layout, Plan, name_key
+from ..planners import Planner, Queue
 from .answer_table import read_answers
-from .answers import Subject, subject_of
-from .planners import Planner
-from .questions import Queue
-from .state import RunState
-from .subjects import may_lack_classes
-
-_CELLS_A_QUESTION = 20
-"""While fields are being taken, a question waits for this many cells to be chosen from."""
 
 
 class Labeller:
@@ -27,7 +22,7 @@ class Labeller:
         """What the person would say. Ask before the run, so that a bad table is refused then."""
         if self._answers is None:
             try:
-                self._answers = read_answers(self._path, layout, plan.unit)
+                self._answers = read_answers(self._path, layout, goal_for(plan).unit)
             except InputError as error:
                 raise InputError(f"labeller.answers: {error}") from error
         return self._answers
@@ -35,12 +30,8 @@ class Labeller:
     def satisfied(self, state: RunState) -> bool:
         """Whether the target is met, with no sign of a missing class, so that no answer is due."""
         target = state.plan.stop.expected_error
-        if target is None or state.expected_error > target or may_lack_classes(state):
-            return False
-        if state.cells is not None:
-            return True
-        belief = state.model.belief()
-        return not (belief.novel & (belief.labels < 0)).any()
+        goal = state.goal
+        return target is not None and goal.expected_error <= target and not goal.wants_answers()
 
     def answer_s(self, state: RunState) -> float | None:
         """When the answer to the open question will come, if there is one."""
@@ -56,7 +47,7 @@ class Labeller:
             if now < asked.seconds + spec.seconds:
                 return None
             given = answers.get(subject_of(asked))
-            spellings = {name_key(name): name for name in state.classes}
+            spellings = {name_key(name): name for name in state.goal.classes}
             return Labelled(
                 seconds=now,
                 well=asked.well,
@@ -78,13 +69,7 @@ class Labeller:
     def _too_early(self, state: RunState, left: int, answer_s: float) -> bool:
         """Answers are few, so they wait until there is enough to choose from, if time allows."""
         progress = state.progress
-        if state.plan.setting != "pool":
-            return False
         # An answer is heard only between images.
         image_s = progress.seconds / max(len(progress.decisions), 1)
-        if progress.seconds_left <= (left + 1) * (answer_s + image_s):
-            return False
-        if ((progress.floor_due() | (progress.fields == 0)) & state.worth_imaging()).any():
-            return True
-        wanted = _CELLS_A_QUESTION * (len(state.answers.asked) + 1)
-        return state.cells is not None and len(state.cells.subjects) < wanted
+        has_time = progress.seconds_left > (left + 1) * (answer_s + image_s)
+        return has_time and not state.goal.has_enough_to_ask()

@@ -7,7 +7,7 @@ from ...models.features import correct, same_cells
 from ..errors import InputError
 from ..events import ClassAdded, Event, Labelled, Undone
 from ..loop import PixelAnalyser
-from ..record import StoredSession
+from ..session.stored import StoredSession
 
 
 def about_the_same_cells(
@@ -37,14 +37,14 @@ def _new_numbers(
     session: StoredSession, analyser: PixelAnalyser, well: str, field: int
 ) -> dict[int, int]:
     assert analyser.measurer is not None
-    state = session.state
-    blocks = state.evidence.blocks.get((well, field), {}).values()
+    ledger = session.ledger
+    blocks = ledger.blocks.get((well, field), {}).values()
     if (recorded := next((block for block in blocks if block.per_cell), None)) is None:
         return {}
     images = {}
     try:
-        for channel, number in state.progress.visits[well, field].items():
-            raw = session.image(state.progress.images[number])
+        for channel, number in ledger.progress.visits[well, field].items():
+            raw = session.image(ledger.progress.images[number])
             images[channel] = correct(raw, *analyser.corrections.get(channel, (None, None)))
         return same_cells(recorded, analyser.measurer.segment(images))
     except InputError:

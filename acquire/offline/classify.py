@@ -3,14 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ...models.classifier import SavedModel, load_model
 from ...models.features import FeatureFunction, Segmenter
-from ...models.untidy import has_signal
 from ..events import Decided, Imaged, Started
-from ..loop import CALLED, RunState, call_wells, conclude
+from ..goals import RunState
+from ..loop import conclude
 from ..microscope import Optics
 from ..plan import Channel, Layout, Plan, PlateMap, Site, Well
 from .model_input import ModelInput, read_input
@@ -41,12 +40,12 @@ def classify(
     """
     model = model if isinstance(model, SavedModel) else load_model(model)
     found = read_input(model, table, pixel_size_um, corrections, segmenter, features, jobs)
-    if model.description.get("unit") == "cell":
-        return _call_cells(model, _fold(found, None))
-    return call_wells(_fold(found, model))
+    unit = model.description.get("unit", "well")
+    estimate = _fold(found, model, unit).goal.estimate()
+    return estimate.table(("well", "field", "cell") if unit == "cell" else ("well",))
 
 
-def _fold(found: ModelInput, model: SavedModel | None) -> RunState:
+def _fold(found: ModelInput, model: SavedModel, unit: str) -> RunState:
     """The state of a run without controls that starts from the model and takes these fields."""
     sites: dict[str, list[Site]] = {}
     for well, field in found.fields:
@@ -59,7 +58,7 @@ def _fold(found: ModelInput, model: SavedModel | None) -> RunState:
     started = Started(
         seconds=0,
         versions={},
-        plan=Plan.model_construct(microscope="", channels=channels),
+        plan=Plan.model_construct(microscope="", channels=channels, unit=unit),
         layout=Layout(wells=wells, field_size_um=(0, 0)),
         plate_map=PlateMap(),
         optics=Optics(pixel_size_um=1, bit_depth=None, shape=(0, 0), identity={}),
@@ -77,28 +76,3 @@ def _fold(found: ModelInput, model: SavedModel | None) -> RunState:
             state.apply(image)
             state.apply(conclude(state, image, analysis, 0))
     return state
-
-
-def _call_cells(model: SavedModel, state: RunState) -> pd.DataFrame:
-    parts = [pd.DataFrame(columns=pd.Index(["well", "field", "cell", "lit", *model.columns]))]
-    for (well, field), blocks in state.evidence.blocks.items():
-        blocks = [block for block in blocks.values() if block.per_cell and len(block)]
-        columns = [name for block in blocks for name in block.columns]
-        if set(model.columns) <= set(columns):
-            place = {"well": well, "field": field, "cell": blocks[0].cell_ids}
-            values = np.hstack([block.values for block in blocks])
-            keys = pd.DataFrame(place | {"lit": has_signal(blocks[0])})
-            parts.append(pd.concat([keys, pd.DataFrame(values, columns=pd.Index(columns))], axis=1))
-    cells = pd.concat(parts[1:] or parts, ignore_index=True)
-    lit = cells["lit"].to_numpy(bool)
-    proba = np.full((len(cells), len(model.classes_)), np.nan)
-    if lit.any():
-        proba[lit] = model.predict_proba(cells.loc[lit])
-    confidence = proba.max(axis=1)
-    calls = {
-        "call": pd.Series(model.classes_[np.nan_to_num(proba).argmax(axis=1)]).where(lit),
-        "confidence": confidence,
-        "status": np.select([~lit, confidence >= CALLED], ["not expressed", "called"], "uncertain"),
-    }
-    calls |= {f"p_{name}": proba[:, k] for k, name in enumerate(model.classes_)}
-    return pd.concat([cells[["well", "field", "cell"]], pd.DataFrame(calls)], axis=1)

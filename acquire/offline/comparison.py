@@ -11,17 +11,17 @@ import pandas as pd
 
 from ...models.features import FeatureFunction, Segmenter
 from ..errors import InputError
-from ..loop import make_planner
+from ..goals import goal_for
 from ..plan import Plan, StrategySpec, write_table
+from ..planners import make_planner
 from ..record import SessionFolder, refuse_if_used
 from ..report.compare_curves import reach_table
-from ..run import Own, Strategy, with_strategy
+from ..session.assembly import Strategy, UserCode, with_strategy
 from .measured import MeasuredPlate, measure_plate
 from .parallel import workers
 from .scoring import Curve, Truth, calls_as_truth, read_truth
 
 _DEFAULT_TRUTH = "truth.csv"
-_COLUMNS = ["plate", "strategy", "setting", "seconds", "wrong", "expected"]
 
 
 @dataclass(frozen=True)
@@ -103,15 +103,13 @@ def compare(
                 f"{_truth_path(path, truth)} does not exist. Name another truth table."
             )
 
-    tables, notes, own = [], [], Own(None, segmenter, features)
+    tables, notes, own = [], [], UserCode(None, segmenter, features)
     with workers(scheduler, jobs) as run_all:
         for name, path in zip(_names(paths), paths, strict=True):
             plate = measure_plate(path, own=own, run_all=run_all)
             classes = _truth(plate, _truth_path(path, truth or _DEFAULT_TRUTH))
             if classes is None:
-                classes = calls_as_truth(
-                    plate.simulate("scan", stop=None, setting="pool", series=())
-                )
+                classes = calls_as_truth(plate.simulate("scan", stop=None))
                 if not classes:
                     raise InputError(
                         f"{path} has no truth table, and gives no calls. Add controls."
@@ -123,8 +121,10 @@ def compare(
             runs = [run for strategy in strategies for run in settings_of(strategy, plate)]
             results = run_all([partial(_trace, plate, classes, run, changes) for run in runs])
             for run, (points, _) in zip(runs, results, strict=True):
-                rows = [(name, *_label(run), *point) for point in points]
-                tables.append(pd.DataFrame(rows, columns=pd.Index(_COLUMNS)))
+                about = dict(
+                    zip(("plate", "strategy", "setting"), (name, *_label(run)), strict=True)
+                )
+                tables.append(pd.DataFrame([about | point for point in points]))
             if missing := max(missing for _, missing in results):
                 notes.append(
                     f"The record limited {name}: "
@@ -163,17 +163,18 @@ def settings_of(strategy: Strategy, plate: MeasuredPlate) -> list[Strategy]:
 
 def _usual_strategies(plans: Sequence[Plan]) -> list[str]:
     """The default strategy, and those of its rivals that these plans allow."""
-    names = ["expected-error", "scan", "scan-until-cells"]
-    if all(plan.unit == "well" for plan in plans):
-        names.append("scan-until-confident")
-    if all(plan.setting != "stream" for plan in plans):
-        names.append("random")
-    return names
+    names = ("expected-error", "scan", "scan-until-cells", "scan-until-confident", "random")
+    goals = {goal_for(plan) for plan in plans}
+    return [
+        name
+        for name in names
+        if not any(goal.refusal(name, by_scores=False, returns=name == "random") for goal in goals)
+    ]
 
 
 def _trace(
     plate: MeasuredPlate, truth: Truth, strategy: Strategy, changes: dict[str, Any]
-) -> tuple[list[tuple[float, float, float]], int]:
+) -> tuple[list[dict[str, float]], int]:
     curve = Curve(truth)
     state = plate.simulate(strategy, watch=curve, **changes)
     return curve.points, len(state.progress.struck_off)
@@ -195,7 +196,7 @@ def _truth_path(source: Path, name: str) -> Path:
 
 
 def _truth(plate: MeasuredPlate, path: Path) -> Truth | None:
-    unit = plate.started.plan.unit
+    unit = goal_for(plate.started.plan).unit
     if path.is_file():
         return read_truth(path, plate.started.layout, unit)
     return plate.truth if unit == "well" else None

@@ -14,30 +14,21 @@ from joblib import Memory
 from ...models.blocks import Block
 from ..errors import NotRecordedError
 from ..events import Event, Started
-from ..loop import (
-    Analysis,
-    Controller,
-    Data,
-    Journal,
-    Pipeline,
-    PixelAnalyser,
-    RunState,
-    SimulatedClock,
-    make_planner,
-)
+from ..goals import RunState
+from ..loop import Analysis, Data, Journal, PixelAnalyser
 from ..microscope import Frame, LightMeter
 from ..plan import Channel, Layout, Plan, Shot, Site
-from ..record import SessionFolder, StoredSession, input_files
-from ..run import (
-    Own,
+from ..record import input_files
+from ..results import SessionView
+from ..session.assembly import (
     Strategy,
+    UserCode,
     describe_run,
-    inputs_after_change,
-    load_labeller,
     load_start,
     make_analyser,
+    make_controller,
     optics_of,
-    with_strategy,
+    revised,
 )
 from ..specimens import Mounted, Specimen, SyntheticPlate, open_specimen
 from .parallel import Workers, workers
@@ -82,22 +73,12 @@ class MeasuredPlate:
             Keys of the plan to replace, of those that leave the fields and features as they are:
             `stop`, `seed`, `labeller`, `model`, `min_fields`, `timing` and the like.
         """
-        before = self.started.plan
-        plan, own = with_strategy(before.with_changes(**changes) if changes else before, strategy)
-        inputs = inputs_after_change(plan, before, self.inputs)
-        update = {"plan": plan, "own_strategy": Own(own).strategy_name, "real_time": False}
-        state = RunState(self.started.model_copy(update=update), load_start(inputs))
-        journal = _WatchedJournal(state, watch)
-        planner, clock = make_planner(plan, own), SimulatedClock()
-        pipeline = Pipeline(journal, clock, self._analyse, None)
-        controller = Controller(
-            journal,
-            planner,
-            _Lookup(self.analyses, state.layout),
-            clock,
-            pipeline,
-            load_labeller(plan, state.layout, inputs, planner),
-            with_error=False,
+        started, inputs, own = revised(self.started, self.inputs, strategy, changes)
+        started = started.model_copy(update={"own_strategy": UserCode(own).strategy_name})
+        state = RunState(started, load_start(inputs))
+        microscope = _Lookup(self.analyses, state.layout)
+        controller = make_controller(
+            _WatchedJournal(state, watch), microscope, self._analyse, inputs, UserCode(own)
         )
         while controller.step():
             pass
@@ -154,7 +135,7 @@ class _Lookup:
 def measure_plate(
     source: Plan | str | Path,
     *,
-    own: Own | None = None,
+    own: UserCode | None = None,
     run_all: Workers | None = None,
     cache: str | Path | None = None,
 ) -> MeasuredPlate:
@@ -170,12 +151,11 @@ def measure_plate(
     if run_all is None:
         with workers() as local:
             return measure_plate(source, own=own, run_all=local, cache=cache)
-    own = own or Own()
+    own = own or UserCode()
     specimen: Specimen
     if not isinstance(source, Plan) and Path(source).is_dir():
-        folder = SessionFolder(source)
-        session, inputs = StoredSession(folder), folder.inputs
-        started, specimen = _with_answers(session.state), Recording(session, folder)
+        session = SessionView.open(source)
+        started, specimen, inputs = _with_answers(session.state), Recording(session), session.inputs
     else:
         plan = source if isinstance(source, Plan) else Plan.load(source)
         specimen, inputs = open_specimen(plan), input_files(plan)

@@ -16,7 +16,8 @@ from ..errors import InputError
 from ..loop import Analysis, PixelAnalyser
 from ..plan import Plan, listing, name_key, read_table
 from ..record import input_files
-from ..run import load_corrections, mismatches
+from ..session.assembly import load_corrections
+from ..session.matching import mismatches
 from ..specimens import read_cell_table, read_header, read_image, read_image_index, signal_of
 from .measured import analyse_field
 from .parallel import workers

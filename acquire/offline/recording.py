@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 from ...models.blocks import Block
 from ..errors import InputError, NotRecordedError
 from ..events import Imaged
-from ..record import SessionFolder, StoredSession
+from ..results import SessionView
 from ..specimens import Specimen, read_image
 
 
 class Recording(Specimen):
     """Serves the images that a session took, and refuses the rest rather than invent them."""
 
-    def __init__(self, session: StoredSession, folder: SessionFolder) -> None:
+    def __init__(self, session: SessionView) -> None:
         state = session.state
         optics = state.started.optics
         self.pixel_size_um, self.bit_depth = optics.pixel_size_um, optics.bit_depth
@@ -24,8 +24,8 @@ class Recording(Specimen):
         self.available = None  # the planner must not learn which fields were recorded
         self._held = {}
         for image in state.progress.images.values():
-            key, path = (image.well, image.field, image.channel), folder.image_path(image)
-            block = state.evidence.blocks.get(key[:2], {}).get(image.channel)
+            key, path = (image.well, image.field, image.channel), session.record.image_path(image)
+            block = state.blocks.get(key[:2], {}).get(image.channel)
             if path is not None:
                 self._held[key] = path
             elif "columns" in state.started.measurer and block is not None:

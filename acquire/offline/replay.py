@@ -22,29 +22,26 @@ from ..events import (
     Stopped,
     Undone,
 )
-from ..loop import Halt, Journal, Labeller, Planner, RunState, decision_for, next_image
+from ..goals import Halt, RunState, goal_for
+from ..loop import Journal, Labeller, decision_for
 from ..microscope import OfflineMicroscope
-from ..record import (
-    SessionFolder,
-    SessionView,
-    StoredSession,
-    refuse_if_used,
-    write_results,
-)
-from ..run import (
-    Own,
-    Run,
+from ..planners import Planner, next_image
+from ..record import SessionFolder, refuse_if_used
+from ..results import SessionView, write_results
+from ..session.assembly import (
     Strategy,
+    UserCode,
     describe_measuring,
-    inputs_after_change,
     load_labeller,
     load_start,
     make_analyser,
-    mismatches,
     recorded_planner,
+    revised,
     versions,
-    with_strategy,
 )
+from ..session.driver import Driver
+from ..session.matching import mismatches
+from ..session.stored import StoredSession
 from ..specimens import Mounted
 from .answers import about_the_same_cells
 from .recording import Recording
@@ -87,9 +84,9 @@ def verify(
     """
     if out is not None:
         refuse_if_used(Path(out))
-    stored = SessionFolder(folder)
-    started, problems = stored.started, StoredSession(stored).problems
-    planner = recorded_planner(started, Own(strategy))
+    original = SessionView.open(folder)
+    stored, started, problems = original.record, original.record.started, original.problems
+    planner = recorded_planner(started, UserCode(strategy))
     labeller = load_labeller(started.plan, started.layout, stored.inputs, planner)
     state, mismatch, confirmed = RunState(started, stored.start_model()), None, 0
     with threadpool_limits(1):
@@ -132,8 +129,8 @@ def replay(
         Other keys of the plan to replace, such as `stop`, `segmentation` or `seed`.
     """
     refuse_if_used(Path(out))
-    stored = SessionFolder(folder)
-    original = StoredSession(stored)
+    original = SessionView.open(folder)
+    stored = original.record
     # An amended plan is replayed as it came to stand, from the first image on.
     last = [event for event in original.events if isinstance(event, Started | Amended)][-1]
     before = stored.started.model_copy(update={"plan": last.plan, "plate_map": last.plate_map})
@@ -143,31 +140,30 @@ def replay(
         )
     if features is not None and not callable(features):
         changes, features = changes | {"features": features}, None
-    plan, own_strategy = with_strategy(before.plan.with_changes(**changes), strategy)
-    own = Own(own_strategy, segmenter, features)
-    recording = Recording(original, stored)
-    inputs = inputs_after_change(plan, before.plan, stored.inputs)
-    update: dict[str, Any] = {
-        "plan": plan,
-        "real_time": False,
-        "replayed": True,
-        "versions": versions(),
-    }
-    if strategy is not None:
-        update["own_strategy"] = own.strategy_name
+    started, inputs, own_strategy = revised(before, stored.inputs, strategy, changes)
+    plan, own, recording = (
+        started.plan,
+        UserCode(own_strategy, segmenter, features),
+        Recording(original),
+    )
+    update: dict[str, Any] = {"replayed": True, "versions": versions()}
     if "columns" not in before.measurer:
         _refuse_lost_functions(before, own, changes)
         update["measurer"], update["needs"] = describe_measuring(plan, None, before.optics, own)
     elif segmenter or features or changes.keys() & {"features", "segmentation"}:
         raise InputError("This session is of a cell table, so its features cannot be changed.")
-    started = before.model_copy(update=update)
-    load_labeller(plan, started.layout, inputs, recorded_planner(started, own))
+    started = started.model_copy(update=update)
+    planner = recorded_planner(started, own)
+    load_labeller(plan, started.layout, inputs, planner)
     analyser = make_analyser(started, inputs, own)
-    if (start := load_start(inputs)) and (unfit := mismatches(start, started.measurer, plan.unit)):
+    if (start := load_start(inputs)) and (
+        unfit := mismatches(start, started.measurer, goal_for(plan).unit)
+    ):
         raise InputError(f"model: {' '.join(unfit)}")
 
     microscope = OfflineMicroscope(Mounted(recording, started.layout, plan.channels))
-    run = Run(SessionFolder.create(out, started, inputs), microscope, recording, own, report=report)
+    run = StoredSession(SessionFolder.create(out, started, inputs), planner)
+    driver = Driver(run.writer, microscope, recording, own, report=report)
     answers = list(
         about_the_same_cells(filter(_from_a_person, original.events), original, analyser)
     )
@@ -177,13 +173,14 @@ def replay(
             run.post(answers.pop(0))
 
     run.subscribe(answer_in_time)
-    return run.run()
+    driver.run()
+    return run
 
 
 def replay_notes(folder: str | Path) -> list[str]:
     """Why a replay of this session can differ from the record, apart from what is changed."""
     session = StoredSession(SessionFolder(folder))
-    measurer, notes = session.state.started.measurer, list(session.problems)
+    measurer, notes = session.ledger.started.measurer, list(session.problems)
     if "columns" not in measurer and measurer.get("outline_version", 1) != OUTLINE_VERSION:
         notes.append(
             "The release that recorded this session outlined cells differently. The replay "
@@ -198,7 +195,7 @@ def _from_a_person(event: Event) -> bool:
     )
 
 
-def _refuse_lost_functions(before: Started, own: Own, changes: Mapping[str, Any]) -> None:
+def _refuse_lost_functions(before: Started, own: UserCode, changes: Mapping[str, Any]) -> None:
     for key, given, instead in (
         ("segmenter", own.segmenter, "segmentation"),
         ("feature_function", own.features, "features"),
@@ -259,9 +256,9 @@ def _copy(stored: SessionFolder, state: RunState, out: Path, report: bool) -> No
             folder.append(event)
         with folder.writing():
             state.plan.save(folder.path / "plan.yaml")
-        view = SessionView(Journal(state))
+        view = SessionView(Journal(state), folder)
         folder.append(view.reported())
-        write_results(folder, view)
+        write_results(view)
     finally:
         folder.unlock()
     if report:

@@ -2,16 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..events import Asked, Decided, Event, Labelled, Stopped
-from ..loop import RunState, Subject, read_answers
-from ..plan import Layout, name_key
+from ..goals import RunState
+from ..ledger import Subject
+from ..loop import read_answers
+from ..plan import Layout
 
 # A curve has a point whenever the time has grown by this factor.
 _STEP = 1.01
@@ -28,50 +29,54 @@ def read_truth(path: Path, layout: Layout, unit: str = "well") -> Truth:
 
 def calls_as_truth(state: RunState) -> Truth:
     """A run's calls, to score other runs against where there is no truth."""
-    keys, proba, known = _calls(state)
-    classes = state.classes
-    return {key: classes[proba[row].argmax()] for key, row in keys.items() if known[row]}
+    estimate = state.goal.estimate()
+    return {key: call.name for key in estimate.subjects if (call := estimate.call(key))}
 
 
-def score(state: RunState, truth: Truth) -> tuple[float, float]:
-    """The share called wrongly, and the mean of 1 − confidence, of `truth`'s wells or cells.
+def score(state: RunState, truth: Truth) -> dict[str, float]:
+    """The share of `truth`'s subjects that are called `wrong`, and their mean of 1 − confidence.
 
-    Controls are left out. One without a call is wrong, and a cell not yet imaged has its prior.
+    Controls are left out. A subject without a call is wrong, and one not yet imaged has its prior.
+    A goal that lists hits also gets the numbers of `missed_hits` and `false_hits`.
     """
-    wells = {key: key if isinstance(key, str) else key[0] for key in truth}
-    scored = {key: name for key, name in truth.items() if wells[key] not in state.controls}
+    estimate = state.goal.estimate()
+    subjects = {(k, None, None) if isinstance(k, str) else k: name for k, name in truth.items()}
+    scored = {key: name for key, name in subjects.items() if key[0] not in state.controls}
     if not scored:
         raise InputError("Every well with a true class is a control, so there is nothing to score.")
-    if isinstance(next(iter(scored)), str) != (state.cells is None):
-        columns = "well, field, cell and class" if state.cells else "well and class"
-        raise InputError(f"With unit: {state.plan.unit}, the truth needs the columns {columns}.")
-    keys, proba, known = _calls(state)
-    if not proba.size:
-        return 1.0, 1.0
-    rows = np.array([keys.get(key, -1) for key in scored])
-    column = {name_key(name): k for k, name in enumerate(state.classes)}
-    columns = {name: column.get(name_key(name), -1) for name in set(scored.values())}
-    right = proba[rows].argmax(axis=1) == [columns[name] for name in scored.values()]
-    confidence = np.where(rows >= 0, proba[rows].max(axis=1), 1 / proba.shape[1])
-    return float(1 - (right & (rows >= 0) & known[rows]).mean()), float(1 - confidence.mean())
-
-
-def _calls(state: RunState) -> tuple[Mapping[Any, int], NDArray[np.float64], NDArray[np.bool_]]:
-    """Each well's or cell's row, the rows' probabilities, and which of them have a call."""
-    if state.cells is not None:
-        cells = state.cells.model.belief()
-        return state.cells.rows, cells.proba, (cells.labels >= 0) | (cells.taught > 1)
-    belief = state.model.belief()
-    known = (belief.seen | (belief.labels >= 0)) & bool(belief.classes)
-    return state.progress.index, belief.proba, known
+    if (next(iter(scored))[2] is None) != (state.kind.unit == "well"):
+        raise InputError(
+            f"With unit: {state.kind.unit}, the truth must give each {state.kind.unit} a class."
+        )
+    if not estimate.proba.size:
+        return {"wrong": 1.0, "expected": 1.0}
+    rows, matches = (
+        np.array([estimate.rows.get(key, -1) for key in scored]),
+        cache(estimate.matches),
+    )
+    calls = zip(estimate.proba[rows].argmax(axis=1).tolist(), scored.values(), strict=True)
+    right = np.array([matches(estimate.classes[k], name) for k, name in calls])
+    confidence = np.where(rows >= 0, estimate.proba[rows].max(axis=1), 1 / len(estimate.classes))
+    found = {
+        "wrong": float(1 - (right & (rows >= 0) & estimate.known[rows]).mean()),
+        "expected": float(1 - confidence.mean()),
+    }
+    if estimate.listed is not None:
+        is_hit = np.array([not matches(estimate.classes[0], name) for name in scored.values()])
+        listed = estimate.listed[rows]
+        found |= {
+            "missed_hits": int(sum(is_hit & ~listed)),
+            "false_hits": int(sum(listed & ~is_hit)),
+        }
+    return found
 
 
 @dataclass
 class Curve:
-    """Watches a simulated run, and keeps `points` of seconds, wrong and expected."""
+    """Watches a simulated run, and keeps `points` of its seconds and its `score`."""
 
     truth: Truth
-    points: list[tuple[float, float, float]] = field(default_factory=list)
+    points: list[dict[str, float]] = field(default_factory=list)
 
     def __call__(self, state: RunState, event: Event) -> None:
         now = state.progress.seconds
@@ -81,9 +86,9 @@ class Curve:
         else:
             wanted = isinstance(event, Asked | Labelled | Stopped)
         if wanted:
-            if self.points and self.points[-1][0] == round(now, 6):
+            if self.points and self.points[-1]["seconds"] == round(now, 6):
                 self.points.pop()
-            self.points.append((round(now, 6), *score(state, self.truth)))
+            self.points.append({"seconds": round(now, 6)} | score(state, self.truth))
 
 
 def _marks(seconds: float) -> int:

@@ -6,7 +6,7 @@ the names and types of its keys are checked.
 
 import operator
 from functools import cache, reduce
-from types import UnionType
+from types import GenericAlias, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
 from pydantic import AfterValidator, BaseModel, TypeAdapter, WrapValidator, create_model
@@ -22,7 +22,7 @@ def _without_rules(kind: Any) -> Any:
     if origin in (Union, UnionType):
         return reduce(operator.or_, map(_without_rules, parts))
     if origin in (tuple, dict):
-        return origin[tuple(map(_without_rules, parts))]
+        return GenericAlias(origin, tuple(map(_without_rules, parts)))
     if not (isinstance(kind, type) and issubclass(kind, BaseModel)):
         return kind
     fields: dict[str, Any] = {

@@ -14,12 +14,11 @@ from ...models.features import spare_a_core
 from ..errors import InputError
 from ..events import Paused
 from ..plan import Plan
-from ..record import StoredSession, open_session
-from ..session import Session, demo_plan
+from ..record import session_folder
+from ..session import Session, StoredSession, demo_plan, open_session
 from .canvas import Canvas
 from .fields import plain
 from .label import LabelPage
-from .reader import session_folder
 from .results import Results
 from .runner import SPEED, Runner
 from .setup import SetupPage
@@ -155,7 +154,8 @@ class Dock(QWidget):
         """Take a dropped session, since napari would ask which reader should open a folder."""
         if not isinstance(event, QDropEvent) or self.closed:
             return False
-        folder = session_folder([url.toLocalFile() for url in event.mimeData().urls()])
+        urls = event.mimeData().urls()
+        folder = session_folder(Path(urls[0].toLocalFile())) if len(urls) == 1 else None
         if folder is not None:
             event.acceptProposedAction()
             if event.type() == QEvent.Type.Drop:

@@ -14,8 +14,8 @@ from ...models.features import correct
 from ..errors import InputError
 from ..events import Imaged, Started
 from ..plan import Channel
-from ..record import StoredSession
-from ..run import Own, make_analyser
+from ..session import StoredSession
+from ..session.assembly import UserCode, make_analyser
 
 # Green, blue and magenta stay apart for most colour-blind eyes, which green and red do not.
 _COLOURS = {"pattern": "green", "nuclei": "bop blue"}
@@ -88,7 +88,9 @@ def find_cells(
     """The label image, as the run finds it. None if that takes the user's own segmenter."""
     measuring = started.measurer | {"feature_function": None}
     try:
-        analyser = make_analyser(started.model_copy(update={"measurer": measuring}), inputs, Own())
+        analyser = make_analyser(
+            started.model_copy(update={"measurer": measuring}), inputs, UserCode()
+        )
         corrected = {
             name: correct(raw, *analyser.corrections[name]) if name in analyser.corrections else raw
             for name, raw in pixels.items()

@@ -11,9 +11,9 @@ from skimage.measure import regionprops
 
 from ..errors import InputError
 from ..events import Imaged
-from ..loop import Example, Subject
-from ..record import StoredSession
+from ..ledger import Example, Subject
 from ..report.examples import crop, stretch
+from ..session import StoredSession
 from .fields import find_cells
 from .snapshot import Visit
 
@@ -109,7 +109,7 @@ class Gallery:
                 return None  # the file is lost, as the user was told on opening the session
             state, centre = self._session.state, (0.5, 0.5)
             if example.centre_px is None:
-                blocks = dict(state.evidence.blocks.get((example.well, example.field), {}))
+                blocks = dict(state.blocks.get((example.well, example.field), {}))
                 cut = crop(pixels, blocks, state.started.optics.pixel_size_um)
             else:
                 cut = example.crop(pixels, self._side_px)

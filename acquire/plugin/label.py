@@ -13,7 +13,7 @@ from qtpy.QtGui import QKeySequence, QShowEvent
 from qtpy.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QWidget
 
 from ..plan import name_key
-from ..record import StoredSession
+from ..session import StoredSession
 from .gallery import Card, Gallery, Tile
 from .plate import class_looks
 from .tasks import Lane, notify

@@ -5,6 +5,7 @@ from dataclasses import replace
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QComboBox, QSizePolicy, QStackedWidget, QWidget
 
+from ..goals import goal_for
 from ..report import wording
 from ..report.wells import MARKS, WellView
 from .charts import Chances, ErrorPlot
@@ -128,7 +129,7 @@ class Overview(QWidget):
             chosen = chosen if chosen in fields else next(iter(good), None)
             self.fields.setCurrentIndex(max(self.fields.findData(chosen), 0))
         self.fields.setVisible(bool(fields))
-        self.label.setVisible(bool(fields) and snapshot.started.plan.unit == "well")
+        self.label.setVisible(bool(fields) and goal_for(snapshot.started.plan).unit == "well")
 
 
 def _look(well: WellView, looks: dict[str, Look]) -> Look:

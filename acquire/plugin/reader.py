@@ -4,23 +4,15 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..record.folder import LOG
+from ..record import session_folder
 
 Paths = str | Path | Sequence[str | Path]
 
 
-def session_folder(paths: Paths) -> Path | None:
-    """The session that one path stands for, if any."""
-    found = [Path(paths)] if isinstance(paths, str | Path) else [Path(one) for one in paths]
-    if len(found) != 1:
-        return None
-    folder = found[0].parent if found[0].name == LOG else found[0]
-    return folder if (folder / LOG).is_file() else None
-
-
 def get_reader(path: Paths) -> Callable[[Paths], list[tuple[Any, ...]]] | None:
     """napari's entry point: a function that reads `path`, if it is a session."""
-    folder = session_folder(path)
+    paths = [path] if isinstance(path, str | Path) else path
+    folder = session_folder(Path(paths[0])) if len(paths) == 1 else None
     return None if folder is None else lambda _: _read(folder)
 
 
@@ -40,10 +32,10 @@ def _stacks(folder: Path) -> list[tuple[Any, ...]]:
     import dask.array
     from dask.delayed import delayed
 
-    from ..record import open_session
+    from ..results import SessionView
     from .fields import layer_settings
 
-    session = open_session(folder)
+    session = SessionView.open(folder)
     layers = []
     optics, channels = session.state.started.optics, session.plan.channels
     wanted = layer_settings(channels, optics.pixel_size_um, assumed=optics.pixel_size_assumed)

@@ -9,8 +9,8 @@ from qtpy.QtGui import QDesktopServices
 from qtpy.QtWidgets import QMenu, QPushButton, QWidget
 
 from ..export import Exported, export
-from ..record import StoredSession
 from ..report import write_report
+from ..session import StoredSession
 from .fields import plain
 from .tasks import Lane, notify
 from .widgets import button, choose_path, row

@@ -6,9 +6,10 @@ from itertools import takewhile
 from typing import Any
 
 from ..events import Decided, Imaged, Paused, Started, Stopped
-from ..loop import Journal, RunState
-from ..record import SessionView, StoredSession
+from ..goals import RunState
+from ..loop import Journal
 from ..report.wells import WellView, classes_shown, describe_wells
+from ..results import SessionView
 
 Visit = tuple[Imaged, ...]
 """The images of one field."""
@@ -52,7 +53,7 @@ class Snapshot:
 class Mirror:
     """A fold of a session's events for one thread of the display. The stage never waits for it."""
 
-    def __init__(self, session: StoredSession) -> None:
+    def __init__(self, session: SessionView) -> None:
         self._session = session
         self._state = self._begin()
 
@@ -68,7 +69,7 @@ class Mirror:
             self._state = self._begin()
         for event in events[len(self._state.events) :]:
             self._state.apply(event)
-        return _snapshot(SessionView(Journal(self._state)))
+        return _snapshot(SessionView(Journal(self._state), self._session.record))
 
 
 def _snapshot(view: SessionView) -> Snapshot:

@@ -6,7 +6,7 @@ from functools import partial
 from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QSlider, QWidget
 
-from ..record import StoredSession
+from ..session import StoredSession
 from . import fields
 from .canvas import Canvas
 from .overview import Overview

@@ -1,19 +1,13 @@
-"""The session folder: its log, images and tables, and how to open it."""
+"""The session folder as bytes: its log, its images and its copies of the plan's files."""
 
-from .folder import SessionFolder, input_files, refuse_if_used
-from .results import write_results
+from .folder import SessionFolder, input_files, refuse_if_used, session_folder
 from .sources import keep_source, read_source
-from .stored import StoredSession, open_session
-from .view import SessionView
 
 __all__ = [
     "SessionFolder",
-    "SessionView",
-    "StoredSession",
     "input_files",
     "keep_source",
-    "open_session",
     "read_source",
     "refuse_if_used",
-    "write_results",
+    "session_folder",
 ]

@@ -1,12 +1,12 @@
 """The session folder on disk, and the lock that lets one process write it."""
 
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
 from ...models.blocks import Block
@@ -15,7 +15,6 @@ from ...models.files import write_file
 from ..errors import InputError, SessionError
 from ..events import Amended, Event, Imaged, Reported, Started
 from ..formats import encode
-from ..loop import Data, RunState
 from ..plan import Light, Plan
 from ..specimens import read_image
 from .images import encode_image, image_name
@@ -24,8 +23,6 @@ from .log import LogContents, LogWriter, damage, read_log
 LOG = "log.jsonl"
 _LOCK = "session.lock"
 _LATEST = "latest.json"
-
-_log = logging.getLogger(__name__)
 
 
 class _Latest(BaseModel):
@@ -41,6 +38,12 @@ def input_files(plan: Plan) -> dict[str, Path]:
     for index, channel in enumerate(plan.channels):
         files |= {f"dark-{index}": channel.dark, f"flat-{index}": channel.flat}
     return {name: path for name, path in files.items() if path is not None}
+
+
+def session_folder(path: Path) -> Path | None:
+    """The session that a folder or a log's file stands for, if any."""
+    folder = path.parent if path.name == LOG else path
+    return folder if (folder / LOG).is_file() else None
 
 
 def refuse_if_used(path: Path) -> None:
@@ -134,27 +137,12 @@ class SessionFolder:
         """The saved model that the session began from, if any."""
         return load_model(self.inputs["model"]) if self.started.plan.model else None
 
-    def fold(self) -> RunState:
-        """The state after the log's events, or after as many of them as can be taken in."""
-        events, start, path = self.log.events, self.start_model(), self.path / LOG
-        state = RunState(self.started, start)
-        for line, event in enumerate(events[1:], 2):
-            if not state.follows(event):
-                problem = damage(path, line)
-            else:
-                try:
-                    state.apply(event)
-                    continue
-                except Exception as error:  # noqa: BLE001 - whatever a model raises
-                    _log.debug("Line %d of %s could not be taken in", line, path, exc_info=True)
-                    problem = (
-                        f"nextfield failed at line {line} of {path} ({error!r}). That is a fault "
-                        "in nextfield, and the record is whole. The results shown end there. "
-                        "Keep the folder as it is, and report this so that it can be mended."
-                    )
-            self.log = replace(self.log, events=events[: line - 1], problem=problem, read_only=True)
-            return RunState.fold(self.log.events, start)
-        return state
+    def end_before(self, line: int) -> None:
+        """Read no further than this, since the line does not follow from those before it."""
+        problem = damage(self.path / LOG, line)
+        self.log = replace(
+            self.log, events=self.log.events[: line - 1], problem=problem, read_only=True
+        )
 
     @property
     def locked(self) -> bool:
@@ -210,7 +198,7 @@ class SessionFolder:
         """The results that were kept after exactly this many events, if any were."""
         return self._latest.results if self._latest and self._latest.events == events else None
 
-    def save_image(self, event: Imaged, data: Data) -> str | None:
+    def save_image(self, event: Imaged, data: NDArray | Block) -> str | None:
         """Store an image for good. A cell table's rows are in the log instead."""
         if isinstance(data, Block):
             return None
@@ -228,7 +216,7 @@ class SessionFolder:
         """An image's file. It follows from the event, so a log cannot point outside the folder."""
         return None if event.path is None else self.path / image_name(event)
 
-    def load_image(self, event: Imaged) -> Data | None:
+    def load_image(self, event: Imaged) -> NDArray | None:
         """An image's pixels, or None if its file is missing or unreadable."""
         path = self.image_path(event)
         try:

@@ -13,9 +13,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 from scipy import special
 
-from ..loop import RunState
+from ...models.classifier import HiddenControls
+from ..ledger import Ledger
 from .examples import data_address
-from .hidden_controls import HiddenControls
 
 _LINE, _ACCENT, _QUIET = "#2F5F98", "#D9661F", "#8A9099"
 _PERCENT = FuncFormatter(lambda value, _: f"{100 * value:.3g}%")
@@ -23,11 +23,11 @@ _LEAST_ERROR = 1e-4
 _CONFIDENCE_BOUNDS = (0, 0.5, 0.75, 0.9, 0.98, np.inf)
 
 
-def error_over_time(state: RunState, summary: Mapping[str, Any]) -> str | None:
+def error_over_time(ledger: Ledger, summary: Mapping[str, Any]) -> str | None:
     """The expected error that each decision saw, and the last one."""
     points = [
         (decision.seconds, decision.expected_error)
-        for decision in state.progress.decisions
+        for decision in ledger.progress.decisions
         if decision.expected_error is not None
     ]
     if not points:
@@ -37,12 +37,12 @@ def error_over_time(state: RunState, summary: Mapping[str, Any]) -> str | None:
     figure, axes = _chart(5.4, 3.5)
     axes.step(seconds, errors, where="post", color=_LINE)
     axes.plot(seconds[-1], errors[-1], "o", color=_LINE)
-    target = state.plan.stop.expected_error
+    target = ledger.plan.stop.expected_error
     if target:
         axes.axhline(target, color=_QUIET, ls="--", lw=1, label="Target")
-    if floor_s := [decision.seconds for decision in state.progress.decisions if decision.blind]:
+    if floor_s := [decision.seconds for decision in ledger.progress.decisions if decision.blind]:
         axes.axvline(floor_s[-1], color=_QUIET, ls=":", lw=1, label="Last image of the blind floor")
-    if answers_s := [answer.seconds for answer in state.answers.given]:
+    if answers_s := [answer.seconds for answer in ledger.answers.given]:
         on_axis = axes.get_xaxis_transform()
         heights = np.full(len(answers_s), 0.02)
         axes.plot(answers_s, heights, "|", color=_ACCENT, transform=on_axis, label="Answers")
@@ -56,14 +56,14 @@ def error_over_time(state: RunState, summary: Mapping[str, Any]) -> str | None:
     return _address(figure)
 
 
-def stage_path(state: RunState) -> str | None:
+def stage_path(ledger: Ledger) -> str | None:
     """Every move, coloured by its time."""
-    images = list(state.progress.images.values())
+    images = list(ledger.progress.images.values())
     if not images:
         return None
     places_mm = np.array([(image.x_um, image.y_um) for image in images]) / 1000
     seconds = np.array([image.seconds for image in images])
-    wells = state.layout.wells
+    wells = ledger.layout.wells
     planned_mm = np.array([(s.x_um, s.y_um) for well in wells for s in well.sites]) / 1000
     figure, axes = _chart(5.4, 3.5)
     axes.plot(*planned_mm.T, "s", color="#DDE0E4", ms=3 if len(wells) < 400 else 1, zorder=0)

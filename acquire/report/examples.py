@@ -17,7 +17,7 @@ from scipy import ndimage
 from ...models.blocks import Block
 from ..errors import InputError
 from ..events import Imaged
-from ..record import StoredSession
+from ..results import SessionView
 from .wells import WellView
 
 _SHOWN_PX = 128
@@ -38,13 +38,11 @@ class Example:
 class Examples:
     """Cuts examples. An image whose file is lost is passed over."""
 
-    def __init__(self, session: StoredSession) -> None:
+    def __init__(self, session: SessionView) -> None:
         self._session = session
         state = session.state
         progress, pattern = state.progress, state.plan.pattern.name
-        counts = [
-            block.cells for blocks in state.evidence.blocks.values() for block in blocks.values()
-        ]
+        counts = [block.cells for blocks in state.blocks.values() for block in blocks.values()]
         self._usual_cells = round(np.median(counts)) if counts else None
         self._images: dict[str, list[Imaged]] = defaultdict(list)
         taken = (progress.images.get(visit.get(pattern, -1)) for visit in progress.visits.values())
@@ -90,7 +88,7 @@ class Examples:
                 pixels = self._session.image(image)
             except InputError:
                 continue
-            blocks = state.evidence.blocks.get((well, image.field), {})
+            blocks = state.blocks.get((well, image.field), {})
             cut = crop(pixels, blocks, optics.pixel_size_um, self._usual_cells, only and only[1])
             width_um = None if optics.pixel_size_assumed else len(cut) * optics.pixel_size_um
             yield Example(_as_address(cut), well, image.field, width_um, note)

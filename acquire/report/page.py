@@ -10,11 +10,10 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ...models.files import write_file
 from ..errors import SessionError
-from ..record import StoredSession, open_session
+from ..results import SessionView
 from . import charts, wording
 from .colours import class_colours
 from .examples import Examples, data_address
-from .hidden_controls import check_hidden_controls
 from .plate_picture import draw_cells, draw_plate
 from .spending import count_spending
 from .wells import MARKS, WellView, arrange, classes_shown, describe_wells, most_in_need
@@ -25,10 +24,10 @@ _WELLS_WITH_PICTURES = 16
 _WELLS_LISTED = 200
 
 
-def write_report(session: str | Path | StoredSession) -> Path:
+def write_report(session: str | Path | SessionView) -> Path:
     """Write `report.html` and `plate.png` into a session's folder, and return the report's path."""
-    if not isinstance(session, StoredSession):
-        session = open_session(session)
+    if not isinstance(session, SessionView):
+        session = SessionView.open(session)
     pages = Environment(
         loader=FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,
@@ -60,7 +59,7 @@ def _title(summary: dict[str, Any], can_call: bool) -> str:
     return title + f"; expected error {wording.percent(summary['expected_error'], 1)}" * can_call
 
 
-def _contents(session: StoredSession) -> dict[str, Any]:
+def _contents(session: SessionView) -> dict[str, Any]:
     state, summary = session.state, session.summary
     classes = classes_shown(session)
     colours = class_colours(classes)
@@ -69,16 +68,14 @@ def _contents(session: StoredSession) -> dict[str, Any]:
     examples = Examples(session)
     each = min(8, max(_PICTURES_OF_CLASSES // max(len(classes), 1), 1))
     grid, title = arrange(state.layout, wells), _title(summary, len(classes) > 1)
-    cells = session.cells if state.cells else None
+    cells = session.cells if "cells" in state.kind.tables else None
     if cells is None:
-        hidden = check_hidden_controls(state.model.belief())
         class_examples = {name: examples.of_class(name, wells, each) for name in classes}
     else:
-        hidden = None
         class_examples = {
             k: examples.of_cells(cells.loc[cells["call"] == k], each) for k in classes
         }
-    cell_map = None
+    hidden, cell_map = state.goal.hidden_controls(), None
     if cells is not None and len(cells) and len(wells) == 1:
         cell_map = draw_cells(cells, colours, title)
     return {
@@ -115,7 +112,7 @@ def _contents(session: StoredSession) -> dict[str, Any]:
     }
 
 
-def _screen(session: StoredSession, examples: Examples) -> dict[str, Any]:
+def _screen(session: SessionView, examples: Examples) -> dict[str, Any]:
     hits = session.hits
     hits = hits.assign(
         unmeasured=hits["hit"].isna() & ~hits["status"].isin(["not imaged", "junk", "excluded"]),
@@ -139,10 +136,11 @@ def _screen(session: StoredSession, examples: Examples) -> dict[str, Any]:
 
 
 def _series(
-    session: StoredSession, wells: list[WellView]
+    session: SessionView, wells: list[WellView]
 ) -> list[tuple[dict[str, Any], list[WellView]]]:
-    found = zip(session.summary.get("transitions", ()), session.state.series, strict=False)
-    return [(switch, [wells[index] for index in series]) for switch, series in found]
+    found = zip(session.summary.get("transitions", ()), session.layout.series, strict=False)
+    index = session.state.progress.index
+    return [(switch, [wells[index[name]] for name in series]) for switch, series in found]
 
 
 def _as_yaml(settings: dict[str, Any]) -> str:

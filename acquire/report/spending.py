@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ..loop import RunState, total_s
+from ..ledger import Ledger, total_s
 from .wells import WellView
 
 _ACTIVITIES = {
@@ -27,9 +27,9 @@ class Spending:
     brightest_well_s: float
 
 
-def count_spending(state: RunState, wells: Sequence[WellView]) -> Spending:
+def count_spending(ledger: Ledger, wells: Sequence[WellView]) -> Spending:
     """Add up the images' own durations."""
-    progress = state.progress
+    progress = ledger.progress
     images = progress.images.values()
     by_activity: dict[str, float] = {
         name: sum(getattr(image.durations, part) for image in images)
@@ -42,7 +42,7 @@ def count_spending(state: RunState, wells: Sequence[WellView]) -> Spending:
     field_light_s: dict[tuple[str, int], float] = defaultdict(float)
     light_by_channel = dict.fromkeys(progress.channels, 0.0)
     for image in images:
-        if image.well in state.controls:
+        if image.well in ledger.controls:
             purpose = "Control wells"
         elif progress.decisions[image.number].blind:
             purpose = "Other wells: the blind floor"

@@ -6,10 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..loop import CALLED, FAILURES, total_s
+from ..goals import CALLED
+from ..ledger import FAILURES, total_s
 from ..plan import Layout
 from ..plan.wells import ROWS
-from ..record import SessionView
+from ..results import SessionView
 from .colours import ink_on
 from .wording import count, percent
 
@@ -101,10 +102,7 @@ class Grid:
 def classes_shown(session: SessionView) -> list[str]:
     """The known classes, and then any call that is none of them, such as a screen's `hit`."""
     carried = session.state.started.plate_map.columns
-    scored = [
-        name[2:] for name in session.calls.columns if name[:2] == "p_" and name not in carried
-    ]
-    return list(dict.fromkeys([*session.state.classes, *scored]))
+    return [name[2:] for name in session.calls.columns if name[:2] == "p_" and name not in carried]
 
 
 def describe_wells(session: SessionView) -> list[WellView]:
@@ -118,7 +116,7 @@ def describe_wells(session: SessionView) -> list[WellView]:
             faults[image.well][quality] += 1
     columns = state.started.plate_map.columns
     # An earlier release recorded estimates as `cells`, so the counts are taken from the log.
-    (cells, counted_fields), seen = state.evidence.outcomes.cells(), state.model.belief().seen
+    (cells, counted_fields), seen = state.outcomes.cells(), state.outcomes.seen
     wells = []
     for number, found in enumerate(session.calls.to_dict("records")):
         row: dict[str, Any] = {str(key): value for key, value in found.items()}

@@ -1,9 +1,8 @@
-"""A run on a microscope: checking the plan, connecting, and driving the loop into a folder."""
+"""Sessions that are written to: assembling a run, driving it into a folder, and taking answers.
 
-from .connection import check
-from .demo import demo_plan
-from .forecast import Forecast
-from .session import Session
-from .testshot import TestShot, take_test_shot
+Names are imported when first used, so that offline work loads nothing that reaches hardware.
+"""
 
-__all__ = ["Forecast", "Session", "TestShot", "check", "demo_plan", "take_test_shot"]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..events import Amended, Started
-from ..loop import RunState
+from ..ledger import Ledger
 from ..plan import (
     Layout,
     Plan,
@@ -44,7 +44,7 @@ class Edits:
     notices: tuple[str, ...]
 
 
-def find_edits(folder: Path, state: RunState, given: Path | None = None) -> Edits:
+def find_edits(folder: Path, ledger: Ledger, given: Path | None = None) -> Edits:
     """Read the session's own `plan.yaml`, and the `given` plan file if there is one.
 
     Raises
@@ -52,7 +52,7 @@ def find_edits(folder: Path, state: RunState, given: Path | None = None) -> Edit
     InputError
         Naming each changed key that a run cannot take once it has begun.
     """
-    own_file, before, source = folder / "plan.yaml", state.plan, read_source(folder)
+    own_file, before, source = folder / "plan.yaml", ledger.plan, read_source(folder)
     plan = _edited(before, own_file, before.keys_to_save(folder.resolve()))
     if given is not None and given.resolve() != own_file.resolve():
         # A fixed key that has not been edited is left alone, since --seed may have overridden it.
@@ -67,15 +67,15 @@ def find_edits(folder: Path, state: RunState, given: Path | None = None) -> Edit
     reads_labels = given is not None or plan.labels != before.labels
     notices = [] if given else [*_changed_source(folder, source, own_file)]
     if not reads_labels:
-        notices += _changed_plate_map(folder, state)
+        notices += _changed_plate_map(folder, ledger)
     return Edits(plan, reads_labels, tuple(notices))
 
 
-def amendment(state: RunState, edits: Edits, specimen: Specimen | None) -> Amended | None:
+def amendment(ledger: Ledger, edits: Edits, specimen: Specimen | None) -> Amended | None:
     """The event that puts the edits into effect, or None if they change nothing."""
-    before, plan, layout = state.started, edits.plan, state.layout
+    before, plan, layout = ledger.started, edits.plan, ledger.layout
     # The start's own plate map is taken, since the ends of series only stand in for controls.
-    logged = [event for event in state.events if isinstance(event, Started | Amended)][-1]
+    logged = [event for event in ledger.events if isinstance(event, Started | Amended)][-1]
     plate_map = logged.plate_map
     excluded = logged.excluded if isinstance(logged, Amended) else layout.excluded
     if edits.reads_labels and (plan.labels or before.plan.labels):
@@ -98,7 +98,7 @@ def amendment(state: RunState, edits: Edits, specimen: Specimen | None) -> Amend
     if not changes and plan == before.plan:
         return None
     return Amended(
-        seconds=state.progress.seconds,
+        seconds=ledger.progress.seconds,
         plan=plan,
         plate_map=plate_map,
         excluded=excluded,
@@ -106,18 +106,18 @@ def amendment(state: RunState, edits: Edits, specimen: Specimen | None) -> Amend
     )
 
 
-def still_to_visit(state: RunState) -> Started:
+def still_to_visit(ledger: Ledger) -> Started:
     """The session's start as the microscope must now see it, without the excluded wells."""
-    amended = [event for event in state.events if isinstance(event, Amended)]
+    amended = [event for event in ledger.events if isinstance(event, Amended)]
     if not amended:
-        return state.started
-    gone = state.progress.excluded
-    wells = tuple(well for i, well in enumerate(state.layout.wells) if not gone[i])
-    kept = {name: getattr(state.layout, name) for name in Layout.model_fields}
+        return ledger.started
+    gone = ledger.progress.excluded
+    wells = tuple(well for i, well in enumerate(ledger.layout.wells) if not gone[i])
+    kept = {name: getattr(ledger.layout, name) for name in Layout.model_fields}
     layout = Layout.model_validate(kept | {"wells": wells, "excluded": amended[-1].excluded})
-    labels = {well: name for well, name in state.controls.items() if layout.find(well)}
-    plate_map = state.started.plate_map.model_copy(update={"labels": labels})
-    return state.started.model_copy(update={"layout": layout, "plate_map": plate_map})
+    labels = {well: name for well, name in ledger.controls.items() if layout.find(well)}
+    plate_map = ledger.started.plate_map.model_copy(update={"labels": labels})
+    return ledger.started.model_copy(update={"layout": layout, "plate_map": plate_map})
 
 
 def _edited(
@@ -187,12 +187,14 @@ def _changed_source(folder: Path, source: Source, own_file: Path) -> Iterator[st
         )
 
 
-def _changed_plate_map(folder: Path, state: RunState) -> Iterator[str]:
-    labels = state.plan.labels
+def _changed_plate_map(folder: Path, ledger: Ledger) -> Iterator[str]:
+    labels = ledger.plan.labels
     if labels is None or labels.file is None or not labels.file.is_file():
         return
     try:
-        changes = _control_changes(state.started.plate_map, load_labels(state.plan, state.layout))
+        changes = _control_changes(
+            ledger.started.plate_map, load_labels(ledger.plan, ledger.layout)
+        )
     except InputError:
         changes = ["it can no longer be read"]
     if changes:

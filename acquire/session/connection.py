@@ -8,11 +8,11 @@ from typing import Any
 
 from ..errors import InputError
 from ..events import Started
-from ..loop import make_planner
 from ..microscope import CoreMicroscope, Microscope, Optics, load_rig
 from ..plan import Layout, Plan, refuse
-from ..run import Own, Problems, describe_run, optics_of
+from ..planners import make_planner
 from ..specimens import Mounted, open_specimen
+from .assembly import Problems, UserCode, describe_run, optics_of
 from .forecast import Forecast
 from .paced import PacedMicroscope
 
@@ -23,7 +23,7 @@ Confirm = bool | Callable[[Forecast], bool]
 class Connection:
     """A microscope that has been reached, and that has not moved."""
 
-    def __init__(self, plan: Plan, core: Any = None, own: Own | None = None) -> None:
+    def __init__(self, plan: Plan, core: Any = None, own: UserCode | None = None) -> None:
         problems = Problems()
         rig = problems.attempt(lambda: load_rig(plan.microscope))
         self.specimen = plan.specimen and problems.attempt(lambda: open_specimen(plan))
@@ -38,7 +38,7 @@ class Connection:
         """The scale and shape of the images to come."""
         return optics_of(self.specimen) if self.specimen else self._scope.optics
 
-    def describe(self, own: Own, *, real_time: bool = False) -> Started:
+    def describe(self, own: UserCode, *, real_time: bool = False) -> Started:
         """The first event of a new session, unless the plan does not fit the rig."""
         started = describe_run(
             self._plan,
@@ -62,6 +62,8 @@ class Connection:
             {**optics.identity, "pixel size in µm": optics.pixel_size_um, "shape": optics.shape}
             for optics in (started.optics, self.optics)
         )
+        if self.specimen:  # Its pictures go on being measured at the size that the session took.
+            now["pixel size in µm"] = then["pixel size in µm"]
         problems = [
             f"the {name} was {then.get(name)} and is now {now.get(name)}. Set it back."
             for name in then | now
@@ -113,4 +115,4 @@ def check(plan: Plan, *, out: str | Path = ".", core: Any = None) -> Forecast:
         With every problem that was found.
     """
     with closing(Connection(plan, core)) as connection:
-        return Forecast.of(connection.describe(Own()), connection.rig, out)
+        return Forecast.of(connection.describe(UserCode()), connection.rig, out)

@@ -6,12 +6,11 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
 from ..events import Started
-from ..loop import Everything, RunState, everything
+from ..goals import goal_for
+from ..ledger import Everything, Ledger, everything
 from ..microscope import Rig
-from ..plan import listing, name_key
+from ..plan import listing
 from ..report.wording import time as duration
 
 _BYTES_PER_PIXEL = 2
@@ -44,7 +43,7 @@ class Forecast:
     @classmethod
     def of(cls, started: Started, rig: Rig, out: str | Path = ".") -> "Forecast":
         """The forecast for a run that would be stored in `out`."""
-        state, out = RunState(started), Path(out).absolute()
+        state, out = Ledger(started), Path(out).absolute()
         most = everything(state)
         pixel_bytes = 4 if started.optics.bit_depth is None else _BYTES_PER_PIXEL
         image_bytes = (
@@ -85,12 +84,7 @@ class Forecast:
                 "treatments and not like controls. Every well with a class is taken as known, and "
                 "is not called. Add a column called class, and fill it in only for the controls."
             )
-        if plan.negative and _are_bunched(started):
-            found.append(
-                "The negative controls lie close together, so a trend across the plate could not "
-                "be told from a real effect. Spread them over the plate, from side to side and "
-                "from top to bottom."
-            )
+        found += goal_for(plan).advice(started)
         can_count = "columns" in started.measurer or any(c.role == "nuclei" for c in plan.channels)
         if plan.min_cells and not can_count:
             found.append("Without a nuclei channel, min_cells counts bright patches, not cells.")
@@ -150,14 +144,3 @@ def _looks_like_layout(started: Started) -> bool:
     alone = sum(count == 1 for count in wells.values())
     is_full = wells.total() > 0.75 * len(started.layout.wells)
     return len(wells) > _MOST_USUAL_CLASSES and (alone > len(wells) / 2 or is_full)
-
-
-def _are_bunched(started: Started) -> bool:
-    """Whether a screen's negative controls span under half of the plate along X or Y."""
-    negative, labels = name_key(started.plan.negative or ""), started.plate_map.labels
-    wells = started.layout.wells
-    places_um = np.array([(well.sites[0].x_um, well.sites[0].y_um) for well in wells])
-    controls = [name_key(labels.get(well.name, "")) == negative for well in wells]
-    return any(controls) and bool(
-        (2 * np.ptp(places_um[controls], axis=0) < np.ptp(places_um, axis=0)).any()
-    )

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ..errors import StoppedError
-from ..loop.costs import Costs
+from ..ledger import Costs
 from ..microscope import Frame, LightMeter, Microscope
 from ..plan import Shot, Timing
 

@@ -7,17 +7,23 @@ from typing import Any, Self
 
 from ...models.features import FeatureFunction, Segmenter
 from ..errors import SessionError
-from ..loop import OwnStrategy
+from ..events import Decided
+from ..goals import RunState
+from ..microscope import Microscope
 from ..plan import Plan, Source, read_yaml
+from ..planners import OwnStrategy
 from ..record import SessionFolder, keep_source, refuse_if_used
-from ..run import Own, Run, Strategy, make_analyser, recorded_planner, with_strategy
+from ..specimens import Specimen
 from .amending import amendment, find_edits, still_to_visit
+from .assembly import Strategy, UserCode, make_analyser, recorded_planner, with_strategy
 from .connection import Confirm, Connection
+from .driver import Driver
+from .stored import StoredSession
 
 _log = logging.getLogger(__name__)
 
 
-class Session(Run):
+class Session(StoredSession):
     """A run of a plan on its microscope.
 
     Making one reaches the microscope and checks the plan, but moves nothing. One thread calls
@@ -63,7 +69,7 @@ class Session(Run):
     ) -> None:
         plan = plan if isinstance(plan, Plan) else Plan.load(plan)
         plan, own_strategy = with_strategy(plan, strategy)
-        own = Own(own_strategy, segmenter, features)
+        own = UserCode(own_strategy, segmenter, features)
         refuse_if_used(Path(out))
         with ExitStack() as on_failure:
             connection = Connection(plan, core, own)
@@ -74,7 +80,8 @@ class Session(Run):
             on_failure.callback(folder.unlock)
             with folder.writing():
                 keep_source(folder.path, plan.source)
-            super().__init__(folder, microscope, connection.specimen, own, report=report)
+            super().__init__(folder, recorded_planner(started, own))
+            self._driver = Driver(self.writer, microscope, connection.specimen, own, report=report)
             on_failure.pop_all()
 
     @classmethod
@@ -99,15 +106,15 @@ class Session(Run):
         applied and logged, and any other change is refused. `plan` names a plan file to take such
         changes from, and has the plate map read again. `notices` says what was found.
         """
-        session, own = cls.__new__(cls), Own(strategy, segmenter, features)
+        session, own = cls.__new__(cls), UserCode(strategy, segmenter, features)
         stored = SessionFolder(folder)
         started = stored.started
         if started.replayed:
             raise SessionError(f"{folder} is a replay, so it cannot be resumed. Replay it again.")
-        recorded_planner(started, own)
+        StoredSession.__init__(session, stored, recorded_planner(started, own))
         make_analyser(started, stored.inputs, own)
+        state = session.state.goal.ledger  # A model that cannot be fitted is refused here.
         with ExitStack() as on_failure:
-            state = stored.fold()  # finds any damage, which forbids writing
             stored.lock()
             on_failure.callback(stored.unlock)
             stored.keep_plan()
@@ -116,21 +123,67 @@ class Session(Run):
             on_failure.callback(connection.close)
             session.notices = edits.notices
             if amended := amendment(state, edits, connection.specimen):
-                state.apply(amended)
                 session.notices = (f"{amended.describe()}.", *edits.notices)
             for notice in session.notices:
                 _log.warning("%s", notice)
-            ahead = still_to_visit(state)
+            ahead = still_to_visit(RunState.fold([*state.events, amended]) if amended else state)
             connection.check_unchanged(ahead)
             microscope = connection.arm(ahead, confirm, folder, session.notices)
             if plan is not None:
                 _take_over(stored, Path(plan), edits.plan)
             if amended:
-                stored.append(amended)
-                stored.read()
-            Run.__init__(session, stored, microscope, connection.specimen, own, report=report)
+                session.writer.journal.commit(amended)
+            session._driver = Driver(
+                session.writer, microscope, connection.specimen, own, report=report
+            )
             on_failure.pop_all()
         return session
+
+    @classmethod
+    def on(
+        cls, folder: SessionFolder, microscope: Microscope, specimen: Specimen | None, own: UserCode
+    ) -> Self:
+        """A session in a locked folder, on a microscope that is ready. It writes no report."""
+        session = cls.__new__(cls)
+        StoredSession.__init__(session, folder, recorded_planner(folder.started, own))
+        session._driver = Driver(session.writer, microscope, specimen, own, report=False)
+        return session
+
+    @property
+    def ended(self) -> bool:
+        """Whether the run is over and the microscope let go."""
+        return self._driver.ended
+
+    def step(self) -> Decided | None:
+        """Make one decision and carry it out. Returns it, or None once paused or ended."""
+        return self._driver.step()
+
+    def run(self) -> Self:
+        """Carry on to the end. Ctrl-C stops after the image in progress, and is then raised."""
+        self._driver.run()
+        return self
+
+    def pause(self) -> None:
+        """Close the shutters after the image in progress, and wait for `resume`."""
+        self._driver.controller.pause()
+
+    def resume(self) -> None:
+        """End a pause. To carry on after a stop, use `Session.reopen`."""
+        self._driver.controller.proceed()
+
+    def stop(self) -> None:
+        """End the run after the image in progress. The session can be resumed."""
+        self._driver.stop()
+
+    def close(self) -> None:
+        """Stop, and wait until the shutters are closed and the folder is written."""
+        self._driver.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
 
 def _take_over(folder: SessionFolder, file: Path, plan: Plan) -> None:

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from .arrays import Flags, Floats, Ints
+from ..stats.arrays import Flags, Floats, Ints
+from ..stats.ridge import Ridge
 from .fitting import Fit
-from .ridge import Ridge
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .arrays import Flags, Floats, Ints, one_hot, pair_distances, pair_mean, softmax
+from ..stats.arrays import Flags, Floats, Ints, one_hot, pair_distances, pair_mean, softmax
 from .fitting import Calibration, Fit, fit_plate
 from .odds import Rule, Temper, class_logits
 from .store import Settled, Summary

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from .arrays import Flags, Floats, Ints, one_hot
+from ..stats.arrays import Flags, Floats, Ints, one_hot
+from ..stats.ridge import Ridge
+from ..stats.whitening import Whitening
 from .cells_fit import CellRule, fit_rule, spread_out, whiten_cells
 from .odds import Rule
-from .ridge import Ridge
 from .saved import SavedBlock, SavedModel
-from .whitening import Whitening
 
 _GROWTH = 1.15
 """The whitening and the unlabelled cells that train are renewed at this growth of the pool."""

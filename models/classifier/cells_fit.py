@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .arrays import Floats, Ints, one_hot, softmax
+from ..stats.arrays import Floats, Ints, one_hot, softmax
+from ..stats.ridge import Ridge
+from ..stats.whitening import Whitening
 from .odds import Rule, class_logits, with_doubt
-from .ridge import Ridge
-from .whitening import Whitening
 
 MOST_CELLS = 2000
 """A fit looks at no more than this many cells of a kind, evenly spread."""

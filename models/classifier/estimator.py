@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 
 from ..blocks import Block
 from ..errors import InputError
-from .arrays import Floats
+from ..stats.arrays import Floats
 from .plate import PlateModel
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Flags, Floats, Ints, one_hot, softmax
+from ..stats.arrays import Flags, Floats, Ints, one_hot, softmax
 from .novelty import Novelty
 from .odds import Rule, Temper, class_logits
 from .scores import Scorer, Scores

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
-from .arrays import Flags, Floats
+from ..stats.arrays import Flags, Floats
 from .odds import soften
 from .store import Summary
 

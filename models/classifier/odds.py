@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import Floats, pair_distances, pair_mean, softmax
+from ..stats.arrays import Floats, pair_distances, pair_mean, softmax
 from .scores import Scores
 from .store import Summary
 

@@ -7,12 +7,12 @@ from typing import Any, Literal
 import numpy as np
 
 from ..blocks import Block
-from .arrays import Flags, Floats, Ints, one_hot, pair_mean, softmax
+from ..stats.arrays import Flags, Floats, Ints, one_hot, pair_mean, softmax
+from ..stats.ridge import Ridge
 from .belief import Belief
 from .calibration import calibrate
 from .fitting import Calibration, Fit, fit_plate
 from .odds import with_doubt
-from .ridge import Ridge
 from .saved import SavedBlock, SavedModel
 from .store import Store, Summary
 

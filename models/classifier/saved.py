@@ -15,11 +15,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..errors import InputError
 from ..files import write_file
-from .arrays import Flags, Floats, Ints
+from ..stats.arrays import Flags, Floats, Ints
+from ..stats.whitening import Whitening
 from .novelty import Novelty
 from .odds import Rule, class_logits, with_doubt
 from .store import summarise
-from .whitening import Whitening
 
 FORMAT = 1
 """The version of the file's layout."""

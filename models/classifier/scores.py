@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Floats, pair_distances
-from .ridge import influence
+from ..stats.arrays import Floats, pair_distances
+from ..stats.ridge import influence
 from .store import Summary
 
 

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from .arrays import Floats, Ints, group_sums
-from .whitening import Whitening
+from ..stats.arrays import Floats, Ints, group_sums
+from ..stats.whitening import Whitening
 
 GROWTH = 1.15
 """What is slow to fit is fitted again when the rows have grown by this factor."""

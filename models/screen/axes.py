@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logsumexp
 
-from ..classifier.arrays import Flags, Floats, Ints
+from ..stats.arrays import Flags, Floats, Ints
 from .baseline import Baseline, Scatter, fit_baseline, fit_scatter
 from .fields import Wells
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..classifier.arrays import Flags, Floats
+from ..stats.arrays import Flags, Floats
 from .fields import Wells
 
 TERMS = ("time", "x", "y", "edge")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betaincinv, gammaincinv
 
-from ..classifier.arrays import Flags, Floats, Ints
+from ..stats.arrays import Flags, Floats, Ints
 from .costs import LEAST_HIT
 
 TOXIC = 0.5

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ..blocks import Block
-from ..classifier import Whitening
-from ..classifier.arrays import Floats, Ints
+from ..stats import Whitening
+from ..stats.arrays import Floats, Ints
 
 _GROWTH = 1.25
 _MOST_ROWS = 4000

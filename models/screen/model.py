@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit, logit, logsumexp, ndtr
 
 from ..blocks import Block
-from ..classifier.arrays import Flags, Floats
+from ..stats.arrays import Flags, Floats
 from .axes import Axis, find_negatives, phenotypes, with_trend
 from .baseline import UNCLEAR, Baseline
 from .costs import LEAST_HIT, MISS_COST

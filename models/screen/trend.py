@@ -13,7 +13,7 @@ from itertools import product
 import numpy as np
 from scipy.special import softmax
 
-from ..classifier.arrays import Flags, Floats
+from ..stats.arrays import Flags, Floats
 from .baseline import TERMS, Baseline
 from .costs import LEAST_HIT
 from .fields import Wells
@@ -99,7 +99,7 @@ def _log_likelihoods(wells: Wells, baseline: Baseline, controls: Flags, terms: F
 
     # Fields of one well differ in time alone, whatever its treatment, so all null wells count.
     usual, own = np.median(wells.weight[baseline.null]), baseline.null[wells.field_well]
-    expected = np.outer(wells.field_lag[own] / baseline.span_s, slopes[0])
+    expected = wells.field_lag[own, None] / baseline.span_s * slopes[0]
     rest, weight = wells.field_rest[own] @ directions, wells.field_weight[own] / usual
     logs = np.where(_SUBSETS[:, 0], log_t(rest, weight), log_t(rest - expected, weight))
     if controls.sum() > 1:

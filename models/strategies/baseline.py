@@ -1,6 +1,6 @@
 """The strategy that the others have to beat."""
 
-from ..classifier.arrays import Floats
+from ..stats.arrays import Floats
 from .pool import Pool
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.special import expit
 
-from ..classifier.arrays import Floats, Ints, softmax
+from ..stats.arrays import Floats, Ints, softmax
 
 STRAY = 0.02
 """The chance that a well looks like the other side's class, however well it is imaged."""

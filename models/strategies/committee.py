@@ -6,7 +6,7 @@ Seung, Opper and Sompolinsky (1992), Query by committee, COLT.
 import numpy as np
 from scipy.special import entr
 
-from ..classifier.arrays import Floats, one_hot, softmax
+from ..stats.arrays import Floats, one_hot, softmax
 from .pool import Pool
 
 MEMBERS = 32

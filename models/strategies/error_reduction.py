@@ -8,8 +8,8 @@ from typing import get_args
 
 import numpy as np
 
-from ..classifier.arrays import Floats, Ints
 from ..errors import InputError
+from ..stats.arrays import Floats, Ints
 from .image_gain import Loss, risk_of
 from .label_risk import fall_in_risk
 from .model_change import label_leverage

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from scipy.special import entr, expit, ndtr
 
 from ..classifier import Belief
-from ..classifier.arrays import Floats, softmax
 from ..classifier.odds import joint_information
+from ..stats.arrays import Floats, softmax
 
 Loss = Literal["brier", "zero-one", "log"]
 

@@ -8,8 +8,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from ..classifier.arrays import Floats
 from ..compiled import kernel
+from ..stats.arrays import Floats
 from .image_gain import Loss
 
 _BRIER, _ZERO_ONE, _LOG = range(3)

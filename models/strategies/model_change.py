@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..classifier import Ridge
-from ..classifier.arrays import Floats
+from ..stats import Ridge
+from ..stats.arrays import Floats
 from .pool import Pool
 
 

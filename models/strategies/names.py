@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ..classifier.arrays import Floats
+from ..stats.arrays import Floats
 from .baseline import random
 from .committee import kl_divergence, vote_entropy
 from .error_reduction import expected_error

@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..classifier import Ridge
-from ..classifier.arrays import Flags, Floats, Ints, one_hot
 from ..classifier.cells_fit import fit_rule, whiten_cells
 from ..errors import InputError
+from ..stats import Ridge
+from ..stats.arrays import Flags, Floats, Ints, one_hot
 
 MOST_ROWS = 1024
 """What compares every row with every other uses at most this many others, drawn at random."""

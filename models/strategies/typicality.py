@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..classifier.arrays import Floats, Ints
+from ..stats.arrays import Floats, Ints
 from .pool import MOST_ROWS, Pool, Strategy
 
 

@@ -6,7 +6,7 @@ Lewis and Gale (1994), A sequential algorithm for training text classifiers, SIG
 import numpy as np
 from scipy.special import entr
 
-from ..classifier.arrays import Floats
+from ..stats.arrays import Floats
 from .pool import Pool
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..blocks import Block
-from ..classifier.arrays import Flags, Floats, Ints, softmax
+from ..stats.arrays import Flags, Floats, Ints, softmax
 from .prototypes import Prototypes
 
 CLEAN, MIXED, MULTIPLE, OTHER = range(4)

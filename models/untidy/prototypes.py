@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..classifier import Whitening
-from ..classifier.arrays import Floats, Ints, group_sums
+from ..stats import Whitening
+from ..stats.arrays import Floats, Ints, group_sums
 
 BLENDS = np.array([0.15, 0.35, 0.5, 0.65, 0.85])
 """The first class's part in a blend. The outer two are tinges, such as clean wells often have."""

@@ -17,8 +17,9 @@ from nextfield.acquire.errors import InputError
 from nextfield.acquire.export import FORMATS, export
 from nextfield.acquire.microscope import OfflineMicroscope
 from nextfield.acquire.plan import Position, read_positions, write_positions
-from nextfield.acquire.record import SessionFolder, open_session
-from nextfield.acquire.run import Own, Run, describe_run, optics_of
+from nextfield.acquire.record import SessionFolder
+from nextfield.acquire.session import Session, open_session
+from nextfield.acquire.session.assembly import UserCode, describe_run, optics_of
 from nextfield.acquire.specimens import Mounted, open_specimen, write_plate
 from support.runs import offline_run, order, screen_plan, small_plan, table_plan
 from support.specimens import GFP, plan_for
@@ -250,9 +251,15 @@ def test_positions_keep_each_axis_by_its_device(tmp_path, stored, expected):
     specimen = open_specimen(plan)
     identity = {"xy stage": "Table", "z stage": "Drive"}
     optics = optics_of(specimen).model_copy(update={"identity": identity})
-    folder = SessionFolder.create(tmp_path / "run", describe_run(plan, specimen, optics, Own()))
+    folder = SessionFolder.create(
+        tmp_path / "run", describe_run(plan, specimen, optics, UserCode())
+    )
     scope = Focusing(Mounted(specimen, folder.started.layout, plan.channels))
-    export(Run(folder, scope, specimen, Own(), report=False).run(), "positions", tmp_path / "a.pos")
+    export(
+        Session.on(folder, scope, specimen, UserCode()).run(),
+        "positions",
+        tmp_path / "a.pos",
+    )
     first = read_positions(tmp_path / "a.pos")[0]
     assert (first.well, first.xy_stage, first.axes) == ("B01", "Table", expected)
 

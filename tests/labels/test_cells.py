@@ -33,7 +33,7 @@ def test_the_files_tell_of_single_cells(labelled):
     expected = session.summary["expected_error"]
     assert expected == pytest.approx(1 - cells["confidence"].mean())
     from_table = read_truth(session.folder.parent / "truth.csv", session.layout, "cell")
-    assert score(session.state, from_table) == pytest.approx((wrong, expected))
+    assert score(session.state, from_table) == pytest.approx({"wrong": wrong, "expected": expected})
 
     [well] = session.calls.to_dict("records")
     assert well["status"] == "mixed"
@@ -73,7 +73,7 @@ def test_an_audit_of_cells(labelled):
 
 def test_a_saved_model_starts_another_coverslip(labelled, tmp_path):
     plan, truth = coverslip(tmp_path / "next", fields=8, model=labelled[0].folder / "model.npz")
-    assert score(measured(plan).simulate("scan"), truth)[0] < 0.1
+    assert score(measured(plan).simulate("scan"), truth)["wrong"] < 0.1
 
 
 def test_resuming_gives_the_same_session(labelled, tmp_path):
@@ -94,7 +94,7 @@ def test_fields_are_taken_only_while_they_add_to_the_pool(tmp_path):
         keys = [*firsts.values(), *[key for key in truth if key not in firsts.values()][:5]]
 
         def answer(state, _):
-            if not state.answers.given and all(key in state.cells.rows for key in keys):
+            if not state.answers.given and all(key in state.goal.pool.rows for key in keys):
                 for key in keys:
                     about = dict(zip(KEY, key, strict=True))
                     state.apply(Labelled(seconds=0, label=truth[key], **about))
@@ -120,7 +120,7 @@ def test_control_wells_label_all_their_cells(tmp_path):
     )
     session = offline_run(plan.with_changes(labels=pure, min_fields=10), tmp_path / "s").run()
     assert session.calls["status"].tolist() == ["control", "control", "mixed"]
-    assert score(session.state, truth)[0] < 0.05
+    assert score(session.state, truth)["wrong"] < 0.05
     assert {one.well for one in session.questions(100)} == {"A03"}
 
 

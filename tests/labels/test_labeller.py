@@ -63,7 +63,7 @@ def test_finds_the_classes_that_the_plate_map_lacks(tmp_path, controls):
     }
     plan = plate_of(tmp_path, TRUTH, apart=5, labels=known or None, labeller=person(tmp_path, 8))
     state = measured(plan).simulate()
-    assert score(state, TRUTH)[0] == 0
+    assert score(state, TRUTH)["wrong"] == 0
     firsts = [one.label for one in state.answers.given[: 4 - controls]]
     assert sorted([*firsts, *set(known.values())]) == sorted(set(TRUTH.values()))
     assert np.all(state.progress.fields > 0)

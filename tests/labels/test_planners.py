@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from nextfield.acquire import Halt, InputError, Planner, open_session, verify
-from nextfield.acquire.loop import make_planner
-from nextfield.acquire.loop.planners import new_field
+from nextfield.acquire.goals import new_field
 from nextfield.acquire.offline import score
+from nextfield.acquire.planners import make_planner
 from nextfield.models.strategies import STRATEGIES, margin
 from support.labels import first, measured, person, plate_of, taken, wells_of
 from support.runs import offline_run
@@ -44,7 +44,7 @@ def test_sees_every_well_and_then_spends_its_budget_on_doubt(plate, strategy):
     state = plate.simulate(strategy, stop={"seconds": 62})
     assert 55 < state.progress.seconds <= 62 and np.all(state.progress.fields > 0)
     assert len(set(state.progress.fields[~state.is_control])) > 1
-    assert score(state, TRUTH)[0] <= 0.25
+    assert score(state, TRUTH)["wrong"] <= 0.25
     purposes = [decision.purpose for decision in state.progress.decisions]
     if "score" in purposes:
         assert "tour" not in purposes[purposes.index("score") :]
@@ -55,7 +55,7 @@ def test_the_best_score_per_second_wins(plate):
 
     def watch(state, event):
         if event.kind == "measured" and state.progress.fields.all() and not checked:
-            belief, cost_s = state.model.belief(), state.progress.travel_s() + 0.7
+            belief, cost_s = state.goal.model.belief(), state.progress.travel_s() + 0.7
             rates = np.where(state.is_control, 0, 1 - belief.confidence) / cost_s
             checked.append((len(state.progress.decisions), state.wells[rates.argmax()]))
 

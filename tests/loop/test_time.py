@@ -1,9 +1,11 @@
+from dataclasses import astuple
+
 import numpy as np
 import pytest
 
-from nextfield.acquire.loop.costs import Costs
+from nextfield.acquire.ledger import Costs
 from nextfield.acquire.microscope import Durations
-from nextfield.acquire.plan import Timing
+from nextfield.acquire.plan import Shot, Site, Timing
 from support.runs import offline_run, order, small_plan, table_plan
 
 TIMING = {"stage_mm_per_s": 10, "visit_s": 0.7, "switch_s": 0.3}
@@ -56,5 +58,6 @@ def test_measured_costs_replace_the_assumed_ones():
 
     assert costs.travel_s(20_000) == pytest.approx(4.3, rel=0.02)
     assert costs.travel_s(500) == pytest.approx(0.4, rel=0.05)
-    assert (costs.visit_s, costs.switch_s) == pytest.approx((2, 1), rel=0.02)
-    assert costs.image_s(300) == pytest.approx(0.55, rel=0.02)
+    here, there = (Site(well="A01", field=n, x_um=500 * n, y_um=0) for n in range(2))
+    took = costs.durations(Shot(there, "GFP", "FITC", 300), Shot(here, "DNA", "DAPI", 100))
+    assert astuple(took)[1:] == pytest.approx((2, 1, 0.55), rel=0.02)

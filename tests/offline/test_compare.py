@@ -8,7 +8,6 @@ import pytest
 from distributed import Client, LocalCluster
 
 from nextfield.acquire import InputError, compare
-from nextfield.acquire.loop import call_wells
 from nextfield.acquire.offline import measure_plate, score, workers
 from nextfield.acquire.report.compare_curves import reach_table
 from support.runs import CLASSES, offline_run, small_plan, table_plan
@@ -49,8 +48,10 @@ def test_a_plate_measured_once_gives_the_live_session(tmp_path):
         live = offline_run(plan.with_changes(strategy=strategy), tmp_path / strategy).run()
         state = plate.simulate(strategy)
         assert state.progress.seconds == pytest.approx(live.summary["seconds"])
-        pd.testing.assert_frame_equal(call_wells(state), call_wells(live.state))
-    assert score(state, dict.fromkeys(plate.truth, "none of them"))[0] == 1
+        pd.testing.assert_frame_equal(
+            state.goal.estimate().table(), live.state.goal.estimate().table()
+        )
+    assert score(state, dict.fromkeys(plate.truth, "none of them"))["wrong"] == 1
 
 
 def test_a_session_without_truth_is_scored_against_all_its_images_and_says_so(tmp_path):

@@ -7,10 +7,10 @@ from itertools import groupby
 import numpy as np
 import pytest
 
+from nextfield.acquire import RunState
 from nextfield.acquire.events import Decided
-from nextfield.acquire.loop import RunState, call_wells
-from nextfield.acquire.loop.planners import make_planner, next_image
 from nextfield.acquire.offline import measure_plate, workers
+from nextfield.acquire.planners import make_planner, next_image
 from support.classifier import block, plate, with_controls
 from support.runs import small_plan
 from support.specimens import DNA, GFP
@@ -117,7 +117,7 @@ def test_when_images_cannot_help_it_says_what_would(tmp_path):
     assert state.stopped.reason == "min_gain_per_s"
     assert "labels for" in state.stopped.message
     assert "more controls of c0 and c1" in state.stopped.message
-    assert state.model.belief().expected_error > 0.15
+    assert state.goal.model.belief().expected_error > 0.15
 
 
 def test_without_controls_each_well_gets_two_fields(measured):
@@ -139,7 +139,7 @@ def emptied(measured, is_empty):
 def test_empty_wells_are_not_chased(made, measured):
     dead = made.wells[6::3]
     state = emptied(measured, lambda well, _: well in dead).simulate()
-    calls = call_wells(state).set_index("well")
+    calls = state.goal.results().tables["calls"].set_index("well")
 
     assert state.stopped.reason == "expected_error"
     assert set(calls["status"][dead]) == {"no cells"}
@@ -151,14 +151,14 @@ def test_an_empty_first_field_does_not_lose_a_well(made, measured):
         measured, lambda well, field: well in made.wells[1::2] and field == 0
     ).simulate()
 
-    assert state.model.belief().seen.all()
+    assert state.goal.model.belief().seen.all()
 
 
 def test_novel_wells_do_not_keep_the_run_going(tmp_path):
     made = plate(classes=4, wells=32, features=10, apart=6, cells=8)
     labels = {well: name for well, name in made.labels.items() if name != "c3"}
     state = made.measured(tmp_path, labels=labels).simulate()
-    calls = call_wells(state).set_index("well").loc[made.wells]
+    calls = state.goal.results().tables["calls"].set_index("well").loc[made.wells]
 
     assert state.stopped.reason == "expected_error"
     assert (calls["status"][made.truth == 3] == "novel").mean() >= 0.8
@@ -169,7 +169,7 @@ def test_with_only_controls_the_confused_classes_get_the_images(tmp_path):
     made = plate(**SMALL, apart=8, cells=8, controls=10)
     made.cells[made.truth == 1, :, :2] += 0.7 * 8 / np.sqrt(2) * np.array([1, -1])
     state = made.measured(tmp_path).simulate()
-    fields = call_wells(state).set_index("well")["fields"][made.wells]
+    fields = state.goal.results().tables["calls"].set_index("well")["fields"][made.wells]
 
     assert fields[made.truth < 2].mean() > 1.5 * fields[made.truth == 2].mean()
 
@@ -179,7 +179,7 @@ def test_a_saved_model_runs_a_plate_without_controls(finished, tmp_path):
     made = plate(1, **SMALL, apart=3.5, cells=8, controls=0)
     state = made.measured(tmp_path, labels=None, model="model.npz").simulate()
 
-    assert made.wrong(state.model.belief()).sum() <= 1
+    assert made.wrong(state.goal.model.belief()).sum() <= 1
 
 
 MARKER = {"name": "Marker", "preset": "Cy5", "exposure_ms": 2000, "role": "reference"}

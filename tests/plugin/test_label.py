@@ -3,8 +3,7 @@
 import pandas as pd
 
 from nextfield.acquire.plugin.gallery import Gallery
-from nextfield.acquire.record import open_session
-from nextfield.acquire.session import Session
+from nextfield.acquire.session import Session, open_session
 
 
 def question(user):

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 from nextfield.acquire.plan import Plan, read_positions
-from nextfield.acquire.record import StoredSession, open_session
 from nextfield.acquire.report.colours import class_colours
-from nextfield.acquire.session import Session
+from nextfield.acquire.session import Session, StoredSession, open_session
 from support.specimens import recorded_plan
 
 

@@ -5,7 +5,7 @@ import yaml
 
 from nextfield.acquire.microscope.link import open_link
 from nextfield.acquire.plan import Plan
-from nextfield.acquire.record import open_session
+from nextfield.acquire.session import open_session
 from support.microscope import MOVES, PLAN, Lab, write_list, write_rig
 from support.slide import Slide
 

@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nextfield.acquire.record import open_session
 from nextfield.acquire.report.colours import class_colours
-from nextfield.acquire.session import Session, demo_plan
+from nextfield.acquire.session import Session, demo_plan, open_session
 
 
 @pytest.fixture

@@ -4,13 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nextfield.acquire import InputError, check
-from nextfield.acquire.loop import RunState
-from nextfield.acquire.record import open_session
-from nextfield.acquire.record.hits import hits_table
-from nextfield.acquire.record.summary import summarise
+from nextfield.acquire import InputError, RunState, check
+from nextfield.acquire.results.summary import summarise
+from nextfield.acquire.session import open_session
 from support.runs import offline_run
-from support.samples import WELLS, calls_of, cell_plan, look, simulate
+from support.samples import WELLS, calls_of, cell_plan, hits_table, look, simulate
 
 REST = look(0)
 HITS = {"B03": [look(1)], "E06": [look(1)], "C07": [look(1), REST, REST]}

@@ -9,8 +9,8 @@ from scipy.ndimage import gaussian_filter
 
 from nextfield.acquire import Plan, classify, write_report
 from nextfield.acquire.events import Measured
-from nextfield.acquire.record.summary import summarise
 from nextfield.acquire.report.wells import describe_wells, most_in_need
+from nextfield.acquire.results.summary import summarise
 from nextfield.acquire.specimens import write_plate
 from support.report import Page
 from support.runs import offline_run, small_plan

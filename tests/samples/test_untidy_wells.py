@@ -2,14 +2,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from nextfield.acquire import RunState
 from nextfield.acquire.events import Labelled, Measured, Undone
-from nextfield.acquire.loop import RunState
 from nextfield.acquire.offline import classify
 from nextfield.acquire.plan import write_table
-from nextfield.acquire.record.summary import summarise
-from nextfield.acquire.record.tables import cells_table
+from nextfield.acquire.results.summary import summarise
+from nextfield.acquire.results.tables import cells_table
 from nextfield.acquire.specimens import CellTable, SyntheticPlate, write_plate
-from nextfield.models.untidy import Expression, with_signal
+from nextfield.models.expression import Expression, with_signal
 from nextfield.models.untidy.model import Verdicts
 from support.runs import small_plan
 from support.samples import WELLS, block_of, calls_of, cell_plan, look, simulate
@@ -52,7 +52,7 @@ def test_untidy_wells_are_flagged_with_both_their_classes(state):
 
 
 def test_they_train_nothing_and_do_not_keep_the_run_going(state):
-    belief = state.model.belief()
+    belief = state.goal.model.belief()
     wells = [state.progress.index[well] for well in UNTIDY]
 
     assert np.flatnonzero(belief.aside).tolist() == sorted(wells)
@@ -65,7 +65,7 @@ def test_the_last_message_names_as_novel_only_the_wells_with_that_status(tmp_pat
     state = simulate(plan_with(tmp_path, {"C07": [look(0) + look(2)], "D04": [look(4)]}))
     calls = calls_of(state)
 
-    assert calls["status"][state.model.belief().novel].tolist() == ["multiple", "novel"]
+    assert calls["status"][state.goal.model.belief().novel].tolist() == ["multiple", "novel"]
     assert "not counted: D04." in state.stopped.message
 
 
@@ -142,7 +142,7 @@ def test_a_few_expressing_cells_are_enough_and_a_speck_is_not():
 
 def test_classify_flags_wells_from_the_saved_model_alone(state, tmp_path):
     plan_with(tmp_path, UNTIDY, wells=["B03", "C07", "D04"], seed=1)
-    model = state.model.saved(state.started.measurer)
+    model = state.goal.saved()
     calls = classify(model, tmp_path / "cells.csv").set_index("well")
 
     assert calls["status"].to_dict() == {"B03": "mixed", "C07": "multiple", "D04": "called"}
@@ -156,7 +156,7 @@ def test_pictures_tell_no_signal_from_no_cells_in_a_run_and_in_classify(tmp_path
     wanted = {well: names[held.kind] for well, held in contents if held.kind in names}
     state = simulate(plan)
     write_plate(plan, tmp_path)
-    model = state.model.saved(state.started.measurer)
+    model = state.goal.saved()
 
     for calls in (
         calls_of(state),
@@ -166,7 +166,7 @@ def test_pictures_tell_no_signal_from_no_cells_in_a_run_and_in_classify(tmp_path
         assert calls.loc[list(wanted), "call"].isna().all()
 
     blank = [well for well, status in wanted.items() if status == "not expressed"]
-    write_table(tmp_path / "cells.csv", cells_table(state))
+    write_table(tmp_path / "cells.csv", cells_table(state, None))
     from_table = classify(model, tmp_path / "cells.csv").query("status == 'not expressed'")
     as_specimen = CellTable(tmp_path / "cells.csv", "GFP").expose(blank[0], 0, "GFP", exposure_ms=1)
     assert sorted(from_table["well"]) == sorted(blank)
@@ -176,7 +176,7 @@ def test_pictures_tell_no_signal_from_no_cells_in_a_run_and_in_classify(tmp_path
 def test_classify_calls_each_cell_with_a_model_of_cells(tmp_path):
     plan = plan_with(tmp_path, UNTIDY, wells=[*CONTROLS, "E06"], unit="cell")
     state = simulate(plan, "scan")
-    calls = classify(state.cells.model.saved(state.started.measurer), tmp_path / "cells.csv")
+    calls = classify(state.goal.saved(), tmp_path / "cells.csv")
 
     assert len(calls) == 7 * 32
     assert calls["call"][calls["well"] == "E06"].tolist() == ["golgi", "nucleus"] * 16

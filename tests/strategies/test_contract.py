@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 import pytest
 
-from nextfield.models.classifier import Ridge
 from nextfield.models.errors import InputError
+from nextfield.models.stats import Ridge
 from nextfield.models.strategies import STRATEGIES, Pool, expected_error, with_density
 from nextfield.models.strategies.pool import MOST_ROWS
 from support.labels import blobs

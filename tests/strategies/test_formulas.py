@@ -8,8 +8,8 @@ from scipy.special import softmax
 from skactiveml.pool import average_kl_divergence, uncertainty_scores, vote_entropy
 
 from nextfield.models import strategies
-from nextfield.models.classifier import Ridge
 from nextfield.models.errors import InputError
+from nextfield.models.stats import Ridge
 from nextfield.models.strategies import Pool
 from support.labels import blobs
 

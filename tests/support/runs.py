@@ -9,7 +9,8 @@ import pandas as pd
 
 from nextfield.acquire.microscope import OfflineMicroscope
 from nextfield.acquire.record import SessionFolder
-from nextfield.acquire.run import Own, Run, describe_run, optics_of
+from nextfield.acquire.session import Session
+from nextfield.acquire.session.assembly import UserCode, describe_run, optics_of
 from nextfield.acquire.specimens import Mounted, open_specimen
 from support.specimens import DNA, GFP, plan_for
 
@@ -72,7 +73,7 @@ def in_the_dark(frame):
 
 def offline_run(plan, out, *, tamper=None, real_time=False, **own):
     """A run on the offline microscope, which is `run.scope`. A used folder is carried on."""
-    specimen, own = open_specimen(plan), Own(**own)
+    specimen, own = open_specimen(plan), UserCode(**own)
     if out.exists():
         folder = SessionFolder(out)
         folder.lock()
@@ -80,7 +81,7 @@ def offline_run(plan, out, *, tamper=None, real_time=False, **own):
         started = describe_run(plan, specimen, optics_of(specimen), own, real_time=real_time)
         folder = SessionFolder.create(out, started)
     scope = Tampered(Mounted(specimen, folder.started.layout, plan.channels), tamper)
-    run = Run(folder, scope, specimen, own, report=False)
+    run = Session.on(folder, scope, specimen, own)
     run.scope = scope
     return run
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from nextfield.acquire.loop import call_wells
 from nextfield.acquire.offline import measure_plate, workers
+from nextfield.acquire.results.tables import with_plate_map
 from nextfield.models.blocks import Block
 from support.specimens import plan_for
 
@@ -42,7 +42,11 @@ def simulate(plan, strategy=None, **keys):
 
 
 def calls_of(state):
-    return call_wells(state).set_index("well")
+    return state.goal.results().tables["calls"].set_index("well")
+
+
+def hits_table(state):
+    return with_plate_map(state, state.goal.results().tables["hits"])
 
 
 def block_of(values, signal=np.nan, *, per_cell=True, name="GFP"):

@@ -17,8 +17,8 @@ from ...microscope.link import open_link
 from ...microscope.survey import Survey
 from ...plan import Layout, Plan, Shot, build_layout, load_labels, read_yaml
 from ...record import input_files
-from ...run import Own, describe_run, optics_of
 from ...session import Forecast
+from ...session.assembly import UserCode, describe_run, optics_of
 from ...session.connection import Connection
 from ...specimens import open_specimen
 from .. import fields
@@ -108,7 +108,7 @@ def review(keys: Keys, folder: Path) -> Review:
             found.problems.append(f"microscope: {problem}")
         if plan.specimen is not None:
             specimen = open_specimen(plan)
-            started = describe_run(plan, specimen, optics_of(specimen), Own())
+            started = describe_run(plan, specimen, optics_of(specimen), UserCode())
             found.controls = dict(found.controls) | started.plate_map.labels
         found.plan = None if found.problems else plan
     except InputError as error:
@@ -163,7 +163,7 @@ def take_preview(
 ) -> Preview:
     """Image a well's first field, through the same checks and confirmation as a run."""
     with closing(Connection(plan)) as connection:
-        started = connection.describe(Own())
+        started = connection.describe(UserCode())
         site = started.layout.well(well).sites[0]
         microscope = connection.arm(started, confirm, Path.home())
         stop_with(microscope.interrupt)

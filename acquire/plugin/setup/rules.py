@@ -2,8 +2,8 @@
 
 from qtpy.QtWidgets import QCheckBox
 
-from ...loop.planners import STRATEGY_NAMES
 from ...plan import Stop, StrategySpec
+from ...planners import STRATEGY_NAMES
 from ..widgets import Signal, Text, button, row
 from .section import Choice, Number, Section, entry
 

@@ -21,11 +21,11 @@ from ...microscope import Microscope, Rig
 from ...plan import Plan, Site, listing
 from ...record import input_files, refuse_if_used
 from ...report.wording import count
-from ...run import Own, make_analyser
-from ...run.interrupts import stopping_on_ctrl_c
 from ...specimens import CellTable
+from ..assembly import UserCode, make_analyser
 from ..connection import Confirm, Connection
 from ..forecast import Forecast
+from ..interrupts import stopping_on_ctrl_c
 from .checks import Finding, check_cells, check_focus, check_light, check_lock
 from .exposure import judge_exposure
 from .places import Places, choose_places, choose_well
@@ -161,7 +161,7 @@ def take_test_shot(
         Is handed a function with which any thread can end the visit, by a `StoppedError`.
     """
     plan = plan if isinstance(plan, Plan) else Plan.load(plan)
-    folder, own = Path(out).absolute(), Own(segmenter=segmenter)
+    folder, own = Path(out).absolute(), UserCode(segmenter=segmenter)
     refuse_if_used(folder)
     with closing(Connection(plan, core, own)) as connection:
         if isinstance(connection.specimen, CellTable):
@@ -236,7 +236,7 @@ def _visit(
 def _conclude(
     folder: Path,
     started: Started,
-    own: Own,
+    own: UserCode,
     rig: Rig,
     places: Places,
     visits: list[Visit],
@@ -275,7 +275,7 @@ def _conclude(
     return shot
 
 
-def _find_cells(visit: Visit, started: Started, own: Own) -> NDArray[Any] | None:
+def _find_cells(visit: Visit, started: Started, own: UserCode) -> NDArray[Any] | None:
     """The label image as a run would find it. None if there is no picture to find it in."""
     analyser = make_analyser(started, input_files(started.plan), own)
     if own.segmenter:  # It is handed every channel.

@@ -1,0 +1,5 @@
+"""The goal of calling single cells."""
+
+from .goal import Cells
+
+__all__ = ["Cells"]

@@ -1,0 +1,122 @@
+"""What a goal believes and reports. Every call that anyone sees comes from here."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ...models.stats.arrays import Flags, Floats
+from ..ledger import Subject
+from ..plan import name_key
+
+CALLED = 0.9
+"""The least confidence of a well or a cell with the status `called`."""
+
+ANSWER = "answer"
+_ANSWERS = ("called", "labelled", "mixed", "multiple")
+
+
+@dataclass(frozen=True)
+class Call:
+    """What the model says of a subject."""
+
+    name: str
+    confidence: float
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A row for each subject, which is a well or a cell, and a column for each of `classes`.
+
+    Attributes
+    ----------
+    proba, known
+        Each class's probability, and whether the subject has a call. If not, they are its prior.
+    status
+        As in `calls.csv` or `cells.csv`.
+    counts, more
+        Further columns of the table, which stand before the probabilities and after them.
+    listed
+        The subjects that are listed for following up, if the goal keeps such a list.
+    unnamed
+        The call, if there is one, that says only that a subject is not of the first class.
+    """
+
+    subjects: Sequence[Subject]
+    classes: tuple[str, ...]
+    proba: Floats
+    known: Flags
+    status: NDArray[np.str_]
+    counts: Mapping[str, Any] = field(default_factory=dict)
+    more: Mapping[str, Any] = field(default_factory=dict)
+    listed: Flags | None = None
+    unnamed: str | None = None
+
+    @cached_property
+    def rows(self) -> dict[Subject, int]:
+        """Each subject's row."""
+        return {subject: row for row, subject in enumerate(self.subjects)}
+
+    def call(self, subject: Subject) -> Call | None:
+        """A subject's call, if it has one and there is another class that it could have had."""
+        row = self.rows.get(subject)
+        if row is None or not self.known[row] or len(self.classes) < 2:
+            return None
+        return Call(self.classes[self.proba[row].argmax()], float(self.proba[row].max()))
+
+    def matches(self, call: str, truth: str) -> bool:
+        """Whether a call is right. The `unnamed` one is, for any class but the first."""
+        is_other = call == self.unnamed and name_key(truth) != name_key(self.classes[0])
+        return is_other or name_key(call) == name_key(truth)
+
+    def table(self, keys: Sequence[str] = ("well",)) -> pd.DataFrame:
+        """A row for each subject, named by the first of its well, field and cell."""
+        proba = np.where(self.known[:, None], self.proba, np.nan)
+        calls = zip(self.proba, self.known, strict=True)
+        return pd.DataFrame(
+            {
+                **{key: [subject[k] for subject in self.subjects] for k, key in enumerate(keys)},
+                "call": [self.classes[row.argmax()] if known else None for row, known in calls],
+                "confidence": np.where(self.known, proba.max(axis=1, initial=0), np.nan),
+                "status": self.status,
+                **self.counts,
+                **{f"p_{name}": proba[:, k] for k, name in enumerate(self.classes)},
+                **self.more,
+            }
+        )
+
+    def answers(self) -> Counter[str]:
+        """How many subjects have an `ANSWER`, and the statuses of the rest, without controls."""
+        answered = np.isin(self.status, _ANSWERS)
+        if self.listed is not None:  # Being unlike every control is what they are listed for.
+            answered |= self.listed & (self.status == "novel")
+        return Counter(np.where(answered, ANSWER, self.status)[self.status != "control"].tolist())
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """What a goal adds to a session's files.
+
+    Attributes
+    ----------
+    tables
+        By the name of their file. Every goal has `calls`, with a row for each well.
+    answers, answered
+        What `Estimate.answers` gives, and the plural for what it counts.
+    summary, notes
+        Keys for `summary.json`, and what the user should know before trusting the results.
+    closing
+        Sentences for the end of the closing message.
+    """
+
+    tables: Mapping[str, pd.DataFrame]
+    answers: Counter[str]
+    answered: str = "wells"
+    summary: Mapping[str, Any] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+    closing: Sequence[str] = ()

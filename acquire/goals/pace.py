@@ -1,0 +1,93 @@
+"""The way over the plate, the time that must be kept for it, and the price of a second on it."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..ledger import Ledger
+from .choices import nearest
+
+FIELD_PRICE = 0.04
+"""What a field must gain, in wrong wells, before the budget or the target adjusts it."""
+TOUR_SHARE = 0.9
+"""The share of a budget's spare time that the tour spends. The rest is for going back."""
+
+
+def unvisited(ledger: Ledger) -> NDArray[np.bool_]:
+    """The wells that the tour has yet to reach."""
+    return (ledger.progress.fields == 0) & ledger.worth_imaging()
+
+
+def next_stop(ledger: Ledger, waiting: NDArray[np.bool_]) -> int | None:
+    """The next of the waiting wells: the controls, nearest first, then the rest in snake order."""
+    if (waiting & ledger.is_control).any():
+        return nearest(ledger, waiting & ledger.is_control)
+    if not waiting.any():
+        return None
+    # The sweep starts from the nearer end of the snake, which then stays the nearer one.
+    ends = ledger.snake[waiting[ledger.snake]][[0, -1]]
+    return int(ends[np.argmin(ledger.progress.travel_s()[ends])])
+
+
+def every_field_channels(ledger: Ledger) -> frozenset[str]:
+    """The channels without which a field is not complete."""
+    channels = ledger.progress.channels.values()
+    return frozenset(one.name for one in channels if one.always or one.role == "pattern")
+
+
+def channels_s(ledger: Ledger, names: frozenset[str]) -> float:
+    """The seconds that these channels add to a field, each with its switch."""
+    pattern = ledger.plan.pattern.name
+    return ledger.progress.field_s({pattern, *names}) - ledger.progress.field_s({pattern})
+
+
+def field_s(ledger: Ledger) -> float:
+    """The seconds for a field with only the channels that every field gets, without travel."""
+    return ledger.progress.field_s(every_field_channels(ledger))
+
+
+def spare_s(ledger: Ledger) -> float:
+    """What is left of the budget once time is kept for the wells not yet visited."""
+    if ledger.plan.stop.seconds is None:
+        return math.inf
+    waiting, left_s = unvisited(ledger), ledger.progress.seconds_left
+    travel_s = ledger.progress.travel_s()
+    for leg in (waiting & ledger.is_control, waiting & ~ledger.is_control):
+        if leg.any():
+            ends = ledger.snake[leg[ledger.snake]][[0, -1]]
+            # One field more, for the empty ones that the average does not cover.
+            left_s -= travel_s[ends].min() + _sweep_s(ledger, leg) + field_s(ledger)
+    return float(left_s)
+
+
+def price(ledger: Ledger, error: float) -> float:
+    """The gain that a second on the tour must bring, given the visited wells' expected `error`.
+
+    It rises when the tour spends ahead of its budget, and when it does better than its target.
+    """
+    stop, prices = ledger.plan.stop, []
+    if stop.expected_error is not None:
+        prices.append(FIELD_PRICE * float(np.clip(stop.expected_error / max(error, 1e-9), 1, 10)))
+    if stop.seconds is not None:
+        if (spare := spare_s(ledger)) < field_s(ledger):
+            return math.inf
+        at_first = max(stop.seconds - _sweep_s(ledger, np.ones(len(ledger.wells), bool)), spare)
+        shares = 1.0 + ledger.is_control
+        done = shares[~unvisited(ledger)].sum() / shares.sum()
+        ahead = 1 - TOUR_SHARE * done - spare / at_first
+        # Below that, the time is better kept for the doubts that the whole plate will show.
+        prices.append(FIELD_PRICE * max(math.exp(ahead / 0.05), 0.25))
+    return max(max(prices, default=0) / field_s(ledger), stop.min_gain_per_s or 0)
+
+
+def _sweep_s(ledger: Ledger, wells: NDArray[np.bool_]) -> float:
+    """The time to give these wells their floor, and a field with cells, in snake order."""
+    progress, health = ledger.progress, ledger.health
+    path_um = progress.next_xy_um[ledger.snake[wells[ledger.snake]]]
+    travel_s = progress.costs.travel_s(np.abs(np.diff(path_um, axis=0)).max(axis=1)).sum()
+    tries = 1 + health.failed.sum() / (health.good.sum() + 10)
+    cells = (progress.cells.sum() + 1) / (progress.fields.sum() + 1)
+    fields = max(ledger.plan.min_fields, tries, (ledger.plan.min_cells or 0) / cells)
+    most = np.maximum(progress.fields + progress.open_fields, 1)[wells]
+    return float(travel_s + np.minimum(fields, most).sum() * field_s(ledger))

@@ -1,0 +1,108 @@
+"""The table of `hits.csv`, and what the summary says of a screen."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ....models.screen import Density, ScreenModel, share_interval
+from ...ledger import FAILURES
+from ...plan import listing
+from .verdicts import Screening
+
+_MANY_HITS = 0.3
+_DRIFTS = {
+    "time": "with time",
+    "x": "along the stage's X",
+    "y": "along the stage's Y",
+    "edge": "towards the plate's edge",
+    "time or position": "with time or position",
+}
+
+
+def hits_table(
+    screen: Screening, model: ScreenModel, density: Density, calls: pd.DataFrame
+) -> pd.DataFrame:
+    """Every well, the furthest from the negatives first.
+
+    A well whose images failed may be the strongest hit of all, so it comes before those. Wells
+    with nothing to measure come last.
+    """
+    measured, (responding, cells) = screen.measured, model.responding()
+    share, low, high = share_interval(responding, cells)
+    score = np.where(screen.unmeasured, np.nan, measured.score)
+    hit = pd.Series(screen.listed)
+    table = {
+        "well": calls["well"],
+        "score": score,
+        "hit": hit if screen.decided.all() else hit.astype("boolean").where(screen.decided),
+        "score_low": score - 1.96 * measured.error,
+        "score_high": score + 1.96 * measured.error,
+        "p_hit": np.where(np.isfinite(score), measured.proba, np.nan),
+        "responding": share,
+        "responding_low": low,
+        "responding_high": high,
+        "blind_cells": cells.astype(int),
+        "density": density.ratio,
+        "density_low": density.low,
+        "density_high": density.high,
+        "toxic": density.toxic,
+        "call": calls["call"],
+        "status": calls["status"],
+        "reason": calls["reason"],
+    }
+    failed = screen.unmeasured & calls["status"].isin(list(FAILURES)).to_numpy()
+    order = np.argsort(-np.where(failed, np.inf, score), kind="stable")
+    return pd.DataFrame(table).iloc[order].reset_index(drop=True)
+
+
+def summarise(screen: Screening, density: Density, wells: np.ndarray) -> dict[str, Any]:
+    """The summary's `screen`."""
+    order = np.argsort(-screen.measured.score, kind="stable")
+    may_be_drift = np.isin(np.arange(len(wells)), screen.measured.may_be_drift)
+    may_be_drift &= screen.listed & (screen.hits.proba < 1)
+    return {
+        "hits": wells[order][screen.listed[order]].tolist(),
+        "unmeasured": wells[screen.unmeasured].tolist(),
+        "may_be_drift": wells[order][may_be_drift[order]].tolist(),
+        "toxic": wells[density.toxic].tolist(),
+        "expected_missed_hits": screen.missed,
+        "expected_false_hits": screen.false,
+        "drift": screen.measured.drift,
+    }
+
+
+def notes_on(
+    screen: Screening, model: ScreenModel, density: Density, wells: np.ndarray
+) -> list[str]:
+    """What the user should know of this plate's hits."""
+    measured, seen = screen.measured, np.isfinite(screen.measured.score)
+    notes = [
+        f"The negative controls, and the wells like them, drift {_DRIFTS[term]}, by {size:.1f} "
+        "times their own scatter. The scores are corrected for a steady trend."
+        for term, size in measured.drift.items()
+    ]
+    if doubtful := summarise(screen, density, wells)["may_be_drift"]:
+        notes.append(
+            f"The wells change steadily {_DRIFTS[measured.unclear_trend[0]]}. That may be drift or "
+            "an effect, such as a dose series: the negative controls' places cannot tell. So it is "
+            f"not corrected, and these wells are listed as uncertain hits: {listing(doubtful)}. "
+            "Next time, spread the negative controls over the plate."
+        )
+    toxic = density.toxic
+    for which, text in (
+        (toxic, "These wells seem to have under half the negatives' cells, and may be toxic"),
+        (model.negatives & (measured.proba > 0.9), "These negative controls look like hits"),
+        (model.positives & seen & ~measured.hit, "These other controls look like negatives"),
+    ):
+        if which.any():
+            notes.append(f"{text}: {listing(wells[which].tolist(), 12)}.")
+    if seen.any() and not (model.negatives & seen).any():
+        notes.append("No negative control showed cells, so the plate's usual well stands for them.")
+    hits, judged = screen.listed.sum() - len(doubtful), (seen & screen.in_risk).sum()
+    if hits > max(_MANY_HITS * judged, 5):
+        notes.append(
+            f"{hits} of {judged} wells are hits. Check that the negative controls were treated "
+            "like the other wells."
+        )
+    return notes

@@ -1,0 +1,99 @@
+"""Which goal a plan has, and the state of a run: its ledger together with that goal."""
+
+from collections.abc import Iterable
+
+from ...models.classifier import SavedModel
+from ..errors import InputError, NextfieldError, SessionError
+from ..events import Event, Started
+from ..ledger import Ledger
+from ..plan import Plan
+from .base import Goal
+from .cells import Cells
+from .screen import Screen
+from .switch import Switches
+from .wells import OnePass, Wells
+
+
+def goal_for(plan: Plan) -> type[Goal]:
+    """The kind of goal that a plan has. Nothing else reads `unit`, `negative` and `setting`.
+
+    Raises
+    ------
+    InputError
+        If those keys ask for two goals at once.
+    """
+    asked: dict[str, type[Goal]] = {}
+    if plan.negative:
+        asked["negative"] = Screen
+    if plan.unit == "cell":
+        asked["unit: cell"] = Cells
+    if plan.setting != "pool":
+        asked[f"setting: {plan.setting}"] = OnePass if plan.setting == "stream" else Switches
+    if len(asked) > 1:
+        first, *others = asked
+        raise InputError(
+            f"{first} does not go with {' or '.join(others)}, since each sets what the run is for "
+            "and how the stage moves. Keep one."
+        )
+    return next(iter(asked.values()), Wells)
+
+
+class RunState(Ledger):
+    """All that a planner may know: the ledger, and what the plan's goal has learned from it.
+
+    The goal is made when it is first asked for, so reading the facts fits no model.
+
+    Parameters
+    ----------
+    started
+        The session's first event.
+    start
+        The saved model that the plan starts from, if any.
+    """
+
+    def __init__(self, started: Started, start: SavedModel | None = None) -> None:
+        self.kind, self.start = goal_for(started.plan), start
+        self._goal: Goal | None = None
+        super().__init__(started)
+
+    @classmethod
+    def fold(cls, events: Iterable[Event], start: SavedModel | None = None) -> "RunState":
+        """The state after these events, of which the first is `Started`."""
+        started, *rest = events
+        assert isinstance(started, Started)
+        state = cls(started, start)
+        for event in rest:
+            state.apply(event)
+        return state
+
+    @property
+    def goal(self) -> Goal:
+        """The goal, which has learned from every event so far."""
+        if self._goal is None:
+            # A goal reads the ledger as it stood at each event, so it is given one that follows.
+            past = RunState.fold(self.events[:1], self.start)
+            past._goal = self.kind(past, self.start)
+            try:
+                for event in self.events[1:]:
+                    past.apply(event)
+            except NextfieldError:
+                raise
+            except Exception as error:
+                raise SessionError(
+                    f"nextfield's model failed at event {len(past.events)} ({error!r}). That is a "
+                    "fault in nextfield, and the record is whole. Keep the session's folder as it "
+                    "is, and report this."
+                ) from error
+            self._goal, past._goal.ledger = past._goal, self
+        return self._goal
+
+    def apply(self, event: Event) -> None:
+        super().apply(event)
+        # A goal that fails half-way through an event must not be asked again.
+        goal, self._goal = self._goal, None
+        if goal is not None:
+            goal.apply(event)
+            self._goal = goal
+
+    def _go_by(self, started: Started) -> None:
+        super()._go_by(self.kind.prepare(started))

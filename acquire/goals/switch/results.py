@@ -1,0 +1,66 @@
+"""Each series' switch as a row of the summary, and in words."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ....models.strategies import Switch
+from ...ledger import Ledger
+from ..estimate import CALLED
+
+_LEVEL = 0.9
+TRANSITION_COLUMNS = (
+    "series found chance class_before class_after last_before first_after interval_from "
+    "interval_to share share_from share_to x_um y_um visited length"
+).split()
+
+
+def describe_switch(
+    ledger: Ledger, wells: list[int], switch: Switch | None, classes: Sequence[str]
+) -> dict[str, Any]:
+    """Whether and where the class changes along these wells, with a 90% interval."""
+    names = [ledger.wells[well] for well in wells]
+    row: dict[str, Any] = dict.fromkeys(TRANSITION_COLUMNS) | {
+        "series": f"{names[0]} to {names[-1]}",
+        "found": False,
+        "visited": int(np.count_nonzero(ledger.progress.fields[wells])),
+        "length": len(wells),
+    }
+    if switch is not None:
+        before, after = (classes[k] for k in switch.classes)
+        row |= {"chance": switch.present, "class_before": before, "class_after": after}
+        if switch.present >= 0.5:
+            gap, (first, last) = switch.median, switch.interval(_LEVEL)
+            first, last = min(first, gap), max(last, gap)
+            sites = [ledger.layout.well(name).sites[0] for name in names[gap : gap + 2]]
+            row |= {
+                "found": True,
+                "last_before": names[gap],
+                "first_after": names[gap + 1],
+                "interval_from": names[first],
+                "interval_to": names[last + 1],
+                "share": (gap + 0.5) / (len(names) - 1),
+                "share_from": first / (len(names) - 1),
+                "share_to": (last + 1) / (len(names) - 1),
+                "x_um": round((sites[0].x_um + sites[1].x_um) / 2, 1),
+                "y_um": round((sites[0].y_um + sites[1].y_um) / 2, 1),
+            }
+    return row
+
+
+def in_words(row: dict[str, Any]) -> str:
+    """The same as a note."""
+    if row["chance"] is None:
+        return f"{row['series']}: there are no calls, so no switch could be sought."
+    if not row["found"]:
+        return (
+            f"{row['series']}: no switch was found. It is {row['class_before']} throughout, "
+            f"with a chance of {1 - row['chance']:.0%}."
+        )
+    doubt = "" if row["chance"] >= CALLED else f" The chance of any switch is {row['chance']:.0%}."
+    return (
+        f"{row['series']}: {row['class_before']} gives way to {row['class_after']} between "
+        f"{row['last_before']} and {row['first_after']} ({_LEVEL:.0%} interval: "
+        f"{row['interval_from']} to {row['interval_to']}).{doubt}"
+    )

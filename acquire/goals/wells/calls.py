@@ -1,0 +1,133 @@
+"""Each well's call, confidence and status, and the reason for a status that needs one."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ....models.stats.arrays import Flags, Floats
+from ...ledger import FAILURES, Ledger
+from ...plan import listing
+from ..estimate import CALLED, Estimate
+from .evidence import Evidence
+
+_UNTIDY = "It may hold two populations, or cells with two locations."
+
+
+def estimate_wells(
+    ledger: Ledger,
+    evidence: Evidence,
+    classes: tuple[str, ...],
+    proba: Floats,
+    *,
+    measured: Flags,
+    novel: Floats,
+    doubts: Mapping[str, Flags],
+) -> Estimate:
+    """The calls and statuses that follow from these probabilities and from the ledger.
+
+    Parameters
+    ----------
+    measured
+        The wells whose probabilities rest on their own images.
+    novel
+        Each well's chance of being unlike every control.
+    doubts
+        Further reasons for which wells are `uncertain`, whatever their confidence.
+    """
+    belief, progress, outcomes = evidence.model.belief(), ledger.progress, ledger.outcomes
+    unusable = ~measured | ledger.expression.blank | outcomes.mostly_clipped()
+    unusable &= progress.pending == 0
+    statuses = {
+        "excluded": progress.excluded,
+        "junk": ledger.junk,
+        "control": ledger.is_control,
+        "labelled": belief.labels >= 0,
+        "not imaged": progress.fields == 0,
+        **outcomes.statuses(unusable),
+        "not expressed": ledger.expression.blank,
+        "no cells": ~belief.seen & outcomes.empty,
+        **evidence.untidy.verdicts().statuses(novel > 0.5),
+    }
+    doubts = {**doubts, _UNTIDY: statuses["uncertain"]}
+    statuses["uncertain"] = np.any([*doubts.values()], axis=0)
+    known = (measured | (belief.labels >= 0) | (ledger.junk & belief.seen)) & bool(classes)
+    statuses["called"] = known & (proba.max(axis=1, initial=0) >= CALLED) & (len(classes) > 1)
+    status = np.select([*statuses.values()], [*statuses], "uncertain")
+    proba, pairs = _with_pairs(evidence, classes, proba, status)
+
+    failures, reasons = outcomes.failures(unusable), np.full(len(status), None)
+    for well in np.flatnonzero(np.isin(status, [*FAILURES])).tolist():
+        reasons[well] = failures[well][1]
+    for well in np.flatnonzero(status == "uncertain").tolist():
+        own = [text for text, wells in doubts.items() if wells[well]]
+        if not measured[well]:
+            own.append(_why_unmeasured(ledger, well))
+        elif len(classes) < 2 or (belief.fit is None and classes == belief.classes):
+            own.append("Calls need wells of at least two classes that show cells. Label some.")
+        elif proba[well].max() < CALLED:
+            own.append(_odds(classes, proba[well], novel[well], bool(progress.open_fields[well])))
+        reasons[well] = " ".join(own)
+    cells, counted_fields = outcomes.cells()
+    return Estimate(
+        [(well, None, None) for well in ledger.wells],
+        classes,
+        proba,
+        known,
+        status,
+        counts={"fields": progress.fields.copy(), "cells": cells},
+        more=pairs | {"counted_fields": counted_fields, "reason": reasons},
+    )
+
+
+def failed_wells(estimate: Estimate, lead: str, among: Flags | None = None) -> list[str]:
+    """A sentence that names these wells by status, by default those whose images failed."""
+    among = np.isin(estimate.status, [*FAILURES]) if among is None else among
+    wells = np.array([well for well, _, _ in estimate.subjects])
+    groups = [
+        f"{listing(wells[among & (estimate.status == status)], 24)} ({status})"
+        for status in dict.fromkeys(estimate.status[among])
+    ]
+    return [f"{lead}: {'; '.join(groups)}."] if groups else []
+
+
+def _with_pairs(
+    evidence: Evidence, classes: Sequence[str], proba: Floats, status: np.ndarray
+) -> tuple[Floats, dict[str, Any]]:
+    """The probabilities once untidy wells are held to their two classes, and their columns."""
+    untidy, named, proba = evidence.untidy, evidence.model.belief().classes, proba.copy()
+    second: list[str | None] = [None] * len(proba)
+    shares, verdicts = np.full((2, len(proba)), np.nan), untidy.verdicts()
+    for well in np.flatnonzero(np.isin(status, ["mixed", "multiple"])).tolist():
+        pair = np.array([classes.index(named[k]) for k in verdicts.pairs[well]])
+        first = untidy.share(well)
+        parts = np.array([first, 1 - first])
+        # A classifier that knows only clean wells may take the sum of two classes for a third.
+        lopsided = status[well] == "mixed" and abs(first - 0.5) > 0.15
+        if lopsided or proba[well].argmax() not in pair:
+            proba[well] = 0
+            proba[well, pair] = parts
+        lead = int(pair[1] == proba[well].argmax())
+        second[well] = classes[int(pair[1 - lead])]
+        if status[well] == "mixed":
+            shares[:, well] = parts[[lead, 1 - lead]]
+    return proba, {"second_call": second, "share": shares[0], "second_share": shares[1]}
+
+
+def _why_unmeasured(ledger: Ledger, well: int) -> str:
+    if ledger.progress.pending[well]:
+        return "Its images are still being measured."
+    if ledger.outcomes.seen[well]:
+        return "Too little of the plate has been measured to compare it with."
+    return "None of its fields has an image of the pattern that could be measured."
+
+
+def _odds(classes: Sequence[str], proba: Floats, novel: float, has_fields: bool) -> str:
+    first, second = np.argsort(-proba, kind="stable")[:2]
+    rival = f"{classes[second]} ({proba[second]:.0%})"
+    if novel > 2 * proba[second]:
+        rival = f"unlike every control ({novel:.0%})"
+    remedy = (
+        "It has fields left." if has_fields else "It has no fields left; a label would settle it."
+    )
+    return f"Could be {classes[first]} ({proba[first]:.0%}) or {rival}. {remedy}"

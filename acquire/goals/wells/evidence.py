@@ -1,0 +1,64 @@
+"""What the models of wells are told: the measurements and labels that they should learn from."""
+
+import numpy as np
+
+from ....models.classifier import PlateModel, SavedModel
+from ....models.expression import with_signal
+from ....models.untidy import UntidyModel, trusted_calls
+from ...events import Measured
+from ...ledger import Ledger
+
+
+class Evidence:
+    """Feeds the plate's classifier, and the model that finds untidy wells.
+
+    Cells without signal reach neither, and a well that is junk or untidy is set aside.
+    """
+
+    def __init__(self, ledger: Ledger, start: SavedModel | None) -> None:
+        self._start = start
+        self.model = PlateModel(ledger.wells, list(ledger.needs), start=start)
+        self.untidy = UntidyModel(len(ledger.wells))
+        self._aside = np.zeros(len(ledger.wells), bool)
+        for name in (*ledger.controls.values(), *ledger.answers.classes):
+            self.model.add_class(name)
+        for well in ledger.wells:
+            self._label(ledger, well)
+        self._sort_out(ledger, refit=False)
+
+    def measure(self, ledger: Ledger, event: Measured) -> None:
+        """Learn from an image's blocks."""
+        for block in map(with_signal, event.blocks):
+            self.model.add(event.well, event.field, block)
+            if ledger.progress.channels[block.name].role != "reference":
+                self.untidy.add(ledger.progress.index[event.well], event.field, block)
+                for saved in self._start.blocks if self._start else ():
+                    if (saved.name, saved.columns) == (block.name, block.columns):
+                        self.untidy.inherit(block.per_cell, saved.examples, saved.example_wells)
+        self._sort_out(ledger, refit=self.untidy.due)
+
+    def answer(self, ledger: Ledger, name: str) -> None:
+        """Learn the answer that now stands about a well, or that none does."""
+        well, verdicts = ledger.progress.index[name], self.untidy.verdicts()
+        self._label(ledger, name)
+        # A label on a flagged well may name a class that the others like it belong to.
+        self._sort_out(ledger, refit=bool(verdicts.mixed[well] | verdicts.multiple[well]))
+
+    def _label(self, ledger: Ledger, name: str) -> None:
+        well, label = ledger.progress.index[name], ledger.label_of(name)
+        self.model.set_label(name, label, control=name in ledger.controls)
+        self.untidy.set_labelled(well, label is not None or ledger.junk[well])
+
+    def _sort_out(self, ledger: Ledger, *, refit: bool) -> None:
+        """Set untidy wells aside now, so that the classifier never depends on who asks when."""
+        unusable = ledger.junk | ledger.expression.blank
+        if refit:
+            belief = self.model.belief()
+            usable = ~unusable & (~belief.novel | (belief.labels >= 0))
+            start = self._start if belief.start_check != "failed" else None
+            self.untidy.refit(trusted_calls(belief.proba, usable), start and start.example_classes)
+        verdicts = self.untidy.verdicts()
+        aside = unusable | verdicts.mixed | verdicts.multiple
+        for well in np.flatnonzero(aside != self._aside):
+            self.model.set_aside(ledger.wells[well], bool(aside[well]))
+        self._aside = aside

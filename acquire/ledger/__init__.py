@@ -1,0 +1,26 @@
+"""The facts of a session: what was taken, measured and answered. Nothing here fits a model."""
+
+from .answers import Subject, subject_of
+from .costs import Costs, total_s
+from .examples import Example, examples_of, in_turn
+from .forecast import Everything, everything
+from .ledger import Ledger
+from .outcomes import FAILURES, SATURATED, TOO_DIM
+from .progress import FieldKey
+
+__all__ = [
+    "FAILURES",
+    "SATURATED",
+    "TOO_DIM",
+    "Costs",
+    "Everything",
+    "Example",
+    "FieldKey",
+    "Ledger",
+    "Subject",
+    "everything",
+    "examples_of",
+    "in_turn",
+    "subject_of",
+    "total_s",
+]

@@ -1,0 +1,210 @@
+"""What has happened in a session, which is a fold over its events and nothing else."""
+
+from collections import defaultdict, deque
+from collections.abc import Collection
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...models.blocks import Block
+from ...models.expression import Expression
+from ...models.features import is_out_of_focus
+from ..events import (
+    Abandoned,
+    Amended,
+    Asked,
+    ClassAdded,
+    Decided,
+    Event,
+    Imaged,
+    Labelled,
+    Measured,
+    Paused,
+    Resumed,
+    Started,
+    Stopped,
+    Undone,
+)
+from ..formats import format_of
+from .answers import Answers
+from .health import Health
+from .outcomes import Outcomes
+from .progress import FieldKey, Progress
+
+RECENT_IMAGES = 100
+"""How many of a channel's latest good images the next one is judged beside."""
+
+
+class Ledger:
+    """The plan, and all that has been acquired and answered. Arrays have an entry for each well.
+
+    Attributes
+    ----------
+    started
+        The first event, with the plan and the controls as they now stand.
+    format
+        The format of a log that holds these events.
+    snake
+        The wells' indices along the shortest sweep of the plate.
+    junk
+        The wells that a person has marked so, or has excluded since the run began.
+    measured, blocks
+        The results that stand, in order; and each field's blocks of features by name.
+    blind
+        The fields of the blind floor.
+    revision
+        Rises whenever earlier results or the controls are withdrawn or changed. Whatever was
+        learned from them must then be learned again.
+    recent_stats
+        For each channel, the statistics of its latest good images.
+    """
+
+    def __init__(self, started: Started) -> None:
+        self.events: list[Event] = [started]
+        self.format, self.revision = started.format, 0
+        self.layout, self.needs = started.layout, started.needs
+        self.wells = tuple(well.name for well in self.layout.wells)
+        self._go_by(started)
+        self.progress = Progress(self.started)
+        self.snake = np.array([self.progress.index[well.name] for well in self.layout.snake()])
+        self.health = Health(self.progress.index)
+        self.answers = Answers()
+        self.junk = self.progress.excluded.copy()
+        self.recent_stats: dict[str, deque[dict[str, float]]] = defaultdict(
+            lambda: deque(maxlen=RECENT_IMAGES)
+        )
+        self.paused = False
+        self.stopped: Stopped | None = None
+        self._keep([])
+
+    def worth_imaging(self) -> NDArray[np.bool_]:
+        """The wells that have fields left, and are neither dead nor marked as junk."""
+        return (self.progress.open_fields > 0) & ~self.health.dead_wells() & ~self.junk
+
+    def label_of(self, well: str) -> str | None:
+        """A well's class, as a person or else the plate map has given it."""
+        answer = self.answers.standing.get((well, None, None))
+        return (answer and answer.label) or self.controls.get(well)
+
+    def rng(self, stream: int = 0) -> np.random.Generator:
+        """Random draws for the next decision, which follow from the seed and its number."""
+        return np.random.default_rng([self.plan.seed, len(self.progress.decisions), stream])
+
+    def advance(self, seconds: float) -> None:
+        """Move the clock on. It never runs backwards."""
+        self.progress.seconds = max(self.progress.seconds, seconds)
+
+    def follows(self, event: Event) -> bool:
+        """Whether an event refers only to what exists. If not, the log is damaged."""
+        progress = self.progress
+        match event:
+            case Decided() | Imaged() | Measured() if (
+                event.well not in progress.index or event.channel not in progress.channels
+            ):
+                return False
+            case Decided():
+                return event.number == len(progress.decisions)
+            case Imaged():
+                return event.number in progress.in_flight
+            case Abandoned():
+                return event.number == max(progress.in_flight, default=None)
+            case Measured():
+                is_due = event.number in progress.images and event.number not in progress.quality
+                return is_due and all(block.name in self.needs for block in event.blocks)
+            case Asked() | Labelled():
+                return event.well in progress.index
+        return True
+
+    def apply(self, event: Event) -> None:
+        """Take the next event into account."""
+        self.events.append(event)
+        self.format = max(self.format, format_of(event))
+        if not isinstance(event, Measured):  # A late result is not microscope time.
+            self.advance(event.seconds)
+        match event:
+            case Decided():
+                self.progress.decide(event)
+            case Imaged():
+                self.progress.image(event)
+            case Measured():
+                self._measure(event)
+            case Abandoned():
+                self.progress.abandon(event)
+            case Asked() | Labelled() | Undone() | ClassAdded():
+                self.answers.apply(event)
+                self._mark_junk()
+            case Amended():
+                self._amend(event)
+            case Paused():
+                self.paused = True
+            case Resumed():
+                self.paused, self.stopped = False, None
+                if self.started.real_time and (fields := self.progress.leave()):
+                    self._reopen(fields)
+            case Stopped():
+                self.paused, self.stopped = False, event
+                if event.retake:
+                    self.health = Health(self.progress.index)
+                    self.health.forgive()
+                    self.recent_stats.clear()
+                    self._reopen(list(self.progress.visits))
+                elif event.reason == "instrument":
+                    self._reopen(self.health.forgive())
+
+    def _go_by(self, started: Started) -> None:
+        """Take the plan and the controls from this event. `events[0]` stays as it was logged."""
+        self.started, self.plan, self.controls = started, started.plan, started.plate_map.labels
+        self.is_control = np.array([well in self.controls for well in self.wells])
+
+    def _amend(self, event: Amended) -> None:
+        before = self.controls, self.plan.exclude
+        update = {"plan": event.plan, "plate_map": event.plate_map}
+        self._go_by(self.started.model_copy(update=update))
+        self.progress.amend(self.started)
+        self._mark_junk()
+        self.revision += before != (self.controls, self.plan.exclude)
+
+    def _mark_junk(self) -> None:
+        self.junk = self.progress.excluded.copy()
+        for (well, _, cell), answer in self.answers.standing.items():
+            self.junk[self.progress.index[well]] |= answer.verdict == "junk" and cell is None
+
+    def _reopen(self, fields: Collection[FieldKey]) -> None:
+        self.progress.reopen(fields)
+        self._keep([event for event in self.measured if (event.well, event.field) not in fields])
+        self.revision += 1
+
+    def _measure(self, event: Measured) -> None:
+        self.progress.measure(event)
+        self._gather(event)
+        good = event.quality == "ok"
+        if good:
+            self.recent_stats[event.channel].append(event.stats)
+            soft = bool(event.stats) and is_out_of_focus(event.stats)
+            self.health.note_focus(event.well, soft=soft)
+        role = self.progress.channels[event.channel].role
+        if role == "pattern" or (role == "nuclei" and not good):
+            self.health.note((event.well, event.field), good)
+
+    def _keep(self, results: list[Measured]) -> None:
+        """Let just these results stand."""
+        self.measured: list[Measured] = []
+        self.blocks: dict[FieldKey, dict[str, Block]] = {}
+        self.blind: set[FieldKey] = set()
+        self.expression, self.outcomes = Expression(len(self.wells)), Outcomes(len(self.wells))
+        for event in results:
+            self._gather(event)
+
+    def _gather(self, event: Measured) -> None:
+        key, well = (event.well, event.field), self.progress.index[event.well]
+        channels = self.progress.channels
+        self.measured.append(event)
+        if self.progress.decisions[event.number].blind:
+            self.blind.add(key)
+        self.outcomes.add(well, channels[event.channel].role, event)
+        if event.quality == "empty" and channels[event.channel].role != "reference":
+            self.expression.add(well, event.field, None)
+        for block in event.blocks:
+            self.blocks.setdefault(key, {})[block.name] = block
+            if channels[block.name].role != "reference":
+                self.expression.add(well, event.field, block)

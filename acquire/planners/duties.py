@@ -1,0 +1,134 @@
+"""What is owed whatever the strategy: the floor, the channels marked `always`, and the budget."""
+
+from dataclasses import replace
+
+from ..goals import Choice, Halt, RunState, current_well, nearest, new_field, pace
+from ..plan import Shot
+from .base import Planner
+from .first_images import check_first_images
+from .instrument_check import check_instrument
+from .tour import Tour
+
+
+def next_image(state: RunState, planner: Planner) -> Choice | Halt:
+    """The planner's choice, unless something is owed first or there is no time for it."""
+    choice = (
+        check_first_images(state)
+        or check_instrument(state, planner)
+        or _with_duties(state, planner)
+    )
+    if isinstance(choice, Halt):
+        is_done = choice.reason not in ("instrument", "seconds")
+        return (is_done and check_first_images(state, at_end=True)) or choice
+    progress = state.progress
+    if not progress.is_at(choice.site) and not planner.orders_channels:
+        reordered = _quickest_first(state, choice)
+        # Another channel is of no use without the pattern, so there must be time for both.
+        choice = (
+            reordered if _cost_with_pattern_s(state, reordered) <= progress.seconds_left else choice
+        )
+    if _cost_with_pattern_s(state, choice) > progress.seconds_left:
+        return Halt.budget_spent(state)
+    return choice
+
+
+def is_blind(state: RunState, choice: Choice) -> bool:
+    """Whether a choice's field belongs to the floor, and so is free of selection bias."""
+    progress = state.progress
+    if progress.is_at(choice.site):
+        return progress.decisions[-1].blind
+    return bool(progress.floor_due()[progress.index[choice.site.well]])
+
+
+def _with_duties(state: RunState, planner: Planner) -> Choice | Halt:
+    if not planner.orders_channels and (owed := _channel_owed(state, state.goal.every_field())):
+        return owed
+    choice = planner.decide(state)
+    if isinstance(choice, Choice) and state.progress.is_at(choice.site):
+        return choice
+    if owed := _channel_owed(state, pace.every_field_channels(state)):
+        return owed
+    if not planner.keeps_floor or (isinstance(planner, Tour) and not state.goal.keeps_floor):
+        return choice
+    due, here = state.progress.floor_due() & state.worth_imaging(), current_well(state)
+    reason = "Every well gets its floor of fields and cells, whatever they show."
+    stays = isinstance(choice, Choice) and state.progress.index[choice.site.well] == here
+    if here is not None and due[here] and not stays and not _may_have_its_cells(state, here):
+        return new_field(state, here, reason, purpose="floor")
+    if isinstance(choice, Halt) and choice.reason != "seconds" and due.any():
+        if not (planner.may_return and state.goal.may_return):
+            due &= state.progress.fields == 0
+        if due.any():
+            return new_field(state, nearest(state, due), reason, purpose="floor")
+    return choice
+
+
+def _may_have_its_cells(state: RunState, well: int) -> bool:
+    progress = state.progress
+    return progress.pending[well] > 0 and progress.fields[well] >= state.plan.min_fields
+
+
+def _channel_owed(state: RunState, wanted: frozenset[str]) -> Choice | None:
+    """A `wanted` channel that this field lacks, unless the field has failed."""
+    progress = state.progress
+    if (site := progress.site) is None or _has_failed(state):
+        return None
+    channels = [progress.channels[name] for name in progress.open_channels()]
+    for channel in sorted(channels, key=lambda channel: channel.role != "pattern"):
+        if channel.role == "pattern":
+            # This image is the one that the planner asked for, so it keeps the planner's reason.
+            first = progress.decisions[-1]
+            return Choice(site, channel.name, first.reason, first.gain, first.purpose, first.notes)
+        if channel.name in wanted:
+            reason = f"{channel.name} is taken at every field."
+            return Choice(site, channel.name, reason, purpose="always")
+        if channel.role == "nuclei" and state.plan.min_cells and progress.decisions[-1].blind:
+            reason = "Only the nuclei can count the cells that min_cells asks for."
+            return Choice(site, channel.name, reason, purpose="floor")
+    return None
+
+
+def _has_failed(state: RunState) -> bool:
+    """Whether this field should get no more light.
+
+    Cells may lie under an empty pattern image, and only their nuclei can tell.
+    """
+    for name, quality in state.progress.taken_here().items():
+        role = state.progress.channels[name].role
+        may_hold_cells = role == "pattern" and quality == "empty"
+        if quality not in (None, "ok") and role != "reference" and not may_hold_cells:
+            return True
+    return False
+
+
+def _quickest_first(state: RunState, choice: Choice) -> Choice:
+    """Begin a field with its nuclei if that saves a switch, or the light on empty fields."""
+    progress, pattern = state.progress, state.plan.pattern
+    there = [progress.channels[name] for name in progress.channels_at(choice.site)]
+    nuclei = next((channel for channel in there if channel.role == "nuclei"), None)
+    if nuclei is None or choice.channel != pattern.name or choice.exposure_ms:
+        return choice
+    light = state.plan.light
+    if not nuclei.always and (light.per_field_ms or light.per_well_ms):
+        return choice
+    health = state.health
+    empty = health.failed.sum() / (health.failed.sum() + health.good.sum() + 5)
+    of_pattern, of_nuclei = (Shot.of(choice.site, one) for one in (pattern, nuclei))
+    pattern_first_s = progress.cost_s(
+        of_pattern, *[of_nuclei] * (nuclei.name in state.goal.every_field())
+    )
+    nuclei_first_s = empty * progress.cost_s(of_nuclei) + (1 - empty) * progress.cost_s(
+        of_nuclei, of_pattern
+    )
+    # Two orders that cost the same may differ in the last digit.
+    return (
+        replace(choice, channel=nuclei.name) if nuclei_first_s < pattern_first_s - 1e-9 else choice
+    )
+
+
+def _cost_with_pattern_s(state: RunState, choice: Choice) -> float:
+    progress, pattern = state.progress, state.plan.pattern
+    shots = [progress.shot(choice.site, choice.channel, choice.exposure_ms)]
+    if choice.channel != pattern.name and not progress.is_at(choice.site):
+        shots.append(Shot.of(choice.site, pattern))
+    return progress.cost_s(*shots)

@@ -1,0 +1,64 @@
+"""Writes the files that users read: the tables, the summary and the model."""
+
+import json
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from ...models.files import write_file
+from ..plan import write_table
+from .tables import has_single_cells
+from .view import SessionView
+
+_log = logging.getLogger(__name__)
+
+
+def write_results(view: SessionView, *, final: bool = True) -> None:
+    """Bring the folder's files up to date. One that cannot be written does not hold up the rest.
+
+    Parameters
+    ----------
+    final
+        Write the large files too: the cells, the fields and the model. And since there may be no
+        next time, write beside a file that another program holds open.
+    """
+    summary = json.dumps(view.summary, indent=2, ensure_ascii=False) + "\n"
+    writers: dict[str, Callable[[Path], None]] = {
+        "calls.csv": partial(write_table, frame=view.calls.astype({"cells": "Int64"})),
+        "images.csv": partial(write_table, frame=view.images),
+        "summary.json": partial(write_file, content=summary),
+    }
+    for name in view.state.kind.tables.keys() - {"cells"}:
+        writers[f"{name}.csv"] = partial(write_table, frame=view.table(name))
+    if final:
+        writers["model.npz"] = view.model.save
+        writers["cells.csv"] = partial(write_table, frame=view.cells)
+        if has_single_cells(view.state) and len(fields := view.fields):
+            writers["fields.csv"] = partial(write_table, frame=fields)
+    failures: list[OSError] = []
+    for name, write in writers.items():
+        try:
+            _replace(view.folder / name, write, or_beside=final)
+        except OSError as error:
+            failures.append(error)
+    with view.record.writing():
+        if failures:
+            raise failures[0]
+
+
+def _replace(path: Path, write: Callable[[Path], None], *, or_beside: bool) -> None:
+    """On Windows, a table that is open in a spreadsheet cannot be replaced."""
+    beside = path.with_suffix(f".new{path.suffix}")
+    try:
+        write(path)
+    except PermissionError:
+        if or_beside:
+            write(beside)
+            _log.warning(
+                "%s is open in another program, and out of date. Use %s.", path, beside.name
+            )
+    else:
+        with suppress(PermissionError):
+            beside.unlink(missing_ok=True)

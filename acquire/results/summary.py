@@ -1,0 +1,95 @@
+"""The content of `summary.json`."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from ..events import Amended
+from ..goals import RunState
+from ..goals.estimate import ANSWER
+from ..ledger import everything, total_s
+from ..planners import audit_result
+
+
+def summarise(state: RunState) -> dict[str, Any]:
+    """How the run went, what it saved, and what the user should know before trusting it."""
+    progress, stopped, results = state.progress, state.stopped, state.goal.results()
+    images, audit = progress.images.values(), audit_result(state)
+    answered = {
+        "unit": results.answered,
+        "count": results.answers[ANSWER],
+        "of": results.answers.total(),
+        "others": {key: count for key, count in results.answers.most_common() if key != ANSWER},
+    }
+    ending = stopped.message if stopped else "The run has not ended."
+    summary = {
+        "format": state.format,
+        "answered": answered,
+        "seconds": round(progress.seconds, 6),
+        "expected_error": state.goal.expected_error,
+        "stop_reason": stopped.reason if stopped else None,
+        "message": " ".join(filter(None, [_of_answers(answered), ending, *results.closing])),
+        "strategy": state.started.own_strategy or state.plan.strategy.name,
+        "fields": int(progress.fields.sum()),
+        "images": len(images),
+        "light_s": round(float(progress.light_ms.sum()) / 1000, 6),
+        "everything": asdict(everything(state)),
+        "statuses": dict(Counter(results.tables["calls"]["status"].tolist())),
+        "quality": dict(Counter(progress.quality.values())),
+        "calibration_checked": False,
+        "suspect_controls": {},
+        "notes": [*results.notes, *([_of_audit(audit)] if audit else []), *_notes(state)],
+        **results.summary,
+    }
+    if standing := state.answers.standing:
+        verdicts = Counter(answer.verdict for answer in standing.values())
+        summary["answers"] = {verdict: verdicts[verdict] for verdict in ("class", "skip", "junk")}
+    if audit:
+        summary["audit"] = audit
+    if state.started.real_time and progress.seconds > 0:
+        busy_s = sum(total_s(image.durations) for image in images)
+        until_s = max((image.seconds for image in images), default=progress.seconds)
+        summary["idle_share"] = max(1 - busy_s / until_s, 0.0)
+    if progress.struck_off:
+        summary["not_recorded"] = len(progress.struck_off)
+    return summary
+
+
+def _of_answers(answered: dict[str, Any]) -> str:
+    """The sentence with which every account of a run begins."""
+    others = ", ".join(f"{count} {status}" for status, count in answered["others"].items())
+    sentence = f"{answered['count']} of {answered['of']} {answered['unit']} have an answer"
+    return f"{sentence} (the rest: {others})." if others else f"{sentence}." * bool(answered["of"])
+
+
+def _of_audit(audit: dict[str, Any]) -> str:
+    low, high = audit["interval"]
+    note = (
+        f"Audit: {audit['wrong']} of {audit['answers']} calls drawn at random were wrong, "
+        f"{audit['error']:.0%} (95% interval: {low:.0%} to {high:.0%}). "
+        f"The model expected {audit['expected']:.1%}"
+    )
+    note += ", so its confidence is too high." if audit["expected"] < low else "."
+    if audit["skipped"]:
+        note += f" {audit['skipped']} more got no class, and may be the harder ones."
+    return note
+
+
+def _notes(state: RunState) -> Iterator[str]:
+    if state.answers.classes and state.goal.may_lack_classes():
+        yield (
+            "The latest answers were still naming new classes, so one may be missing, and the "
+            "expected error does not allow for that. Answer a few more questions."
+        )
+    if (unseen := state.is_control & (state.progress.fields > 0) & ~state.outcomes.seen).any():
+        yield f"These controls showed no usable cells: {', '.join(np.array(state.wells)[unseen])}."
+    if state.health.forgiven and state.health.never_sharp():
+        yield "The images of every well look out of focus. Look at them before you go on."
+    for event in state.events:
+        if isinstance(event, Amended):
+            yield f"At {event.seconds:.0f} s, the plan was changed: {'; '.join(event.changes)}."
+    if missing := len(state.progress.struck_off):
+        yield f"The record limited this run: {missing} images that it asked for were never taken."

@@ -1,0 +1,115 @@
+"""The tables of facts. They follow from its ledger alone."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from ...models.blocks import Block
+from ...models.expression import has_signal
+from ..ledger import Ledger
+
+_IMAGE_COLUMNS = [
+    "seconds",
+    "well",
+    "field",
+    "channel",
+    "path",
+    "quality",
+    "x_um",
+    "y_um",
+    "z_um",
+    "exposure_ms",
+    "blind",
+    "decision",
+]
+
+
+def with_plate_map(ledger: Ledger, table: pd.DataFrame) -> pd.DataFrame:
+    """A table of wells, and after its own columns the plate map's other ones."""
+    carried = {
+        f"{name} (plate map)" if name.casefold() in table else name: table["well"].map(values.get)
+        for name, values in ledger.started.plate_map.columns.items()
+    }
+    return pd.concat([table, pd.DataFrame(carried, index=table.index)], axis=1)
+
+
+def images_table(ledger: Ledger) -> pd.DataFrame:
+    """Every image in the order taken. `quality` is blank while its result is pending."""
+    progress = ledger.progress
+    rows = [
+        {name: getattr(image, name, None) for name in _IMAGE_COLUMNS}
+        | {
+            "seconds": round(image.seconds, 6),
+            "quality": progress.quality.get(number),
+            "blind": progress.decisions[number].blind,
+            "decision": number,
+        }
+        for number, image in progress.images.items()
+    ]
+    return pd.DataFrame(rows, columns=pd.Index(_IMAGE_COLUMNS))
+
+
+def has_single_cells(ledger: Ledger) -> bool:
+    """Whether any single cell has been measured."""
+    fields = ledger.blocks.values()
+    return any(block.per_cell and len(block) for field in fields for block in field.values())
+
+
+def cells_table(ledger: Ledger, calls: pd.DataFrame | None) -> pd.DataFrame:
+    """A row for each measured cell, with its call if it has one.
+
+    Where no channel shows single cells, there is a row for each field.
+    """
+    table = _measurements(ledger, per_cell=has_single_cells(ledger))
+    if calls is None:
+        return table if table["status"].notna().to_numpy().any() else table.drop(columns="status")
+    places, features = table.iloc[:, :5], table.iloc[:, 6:]
+    if len(calls):
+        places = places.merge(calls, "left", ["well", "field", "cell"])
+    else:
+        places = places.assign(call=None, confidence=np.nan, status=None)
+    return pd.concat([places, features], axis=1)
+
+
+def fields_table(ledger: Ledger) -> pd.DataFrame:
+    """The field-level measurements."""
+    return _measurements(ledger, per_cell=False).drop(columns=["cell", "status"])
+
+
+def _measurements(ledger: Ledger, *, per_cell: bool) -> pd.DataFrame:
+    keys, places = ["well", "field", "cell"], ["x_um", "y_um", "status"]
+    table = None
+    for name in ledger.needs:
+        found = [
+            (key, block)
+            for key, blocks in ledger.blocks.items()
+            if (block := blocks.get(name)) is not None and len(block) and block.per_cell == per_cell
+        ]
+        if found:
+            rows = _rows(ledger, found)
+            table = rows if table is None else table.merge(rows.drop(columns=places), "left", keys)
+    return pd.DataFrame(columns=pd.Index(keys + places)) if table is None else table
+
+
+def _rows(ledger: Ledger, found: Sequence[tuple[tuple[str, int], Block]]) -> pd.DataFrame:
+    progress, optics = ledger.progress, ledger.started.optics
+    blocks = [block for _, block in found]
+    counts = [len(block) for block in blocks]
+    sites = [progress.decisions[min(progress.visits[key].values())].site for key, _ in found]
+    centres_um = np.repeat([(site.x_um, site.y_um) for site in sites], counts, axis=0)
+    if blocks[0].per_cell:
+        offsets_px = np.concatenate([block.centres_px for block in blocks])[:, ::-1]
+        offsets_px = offsets_px - np.array(optics.shape[::-1]) / 2
+        centres_um = centres_um + optics.to_stage_um(np.nan_to_num(offsets_px))
+    where = {
+        "well": np.repeat([site.well for site in sites], counts),
+        "field": np.repeat([site.field for site in sites], counts),
+        "cell": np.concatenate([block.cell_ids for block in blocks]),
+        "x_um": centres_um[:, 0].round(2),
+        "y_um": centres_um[:, 1].round(2),
+        "status": [None if lit else "not expressed" for one in blocks for lit in has_signal(one)],
+    }
+    values = np.concatenate([block.values for block in blocks])
+    features = pd.DataFrame(values, columns=pd.Index(blocks[0].columns))
+    return pd.concat([pd.DataFrame(where), features], axis=1)

@@ -1,0 +1,212 @@
+"""Reading a session, whether it is running, stored, or wound back to an earlier step."""
+
+from contextlib import suppress
+from math import nan
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from numpy.typing import NDArray
+
+from ...models.classifier import SavedModel
+from ..errors import InputError, SessionError
+from ..events import Decided, Event, Imaged, Reported
+from ..goals import RunState
+from ..goals.switch import TRANSITION_COLUMNS
+from ..loop import Journal
+from ..plan import Layout, Plan, listing
+from ..record import SessionFolder
+from ..specimens import read_image
+from .summary import summarise
+from .tables import cells_table, fields_table, images_table, with_plate_map
+
+
+def fold(folder: SessionFolder) -> RunState:
+    """The state after a folder's events, up to the first that does not follow from the others."""
+    state = RunState(folder.started, folder.start_model())
+    for line, event in enumerate(folder.log.events[1:], 2):
+        if not state.follows(event):
+            folder.end_before(line)
+            break
+        state.apply(event)
+    return state
+
+
+class SessionView:
+    """A session's tables, model and pictures. Any thread may read them, and that changes nothing.
+
+    Results that were recorded are shown as they were, and no model is fitted for them.
+    """
+
+    def __init__(self, journal: Journal, record: SessionFolder) -> None:
+        self._journal, self.record = journal, record
+
+    @staticmethod
+    def open(path: str | Path) -> "SessionView":
+        """A session folder, for reading alone."""
+        record = SessionFolder(path)
+        return SessionView(Journal(fold(record)), record)
+
+    @property
+    def folder(self) -> Path:
+        """Where the session is stored."""
+        return self.record.path
+
+    @property
+    def inputs(self) -> dict[str, Path]:
+        """The session's copies of the plan's small files, such as `dark-0` and `model`."""
+        return self.record.inputs
+
+    @property
+    def problems(self) -> list[str]:
+        """What is missing from the folder. The rest of it can still be used."""
+        found = [self.record.log.problem] if self.record.log.problem else []
+        with self._journal.lock:
+            paths = [self.record.image_path(one) for one in self.state.progress.images.values()]
+        lost = [
+            path.name for path in paths if path and not (path.is_file() and path.stat().st_size)
+        ]
+        if lost:
+            found.append(
+                f"{len(lost)} images in {self.folder} are missing or empty: {listing(lost)}. "
+                "Their measurements are in the log. Restore the files to see or replay them."
+            )
+        return found
+
+    def image(self, event: Imaged) -> NDArray[Any]:
+        """The raw pixels of one of the session's images."""
+        if (path := self.record.image_path(event)) is None:
+            raise SessionError(f"{event.well} field {event.field} {event.channel} has no picture.")
+        return read_image(path)
+
+    @property
+    def state(self) -> RunState:
+        """The fold of the events. While a run goes on, only its own listeners should read it."""
+        return self._journal.state
+
+    @property
+    def plan(self) -> Plan:
+        """The plan, as it was run."""
+        return self.state.plan
+
+    @property
+    def layout(self) -> Layout:
+        """The wells and their fields."""
+        return self.state.layout
+
+    @property
+    def events(self) -> list[Event]:
+        """Everything that has happened, in order."""
+        return list(self.state.events)
+
+    @property
+    def decisions(self) -> list[Decided]:
+        """The decisions, each with its expected gain, its cost and its reason."""
+        return list(self.state.progress.decisions)
+
+    @property
+    def calls(self) -> pd.DataFrame:
+        """The table of `calls.csv`."""
+        return self.table("calls")
+
+    @property
+    def hits(self) -> pd.DataFrame:
+        """The table of a screen's `hits.csv`."""
+        if "hits" not in self.state.kind.tables:
+            raise InputError("Only a screen has hits, and this plan names no `negative` class.")
+        hits = self.table("hits")
+        return hits.astype({"hit": "boolean"}) if hits["hit"].hasnans else hits
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """The content of `summary.json`."""
+        with self._journal.lock:
+            recorded = self._recorded()
+            return dict(recorded.summary) if recorded else summarise(self.state)
+
+    @property
+    def transitions(self) -> pd.DataFrame:
+        """Under `setting: transition`, a row for each series: where its class changes."""
+        rows = self.summary.get("transitions", [])
+        return pd.DataFrame(rows, columns=pd.Index(TRANSITION_COLUMNS))
+
+    @property
+    def images(self) -> pd.DataFrame:
+        """The table of `images.csv`."""
+        with self._journal.lock:
+            return images_table(self.state)
+
+    @property
+    def cells(self) -> pd.DataFrame:
+        """The table of `cells.csv`."""
+        with self._journal.lock:
+            return cells_table(
+                self.state, self.table("cells") if "cells" in self.state.kind.tables else None
+            )
+
+    @property
+    def fields(self) -> pd.DataFrame:
+        """The field-level measurements."""
+        with self._journal.lock:
+            return fields_table(self.state)
+
+    @property
+    def model(self) -> SavedModel:
+        """The classifier as it stands."""
+        with self._journal.lock:
+            return self.state.goal.saved()
+
+    def table(self, name: str) -> pd.DataFrame:
+        """One of the goal's tables, as it was recorded or else as it stands."""
+        with self._journal.lock:
+            recorded = self._recorded()
+            columns = recorded and ({"calls": recorded.calls} | recorded.tables).get(name)
+            columns = columns or (recorded and self._from_file(name)) or self._columns(name)
+        return pd.DataFrame(
+            {key: [nan if v is None else v for v in columns[key]] for key in columns}
+        )
+
+    def at(self, step: int) -> "SessionView":
+        """The session as it was after `step` decisions, when the next one was made."""
+        events, decisions = self.events, self.decisions
+        if not 0 <= step <= len(decisions):
+            raise InputError(f"This session has the steps 0 to {len(decisions)}, not {step}.")
+        if step < len(decisions):
+            events = events[: next(i for i, one in enumerate(events) if one is decisions[step])]
+        return SessionView(Journal(RunState.fold(events, self.state.start)), self.record)
+
+    def reported(self) -> Reported:
+        """The results as they stand, as an event for the log."""
+        with self._journal.lock:
+            return Reported(
+                seconds=self.state.progress.seconds,
+                calls=self._columns("calls"),
+                summary=summarise(self.state),
+                tables={name: self._columns(name) for name in self.state.kind.tables},
+            )
+
+    def _recorded(self) -> Reported | None:
+        """The results as they were written, unless something has happened since."""
+        events = self.state.events
+        return events[-1] if isinstance(events[-1], Reported) else self.record.latest(len(events))
+
+    def _columns(self, name: str) -> dict[str, list[Any]]:
+        table = self.state.goal.results().tables[name]
+        return _plain(table if "cell" in table else with_plate_map(self.state, table))
+
+    def _from_file(self, name: str) -> dict[str, list[Any]] | None:
+        """Format 1 logged only the calls. Its other results are in its files, if intact."""
+        with suppress(OSError, ValueError, KeyError):
+            path, first = self.folder / f"{name}.csv", [*self.state.kind.tables[name]]
+            table = pd.read_csv(
+                path, dtype={"well": str, "call": str}, keep_default_na=False, na_values=[""]
+            )
+            table["call"] = table["call"].str.replace(r"^'(?=[-+=@])", "", regex=True)
+            if not path.with_suffix(".new.csv").exists() and len(table[first]):
+                return _plain(table.loc[:, first] if "cell" in first else table)
+        return None
+
+
+def _plain(table: pd.DataFrame) -> dict[str, list[Any]]:
+    """The table as plain JSON, which has no NaN."""
+    return {str(name): [None if pd.isna(v) else v for v in table[name].tolist()] for name in table}

@@ -1,0 +1,295 @@
+"""From a plan to the parts of a run, with every problem named before anything moves."""
+
+import platform
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ...models.classifier import SavedModel, load_model
+from ...models.features import FeatureFunction, Measurer, Segmenter
+from ..errors import InputError
+from ..events import Started
+from ..goals import goal_for
+from ..loop import (
+    Analyser,
+    Controller,
+    ImageStore,
+    Journal,
+    Labeller,
+    Pipeline,
+    PixelAnalyser,
+    RealClock,
+    SimulatedClock,
+)
+from ..microscope import Microscope, Optics
+from ..plan import Layout, Plan, PlateMap, StrategySpec, build_layout, load_labels, refuse
+from ..planners import OwnStrategy, Planner, make_planner
+from ..record import input_files
+from ..specimens import CellTable, Specimen, SyntheticPlate, read_image
+from .matching import mismatches
+
+T = TypeVar("T")
+Strategy = str | Mapping[str, Any] | StrategySpec | OwnStrategy
+
+
+@dataclass(frozen=True)
+class UserCode:
+    """The user's own code. A log holds only its names, so it is handed in again on resuming."""
+
+    strategy: OwnStrategy | None = None
+    segmenter: Segmenter | None = None
+    features: FeatureFunction | None = None
+
+    @property
+    def strategy_name(self) -> str | None:
+        if self.strategy is None:
+            return None
+        named = self.strategy if hasattr(self.strategy, "__qualname__") else type(self.strategy)
+        return f"{named.__module__}.{named.__qualname__}"
+
+
+def with_strategy(plan: Plan, strategy: Strategy | None) -> tuple[Plan, OwnStrategy | None]:
+    """Put a named strategy into the plan, or set the user's own beside it."""
+    if isinstance(strategy, str | Mapping | StrategySpec):
+        return plan.with_changes(strategy=strategy), None
+    return plan, strategy
+
+
+class Problems:
+    """Collects what is wrong, so that the user can mend it all in one go."""
+
+    def __init__(self) -> None:
+        self.found: list[str] = []
+
+    def attempt(self, work: Callable[[], T]) -> T | None:
+        """The result of `work`, or None if it refused its input."""
+        try:
+            return work()
+        except InputError as error:
+            self.found += [str(error)] * (str(error) not in self.found)
+            return None
+
+    def refusal(self) -> InputError:
+        """One error that names them all."""
+        return refuse("The plan", self.found)
+
+
+def optics_of(specimen: Specimen) -> Optics:
+    """A specimen's scale and shape, which the demo camera has no say in."""
+    return Optics(
+        pixel_size_um=specimen.pixel_size_um,
+        bit_depth=specimen.bit_depth,
+        shape=specimen.shape,
+        identity={},
+        pixel_size_assumed=specimen.pixel_size_assumed,
+    )
+
+
+def describe_run(
+    plan: Plan,
+    specimen: Specimen | None,
+    optics: Optics,
+    own: UserCode,
+    *,
+    real_time: bool = False,
+    rig_problems: Callable[[Plan, Layout], list[str]] | None = None,
+) -> Started:
+    """A new session's first event.
+
+    Raises
+    ------
+    InputError
+        With all that is wrong with the plan, its files and its fit to the rig.
+    """
+    problems, inputs = Problems(), input_files(plan)
+    available = specimen.available if specimen else None
+    layout = problems.attempt(
+        lambda: build_layout(plan, field_size_um=optics.field_size_um, available=available)
+    )
+    plate_map = layout and problems.attempt(lambda: _controls(plan, layout, specimen))
+    planner = problems.attempt(lambda: make_planner(plan, own.strategy))
+    measuring = problems.attempt(lambda: describe_measuring(plan, specimen, optics, own))
+    if planner and layout:
+        problems.attempt(lambda: load_labeller(plan, layout, inputs, planner))
+    problems.attempt(lambda: load_corrections(plan, inputs, optics.shape))
+    if (
+        plan.model
+        and planner
+        and measuring
+        and (model := problems.attempt(lambda: load_start(inputs)))
+    ):
+        problems.found += [
+            f"model: {one}" for one in mismatches(model, measuring[0], goal_for(plan).unit)
+        ]
+    if layout and rig_problems:
+        problems.found += rig_problems(plan, layout)
+    if problems.found or not (layout and plate_map and measuring):
+        raise problems.refusal()
+    return Started(
+        seconds=0,
+        versions=versions(),
+        plan=plan,
+        layout=layout,
+        plate_map=plate_map,
+        optics=optics,
+        measurer=measuring[0],
+        needs=measuring[1],
+        own_strategy=own.strategy_name,
+        real_time=real_time,
+    )
+
+
+def describe_measuring(
+    plan: Plan, specimen: Specimen | None, optics: Optics, own: UserCode
+) -> tuple[dict[str, Any], dict[str, tuple[str, ...]]]:
+    """How the features come about, and the channels that each block of them needs."""
+    if isinstance(specimen, CellTable):
+        if own.segmenter or own.features:
+            raise InputError(
+                "specimen.cells: a cell table has no pixels for a segmenter or a feature function. "
+                "Leave them out, or use specimen.images."
+            )
+        return {"columns": list(specimen.expose_nothing().columns)}, {
+            plan.pattern.name: (plan.pattern.name,)
+        }
+    measurer = Measurer(
+        {channel.name: channel.role for channel in plan.channels},
+        pixel_size_um=optics.pixel_size_um,
+        features=plan.features,
+        segmentation=plan.segmentation,
+        per_cell=goal_for(plan).unit == "cell",
+        segmenter=own.segmenter,
+        feature_function=own.features,
+    )
+    needs = {block: tuple(sorted(channels)) for block, channels in measurer.needs.items()}
+    corrected = sorted(channel.name for channel in plan.channels if channel.dark or channel.flat)
+    return measurer.describe() | {"corrected": corrected}, needs
+
+
+def make_analyser(started: Started, inputs: Mapping[str, Path], own: UserCode) -> PixelAnalyser:
+    """What measures this session's images."""
+    measurer = None
+    if "columns" not in started.measurer:
+        measurer = Measurer.from_description(
+            started.measurer, segmenter=own.segmenter, feature_function=own.features
+        )
+    optics = started.optics
+    corrections = load_corrections(started.plan, inputs, optics.shape)
+    return PixelAnalyser(measurer, optics.pixel_size_um, optics.bit_depth, corrections)
+
+
+def make_controller(
+    journal: Journal,
+    microscope: Microscope,
+    analyser: Analyser,
+    inputs: Mapping[str, Path],
+    own: UserCode,
+    store: ImageStore | None = None,
+) -> Controller:
+    """Put a run together. One without a `store` is simulated in memory, and logs no errors."""
+    started = journal.state.started
+    clock, planner = (
+        RealClock() if started.real_time else SimulatedClock(),
+        recorded_planner(started, own),
+    )
+    labeller = load_labeller(started.plan, started.layout, inputs, planner)
+    pipeline = Pipeline(journal, clock, analyser, store)
+    return Controller(
+        journal, planner, microscope, clock, pipeline, labeller, with_error=bool(store)
+    )
+
+
+def recorded_planner(started: Started, own: UserCode) -> Planner:
+    """The planner that a session began with."""
+    if started.own_strategy and own.strategy is None:
+        raise InputError(
+            f"This session ran with the strategy {started.own_strategy}. "
+            "Pass it again as strategy=, through the Python API."
+        )
+    names = [name and name.rpartition(".")[2] for name in (started.own_strategy, own.strategy_name)]
+    if names[0] != names[1]:
+        raise InputError(
+            f"This session ran with {started.own_strategy or started.plan.strategy.name}, "
+            f"not {own.strategy_name}. Carry on with that one, or replay it with the other."
+        )
+    return make_planner(started.plan, own.strategy)
+
+
+def load_labeller(
+    plan: Plan, layout: Layout, inputs: Mapping[str, Path], planner: Planner
+) -> Labeller | None:
+    """The plan's simulated person, if it has one."""
+    if "answers" not in inputs:
+        return None
+    labeller = Labeller(inputs["answers"], planner)
+    labeller.answers(plan, layout)  # a bad table is refused now, and not at the first question
+    return labeller
+
+
+def revised(
+    started: Started,
+    held: Mapping[str, Path],
+    strategy: Strategy | None,
+    changes: Mapping[str, Any],
+) -> tuple[Started, dict[str, Path], OwnStrategy | None]:
+    """The start of an offline run of a changed plan, its small files, and the user's strategy.
+
+    The files are the copies `held` for the old plan, unless the new one names others.
+    """
+    before, named = started.plan, input_files(started.plan)
+    plan, own = with_strategy(before.with_changes(**changes) if changes else before, strategy)
+    inputs = {
+        name: held[name] if named.get(name) == path else path
+        for name, path in input_files(plan).items()
+    }
+    update: dict[str, Any] = {"plan": plan, "real_time": False}
+    if strategy is not None:
+        update["own_strategy"] = UserCode(own).strategy_name
+    return started.model_copy(update=update), inputs, own
+
+
+def load_start(inputs: Mapping[str, Path]) -> SavedModel | None:
+    """The plan's saved model, if it has one."""
+    return load_model(inputs["model"]) if "model" in inputs else None
+
+
+def versions() -> dict[str, str]:
+    """What decides whether a replay can be exact."""
+    names = ("nextfield", "numpy", "scipy", "scikit-image")
+    system = {
+        "python": platform.python_version(),
+        "platform": f"{platform.system()} {platform.machine()}",
+    }
+    return {name: version(name) for name in names} | system
+
+
+def _controls(plan: Plan, layout: Layout, specimen: Specimen | None) -> PlateMap:
+    if plan.labels is None and isinstance(specimen, SyntheticPlate):
+        return PlateMap(
+            labels={w: label for w, label in specimen.controls.items() if layout.find(w)}
+        )
+    return load_labels(plan, layout)
+
+
+def load_corrections(
+    plan: Plan, inputs: Mapping[str, Path], shape: tuple[int, int]
+) -> dict[str, Any]:
+    """The dark and flat images of each channel that has either, for fields of this shape."""
+    corrections = {}
+    for index, channel in enumerate(plan.channels):
+        images = {
+            kind: read_image(inputs[f"{kind}-{index}"])
+            for kind in ("dark", "flat")
+            if f"{kind}-{index}" in inputs
+        }
+        for kind, image in images.items():
+            if image.shape != shape:
+                raise InputError(
+                    f"channels.{channel.name}.{kind}: the image is {image.shape} pixels and the "
+                    f"fields are {shape}. Take it again with the same binning and region."
+                )
+        if images:
+            corrections[channel.name] = images.get("dark"), images.get("flat")
+    return corrections

@@ -1,0 +1,132 @@
+"""Drives the loop into a session folder, and leaves it whole however the run ends."""
+
+import logging
+import threading
+import weakref
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from threadpoolctl import threadpool_limits
+
+from ..errors import NextfieldError, SessionError
+from ..events import Decided, Stopped
+from ..microscope import Microscope
+from ..results import write_results
+from ..specimens import Specimen
+from .assembly import UserCode, make_analyser, make_controller
+from .interrupts import stopping_on_ctrl_c
+from .storage import Storage
+from .writer import Writer
+
+_log = logging.getLogger(__name__)
+
+
+class Driver:
+    """Owns a locked folder and a microscope until the run ends. `Session` describes its methods."""
+
+    def __init__(
+        self,
+        writer: Writer,
+        microscope: Microscope,
+        specimen: Specimen | None,
+        own: UserCode,
+        *,
+        report: bool,
+    ) -> None:
+        held = ExitStack()
+        held.callback(writer.folder.unlock)
+        held.callback(microscope.close)
+        self._release = weakref.finalize(self, held.close)
+        self._writer, self._microscope, self._report = writer, microscope, report
+        self.ended = False
+        self._storage = Storage(writer.view, specimen)
+        started, inputs = writer.folder.started, writer.folder.inputs
+        analyser = make_analyser(started, inputs, own)
+        if started.real_time and analyser.measurer:
+            analyser.measurer.warm_up()  # This must be done before the clock starts.
+        self.controller = make_controller(
+            writer.journal, microscope, analyser, inputs, own, self._storage
+        )
+        self._storage.refresh(now=True)
+
+    def step(self) -> Decided | None:
+        with self._drive():
+            decision = None if self.ended else self.controller.step(wait=False)
+            if decision is not None:
+                self.controller.pipeline.finish_saving()
+                self._storage.refresh(now=not self._writer.folder.started.real_time)
+        return decision
+
+    def run(self) -> None:
+        with stopping_on_ctrl_c(self.stop), self._drive():
+            while not self.ended and self.controller.step():
+                self._storage.refresh()
+
+    def stop(self) -> None:
+        self.controller.stop()
+        if self._writer.holder is None:
+            self.close()
+
+    def close(self) -> None:
+        self.controller.stop()
+        if self._writer.holder is not threading.current_thread():
+            self.step()
+
+    @contextmanager
+    def _drive(self) -> Iterator[None]:
+        """Be the thread that commits, and finish the session if it ends meanwhile."""
+        if self._writer.holder is threading.current_thread():
+            raise SessionError("A listener cannot step or run its own session. It may stop it.")
+        # The matrices are small, and threads would make the last digits differ between machines.
+        with self._writer.turn(), threadpool_limits(1):
+            try:
+                yield
+                if self.controller.has_stopped and not self.ended:
+                    self._finish()
+            except BaseException as error:
+                if not self.ended:
+                    self._break_off(error)
+                raise
+        self._writer.settle()
+
+    def _finish(self) -> None:
+        journal, view, self.ended = self._writer.journal, self._writer.view, True
+        try:
+            self.controller.pipeline.close()
+            journal.drain(journal.state.progress.seconds)
+            journal.commit(view.reported())
+            write_results(view)
+        finally:
+            self._release()
+        if self._report:
+            from ..report import write_report  # matplotlib is slow to import
+
+            write_report(view)
+
+    def _break_off(self, error: BaseException) -> None:
+        """After a fault: the light off first, then as much of the record as can be saved."""
+        journal, by_hand = self._writer.journal, isinstance(error, KeyboardInterrupt)
+        try:
+            self._microscope.close()
+        except NextfieldError as closing_error:
+            error.add_note(str(closing_error))
+        try:
+            with suppress(Exception):
+                self.controller.pipeline.finish_saving()
+            self._writer.read_again()
+            if self._writer.folder.log.read_only:
+                return
+            self.controller.abandon_in_flight()
+            stopped = Stopped(
+                seconds=journal.state.progress.seconds,
+                reason="stopped" if by_hand else "error",
+                message="Interrupted." if by_hand else str(error) or type(error).__name__,
+            )
+            journal.commit(stopped)
+            self._finish()
+        except Exception:  # noqa: BLE001
+            _log.debug("The results could not be written after a fault", exc_info=True)
+        finally:
+            self.ended = True
+            self.controller.pipeline.close()
+            self._release()

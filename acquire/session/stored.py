@@ -1,0 +1,186 @@
+"""A session that takes a person's answers, during its run or after it."""
+
+from dataclasses import replace
+from itertools import islice
+from numbers import Integral
+from pathlib import Path
+from typing import Literal
+
+from ..errors import InputError
+from ..events import ClassAdded, Event, Labelled, Undone
+from ..ledger import Example, Subject, examples_of, subject_of
+from ..loop import Listener
+from ..plan import tidy_labels
+from ..planners import Planner, Question, Queue, draw_audit, examples_of_classes, make_planner
+from ..record import SessionFolder
+from ..results import SessionView, write_results
+from .writer import Writer
+
+_LONGEST_NAME = 100
+
+
+def open_session(folder: str | Path) -> "StoredSession":
+    """Open a stored session. It needs no microscope, and the folder may have been moved."""
+    return StoredSession(SessionFolder(folder))
+
+
+class StoredSession(SessionView):
+    """Questions and answers. Any thread may ask or answer, and the stage never waits for it.
+
+    A question is about a well or, under `unit: cell`, about a `cell` in one `field` of a well.
+    Asking changes nothing. An answer that cannot be used raises `InputError` and is not logged.
+    """
+
+    def __init__(self, folder: SessionFolder, planner: Planner | None = None) -> None:
+        self.writer, self._planner = Writer(folder), planner
+        self._drawn: set[Subject] = set()
+        super().__init__(self.writer.journal, folder)
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """The classes so far, with those of answers that are still on their way to the log."""
+        with self._journal.lock:
+            queued = (_class_in(event) for event in self._journal.posted)
+            return tuple(dict.fromkeys([*self.state.goal.classes, *filter(None, queued)]))
+
+    def questions(self, count: int = 10, examples: int = 8) -> list[Question]:
+        """The questions whose answers would help most, best first. Each answer changes them."""
+        with self._journal.lock:
+            queue = Queue(self.state, self._planner or make_planner(self.plan), self._queued())
+        return self._illustrated(queue.best(_count(count)), examples)
+
+    def audit(self, count: int = 10, examples: int = 8) -> list[Question]:
+        """Questions drawn at random, with the call hidden. Answer them with ``audit=True``.
+
+        The summary then gives the error on these alone. Answer them in order, leaving none out.
+        """
+        with self._journal.lock:
+            questions = draw_audit(self.state, _count(count), self._queued())
+            self._drawn.update(question.subject for question in questions)
+        return self._illustrated(questions, examples)
+
+    def examples(self, well: str, count: int = 8) -> tuple[Example, ...]:
+        """Cells of a well, from as many of its fields as there are."""
+        with self._journal.lock:
+            return self._examples((self._well(well), None, None), count)
+
+    def class_examples(self, count: int = 8) -> dict[str, tuple[Example, ...]]:
+        """Cells of each class: controls and labelled ones first, and then sure calls."""
+        with self._journal.lock:
+            return dict.fromkeys(self.classes, ()) | examples_of_classes(self.state, _count(count))
+
+    def label(
+        self,
+        well: str,
+        label: str,
+        *,
+        field: int | None = None,
+        cell: int | None = None,
+        audit: bool = False,
+    ) -> None:
+        """Give a well, or a cell, its class. A new name adds a class; letter case is ignored."""
+        self._answer(well, field, cell, "class", label, audit)
+
+    def skip(
+        self, well: str, *, field: int | None = None, cell: int | None = None, audit: bool = False
+    ) -> None:
+        """Pass over a question, which then leaves the queue."""
+        self._answer(well, field, cell, "skip", None, audit)
+
+    def junk(
+        self, well: str, *, field: int | None = None, cell: int | None = None, audit: bool = False
+    ) -> None:
+        """Mark a well or a cell as junk. It trains nothing, and a well gets no more images."""
+        self._answer(well, field, cell, "junk", None, audit)
+
+    def undo(self) -> None:
+        """Take back the latest answer or added class, if there is one."""
+        self.post(Undone(seconds=0))
+
+    def add_class(self, name: str) -> None:
+        """Add a class that has no well yet."""
+        with self._journal.lock:
+            self._journal.post(ClassAdded(seconds=0, name=self._class(name)))
+        self.writer.settle()
+
+    def post(self, event: Event) -> None:
+        """Queue an answer for the log. It gets its time when it is committed."""
+        self._journal.post(event)
+        self.writer.settle()
+
+    def subscribe(self, listener: Listener) -> None:
+        """Call `listener` with every event: those so far, then each new one as it happens."""
+        self._journal.subscribe(listener)
+
+    def unsubscribe(self, listener: Listener) -> None:
+        """Stop calling a listener."""
+        self._journal.unsubscribe(listener)
+
+    def write_results(self) -> None:
+        """Write the tables, the summary and the model again, from the log."""
+        write_results(self)
+
+    def _examples(self, subject: Subject, count: int) -> tuple[Example, ...]:
+        return tuple(islice(examples_of(self.state, subject), _count(count)))
+
+    def _queued(self) -> list[Subject]:
+        return [subject_of(event) for event in self._journal.posted if isinstance(event, Labelled)]
+
+    def _illustrated(self, questions: list[Question], count: int) -> list[Question]:
+        with self._journal.lock:
+            return [replace(one, examples=self._examples(one.subject, count)) for one in questions]
+
+    def _answer(
+        self,
+        well: str,
+        field: int | None,
+        cell: int | None,
+        verdict: Literal["class", "skip", "junk"],
+        label: str | None,
+        audit: bool,
+    ) -> None:
+        # Under the lock, so that two threads cannot give one new class two spellings.
+        with self._journal.lock:
+            well, field, cell = subject = self.state.goal.subject(
+                self._well(well), field, cell, junk=verdict == "junk"
+            )
+            if audit and subject not in self._drawn:
+                raise InputError(
+                    f"{well}: only a question from audit() can be answered with audit=True, since "
+                    "a chosen one would bias the estimate."
+                )
+            name = self._class(label) if verdict == "class" else None
+            about = {"well": well, "field": field, "cell": cell, "audit": bool(audit)}
+            self._journal.post(Labelled(seconds=0, verdict=verdict, label=name, **about))
+        self.writer.settle()
+
+    def _well(self, name: str) -> str:
+        if not isinstance(name, str):
+            raise InputError(f'A well is given by its name, such as "B03", not as {name!r}.')
+        return self.layout.well(name).name
+
+    def _class(self, name: object) -> str:
+        """The spelling that the session already has for a class, if it has one."""
+        tidy = {}
+        if isinstance(name, str) and len(name) <= _LONGEST_NAME:
+            text = " ".join(name.split())
+            if text.isprintable():
+                tidy = tidy_labels({"the answer": text}, "This session", self.classes)
+        if not tidy:
+            raise InputError(
+                f'A class needs a name of up to {_LONGEST_NAME} letters, such as "golgi", not '
+                f"{name!r:.120}. To give no class, skip the question."
+            )
+        return tidy["the answer"]
+
+
+def _class_in(event: Event) -> str | None:
+    if isinstance(event, ClassAdded):
+        return event.name
+    return event.label if isinstance(event, Labelled) else None
+
+
+def _count(count: int) -> int:
+    if not isinstance(count, Integral) or count < 0:
+        raise InputError(f"A count must be a whole number, 0 or more, not {count!r}.")
+    return count
