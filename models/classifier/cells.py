@@ -8,15 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
+from ..stats import Rows, Whitening
 from ..stats.arrays import Flags, Floats, Ints, one_hot
 from ..stats.ridge import Ridge
-from ..stats.whitening import Whitening
 from .cells_fit import CellRule, fit_rule, spread_out, whiten_cells
 from .odds import Rule
 from .saved import SavedBlock, SavedModel
-
-_GROWTH = 1.15
-"""The whitening and the unlabelled cells that train are renewed at this growth of the pool."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,11 +67,10 @@ class CellModel:
         self._start = start
         self._classes: list[str] = start.classes_.tolist() if start else []
         self._block, self._columns = "", ()
-        self._fields: list[NDArray[np.float32]] = []
+        self._rows = Rows()
         self._labels: dict[int, str] = {}
         self._controls: set[int] = set()
         self._aside: set[int] = set()
-        self._count = self._settled_count = self._settled = 0
         self._whitening: Whitening | None = None
         self._z: list[Floats] = []
         self._fit: _Fit | None = None
@@ -82,19 +78,17 @@ class CellModel:
 
     def add(self, block: str, columns: Sequence[str], values: NDArray[np.float32]) -> range:
         """Take in one field's cells, at least one, and return their rows."""
-        if self._fields and tuple(columns) != self._columns:
+        if self._rows.values and tuple(columns) != self._columns:
             raise InputError(
                 f"The features of {block} changed from one field to another. "
                 "Every field must give the same columns."
             )
         self._block, self._columns = block, tuple(columns)
-        self._fields.append(values)
-        self._count += len(values)
+        self._rows.append(0, values)
         self._belief = None
-        if self._count > _GROWTH * self._settled_count:
-            self._settled, self._settled_count = len(self._fields), self._count
+        if self._rows.due == len(self._rows.values):
             self._whitening = self._fit = None
-        return range(self._count - len(values), self._count)
+        return range(self._rows.total - len(values), self._rows.total)
 
     def add_class(self, name: str) -> None:
         """Make room for a class. Until a cell is labelled so, none is called so."""
@@ -145,7 +139,7 @@ class CellModel:
     def _believe(self) -> CellBelief:
         classes, labels = len(self._classes), self._label_array()
         proba, taught = np.zeros((0, classes)), 0
-        if self._fields:
+        if self._rows.values:
             fit = self._fitted()
             fit.proba += [fit.rule.proba(z) for z in self._whitened()[len(fit.proba) :]]
             proba, taught = np.concatenate(fit.proba), len(fit.rule.taught)
@@ -158,10 +152,10 @@ class CellModel:
     def _whitened(self) -> list[Floats]:
         """The settled cells together and each later field apart, so that rounding is repeatable."""
         if self._whitening is None:
-            values = np.concatenate(self._fields[: self._settled])
+            values = np.concatenate(self._rows.values[: self._rows.due])
             self._whitening = whiten_cells(np.concatenate([self._inherited()[0], values]))
             self._z = [self._whitening.transform(values)]
-        later = self._fields[self._settled + len(self._z) - 1 :]
+        later = self._rows.values[self._rows.due + len(self._z) - 1 :]
         self._z += [self._whitening.transform(values) for values in later]
         return self._z
 
@@ -175,7 +169,7 @@ class CellModel:
             known = np.concatenate(
                 [spread_out(np.flatnonzero((labels >= 0) & part)) for part in (controls, ~controls)]
             )
-            examples = np.concatenate([inherited, np.concatenate(self._fields)[known]])
+            examples = np.concatenate([inherited, np.concatenate(self._rows.values)[known]])
             example_classes = np.concatenate([inherited_classes, labels[known]])
             free = (labels < 0) & ~self._among(self._aside)
             unknown = settled[spread_out(np.flatnonzero(free[: len(settled)]))]
@@ -198,11 +192,11 @@ class CellModel:
         return values, self._start.example_classes[block.example_wells]
 
     def _label_array(self) -> Ints:
-        labels, number = np.full(self._count, -1), {c: k for k, c in enumerate(self._classes)}
+        labels, number = np.full(self._rows.total, -1), {c: k for k, c in enumerate(self._classes)}
         labels[list(self._labels)] = [number[name] for name in self._labels.values()]
         return labels
 
     def _among(self, rows: set[int]) -> Flags:
-        flags = np.zeros(self._count, bool)
+        flags = np.zeros(self._rows.total, bool)
         flags[list(rows)] = True
         return flags

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..stats import estimate_shares
 from ..stats.arrays import Flags, Floats, Ints, one_hot, softmax
 from .novelty import Novelty
 from .odds import Rule, Temper, class_logits
@@ -125,11 +126,8 @@ def _shares(logits: Floats, weight: Floats) -> tuple[float, Floats]:
     wells' means alone, which no call can drag along. Near even shares they are mostly those means'
     errors, and are ignored.
     """
-    likelihood, classes = softmax(logits), logits.shape[1]
-    shares = np.full(classes, 1 / classes)
-    for _ in range(8):
-        shares = shares * ((weight / (likelihood @ shares)) @ likelihood) + 0.3
-        shares /= shares.sum()
+    classes = logits.shape[1]
+    shares = estimate_shares(softmax(logits), np.full(classes, 0.3), rounds=8, sample_weight=weight)
     # A handful of wells is always uneven.
     divergence = np.log(classes) + shares @ np.log(shares) - classes / 2 / (weight.sum() + 1)
     uneven = float(np.interp(divergence / np.log(classes), UNEVEN, (0, 1)))

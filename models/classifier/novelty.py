@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
+from ..stats import estimate_share
 from ..stats.arrays import Flags, Floats
 from .odds import soften
 from .store import Summary
@@ -86,8 +87,5 @@ class Novelty:
 
     def on_plate(self, log_odds: Floats, unknown: Flags) -> Self:
         """With the share of novel wells learned from the `unknown` ones."""
-        odds, share = np.exp(log_odds[unknown]), 0.1
-        for _ in range(5):
-            novel = (share * odds / (share * odds + 1 - share)).sum()
-            share = (novel + PRIOR_SHARE * PRIOR_WELLS) / (len(odds) + PRIOR_WELLS)
-        return replace(self, share=float(share))
+        share = estimate_share(log_odds[unknown], PRIOR_SHARE, PRIOR_WELLS, rounds=5, start=0.1)
+        return replace(self, share=share)

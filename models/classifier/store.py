@@ -6,11 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
+from ..stats import RefitSchedule, Rows, Whitening
 from ..stats.arrays import Floats, Ints, group_sums
-from ..stats.whitening import Whitening
-
-GROWTH = 1.15
-"""What is slow to fit is fitted again when the rows have grown by this factor."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,22 +59,19 @@ class Settled:
     plain: Summary
 
 
-class Store:
-    """Rows in the order of their arrival.
+class Store(Rows):
+    """A block's rows, with running sums of each well's whitened ones.
 
     The whitening is fitted on the first `due` fields, and only when it is asked for, so the result
     depends on what was added and not on when anybody looked.
     """
 
     def __init__(self, name: str, wells: int) -> None:
+        super().__init__()
         self.name = name
         self.columns: tuple[str, ...] = ()
         self.counts = np.zeros(wells, np.int64)
         self.fields = np.zeros(wells, np.int64)
-        self.total = self.due = 0
-        self._total_when_due = self._inherited = 0
-        self._wells: list[int] = []
-        self._values: list[NDArray[np.float32]] = []
         self._settled: Settled | None = None
         self._sums, self._lengths, self._summed = np.zeros((wells, 0)), np.zeros(wells), 0
 
@@ -85,29 +79,16 @@ class Store:
         """Take one field's rows, if it has any. A row without a single value is none."""
         values = values[np.isfinite(values).any(axis=1)]
         if len(values):
-            self._values.append(self._in_order(columns, values))
-            self._wells.append(well)
+            self.append(well, self._in_order(columns, values))
         self.fields[well] += 1
         self.counts[well] += len(values)
-        self.total += len(values)
-        if self.total - self._inherited > GROWTH * (self._total_when_due - self._inherited):
-            self.refit()
 
     def inherit(self, columns: tuple[str, ...], values: NDArray[np.float32], wells: Ints) -> None:
         """Begin with an earlier plate's rows. Only new ones count towards the next refit."""
         for well in np.unique(wells):
             self.add(well, columns, values[wells == well])
-        self._inherited = self.total
+        self.schedule = RefitSchedule()
         self.refit()
-
-    def refit(self) -> None:
-        """Let the next fit use everything that has arrived."""
-        self.due, self._total_when_due = len(self._values), self.total
-
-    def rows(self, fields: int | None = None) -> tuple[NDArray[np.float32], Ints]:
-        """The raw rows of the first so many fields, and the well of each."""
-        values = self._values[:fields]
-        return np.concatenate(values), np.repeat(self._wells[:fields], [len(v) for v in values])
 
     def settled(self) -> Settled:
         """The block at its last refit. It must have a row."""
@@ -126,11 +107,11 @@ class Store:
     def summary(self) -> Summary:
         """The whitened wells, with every row so far."""
         settled = self.settled()
-        for index in range(self._summed, len(self._values)):
-            rows = settled.whitening.transform(self._values[index])
-            self._sums[self._wells[index]] += rows.sum(axis=0)
-            self._lengths[self._wells[index]] += (rows**2).sum()
-        self._summed = len(self._values)
+        for index in range(self._summed, len(self.values)):
+            rows = settled.whitening.transform(self.values[index])
+            self._sums[self.wells[index]] += rows.sum(axis=0)
+            self._lengths[self.wells[index]] += (rows**2).sum()
+        self._summed = len(self.values)
         means = self._sums / np.maximum(self.counts, 1)[:, None]
         squares = (self._lengths - (means * self._sums).sum(axis=1)) * settled.whitening.optimism
         return replace(settled.white, means=means, counts=self.counts.copy(), squares=squares)

@@ -3,14 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from ..blocks import Block
-from ..stats import Whitening
+from ..stats import Rows, Whitening
 from ..stats.arrays import Floats, Ints
 
-_GROWTH = 1.25
 _MOST_ROWS = 4000
 _ENOUGH_CELLS, _ENOUGH_FIELDS = 30, 6
 # Cells of one field share their focus and their niche, so ten count as about seven.
@@ -43,38 +41,33 @@ class Wells:
     enough: float
 
 
-class Fields:
-    """The scaling is fitted again at each 25% of growth, to the fields that there were then."""
+class Fields(Rows):
+    """A block's rows, with each field's time, and its mean in the standardised features."""
 
     def __init__(self, wells: int, per_cell: bool) -> None:
+        super().__init__()
         self._size, self._enough = wells, _ENOUGH_CELLS if per_cell else _ENOUGH_FIELDS
-        self.values: list[NDArray[np.float32]] = []
-        self.wells: list[int] = []
         self.blind: list[bool] = []
         self.cells = np.zeros(wells)
         self._seconds: list[float] = []
-        self._settled = 0
         self._fitted: tuple[int, Whitening] | None = None
         self._means: list[Floats] = []
 
     def add(self, well: int, block: Block, seconds: float, blind: bool) -> None:
         """Keep a field's rows, of which there is at least one."""
-        self.values.append(block.values)
+        self.append(well, block.values)
         self.cells[well] += block.cells
-        self.wells.append(well)
         self.blind.append(blind)
         self._seconds.append(seconds)
-        if len(self.values) >= _GROWTH * self._settled:
-            self._settled = len(self.values)
 
     @property
     def whitening(self) -> Whitening:
         """The scaling of the features, and their covariance within wells."""
-        if self._fitted is None or self._fitted[0] != self._settled:
-            each = max(_MOST_ROWS // self._settled, 3)
-            kept = [rows[:: -(-len(rows) // each)] for rows in self.values[: self._settled]]
-            groups = np.repeat(self.wells[: self._settled], [len(rows) for rows in kept])
-            self._fitted = self._settled, Whitening.fit(np.concatenate(kept), groups)
+        if self._fitted is None or self._fitted[0] != self.due:
+            each = max(_MOST_ROWS // self.due, 3)
+            kept = [rows[:: -(-len(rows) // each)] for rows in self.values[: self.due]]
+            groups = np.repeat(self.wells[: self.due], [len(rows) for rows in kept])
+            self._fitted = self.due, Whitening.fit(np.concatenate(kept), groups)
             self._means = []
         return self._fitted[1]
 

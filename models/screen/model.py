@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import expit, logit, logsumexp, ndtr
 
 from ..blocks import Block
+from ..stats import estimate_share
 from ..stats.arrays import Flags, Floats
 from .axes import Axis, find_negatives, phenotypes, with_trend
 from .baseline import UNCLEAR, Baseline
@@ -227,10 +228,10 @@ class ScreenModel:
         more = cells + cells.sum() / fields.sum()
         unmet, still = (_PARTIAL * ((1 - _RESPONDING) ** n).mean(axis=1) for n in (cells, more))
         factor = np.where(seen, np.logaddexp(factor, np.log(unmet + 1e-300)), 0)
-        free, share = seen & ~self.negatives & ~self.positives, _HIT_SHARE
-        for _ in range(5):
-            found = expit(logit(share) + factor[free]).sum()
-            share = (found + _HIT_SHARE * _HIT_SHARE_WELLS) / (free.sum() + _HIT_SHARE_WELLS)
+        free = seen & ~self.negatives & ~self.positives
+        share = estimate_share(
+            factor[free], _HIT_SHARE, _HIT_SHARE_WELLS, rounds=5, start=_HIT_SHARE
+        )
 
         z = np.where(support > 0, [axis.z for axis, _ in pairs], -np.inf)
         best = z.argmax(axis=0), np.arange(self._size)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..blocks import Block
+from ..stats import RefitSchedule, estimate_shares
 from ..stats.arrays import Flags, Floats, Ints, softmax
 from .prototypes import Prototypes
 
@@ -17,6 +18,7 @@ _USUAL, _USUAL_WELLS = np.array([0.97, 0.006, 0.006, 0.018]), 40
 # Mixed wells hide from a first look. Finding the other kind suggests as many, up to this share.
 _HIDDEN = 0.025
 _GROWTH = 1.25
+"""Refits are rarer here than in the other models, since each weighs every well again."""
 _MOST_ROWS_A_FIELD, _MOST_ROWS_TO_FIT = 24, 3000
 # The probability of being untidy at which a well is flagged, and at which it is no longer called.
 _FLAGGED, _SUSPECT = 0.6, 0.3
@@ -109,7 +111,7 @@ class UntidyModel:
 
     def __init__(self, wells: int) -> None:
         self._fields: list[dict[int, dict[bool, Block]]] = [defaultdict(dict) for _ in range(wells)]
-        self._totals, self._fitted_at = np.zeros((2, 2))
+        self._schedules = {kind: RefitSchedule(_GROWTH) for kind in (False, True)}
         self._prototypes: dict[bool, Prototypes] = {}
         self._examples: dict[bool, tuple[NDArray[np.float32], Ints]] = {}
         self._classes = self._first = self._second = np.zeros(0, int)
@@ -122,14 +124,14 @@ class UntidyModel:
     @property
     def due(self) -> bool:
         """Whether the data have grown enough for the classes to be learned afresh."""
-        return bool((self._totals > _GROWTH * self._fitted_at).any())
+        return any(schedule.is_due for schedule in self._schedules.values())
 
     def add(self, well: int, field: int, block: Block) -> None:
         """Weigh a well again with one more block: the pattern's or the nuclei's."""
         if not len(block):
             return
         self._fields[well][field][block.per_cell] = block
-        self._totals[int(block.per_cell)] += 1
+        self._schedules[block.per_cell].count += 1
         self.cells[well] += len(block) * block.per_cell
         self._weigh(well)
 
@@ -147,7 +149,8 @@ class UntidyModel:
         before = self.verdicts()
         calls = np.where(before.p_mixed + before.p_multiple < 0.5, calls, -1)
         calls = calls if example_classes is None else np.concatenate([calls, example_classes])
-        self._fitted_at = self._totals.copy()
+        for schedule in self._schedules.values():
+            schedule.refitted()
         taught = {kind: self._teaching(kind, calls) for kind in (False, True)}
         known = {
             kind: np.flatnonzero(np.bincount(calls[wells]) > 1)
@@ -172,15 +175,17 @@ class UntidyModel:
     def verdicts(self) -> Verdicts:
         """Every well's standing, given how common untidy wells are on this plate."""
         if self._verdicts is None:
-            free, usual = (self._rows > 0) & ~self._labelled, _USUAL
+            free = (self._rows > 0) & ~self._labelled
             factors, foreign = softmax(self._logs[free]), self._foreign[free]
             # A class that has no control says nothing of how common blends are.
             factors[foreign, OTHER] += factors[foreign, MULTIPLE]
             factors[foreign, MULTIPLE] = 0
-            for _ in range(8):
-                found = usual * (factors / (factors @ usual)[:, None]).sum(axis=0)
+
+            def with_hidden(found: Floats) -> Floats:
                 found[MIXED] = max(found[MIXED], min(found[MULTIPLE], _HIDDEN * free.sum()))
-                usual = (found + _USUAL_WELLS * _USUAL) / (free.sum() + _USUAL_WELLS)
+                return found
+
+            usual = estimate_shares(factors, _USUAL_WELLS * _USUAL, rounds=8, adjust=with_hidden)
             proba = softmax(self._logs + np.log(usual)) * free[:, None]
             # One odd field is not a well.
             enough = (self._rows >= _ENOUGH_ROWS) | ((self._rows >= 3) & (self._seen_fields >= 2))
@@ -207,10 +212,7 @@ class UntidyModel:
             prototypes = self._prototypes[kind]
             places = prototypes.place(np.concatenate([block.values for block in blocks]), well)
             parts.append(prototypes.likelihoods(places, pair[:1], pair[1:])[0][:, pair] + 1e-12)
-        densities, share = np.concatenate(parts), 0.5
-        for _ in range(20):
-            share = np.mean(share * densities[:, 0] / (densities @ [share, 1 - share]))
-        return float(share)
+        return float(estimate_shares(np.concatenate(parts), 0, rounds=20, start=[0.5, 0.5])[0])
 
     def _teaching(self, kind: bool, calls: Ints) -> tuple[NDArray[np.float32], Ints]:
         """Rows of the wells with a call, as many from each, and each row's well."""

@@ -126,9 +126,7 @@ class Screen(Wells):
         return frozenset(self.ledger.progress.channels)
 
     def _field_s(self) -> float:
-        return (
-            self.ledger.progress.field_s(self.every_field()) + self.ledger.progress.costs.switch_s
-        )
+        return self.ledger.progress.field_s(self.every_field())
 
     def _spare_s(self) -> float:
         more_s = self._field_s() - pace.field_s(self.ledger)

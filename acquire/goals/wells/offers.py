@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from ....models.stats import estimate_shares
 from ....models.stats.arrays import Floats
 from ....models.strategies.image_gain import ImageGain, Loss
 from ...ledger import Ledger
@@ -32,10 +33,9 @@ def chance_of_cells(ledger: Ledger, evidence: Evidence) -> Floats:
     health, live = ledger.health, belief.seen.sum()
     failed = health.failed[belief.seen].sum()
     empty = (failed + 1) / (failed + health.good[belief.seen].sum() + 5)
-    likelihood, share = empty ** blanks[blanks > 0], 0.9
-    for _ in range(4):
-        maybe = (share * likelihood / (share * likelihood + 1 - share)).sum()
-        share = (live + maybe + 4.5) / (live + len(likelihood) + 5)
+    # Before any image, nine wells in ten are taken to have cells, with the weight of five wells.
+    likelihoods = np.column_stack([empty**blanks, np.ones(len(blanks))])[blanks > 0]
+    share = estimate_shares(likelihoods, [live + 4.5, 0.5], rounds=4, start=[0.9, 0.1])[0]
     return np.where(belief.seen, 1, share * empty**blanks / (share * empty**blanks + 1 - share))
 
 
