@@ -10,12 +10,12 @@ import numpy as np
 
 from ..stats.arrays import Flags, Floats, Ints, one_hot, pair_distances, pair_mean, softmax
 from .fitting import Calibration, Fit, fit_plate
-from .odds import Rule, Temper, class_logits
+from .odds import Rule, Variances, class_logits
 from .store import Settled, Summary
 
 LEAST_FLOOR, OVERLAP_FLOOR = 0.007, 0.1
 """The least temperature, and what the overlap of classes adds to it."""
-LEAST_RHO = 0.1
+LEAST_VARIANCE_RATIO = 0.1
 """Wells differ by at least this, so that no number of rows counts as more than ten."""
 UNCHECKED = 0.5
 """How much higher the floor is for classes that hidden controls cannot check."""
@@ -40,17 +40,17 @@ def calibrate(
     of_labelled, evidence, _ = _spread(first, given)
     # Without two labelled wells of a class, nothing says yet how far from it a member may lie.
     between = of_labelled if evidence else first.noise
-    calibration = Calibration(dict.fromkeys(blocks, Temper()), between)
+    calibration = Calibration(dict.fromkeys(blocks, Variances()), between)
     if (fit := fit_plate(white, labels, aside, calibration)) is None:
         return calibration, False
 
     calls = np.where(labels >= 0, fit.classes.argmax(axis=1), fit.logits.argmax(axis=1))
-    members = one_hot(calls, len(fit.taught)) * (fit.teaches > 0)[:, None]
+    members = one_hot(calls, len(fit.taught)) * (fit.sample_weight > 0)[:, None]
     anchors = given.sum(axis=0)[fit.taught]
     caution = 1 + UNCHECKED * (1.0 if untested else float(np.mean(anchors < 2)))
     of_called = _spread(first, members)[0]
     calibration = Calibration(
-        {name: _temper(block, members, caution) for name, block in blocks.items()},
+        {name: _variances(block, members, caution) for name, block in blocks.items()},
         (of_labelled + of_called) / 2 if evidence else of_called * caution,
     )
     fit = fit_plate(white, labels, aside, calibration)
@@ -60,18 +60,20 @@ def calibrate(
     hidden = np.flatnonzero(truth[:, anchors > 1].any(axis=1))
     hidden = _some(hidden[np.argsort(labels[hidden], kind="stable")])
     scores = _hidden_scores(fit, labels, aside, hidden)
-    tempers, lapse = {}, 0.0
+    variances, lapse = {}, 0.0
     for name, block in blocks.items():
         rule = fit.rules[name]
-        passing, lapses = _check_rows(block, rule, scores[name], truth, fit.teaches > 0)
+        within, lapses = _check_rows(block, rule, scores[name], truth, fit.sample_weight > 0)
         rows = block.white.counts[hidden]
-        lasting = _check_wells(
-            rule.scaled(passing=passing), scores[name][hidden], rows, truth[hidden]
+        between = _check_wells(
+            rule.scaled(within=within), scores[name][hidden], rows, truth[hidden]
         )
-        tempers[name] = replace(calibration.tempers[name], passing=passing, lasting=lasting)
+        variances[name] = replace(
+            calibration.variances[name], within_factor=within, between_factor=between
+        )
         lapse = lapses if name == pattern else lapse
     checked = bool(truth[hidden].any(axis=0).all()) and len(fit.taught) == named
-    return Calibration(tempers, calibration.between, lapse), checked
+    return Calibration(variances, calibration.between, lapse), checked
 
 
 def _spread(summary: Summary, members: Floats) -> tuple[float, float, float]:
@@ -96,16 +98,19 @@ def _spread(summary: Summary, members: Floats) -> tuple[float, float, float]:
     return within, float(weight.sum()) if weight.sum() > 1e-6 else 0.0, distance
 
 
-def _temper(block: Settled, members: Floats, caution: float) -> Temper:
+def _variances(block: Settled, members: Floats, caution: float) -> Variances:
     """Where wells of a class differ much beside the classes, whole groups of calls may be wrong."""
     within, evidence, _ = _spread(block.plain, members)
     # With few pairs of wells, both lean towards a tenth.
     share = evidence / (evidence + 0.2)
-    rho = share * within / block.plain.noise + (1 - share) * 0.1
+    variance_ratio = share * within / block.plain.noise + (1 - share) * 0.1
     within, _, distance = _spread(block.white, members)
     overlap = share * within / max(distance, within, 1e-12) + (1 - share) * 0.1
     # Where wells differ, a lone control may be an odd one and take its whole class with it.
-    return Temper(LEAST_RHO + rho, caution * LEAST_FLOOR + caution**3 * OVERLAP_FLOOR * overlap)
+    return Variances(
+        LEAST_VARIANCE_RATIO + variance_ratio,
+        caution * LEAST_FLOOR + caution**3 * OVERLAP_FLOOR * overlap,
+    )
 
 
 def _some(indices: Ints) -> Ints:
@@ -120,7 +125,7 @@ def _hidden_scores(fit: Fit, labels: Ints, aside: Flags, hidden: Ints) -> dict[s
     Leaving a control out of its own score is not enough, as its label has shaped the other calls.
     """
     scores = {name: one.left_out.copy() for name, one in fit.scores.items()}
-    if (fit.teaches[labels < 0] > 0).any():
+    if (fit.sample_weight[labels < 0] > 0).any():
         for fold in range(min(FOLDS, len(hidden))):
             wells, fewer = hidden[fold::FOLDS], labels.copy()
             fewer[wells] = -1
@@ -148,9 +153,9 @@ def _factor(
 
 
 def _check_wells(rule: Rule, scores: Floats, rows: Ints, truth: Floats) -> float:
-    """The factor on the lasting noise, from how well hidden controls are called."""
+    """The factor on the between-well variance, from how well hidden controls are called."""
     return _factor(
-        lambda factor: (_proba(rule.scaled(lasting=factor), scores, rows) * truth).sum(axis=1),
+        lambda factor: (_proba(rule.scaled(between=factor), scores, rows) * truth).sum(axis=1),
         truth.shape[1],
     )
 
@@ -158,18 +163,20 @@ def _check_wells(rule: Rule, scores: Floats, rows: Ints, truth: Floats) -> float
 def _check_rows(
     block: Settled, rule: Rule, scores: Floats, truth: Floats, trains: Flags
 ) -> tuple[float, float]:
-    """The factor on the passing noise, and the lapse, from calling single rows.
+    """The factor on the within-well variance, and the lapse, from calling single rows.
 
     A control's row should give its class, and any other should agree with the rest of its well.
     """
     counts, known = block.white.counts, truth.sum(axis=1) > 0
     chosen = _some(np.flatnonzero((trains & ((counts > 1) | known))[block.wells]))
     wells = block.wells[chosen]
-    residuals = (block.rows[chosen] - block.white.means[wells]) * np.sqrt(block.whitening.optimism)
+    residuals = (block.rows[chosen] - block.white.means[wells]) * np.sqrt(
+        block.whitening.variance_inflation
+    )
     moves, others = residuals @ rule.weights, np.maximum(counts[wells] - 1, 1)
 
     def calls(factor: float) -> tuple[Floats, Floats]:
-        noisier = rule.scaled(passing=factor)
+        noisier = rule.scaled(within=factor)
         rest = _proba(noisier, scores[wells] - moves / others[:, None], others)
         alone = _proba(noisier, scores[wells] + moves, np.ones_like(wells))
         return alone, np.where(known[wells, None], truth[wells], rest)

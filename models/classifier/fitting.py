@@ -8,7 +8,7 @@ import numpy as np
 from ..stats import estimate_shares
 from ..stats.arrays import Flags, Floats, Ints, one_hot, softmax
 from .novelty import Novelty
-from .odds import Rule, Temper, class_logits
+from .odds import Rule, Variances, class_logits
 from .scores import Scorer, Scores
 from .store import Summary
 
@@ -34,7 +34,7 @@ class Calibration:
         The chance that a single row is confidently wrong for no visible reason.
     """
 
-    tempers: Mapping[str, Temper]
+    variances: Mapping[str, Variances]
     between: float
     lapse: float = 0.0
 
@@ -51,7 +51,7 @@ class Fit:
         Each well's chance of being unlike every class.
     classes
         Wells × classes: the labels and soft calls that trained it.
-    teaches
+    sample_weight
         The weight of each well in training.
     """
 
@@ -64,7 +64,7 @@ class Fit:
     logits: Floats
     novel: Floats
     classes: Floats
-    teaches: Floats
+    sample_weight: Floats
 
 
 def fit_plate(
@@ -72,28 +72,32 @@ def fit_plate(
 ) -> Fit | None:
     """Fit on the blocks that have rows, the pattern's first. None without two classes to learn."""
     pattern, first = next(iter(summaries.items()))
-    tempers, seen = calibration.tempers, first.counts > 0
+    variances, seen = calibration.variances, first.counts > 0
     known, free = seen & ~aside & (labels >= 0), seen & ~aside & (labels < 0)
     taught = np.unique(labels[known])
     if len(taught) < 2:
         return None
     given = one_hot(labels, taught[-1] + 1)[:, taught] * known[:, None]
 
-    mass = given * tempers[pattern].precision(first.counts)[:, None]
+    mass = given * variances[pattern].precision(first.counts)[:, None]
     novelty = Novelty.fit(first, mass, calibration.between)
     strangeness = novelty.log_odds(first.means, first.counts, first.squares)
     novelty = novelty.on_plate(strangeness, seen & (labels < 0))
     novel = novelty.chance(strangeness) * (seen & (labels < 0))
     trust = np.where(free, np.maximum(1 - 2 * novel, 0), 0.0)
-    teaches = np.where(known, 1.0, CALL_WEIGHT * trust)
+    sample_weight = np.where(known, 1.0, CALL_WEIGHT * trust)
     scorers = {
-        name: Scorer(summary, teaches * tempers[name].precision(summary.counts))
+        name: Scorer(summary, sample_weight * variances[name].precision(summary.counts))
         for name, summary in summaries.items()
     }
 
     def weighed() -> list[tuple[Rule, Floats, Ints]]:
         return [
-            (Rule.fit(scores[name], one, classes, tempers[name]), scores[name].left_out, one.counts)
+            (
+                Rule.fit(scores[name], one, classes, variances[name]),
+                scores[name].left_out,
+                one.counts,
+            )
             for name, one in summaries.items()
         ]
 
@@ -115,7 +119,7 @@ def fit_plate(
     rules = {name: rule for name, (rule, _, _) in zip(summaries, blocks, strict=True)}
     final = class_logits(blocks, prior)
     return Fit(
-        taught, calibration, summaries, scores, rules, novelty, final, novel, classes, teaches
+        taught, calibration, summaries, scores, rules, novelty, final, novel, classes, sample_weight
     )
 
 

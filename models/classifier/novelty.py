@@ -35,7 +35,7 @@ class Novelty:
         Each class's mean over its labelled wells, its squared length, and the scatter of its rows.
     usual
         How far a member lies from each class's centre.
-    lasting, passing
+    between_variance, within_variance
         The variance of a member's distance: the part that more rows leave, and that of one row.
     share
         The share of novel wells.
@@ -45,8 +45,8 @@ class Novelty:
     lengths: Floats
     noise: Floats
     usual: Floats
-    lasting: Floats
-    passing: float
+    between_variance: Floats
+    within_variance: float
     share: float = PRIOR_SHARE
 
     @classmethod
@@ -59,9 +59,9 @@ class Novelty:
         lengths = (centres**2).sum(axis=1) - noise * blur
         usual = between * (1 + (shares**2).sum(axis=0))
         along = ((centres @ summary.scatter) * centres).sum(axis=1).mean()
-        passing = max(4 * along, LEAST_ROW_SD**2)
-        lasting = LEAST_SD**2 + (0.7 * usual) ** 2 + passing * blur**_FALL
-        return cls(centres, lengths, noise, usual, lasting, passing)
+        within_variance = max(4 * along, LEAST_ROW_SD**2)
+        between_variance = LEAST_SD**2 + (0.7 * usual) ** 2 + within_variance * blur**_FALL
+        return cls(centres, lengths, noise, usual, between_variance, within_variance)
 
     def log_odds(self, means: Floats, counts: NDArray, squares: Floats) -> Floats:
         """The evidence that each well is novel, and not of the class that it is most like."""
@@ -69,7 +69,7 @@ class Novelty:
         noise = (squares[:, None] + 2 * self.noise) / (rows + 1)
         distance = (means**2).sum(axis=1)[:, None] - 2 * means @ self.centres.T + self.lengths
         excess = np.clip(distance - noise / rows - self.usual, 0, FAR[-1])
-        variance = self.lasting + self.passing / rows**_FALL
+        variance = self.between_variance + self.within_variance / rows**_FALL
         far = FAR[:, None, None]
         wide = variance + (0.25 * far) ** 2
         novel = (np.exp(-((excess - far) ** 2) / wide / 2) / np.sqrt(wide)).mean(axis=0)
@@ -79,7 +79,9 @@ class Novelty:
     def information(self, rows: NDArray) -> Floats:
         """What so many rows tell about a well's being novel."""
         looks, gap = rows**_FALL, FAR[:2].mean()
-        return 2 * soften(gap**2 * looks / (self.lasting.mean() * looks + self.passing) / 2)
+        return 2 * soften(
+            gap**2 * looks / (self.between_variance.mean() * looks + self.within_variance) / 2
+        )
 
     def chance(self, log_odds: Floats) -> Floats:
         """The probability of being novel."""

@@ -33,32 +33,34 @@ Rivals = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
-class Temper:
-    """How far one block is to be trusted.
+class Variances:
+    """The variance components of one block, as the plate has shown them.
 
     Attributes
     ----------
-    rho
+    variance_ratio
         The variance between wells of a class, over that between rows of a well.
     floor
         The least temperature, as a share of the mean separation of classes.
-    passing, lasting
-        Factors, from the checks, on the noise that more rows remove and on the rest.
+    within_factor, between_factor
+        By how much the checks have raised the within-well variance and the between-well variance.
     """
 
-    rho: float = 0.2
+    variance_ratio: float = 0.2
     floor: float = 0.02
-    passing: float = 1.0
-    lasting: float = 1.0
+    within_factor: float = 1.0
+    between_factor: float = 1.0
 
     def precision(self, rows: NDArray) -> Floats:
         """What a well of so many rows tells of its class."""
-        return rows / (self.rho * rows + 1)
+        return rows / (self.variance_ratio * rows + 1)
 
 
 @dataclass(frozen=True, eq=False)
 class Rule:
-    """One block's log-odds: (score j − score k) · separation / (lasting + passing / rows).
+    """How one block's class scores become log-odds, as in linear discriminant analysis.
+
+        log-odds = (score j − score k) · separation / (between_variance + within_variance / rows)
 
     The last three attributes are classes × classes.
     """
@@ -66,13 +68,13 @@ class Rule:
     weights: Floats
     bias: Floats
     separation: Floats
-    lasting: Floats
-    passing: Floats
+    between_variance: Floats
+    within_variance: Floats
 
     @classmethod
-    def fit(cls, scores: Scores, summary: Summary, classes: Floats, temper: Temper) -> Self:
+    def fit(cls, scores: Scores, summary: Summary, classes: Floats, block: Variances) -> Self:
         """Measure how far apart these soft classes' left-out scores lie, and how they scatter."""
-        f, mass = scores.left_out, classes * temper.precision(summary.counts)[:, None]
+        f, mass = scores.left_out, classes * block.precision(summary.counts)[:, None]
         total, wells = mass.sum(axis=0) + 1e-9, classes[summary.counts > 0].sum(axis=0)
         centres = mass.T @ f / total[:, None]
         residual = (f.T * mass.sum(axis=1)) @ f - (centres.T * total) @ centres
@@ -93,10 +95,13 @@ class Rule:
         separation = np.sqrt(np.maximum(apparent**2 - cut, 0)) - error
         # A trace remains, which still orders the classes.
         separation = np.maximum(separation, 0.05 * apparent)
-        passing = UNDERSTATEMENT * variance
-        lasting = passing * temper.rho + temper.floor * separation * pair_mean(separation)
-        rule = cls(scores.weights, scores.bias, separation, lasting, passing)
-        return rule.scaled(passing=temper.passing, lasting=temper.lasting)
+        within_variance = UNDERSTATEMENT * variance
+        between_variance = (
+            within_variance * block.variance_ratio
+            + block.floor * separation * pair_mean(separation)
+        )
+        rule = cls(scores.weights, scores.bias, separation, between_variance, within_variance)
+        return rule.scaled(within=block.within_factor, between=block.between_factor)
 
     @classmethod
     def plain(cls, weights: Floats, bias: Floats) -> Self:
@@ -104,22 +109,31 @@ class Rule:
         half = np.full((len(bias), len(bias)), 0.5)
         return cls(weights, bias, 1 - np.eye(len(bias)), half, half)
 
-    def scaled(self, *, passing: float = 1, lasting: float = 1) -> Self:
-        """The rule with more noise of either kind."""
-        return replace(self, passing=self.passing * passing, lasting=self.lasting * lasting)
+    def scaled(self, *, within: float = 1, between: float = 1) -> Self:
+        """The rule with these factors on its within-well and between-well variance."""
+        return replace(
+            self,
+            within_variance=self.within_variance * within,
+            between_variance=self.between_variance * between,
+        )
 
     def information(self, rows: NDArray, pairs: tuple[NDArray, NDArray] | None = None) -> Floats:
         """What so many rows tell about these pairs of classes, or about all."""
         at = pairs or ...
-        return self.separation[at] ** 2 * rows / (self.lasting[at] * rows + self.passing[at])
+        return (
+            self.separation[at] ** 2
+            * rows
+            / (self.between_variance[at] * rows + self.within_variance[at])
+        )
 
     def evidence(self, scores: Floats, counts: NDArray, rivals: Rivals) -> tuple[Floats, Floats]:
         """Wells × classes × rivals: the log-odds, and the information behind them."""
         rows = counts[:, None, None]
-        separation, lasting, passing = (
-            part[rivals].swapaxes(1, 2) for part in (self.separation, self.lasting, self.passing)
+        separation, between_variance, within_variance = (
+            part[rivals].swapaxes(1, 2)
+            for part in (self.separation, self.between_variance, self.within_variance)
         )
-        slope = separation * rows / (lasting * rows + passing)
+        slope = separation * rows / (between_variance * rows + within_variance)
         odds, information = _leads(scores, rivals) * slope, separation * slope
         # A well in the gap between two classes is unusual for both, so its leaning says less.
         gap = np.maximum(information / 2 - np.abs(odds), 0) ** 2 / (information + 1e-12)

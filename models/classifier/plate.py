@@ -132,7 +132,7 @@ class PlateModel:
     def _examples(self, fit: Fit) -> Ints:
         """For each class, its labelled wells and then the surely called ones with most rows."""
         labelled = self._labels >= 0
-        sure = (fit.teaches > 0) & (labelled | (softmax(fit.logits).max(axis=1) > 0.9))
+        sure = (fit.sample_weight > 0) & (labelled | (softmax(fit.logits).max(axis=1) > 0.9))
         order = np.lexsort((-self._pattern.counts, ~labelled, self._is_example))
         calls = np.where(sure, fit.classes.argmax(axis=1), -1)[order]
         return np.concatenate([order[calls == k][:_EXAMPLE_WELLS] for k in range(len(fit.taught))])
@@ -226,9 +226,11 @@ class PlateModel:
 
     def _suspects(self, fit: Fit, hidden: Floats) -> dict[str, str]:
         """Controls that look like another class. A class's only well has nothing to look like."""
-        wells = np.flatnonzero(self._controls & (fit.teaches > 0))
+        wells = np.flatnonzero(self._controls & (fit.sample_weight > 0))
         labels = self._labels[wells]
-        company = np.bincount(self._labels[(self._labels >= 0) & (fit.teaches > 0)])[labels] > 1
+        company = (
+            np.bincount(self._labels[(self._labels >= 0) & (fit.sample_weight > 0)])[labels] > 1
+        )
         odd = company & (hidden[wells, labels] < 0.05) & (hidden[wells].max(axis=1) > 0.7)
         return {self.wells[well]: self._classes[hidden[well].argmax()] for well in wells[odd]}
 
@@ -246,9 +248,12 @@ class PlateModel:
             # The ridge's targets put a class 1 ahead of its rivals, and the log-odds put it half
             # the information ahead.
             rule = fit.rules[self._pattern.name]
-            means = (pair_mean(part) for part in (rule.separation**2, rule.lasting, rule.passing))
-            square, lasting, passing = means
-            sharpness = square * rows / (lasting * rows + passing) / 2
+            means = (
+                pair_mean(part)
+                for part in (rule.separation**2, rule.between_variance, rule.within_variance)
+            )
+            square, between_variance, within_variance = means
+            sharpness = square * rows / (between_variance * rows + within_variance) / 2
         return Ridge(
             x,
             (proba - 1 / max(classes, 1)) * trains[:, None],

@@ -25,6 +25,13 @@ FORMAT = 1
 """The version of the file's layout."""
 
 _MOST_BYTES = 2**30
+_ATTRIBUTES = {
+    "lasting": "between_variance",
+    "passing": "within_variance",
+    "optimism": "variance_inflation",
+}
+"""The keys in the file that differ from the names of the attributes that they hold."""
+_KEYS = {attribute: key for key, attribute in _ATTRIBUTES.items()}
 
 
 def _none() -> Ints:
@@ -158,7 +165,9 @@ class SavedModel:
             parts |= {f"{index}.whitening": block.whitening, f"{index}.rule": block.rule}
             arrays |= {f"{index}.examples": block.examples, f"{index}.wells": block.example_wells}
         for prefix, part in parts.items():
-            arrays |= {f"{prefix}.{name}": value for name, value in vars(part).items()}
+            arrays |= {
+                f"{prefix}.{_KEYS.get(name, name)}": value for name, value in vars(part).items()
+            }
         np.savez(archive := io.BytesIO(), **arrays)
         write_file(Path(path), archive.getvalue())
 
@@ -185,7 +194,8 @@ def load_model(path: str | PathLike[str]) -> SavedModel:
 
 def _build(header: dict[str, Any], arrays: dict[str, Any]) -> SavedModel:
     def part(prefix: str) -> dict[str, Any]:
-        return {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
+        found = {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
+        return {_ATTRIBUTES.get(key, key): value for key, value in found.items()}
 
     blocks = tuple(
         SavedBlock(

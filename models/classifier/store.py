@@ -35,11 +35,11 @@ class Summary:
         return max(float(np.trace(self.scatter)), 1e-12)
 
 
-def summarise(rows: Floats, wells: Ints, size: int, optimism: float = 1) -> Summary:
+def summarise(rows: Floats, wells: Ints, size: int, variance_inflation: float = 1) -> Summary:
     """The summary of rows that belong to `size` wells."""
     counts = np.bincount(wells, minlength=size)
     means = group_sums(rows, wells, size) / np.maximum(counts, 1)[:, None]
-    residuals = (rows - means[wells]) * np.sqrt(optimism)
+    residuals = (rows - means[wells]) * np.sqrt(variance_inflation)
     # Until some well has two rows, only the scatter of all rows is known.
     freedom = len(rows) - np.count_nonzero(counts)
     scatter = residuals.T @ residuals / freedom if freedom else rows.T @ rows / len(rows)
@@ -96,7 +96,7 @@ class Store(Rows):
             values, wells = self.rows(self.due)
             whitening, size = Whitening.fit(values, wells), len(self.counts)
             rows = whitening.transform(values)
-            white = summarise(rows, wells, size, whitening.optimism)
+            white = summarise(rows, wells, size, whitening.variance_inflation)
             plain = summarise(whitening.standardise(values), wells, size)
             self._settled = Settled(self.due, whitening, rows, wells, white, plain)
             self._sums = white.means * white.counts[:, None]
@@ -113,7 +113,9 @@ class Store(Rows):
             self._lengths[self.wells[index]] += (rows**2).sum()
         self._summed = len(self.values)
         means = self._sums / np.maximum(self.counts, 1)[:, None]
-        squares = (self._lengths - (means * self._sums).sum(axis=1)) * settled.whitening.optimism
+        squares = (
+            self._lengths - (means * self._sums).sum(axis=1)
+        ) * settled.whitening.variance_inflation
         return replace(settled.white, means=means, counts=self.counts.copy(), squares=squares)
 
     def _in_order(self, columns: tuple[str, ...], values: NDArray[np.float32]) -> NDArray:

@@ -23,7 +23,7 @@ class Whitening:
     scale: Floats
     matrix: Floats
     centre: Floats
-    optimism: float
+    variance_inflation: float
     """How much more new rows scatter about their well's mean than the rows of the fit do."""
 
     @classmethod
@@ -41,16 +41,16 @@ class Whitening:
         residuals = standard - means[groups]
         freedom, size = len(values) - np.count_nonzero(counts), values.shape[1]
         within = residuals.T @ residuals
-        matrix, optimism = np.eye(size), 1.0
+        matrix, variance_inflation = np.eye(size), 1.0
         if (level := np.trace(within) / size) > 1e-9:
             shrinkage = 0.6 * size / (size + freedom)
             within *= (1 - shrinkage) / level
             target = within.diagonal() / (1 - shrinkage) + 0.05
             matrix = np.linalg.inv(np.linalg.cholesky(within + np.diag(shrinkage * target))).T
             fitted = float(((within @ matrix) * matrix).sum())
-            optimism = 1 / max(1 - fitted / freedom, 0.25)
+            variance_inflation = 1 / max(1 - fitted / freedom, 0.25)
         centre = _unit(standard @ matrix).mean(axis=0)
-        return cls(median, spread, mean, scale, matrix, centre, optimism)
+        return cls(median, spread, mean, scale, matrix, centre, variance_inflation)
 
     def standardise(self, values: ArrayLike) -> Floats:
         """Tamed features of zero mean and unit variance, not yet whitened."""

@@ -119,9 +119,9 @@ class ImageGain:
         """The part that falls to the other wells, since the well's class is better known."""
         fit, gain = self._fit, np.zeros(len(wells))
         for name, worth in self._class_worth.items():
-            counts, temper = fit.summaries[name].counts[wells], fit.calibration.tempers[name]
-            taught = temper.precision(counts + rows.get(name, 0)) - temper.precision(counts)
-            taught = taught * fit.teaches[wells]
+            counts, variance = fit.summaries[name].counts[wells], fit.calibration.variances[name]
+            taught = variance.precision(counts + rows.get(name, 0)) - variance.precision(counts)
+            taught = taught * fit.sample_weight[wells]
             # Returns diminish as the class's mean rests on more.
             value, known = (fit.classes[wells] @ part for part in worth)
             gain = gain + value * taught * known / np.maximum(known + taught, 1e-12)
@@ -147,8 +147,8 @@ class ImageGain:
         risk = risk / np.maximum(np.sum(list(usual.values()), axis=0), 1e-12)
         worth = {}
         for name, summary in fit.summaries.items():
-            precision = fit.calibration.tempers[name].precision(summary.counts)
-            known = (fit.teaches * precision) @ fit.classes + 0.5
+            precision = fit.calibration.variances[name].precision(summary.counts)
+            known = (fit.sample_weight * precision) @ fit.classes + 0.5
             if name == self._pattern:
                 known = known + self._to_come / classes
             length = fit.scores[name].distances + summary.noise * (1 / known[:, None] + 1 / known)

@@ -75,7 +75,7 @@ class Prototypes:
         rest = likeness - centres[classes]
         of_wells = (group_sums(rest, groups, len(names)) / counts[:, None])[groups]
         # The whitening was fitted to these very rows, so they keep too close to their wells.
-        rest = of_wells + (rest - of_wells) * np.sqrt(whitening.optimism)
+        rest = of_wells + (rest - of_wells) * np.sqrt(whitening.variance_inflation)
         sphere, variances, alike = _scatter(rest, share, groups, classes)
         own = {
             int(well): (int(k), float(w), mean)
@@ -144,11 +144,13 @@ class Prototypes:
 def _whitening(values: NDArray[np.float32], wells: Ints, classes: Ints) -> Whitening:
     """Few rows are only scaled, since whitening would fold a mixed well's cells together."""
     whitening = Whitening.fit(values, wells)
-    if whitening.optimism <= _OVERFITTED:
+    if whitening.variance_inflation <= _OVERFITTED:
         return whitening
     plain, counts = whitening.standardise(values), np.bincount(classes)
     within = plain - (group_sums(plain, classes, len(counts)) / counts[:, None])[classes]
-    scaling = replace(whitening, matrix=np.diag((within.var(axis=0) + 0.05) ** -0.5), optimism=1.0)
+    scaling = replace(
+        whitening, matrix=np.diag((within.var(axis=0) + 0.05) ** -0.5), variance_inflation=1.0
+    )
     return replace(scaling, centre=scaling.centre + scaling.transform(values).mean(axis=0))
 
 

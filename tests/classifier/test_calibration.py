@@ -55,7 +55,7 @@ def test_one_control_a_class_is_flagged_and_more_cautious():
 
     assert checked.calibration_checked
     assert not unchecked.calibration_checked
-    floors = [b.fit.calibration.tempers["GFP"].floor for b in (checked, unchecked)]
+    floors = [b.fit.calibration.variances["GFP"].floor for b in (checked, unchecked)]
     assert floors[1] > 1.2 * floors[0]
 
 

@@ -146,7 +146,7 @@ def test_novel_wells_train_nothing_until_a_label_names_their_class():
 
     np.testing.assert_array_equal(belief.novel, strangers)
     assert not belief.in_risk[strangers].any()
-    assert not belief.fit.teaches[strangers].any()
+    assert not belief.fit.sample_weight[strangers].any()
     assert belief.confidence[strangers].max() < 0.75
 
     model.set_label(made.wells[3], "c3")
@@ -161,7 +161,7 @@ def test_a_well_set_aside_is_scored_but_moves_no_class():
     model.set_aside("A03", True)
     belief = model.belief()
 
-    assert belief.fit.teaches[16] == 0
+    assert belief.fit.sample_weight[16] == 0
     assert not belief.in_risk[16]
     assert belief.hidden_proba[16, 0] > 0.99
 
