@@ -1,6 +1,6 @@
 """How little the controller keeps the microscope waiting, and how it scales.
 
-python benchmarks/loop_speed.py [--quick] [idle] [decide] [memory] [scaling]
+python benchmarks/loop_speed.py [--quick] [idle] [decide] [open] [memory] [scaling]
 
 Each measurement runs in a process of its own, so that its peak memory is its own.
 """
@@ -20,7 +20,7 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from nextfield.acquire import Plan, RunState, Session
+from nextfield.acquire import Plan, RunState, Session, open_session
 from nextfield.acquire.events import Decided, Event, Imaged
 from nextfield.acquire.offline import measure_plate
 from nextfield.acquire.specimens import write_plate
@@ -47,8 +47,8 @@ def idle(scratch: Path, wells: int, always: bool) -> dict[str, float]:
     return {name: summary[name] for name in ("idle_share", "seconds", "images")}
 
 
-def decide(scratch: Path, wells: int) -> dict[str, float]:
-    """From an image to the next decision, for 10 classes and 146 features, without measuring."""
+def table_plan(scratch: Path, wells: int) -> Plan:
+    """A plate of generated cells, with 10 classes and 146 features."""
     rng, columns = np.random.default_rng(0), int(np.sqrt(wells * 1.5))
     rows = [chr(65 + i) if i < 26 else f"A{chr(39 + i)}" for i in range(wells // columns)]
     names = [f"{row}{column + 1:02d}" for column in range(columns) for row in rows]
@@ -64,7 +64,13 @@ def decide(scratch: Path, wells: int) -> dict[str, float]:
         "labels": {name: f"class {i % 10}" for i, name in enumerate(names[:20])},
         "channels": [GFP],
     }
-    taken_s, began = [], [time.perf_counter()]
+    return Plan.from_mapping(keys, scratch)
+
+
+def decide(scratch: Path, wells: int) -> dict[str, float]:
+    """From an image to the next decision, without measuring."""
+    plate, taken_s = measure_plate(table_plan(scratch, wells)), []
+    began = [time.perf_counter()]
 
     def watch(state: RunState, event: Event) -> None:
         if isinstance(event, Imaged):
@@ -73,9 +79,27 @@ def decide(scratch: Path, wells: int) -> dict[str, float]:
             _ = state.goal.expected_error  # a live run logs it with each decision
             taken_s.append(time.perf_counter() - began[0])
 
-    measure_plate(Plan.from_mapping(keys, scratch)).simulate(watch=watch)
+    plate.simulate(watch=watch)
     each_ms = 1000 * np.array(taken_s)
     return {"median_ms": np.median(each_ms), "mean_ms": each_ms.mean(), "decisions": len(each_ms)}
+
+
+def reopen(scratch: Path, wells: int, images: int) -> dict[str, float]:
+    """Opening a stored session, and reading its calls, summary, images and cells."""
+    with Session(table_plan(scratch, wells), scratch / "s", report=False) as run:
+        run.subscribe(
+            lambda event: isinstance(event, Imaged) and event.number + 1 == images and run.stop()
+        )
+        run.run()
+    began, began_cpu = time.perf_counter(), time.process_time()
+    session = open_session(scratch / "s")
+    found = {
+        "wells": len(session.calls),
+        "images": len(session.images),
+        "cells": len(session.cells),
+    }
+    found["seconds_imaged"] = session.summary["seconds"]
+    return found | {"wall_s": time.perf_counter() - began, "cpu_s": time.process_time() - began_cpu}
 
 
 def scan(scratch: Path, side_px: int, cells: int, wells: int, fields: int) -> dict[str, float]:
@@ -107,10 +131,16 @@ def scan(scratch: Path, side_px: int, cells: int, wells: int, fields: int) -> di
 FULL = {
     "idle": [(idle, 96, False), (idle, 96, True)],
     "decide": [(decide, 96), (decide, 1536)],
+    "open": [(reopen, 1536, 1000)],
     "memory": [(scan, 2048, 200, 6, 25), (scan, 96, 2, 1536, 2)],
     "scaling": [(scan, 256, 5, 96, 1), (scan, 256, 5, 96, 10)],
 }
-QUICK = {"idle": [(idle, 6, True)], "decide": [(decide, 96)], "memory": [(scan, 256, 5, 6, 2)]}
+QUICK = {
+    "idle": [(idle, 6, True)],
+    "decide": [(decide, 96)],
+    "open": [(reopen, 96, 50)],
+    "memory": [(scan, 256, 5, 6, 2)],
+}
 
 
 def main() -> None:

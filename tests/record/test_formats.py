@@ -113,14 +113,13 @@ def test_a_fault_in_a_model_is_not_blamed_on_the_record(folder, monkeypatch, fau
     whole, log = PlateModel.add, (folder / "log.jsonl").read_bytes()
     monkeypatch.setattr(PlateModel, "add", add)
 
-    (problem,) = open_session(folder).problems
-    with pytest.raises(SessionError) as refusal:
-        Session.reopen(folder)
+    session = open_session(folder)
 
-    for message in (problem, str(refusal.value)):
-        assert "fault in nextfield" in message
-        assert "damaged" not in message
-        assert "delete" not in message
+    assert session.problems == []
+    assert session.calls["call"].notna().all()
+    for needs_the_model in (lambda: Session.reopen(folder), lambda: session.label("A01", "er")):
+        with pytest.raises(SessionError, match="fault in nextfield, and the record is whole"):
+            needs_the_model()
     assert (folder / "log.jsonl").read_bytes() == log
 
 
