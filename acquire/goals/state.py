@@ -76,6 +76,7 @@ class RunState(Ledger):
             try:
                 for event in self.events[1:]:
                     past.apply(event)
+                _ = past._goal.expected_error  # The models put their fitting off until asked.
             except NextfieldError:
                 raise
             except Exception as error:

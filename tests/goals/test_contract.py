@@ -165,6 +165,6 @@ def test_only_the_plan_its_form_and_the_goals_read_what_a_run_is_for():
     }
 
     assert "goals/state.py" in readers
-    assert [
-        name for name in readers if not name.startswith(("plan/", "plugin/setup/", "goals/"))
-    ] == []
+    # The synthetic plate stands for the sample, which a user prepares to suit the plan.
+    allowed = ("plan/", "plugin/setup/", "goals/", "specimens/synthetic/")
+    assert [name for name in readers if not name.startswith(allowed)] == []
