@@ -7,9 +7,10 @@ import numpy as np
 from .blocks import Block
 from .stats.arrays import Flags, Floats
 
-# Noise alone gives about 0.2.
+# In standard deviations of the background's noise. A cell without the protein gives about 0.2.
 _LEAST_SIGNAL = 1.0
-# A speck of dirt lights up a cell now and then.
+# Dirt can light up a cell, so a blank well may have up to two lit cells, if they number at most
+# this share of its dark ones.
 _STRAY_SHARE = 0.03
 
 
@@ -63,7 +64,10 @@ class Expression:
         return (self.dark > 0) & (self.lit <= np.minimum(_STRAY_SHARE * self.dark, 2))
 
     def doubt(self) -> Floats:
-        """For a blank well, the chance that one like the others would have shown no signal yet."""
+        """For each blank well, the chance that an expressing well shows only its n dark cells.
+
+        That is qⁿ, where q is the share of dark cells in the other wells, with pseudo-counts.
+        """
         others = ~self.blank
         dark, lit = self.dark[others].sum() + 2, self.lit[others].sum() + 8
         return np.where(self.blank, (dark / (dark + lit)) ** self.dark, 0)

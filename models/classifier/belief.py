@@ -33,11 +33,11 @@ class Belief:
     novel
         Whether the well is unlike every class. Such a well trains nothing.
     in_risk
-        Whether the well counts in `expected_error`. Controls do only if there is nothing else:
-        each, hidden in turn, then stands for the wells of a future plate.
+        Whether the well counts in `expected_error`. Controls count only if every well is one:
+        their leave-one-out calls then stand for the wells of a future plate.
     expected_error
-        The mean of 1 − confidence over the wells in the risk. With fewer than two classes nothing
-        can be told apart, and it is 1.
+        The mean of 1 − confidence over the wells `in_risk`, or 1 with fewer than two classes. If
+        every well is a control, it is at least their leave-one-out error rate.
     embedding
         The wells' whitened means in the pattern block, of unit mean square; zero where unseen.
     ridge

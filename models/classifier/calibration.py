@@ -1,4 +1,4 @@
-"""How far the scores can be believed: measured on the plate, and checked where that is possible.
+"""Calibrates the confidence: estimates the variance components, then cross-validates them.
 
 The checks may only lower the confidence. A plate has too few controls for them to raise it.
 """
@@ -14,11 +14,11 @@ from .odds import Rule, Variances, class_logits
 from .store import Settled, Summary
 
 LEAST_FLOOR, OVERLAP_FLOOR = 0.007, 0.1
-"""The least temperature, and what the overlap of classes adds to it."""
+"""`Variances.floor` is the first plus the second × the classes' overlap, before any caution."""
 LEAST_VARIANCE_RATIO = 0.1
-"""Wells differ by at least this, so that no number of rows counts as more than ten."""
+"""Added to the ratio of between-well to within-well variance, so a well counts as under 10 rows."""
 UNCHECKED = 0.5
-"""How much higher the floor is for classes that hidden controls cannot check."""
+"""The floor is raised by a caution of 1 + this × the share of classes that cannot be checked."""
 FOLDS = 4
 _LOG_FACTORS = np.array([-0.7, -0.35, 0, 0.35, 0.7, 1.1, 1.6, 2.3, 3.5])
 _MOST_CHECKS = 200
@@ -38,7 +38,7 @@ def calibrate(
     labels = np.where(aside | (first.counts == 0), -1, labels)
     given = one_hot(labels, labels.max() + 1)
     of_labelled, evidence, _ = _spread(first, given)
-    # Without two labelled wells of a class, nothing says yet how far from it a member may lie.
+    # Until a class has two labelled wells, the within-well variance stands in for the between-well.
     between = of_labelled if evidence else first.noise
     calibration = Calibration(dict.fromkeys(blocks, Variances()), between)
     if (fit := fit_plate(white, labels, aside, calibration)) is None:
@@ -77,10 +77,10 @@ def calibrate(
 
 
 def _spread(summary: Summary, members: Floats) -> tuple[float, float, float]:
-    """The variance between wells of a class, the classes that showed it, and that between classes.
+    """The between-well variance, its weight of evidence, and the classes' mean squared distance.
 
-    All three come from pairs of different wells, with the noise of their rows taken off. No class
-    counts for more than one, however many wells it has.
+    The variance is estimated from pairs of wells of one class, less their sampling variance. Each
+    class adds a weight between 0 and 1 to the evidence, which grows with its number of pairs.
     """
     rows = np.maximum(summary.counts, 1)
     mass = members * (summary.counts / (0.1 * rows + 1))[:, None]
@@ -99,14 +99,18 @@ def _spread(summary: Summary, members: Floats) -> tuple[float, float, float]:
 
 
 def _variances(block: Settled, members: Floats, caution: float) -> Variances:
-    """Where wells of a class differ much beside the classes, whole groups of calls may be wrong."""
+    """One block's variance ratio and temperature floor.
+
+    The floor grows with the overlap, the between-well variance over the classes' mean squared
+    distance, because whole groups of calls may be wrong where that is large.
+    """
     within, evidence, _ = _spread(block.plain, members)
-    # With few pairs of wells, both lean towards a tenth.
+    # With few pairs of wells, the ratio and the overlap are both shrunk towards 0.1.
     share = evidence / (evidence + 0.2)
     variance_ratio = share * within / block.plain.noise + (1 - share) * 0.1
     within, _, distance = _spread(block.white, members)
     overlap = share * within / max(distance, within, 1e-12) + (1 - share) * 0.1
-    # Where wells differ, a lone control may be an odd one and take its whole class with it.
+    # Caution weighs more on the overlap: an atypical lone control then misplaces its whole class.
     return Variances(
         LEAST_VARIANCE_RATIO + variance_ratio,
         caution * LEAST_FLOOR + caution**3 * OVERLAP_FLOOR * overlap,
@@ -114,15 +118,15 @@ def _variances(block: Settled, members: Floats, caution: float) -> Variances:
 
 
 def _some(indices: Ints) -> Ints:
-    """Few enough to check quickly, evenly spread."""
+    """At most `_MOST_CHECKS` of these indices, evenly spaced."""
     count = min(len(indices), _MOST_CHECKS)
     return indices[np.linspace(0, len(indices) - 1, count).astype(int)]
 
 
 def _hidden_scores(fit: Fit, labels: Ints, aside: Flags, hidden: Ints) -> dict[str, Floats]:
-    """Every well's scores, those of the `hidden` controls from a fit that never knew their class.
+    """Every well's leave-one-out scores, with those of the `hidden` controls cross-validated.
 
-    Leaving a control out of its own score is not enough, as its label has shaped the other calls.
+    Leave-one-out is not enough for a control: its label leaks back through the self-training.
     """
     scores = {name: one.left_out.copy() for name, one in fit.scores.items()}
     if (fit.sample_weight[labels < 0] > 0).any():
@@ -143,7 +147,10 @@ def _proba(rule: Rule, scores: Floats, rows: Ints) -> Floats:
 def _factor(
     agreement: Callable[[float], Floats], classes: int, weight: Floats | float = 1
 ) -> float:
-    """The factor on the noise that best explains the checks, of which a few may be mislabelled."""
+    """The factor on a variance, at least 1, from the posterior mean of its logarithm.
+
+    `agreement(factor)` gives each check's likelihood, to which 5% of label noise is added.
+    """
     fits = [
         (weight * np.log(0.95 * agreement(factor) + 0.05 / classes)).sum()
         for factor in np.exp(_LOG_FACTORS)
@@ -163,7 +170,7 @@ def _check_wells(rule: Rule, scores: Floats, rows: Ints, truth: Floats) -> float
 def _check_rows(
     block: Settled, rule: Rule, scores: Floats, truth: Floats, trains: Flags
 ) -> tuple[float, float]:
-    """The factor on the within-well variance, and the lapse, from calling single rows.
+    """The factor on the within-well variance, and the lapse rate, from calling single rows.
 
     A control's row should give its class, and any other should agree with the rest of its well.
     """
@@ -181,12 +188,12 @@ def _check_rows(
         alone = _proba(noisier, scores[wells] + moves, np.ones_like(wells))
         return alone, np.where(known[wells, None], truth[wells], rest)
 
-    # Rows of one well are not independent: together they count as two.
+    # Rows of one well are correlated, so their sample weights sum to at most 2.
     weight = np.minimum(2 / np.bincount(wells, minlength=1)[wells], 1)
     factor = _factor(lambda f: np.multiply(*calls(f)).sum(axis=1), truth.shape[1], weight)
     alone, rest = calls(factor)
     sure = np.minimum(alone.max(axis=1), rest.max(axis=1)) > 0.9
     wrong = alone.argmax(axis=1) != rest.argmax(axis=1)
     surplus = max((wrong - 1 + (alone * rest).sum(axis=1))[sure].sum(), 0)
-    # Until rows have been checked, one in fifty is taken to mislead.
+    # The lapse rate counts confident errors beyond those expected. Pseudo-counts start it at 1/50.
     return factor, float((surplus + 0.5) / (sure.sum() + 25))

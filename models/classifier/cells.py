@@ -44,7 +44,7 @@ class CellBelief:
 
 @dataclass(eq=False)
 class _Fit:
-    """A rule, and its probabilities: of the settled cells, and then of each later field."""
+    """A rule, and its probabilities for the cells up to the last refit and each later field."""
 
     rule: CellRule
     examples: NDArray[np.float32]
@@ -104,7 +104,7 @@ class CellModel:
     def tell(
         self, row: int, name: str | None, *, control: bool = False, aside: bool = False
     ) -> None:
-        """Say all that is known of a cell. One that is set aside is scored but trains nothing."""
+        """Replace a cell's label and flags. A cell set aside is scored but trains nothing."""
         self._labels.pop(row, None)
         if name is not None and not aside:
             self.add_class(name)
@@ -150,7 +150,7 @@ class CellModel:
         return CellBelief(tuple(self._classes), proba, labels, kept & (labels < 0), taught, error)
 
     def _whitened(self) -> list[Floats]:
-        """The settled cells together and each later field apart, so that rounding is repeatable."""
+        """One array up to the last refit and one for each later field, so that rounding repeats."""
         if self._whitening is None:
             values = np.concatenate(self._rows.values[: self._rows.due])
             self._whitening = whiten_cells(np.concatenate([self._inherited()[0], values]))
@@ -164,7 +164,7 @@ class CellModel:
             settled, labels = self._whitened()[0], self._label_array()
             assert self._whitening is not None
             inherited, inherited_classes = self._inherited()
-            # Controls can have far more cells than are of use, and must not crowd out answers.
+            # Control cells are subsampled separately, so they cannot crowd out a person's labels.
             controls = self._among(self._controls)
             known = np.concatenate(
                 [spread_out(np.flatnonzero((labels >= 0) & part)) for part in (controls, ~controls)]

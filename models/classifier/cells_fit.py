@@ -14,12 +14,12 @@ MOST_CELLS = 2000
 """A fit looks at no more than this many cells of a kind, evenly spread."""
 
 _NEIGHBOURS = 5
-_LABEL_NOISE = 0.4
-_CALL_NOISE = 3.0
+_LABEL_NOISE = 0.4  # The ridge's noise variance for a labelled cell.
+_CALL_NOISE = 3.0  # The same for a cell that trains by its soft call.
 _ROUNDS = 2
 _MEANS_SHARE = 0.5
-_SOFT = 8.0
-# The scores have a mean top of 1. Their factor has a log-normal prior, over this grid.
+_SOFT = 8.0  # The inverse temperature of the soft calls in self-training.
+# The final inverse temperature is chosen from this grid, under a log-normal prior.
 _FACTORS = np.geomspace(1, 30, 36)
 _USUAL_FACTOR, _FACTOR_SPREAD = 4.0, 0.4
 
@@ -86,7 +86,7 @@ def whiten_cells(values: ArrayLike) -> Whitening:
 
 
 def fit_rule(z: Floats, labels: Ints, classes: int) -> CellRule:
-    """Blend a ridge with class means, and let unlabelled cells train both by their soft calls.
+    """Blend ridge regression with nearest class mean, and self-train both on unlabelled cells.
 
     `labels` holds each whitened cell's class, or -1.
     """
@@ -96,7 +96,7 @@ def fit_rule(z: Floats, labels: Ints, classes: int) -> CellRule:
         return CellRule(np.zeros((z.shape[1], 0)), np.zeros(0), taught, classes, 0.0)
     given = (labels[:, None] == taught).astype(float)
     weights, bias, sharpness, scores = _blend(z, given, known / _LABEL_NOISE)
-    # Once soft calls train the rule, a label comes back to its own cell through them.
+    # The factor is fitted before self-training, which leaks each label back to its own cell.
     tested = (given * (given.sum(axis=0) > 1)).any(axis=1)
     factor = _most_likely_factor(scores[tested], given[tested].argmax(axis=1))
     precision = np.where(known, 1 / _LABEL_NOISE, 1 / _CALL_NOISE)
@@ -107,7 +107,7 @@ def fit_rule(z: Floats, labels: Ints, classes: int) -> CellRule:
 
 
 def _logits(scores: Floats) -> Floats:
-    """What a saved model makes of these scores. It works on pairs of classes, so in parts."""
+    """The logits that a saved model gives these scores, in chunks to bound the memory used."""
     classes = scores.shape[1]
     rule = Rule.plain(np.zeros((0, classes)), np.zeros(classes))
     parts = np.array_split(scores, 1 + scores.size * classes // 2**20)
@@ -115,14 +115,17 @@ def _logits(scores: Floats) -> Floats:
 
 
 def _blend(z: Floats, targets: Floats, precision: Floats) -> tuple[Floats, Floats, float, Floats]:
-    """Weights, bias and sharpness at a mean top score of 1, and each cell's left-out scores."""
+    """The blend's weights, bias and sharpness, and each cell's leave-one-out scores.
+
+    Both parts are first scaled so that a cell's top score exceeds its mean score by 1 on average.
+    """
     centred = targets - targets.mean(axis=1, keepdims=True)
     pull = z @ np.linalg.inv(np.eye(z.shape[1]) + (z.T * precision) @ z)
     leverage = ((pull * z).sum(axis=1) * precision)[:, None]
     weights = (pull.T * precision) @ centred
     ridge = (z @ weights - leverage * centred) / (1 - leverage)
 
-    # A class mean is shrunk towards the centre by one made-up cell there.
+    # Each class mean is shrunk towards the origin by a pseudo-count of one cell.
     mass = targets * (precision * _LABEL_NOISE)[:, None]
     sums, total = z.T @ mass, mass.sum(axis=0) + 1
     dots, own, lengths = z @ sums, (z**2).sum(axis=1, keepdims=True), (sums**2).sum(axis=0)
@@ -142,7 +145,7 @@ def _blend(z: Floats, targets: Floats, precision: Floats) -> tuple[Floats, Float
 
 
 def _most_likely_factor(scores: Floats, labels: Ints) -> float:
-    """The temperature, from how well labelled cells are called without their own labels.
+    """The inverse temperature of highest posterior, given labelled cells' leave-one-out scores.
 
     Questions are chosen by their features alone, so the likelihood of a class given the features
     is not biased by that choice, as their share of errors would be.

@@ -14,24 +14,24 @@ from .store import Summary
 
 ROUNDS = 4
 CALL_WEIGHT = 0.6
-"""What a called well teaches, beside a labelled one."""
+"""The greatest sample weight of a well that trains by its own call. A labelled well has 1."""
 SHARPNESS = 16
-"""Of the calls that train. At half of this, the classes' means on a hard plate slide together."""
+"""Scales the soft calls' inverse temperature. At half of this, a hard plate's classes merge."""
 RIDGE_SHARE = 0.2
 UNEVEN = (0.1, 0.3)
-"""The shares' divergence from even ones, of its most, from which they count, and count fully."""
+"""The class prior's weight rises from 0 to 1 as KL(shares ‖ uniform) / ln(classes) spans this."""
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """What is learned slowly, at each refit.
+    """The parameters that are estimated only at a refit, or when a label changes.
 
     Attributes
     ----------
     between
         The variance between wells of a class in the whitened pattern block.
     lapse
-        The chance that a single row is confidently wrong for no visible reason.
+        The lapse rate: the chance that a single row is confidently wrong for no visible reason.
     """
 
     variances: Mapping[str, Variances]
@@ -46,7 +46,7 @@ class Fit:
     Attributes
     ----------
     logits
-        Wells × classes, each without its own label.
+        Wells × classes, from leave-one-out scores.
     novel
         Each well's chance of being unlike every class.
     classes
@@ -101,7 +101,7 @@ def fit_plate(
             for name, one in summaries.items()
         ]
 
-    # A temperature fitted to its own calls would harden them, so training has a fixed one.
+    # Self-training uses a preset temperature. One fitted to its own calls would be overconfident.
     sharpness = (SHARPNESS * np.sqrt(first.counts / (0.3 * first.counts + 3)))[:, None]
     uneven, prior = _shares(
         sharpness[free] * scorers[pattern](given, 0).left_out[free], trust[free]
@@ -111,7 +111,7 @@ def fit_plate(
     for _ in range(ROUNDS - 1 if free.any() else 0):
         calls = sharpness * scores[pattern].left_out
         if len(summaries) > 1:
-            # The pattern gives way for the pairs of classes that another block tells apart better.
+            # For each pair of classes, a block that separates it better outweighs the pattern.
             calls = class_logits(weighed(), first=calls)
         classes = given + softmax(calls + prior) * (trust > 0)[:, None]
         scores = {name: scorer(classes, ridge_share) for name, scorer in scorers.items()}
@@ -126,14 +126,14 @@ def fit_plate(
 def _shares(logits: Floats, weight: Floats) -> tuple[float, Floats]:
     """How uneven the classes' shares are, from 0 to 1, and the log prior that follows.
 
-    Self-training splits a dominant class unless it knows of it. The shares come from the labelled
-    wells' means alone, which no call can drag along. Near even shares they are mostly those means'
-    errors, and are ignored.
+    Without a class prior, self-training splits a dominant class. The shares are estimated from
+    `logits` trained on labelled wells alone, so self-training cannot bias them. A small departure
+    from uniform is mostly estimation error, and is ignored.
     """
     classes = logits.shape[1]
     shares = estimate_shares(softmax(logits), np.full(classes, 0.3), rounds=8, sample_weight=weight)
-    # A handful of wells is always uneven.
+    # The KL divergence from uniform, less the upward bias that it has in a small sample.
     divergence = np.log(classes) + shares @ np.log(shares) - classes / 2 / (weight.sum() + 1)
     uneven = float(np.interp(divergence / np.log(classes), UNEVEN, (0, 1)))
-    # The bound keeps a rare class within reach of the evidence, however large the plate.
+    # Prior odds are capped at 50 to 1, so that the images can still show a well of a rare class.
     return uneven, uneven * np.log(np.maximum(shares / shares.max(), 0.02))

@@ -19,7 +19,7 @@ class HiddenControls:
     confusion
         How many controls of one class were called as another.
     alone
-        The controls left out because no other well teaches their class.
+        How many controls were not tested because each is the only labelled well of its class.
     """
 
     given: Sequence[str]

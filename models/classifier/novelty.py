@@ -13,30 +13,30 @@ from .odds import soften
 from .store import Summary
 
 FAR = np.array([0.35, 0.7, 1.4])
-"""How much further from its nearest class a novel well may lie than a member does."""
+"""Equally likely amounts by which a novel well's squared distance exceeds a class member's."""
 PRIOR_SHARE, PRIOR_WELLS = 0.01, 20
-"""The share of novel wells before any is seen, and the number of wells that this counts as."""
+"""The prior share of novel wells, and the prior's strength as a pseudo-count of wells."""
 LEAST_SD, LEAST_ROW_SD = 0.06, 0.14
-"""How much a member's distance varies at the least: for any number of rows, and for one."""
-_TAILS = 10.0
+"""Floors on the between-well and within-well standard deviation of a member's squared distance."""
+_TAILS = 10.0  # The degrees of freedom of Student's t for a member's squared distance.
 # A row's noise enters a squared distance both linearly and squared, so it falls faster than 1/n.
 _FALL = 1.5
 
 
 @dataclass(frozen=True, eq=False)
 class Novelty:
-    """Distances are squared, and free of sampling noise.
+    """Detects outlying wells by their squared distance from each class, less sampling variance.
 
     Rows have unit length, so distances mean the same on every plate, whichever classes are known.
 
     Attributes
     ----------
     centres, lengths, noise
-        Each class's mean over its labelled wells, its squared length, and the scatter of its rows.
+        Each class's mean over its labelled wells, its squared length, and its within-well variance.
     usual
-        How far a member lies from each class's centre.
+        The expected squared distance of a member from each class's centre.
     between_variance, within_variance
-        The variance of a member's distance: the part that more rows leave, and that of one row.
+        That distance has the variance between_variance + within_variance / rows^1.5.
     share
         The share of novel wells.
     """
@@ -51,7 +51,7 @@ class Novelty:
 
     @classmethod
     def fit(cls, summary: Summary, mass: Floats, between: float) -> Self:
-        """Learn from labelled wells' `mass` in each class, and the variance `between` its wells."""
+        """Fit to labelled wells' weights (`mass`, wells × classes) and between-well variance."""
         shares = mass / np.maximum(mass.sum(axis=0), 1e-12)
         members, rows = (mass > 0).T, np.maximum(summary.counts, 1)
         noise = (members @ summary.squares + 4 * summary.noise) / (members @ (rows - 1) + 4)
@@ -64,7 +64,7 @@ class Novelty:
         return cls(centres, lengths, noise, usual, between_variance, within_variance)
 
     def log_odds(self, means: Floats, counts: NDArray, squares: Floats) -> Floats:
-        """The evidence that each well is novel, and not of the class that it is most like."""
+        """Each well's log Bayes factor for being novel, against the class that fits it best."""
         rows = np.maximum(counts, 1)[:, None]
         noise = (squares[:, None] + 2 * self.noise) / (rows + 1)
         distance = (means**2).sum(axis=1)[:, None] - 2 * means @ self.centres.T + self.lengths
@@ -77,7 +77,7 @@ class Novelty:
         return np.log((novel / member).min(axis=1)) * (counts > 0)
 
     def information(self, rows: NDArray) -> Floats:
-        """What so many rows tell about a well's being novel."""
+        """The information, as `odds` defines it, in so many rows about whether a well is novel."""
         looks, gap = rows**_FALL, FAR[:2].mean()
         return 2 * soften(
             gap**2 * looks / (self.between_variance.mean() * looks + self.within_variance) / 2

@@ -17,11 +17,11 @@ from .scores import Scores
 from .store import Summary
 
 UNDERSTATEMENT = 2.2
-"""Wells scatter about their own calls by this much less than about their true classes."""
+"""A factor on the residual variance, which is smaller about calls than about the true classes."""
 TAIL = 5.0
 """The log-odds from which evidence counts less and less, as cells are not normally distributed."""
 CORRELATION = 0.75
-"""Blocks describe the same cells, so they are taken to share this much of their noise."""
+"""The correlation assumed between the noise of two blocks, since they describe the same cells."""
 VARIANT = 0.5
 """The chance that a novel well is a variant of the class that it is called, such as a low dose."""
 LOOKALIKE = 0.5
@@ -34,14 +34,14 @@ Rivals = NDArray[np.intp]
 
 @dataclass(frozen=True)
 class Variances:
-    """The variance components of one block, as the plate has shown them.
+    """The variance components of one block, as estimated on the plate.
 
     Attributes
     ----------
     variance_ratio
-        The variance between wells of a class, over that between rows of a well.
+        ρ: the between-well variance within a class, over the within-well variance.
     floor
-        The least temperature, as a share of the mean separation of classes.
+        The least temperature (score difference per unit of log-odds), over the mean separation.
     within_factor, between_factor
         By how much the checks have raised the within-well variance and the between-well variance.
     """
@@ -52,7 +52,7 @@ class Variances:
     between_factor: float = 1.0
 
     def precision(self, rows: NDArray) -> Floats:
-        """What a well of so many rows tells of its class."""
+        """1 / (ρ + 1 / rows): the precision of a well's mean, as an effective number of rows."""
         return rows / (self.variance_ratio * rows + 1)
 
 
@@ -73,27 +73,27 @@ class Rule:
 
     @classmethod
     def fit(cls, scores: Scores, summary: Summary, classes: Floats, block: Variances) -> Self:
-        """Measure how far apart these soft classes' left-out scores lie, and how they scatter."""
+        """Estimate each pair's separation and variances from the classes' leave-one-out scores."""
         f, mass = scores.left_out, classes * block.precision(summary.counts)[:, None]
         total, wells = mass.sum(axis=0) + 1e-9, classes[summary.counts > 0].sum(axis=0)
         centres = mass.T @ f / total[:, None]
         residual = (f.T * mass.sum(axis=1)) @ f - (centres.T * total) @ centres
-        # A few wells may agree by chance, so the scatter of single rows counts as four more.
+        # Few wells may agree by chance, so shrink to the rows' variance by a pseudo-count of 4.
         of_rows = pair_distances(scores.weights.T @ summary.scatter @ scores.weights)
         freedom = np.maximum(wells - 1, 0)
         variance = np.maximum((pair_distances(residual) + 4 * of_rows) / (freedom.sum() + 4), 1e-12)
         apparent = np.maximum(pair_distances(centres), 0)
 
-        # Self-training can cut one cloud into two classes. Each half then scatters less along the
-        # cut than its rows do, by just as much as the halves seem to lie apart.
+        # Self-training can cut one cluster into two classes. Their wells then vary less than their
+        # rows predict, and that missing variance is taken off the squared separation.
         own = (mass * f**2).sum(axis=0)[:, None] - 2 * (mass * f).T @ f + mass.T @ f**2
         own -= total[:, None] * (centres.diagonal()[:, None] - centres) ** 2
         lack = (freedom[:, None] * of_rows - own) / (total[:, None] + 1)
         cut = 2 * np.maximum(lack + lack.T, 0) * (summary.counts.max() > 1)
-        # Less its standard error too, so that a block of noise has no say.
+        # Its standard error is subtracted too, so that a block of pure noise gets little weight.
         error = np.sqrt(variance * (1 / total[:, None] + 1 / total))
         separation = np.sqrt(np.maximum(apparent**2 - cut, 0)) - error
-        # A trace remains, which still orders the classes.
+        # At least 5% of the apparent separation is kept, so that the classes can still be ranked.
         separation = np.maximum(separation, 0.05 * apparent)
         within_variance = UNDERSTATEMENT * variance
         between_variance = (
@@ -105,7 +105,7 @@ class Rule:
 
     @classmethod
     def plain(cls, weights: Floats, bias: Floats) -> Self:
-        """The rule whose scores for one row are its logits. Further rows add little."""
+        """The rule that takes one row's scores as its logits. More rows at most double them."""
         half = np.full((len(bias), len(bias)), 0.5)
         return cls(weights, bias, 1 - np.eye(len(bias)), half, half)
 
@@ -118,7 +118,7 @@ class Rule:
         )
 
     def information(self, rows: NDArray, pairs: tuple[NDArray, NDArray] | None = None) -> Floats:
-        """What so many rows tell about these pairs of classes, or about all."""
+        """separation² / (between + within variance / rows), for these pairs of classes or all."""
         at = pairs or ...
         return (
             self.separation[at] ** 2
@@ -135,7 +135,7 @@ class Rule:
         )
         slope = separation * rows / (between_variance * rows + within_variance)
         odds, information = _leads(scores, rivals) * slope, separation * slope
-        # A well in the gap between two classes is unusual for both, so its leaning says less.
+        # A well in the gap between two classes is atypical of both, so its log-odds are shrunk.
         gap = np.maximum(information / 2 - np.abs(odds), 0) ** 2 / (information + 1e-12)
         return odds / (1 + gap / 8), information
 
@@ -163,7 +163,7 @@ def soften(log_odds: Floats) -> Floats:
 
 
 def joint_information(informations: Sequence[Floats]) -> Floats:
-    """The information of several blocks together, as far as it is believed."""
+    """The information of several correlated blocks together, compressed as by `soften`."""
     return 2 * soften(_blend(informations)[1] / 2)
 
 
@@ -193,7 +193,7 @@ def class_logits(
     factors, information = _blend([information for _, information in evidence])
     log_odds = soften(np.sum([f * one[0] for f, one in zip(factors, evidence, strict=True)], 0))
     if prior is not None and prior.any():
-        # The shares of two classes are known only as far as their wells can be told apart.
+        # The prior is shrunk where a pair's information is low, as its shares are then uncertain.
         log_odds += (prior[:, None] - prior[rivals][:, None]) * information / (information + 2)
     is_no_rival = (classes[:, None] != rivals[:, None]).all(axis=2)
     return -np.log(np.exp(-log_odds).sum(axis=2) + is_no_rival)
@@ -202,10 +202,10 @@ def class_logits(
 def with_doubt(
     logits: Floats, taught: NDArray, classes: int, novel: Floats, lapse: Floats
 ) -> Floats:
-    """Probabilities of all classes, from the logits of those that have `taught` wells.
+    """Probabilities of all classes, from the logits of the `taught` ones, which have labels.
 
-    A well may be novel, or its few rows may mislead, and then it could be of any class. A class
-    that has not been seen may also pass for one that has.
+    The softmax is mixed with a uniform distribution, by the chance that the well is novel, that
+    all its rows are lapses, or that it is of a class without labels and resembles another.
     """
     unseen = LOOKALIKE * (1 - len(taught) / classes)
     doubt = 1 - ((1 - (1 - VARIANT) * novel) * (1 - lapse) * (1 - unseen))[:, None]

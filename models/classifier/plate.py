@@ -70,7 +70,7 @@ class PlateModel:
                 self._stores[block.name].inherit(block.columns, *examples)
 
     def add(self, well: str, field: int, block: Block) -> None:
-        """Learn from one field's block. An empty one is news too."""
+        """Learn from one field's block. An empty block still counts as a field taken."""
         self._stores[block.name].add(self._index[well], block.columns, block.values)
         self._belief = None
 
@@ -138,7 +138,7 @@ class PlateModel:
         return np.concatenate([order[calls == k][:_EXAMPLE_WELLS] for k in range(len(fit.taught))])
 
     def _check(self) -> _Checks:
-        """The calibration on the settled rows, with the labels as they are now."""
+        """The calibration on the rows up to the last refit, with the labels as they are now."""
         due = [store.due for store in self._stores.values()]
         key = due, self._labels.tobytes(), self._controls.tobytes(), self._aside.tobytes()
         if self._checks is None or self._checks[0] != key:
@@ -170,7 +170,7 @@ class PlateModel:
             {self._pattern.name: (values[rows], groups)}, len(tested)
         )
         failures = (proba.argmax(axis=1) != self._labels[tested]) | (novel > 0.5)
-        # It may be as wrong as it says, and by chance somewhat more.
+        # Allow the errors that it predicts, one standard deviation and 15% more, up to half of all.
         expected = np.where(novel > 0.5, 0, 1 - proba.max(axis=1)).sum()
         allowed = min(expected + np.sqrt(expected) + 0.15 * len(tested), 0.5 * len(tested))
         return "failed" if failures.sum() > allowed else "passed"
@@ -225,7 +225,7 @@ class PlateModel:
         )
 
     def _suspects(self, fit: Fit, hidden: Floats) -> dict[str, str]:
-        """Controls that look like another class. A class's only well has nothing to look like."""
+        """Controls that look like another class. A class's only labelled well cannot be tested."""
         wells = np.flatnonzero(self._controls & (fit.sample_weight > 0))
         labels = self._labels[wells]
         company = (
@@ -245,8 +245,8 @@ class PlateModel:
         label_noise = 0.1 + 0.6 / np.maximum(rows, 1)
         sharpness = np.full(size, 5.0)
         if fit is not None:
-            # The ridge's targets put a class 1 ahead of its rivals, and the log-odds put it half
-            # the information ahead.
+            # The true class leads by 1 in the ridge's targets, and on average by half the
+            # information in log-odds. That ratio converts one into the other.
             rule = fit.rules[self._pattern.name]
             means = (
                 pair_mean(part)

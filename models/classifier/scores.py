@@ -1,4 +1,4 @@
-"""Class scores of wells from their means in one block. No well helps to score itself."""
+"""Leave-one-out class scores of wells, from their means in one block."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from .store import Summary
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """Each well's scores without itself, and the linear rule that gives them for a new well.
+    """Each well's leave-one-out scores, and the linear rule that scores a new well.
 
     `distances` are the squared distances between the classes' means, less their sampling noise.
     """
@@ -28,7 +28,7 @@ class Scorer:
     Parameters
     ----------
     weight
-        How much each well teaches: the precision of its mean, less for a well without a label.
+        Each well's sample weight: the precision of its mean, reduced for a well without a label.
     """
 
     def __init__(self, summary: Summary, weight: Floats) -> None:
@@ -44,14 +44,14 @@ class Scorer:
     def __call__(self, classes: Floats, ridge_share: float) -> Scores:
         """Blend class means, which are sharper, with a ridge, which copes with wells that differ.
 
-        Each is scaled to a mean top score of 1.
+        Each is first scaled so that a well's highest score is 1 on average.
         """
         mass = classes * self._weight
         means, weights, bias, distances = self._class_means(mass)
         scale = (1 - ridge_share) / self._top(means)
         left_out, weights, bias = scale * means, scale * weights, scale * bias
         if ridge_share:
-            # Unbalanced, a ridge would favour large classes and self-training would feed on that.
+            # The classes are balanced, or self-training would amplify a bias to the large ones.
             targets = classes / np.maximum(mass.sum(axis=0), 0.1)
             slopes = self._influence @ targets
             ridge = self._centred(
@@ -62,13 +62,16 @@ class Scorer:
         return Scores(left_out, weights, bias, distances)
 
     def _class_means(self, mass: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-        """z·m − ‖m‖²/2, with ‖m‖² from products of different wells, which hold no noise."""
+        """Nearest class mean: z·m − ‖m‖²/2 for a well z and a class mean m.
+
+        ‖m‖² is estimated from inner products of different wells, so their noise does not bias it.
+        """
         total, sums = mass.sum(axis=0), self._z.T @ mass
         rest, own = total - mass, mass * self._square
         dots = self._z @ sums - own
         products, pairs = (mass * dots).sum(axis=0), (mass * rest).sum(axis=0)
         common = products.sum() / pairs.sum() if pairs.sum() > 1e-6 else self._square.max() / 4
-        # The length common to all classes counts as one more pair of wells.
+        # Each ‖m‖² is shrunk towards the value pooled over classes, by a pseudo-count of one pair.
         products, pairs = products + max(common, 0), pairs + 1
         lengths = (products - 2 * mass * dots) / (pairs - 2 * mass * rest)
         left_out = self._centred((dots - lengths / 2 * rest) / (rest + 0.1))

@@ -21,7 +21,7 @@ class Summary:
     squares
         The sum of squared distances of each well's rows from their mean.
     scatter
-        The covariance of a row about its well's true mean.
+        The within-well covariance: that of a row about its well's true mean.
     """
 
     means: Floats
@@ -31,7 +31,7 @@ class Summary:
 
     @property
     def noise(self) -> float:
-        """A row's mean squared distance from its well's true mean."""
+        """The within-well variance, summed over the features."""
         return max(float(np.trace(self.scatter)), 1e-12)
 
 
@@ -76,7 +76,7 @@ class Store(Rows):
         self._sums, self._lengths, self._summed = np.zeros((wells, 0)), np.zeros(wells), 0
 
     def add(self, well: int, columns: tuple[str, ...], values: NDArray[np.float32]) -> None:
-        """Take one field's rows, if it has any. A row without a single value is none."""
+        """Take one field's rows, if it has any. Rows with no finite value are dropped."""
         values = values[np.isfinite(values).any(axis=1)]
         if len(values):
             self.append(well, self._in_order(columns, values))

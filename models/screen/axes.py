@@ -15,12 +15,12 @@ from .fields import Wells
 
 # A hit's true distance, in standard deviations between negative wells, is log-uniform over these.
 _DISTANCES = np.geomspace(2.5, 50, 12)
-_PROJECTIONS = np.geomspace(6, 120, 12)
-_TAILS = 6.0
-_OUTLIER = 3.0
-_LEAD = 5.0
+_PROJECTIONS = np.geomspace(6, 120, 12)  # The same along the direction of a phenotype.
+_TAILS = 6.0  # The degrees of freedom of Student's t for a negative well's z, at most.
+_OUTLIER = 3.0  # Wells from this z on are left out of the baseline.
+_LEAD = 5.0  # Wells above this z are clear hits, which define the phenotypes.
 _MOST_PHENOTYPES = 4
-_SAME_PHENOTYPE = 0.5
+_SAME_PHENOTYPE = 0.5  # The cosine similarity above which two wells share a phenotype.
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,11 +30,11 @@ class Axis:
     Attributes
     ----------
     z
-        In standard deviations of negative wells that have as many cells.
+        Each well's deviation, in standard deviations of negative wells that have as many cells.
     log_factor
         The log of the Bayes factor for a hit along this axis.
     support
-        How many other wells have shown this phenotype: the axis' prior weight.
+        The axis' prior weight: how many other wells show its phenotype, or 1 for the distance.
     direction
         What a standardised row is multiplied by. None for the distance in all features.
     members
@@ -52,7 +52,7 @@ class Axis:
 def find_negatives(
     wells: Wells, places: Floats, negatives: Flags, positives: Flags
 ) -> tuple[Baseline, Axis]:
-    """The baseline, grown from the controls over the wells like them, and the distance from it."""
+    """Fit the baseline iteratively to the wells that look negative, and measure their distance."""
     seen = wells.weight > 0
     free, anchors = seen & ~positives, seen & negatives
     start = np.median(wells.means[anchors if anchors.any() else free], axis=0)
@@ -119,7 +119,7 @@ def with_trend(
 
 
 def _pointing_alike(leads: Ints, shifts: Floats) -> list[Ints]:
-    """These wells in groups, each led by the first that is left."""
+    """Cluster these wells greedily by cosine similarity to the first well not yet in a group."""
     pointing = shifts[leads]
     pointing /= np.maximum(np.linalg.norm(pointing, axis=1, keepdims=True), 1e-12)
     groups: list[Ints] = []
@@ -140,7 +140,7 @@ def _projection(
     total = parts.sum(axis=0)
     direction = whiten @ total / max(np.linalg.norm(total), 1e-12)
     along = shifts @ direction
-    # No well is measured along its own noise.
+    # Leave-one-out: each member is projected on the direction that the other members give.
     others = total - parts
     along[members] = (white * others).sum(axis=1) / np.linalg.norm(others, axis=1).clip(1e-12)
     rest = along if offsets is None else baseline.shifts @ direction
@@ -159,7 +159,7 @@ def _projection(
 
 
 def _log_factor(z: Floats, effects: Floats, negatives: int) -> Floats:
-    """Student's t about each possible effect, against the same about none."""
+    """The log Bayes factor of z: Student's t averaged over the `effects`, against one about 0."""
     freedom = 1 / (1 / _TAILS + 1 / max(negatives - 1, 1))
     width = np.hypot(1, 0.12 * effects)
     # Beyond the largest effect, a hit only grows more certain.

@@ -10,9 +10,9 @@ from .fields import Wells
 TERMS = ("time", "x", "y", "edge")
 UNCLEAR = "time or position"
 """The name of a trend that is plain only when the terms are taken together."""
-# A trend has to be borne out by the data as if this many wells had shown none.
+# The slopes are shrunk towards zero by a ridge prior that is worth this many wells.
 _FLAT_WELLS = 2.0
-_SIGNIFICANT = 4.0
+_SIGNIFICANT = 4.0  # A slope is significant if its t², averaged over the features, exceeds this.
 
 
 @dataclass(frozen=True)
@@ -23,12 +23,15 @@ class Scatter:
     within: float
 
     def variance(self, weight: Floats) -> Floats:
-        """For wells with these effective rows."""
+        """The variance of the means of wells with these effective numbers of rows."""
         return self.between + self.within / np.maximum(weight, 1e-9)
 
 
 def fit_scatter(wells: Wells, null: Flags, squares: Floats, field_squares: Floats) -> Scatter:
-    """From the null wells' squared deviations, and those of their fields from their own well."""
+    """Estimate the between-well and within-well variance of the `null` wells by moments.
+
+    `squares` are wells' squared deviations from the baseline, `field_squares` fields' from wells.
+    """
     weight, mine = wells.weight[null], null[wells.field_well]
     freedom = mine.sum() - len(np.unique(wells.field_well[mine]))
     # Until fields have been repeated, half of the scatter is put down to sampling.
@@ -48,7 +51,7 @@ class Baseline:
     shifts
         Each well less the baseline at its place and time.
     inflation
-        The factor by which the baseline's own error changes the variance of each well's shift.
+        The factor on the variance of each shift: 1 − leverage in the fit, 1 + leverage outside it.
     scale
         Each feature's standard deviation among negative wells.
     slopes
@@ -56,7 +59,7 @@ class Baseline:
     design, span_s
         Each well's value of those terms, and the seconds that make one unit of time.
     covariance
-        That of the trends, for a feature of unit variance.
+        The covariance of the estimated trends, for a feature of unit variance.
     drift
         The trends that chance does not explain, each as the change from one end of the run or
         the plate to the other, in standard deviations of negative wells.
@@ -108,7 +111,7 @@ def fit_baseline(wells: Wells, places: Floats, null: Flags) -> Baseline:
     leverage = trust * ((design @ covariance) * design).sum(axis=1)
     inflation = np.where(null, np.maximum(1 - leverage, 0.05), 1 + leverage)
     variance = (trust / inflation)[null] @ shifts[null] ** 2 / null.sum()
-    # A feature that a few wells happen to agree on must not outweigh the rest.
+    # Part of the mean variance is added, so that a feature that varies little cannot dominate.
     variance += (0.1 + 4 / null.sum()) * max(variance.mean(), 1e-12)
     scaled = slopes[1:] / np.sqrt(variance)
     covariance, scale = covariance[1:, 1:], np.sqrt(variance)

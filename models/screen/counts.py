@@ -11,13 +11,13 @@ from .costs import LEAST_HIT
 TOXIC = 0.5
 """A well with less than this share of the negatives' density is toxic."""
 
-_RATIOS = np.geomspace(0.01, 4, 40)
-_SPARSE_WELLS = 0.03
+_RATIOS = np.geomspace(0.01, 4, 40)  # The grid of density ratios for the posterior.
+_SPARSE_WELLS = 0.03  # The prior chance that a well's ratio is anywhere on it, and not near 1.
 
 
 @dataclass(frozen=True, eq=False)
 class Density:
-    """Cells a field over those of the negatives, with a 95% interval. NaN where not imaged.
+    """Cells per field relative to the negatives, with a 95% interval. NaN where not imaged.
 
     Attributes
     ----------
@@ -32,15 +32,15 @@ class Density:
 
     @property
     def toxic(self) -> Flags:
-        """The wells to list. Losing one costs as much as missing a hit."""
+        """The wells to list as toxic. Missing one is taken to cost as much as missing a hit."""
         return self.p_toxic > LEAST_HIT
 
 
 def density(wells: Ints, cells: Ints, blind: Flags, negatives: Flags) -> Density:
-    """From each field's well, its cell count and whether it belongs to the blind floor.
+    """Estimate densities from each field's well, its cell count and whether it is blind.
 
-    The figures rest on the blind fields. The probability of toxicity takes in every field, since
-    a posterior does not depend on why the imaging went on.
+    A blind field is taken whatever earlier images showed, so the ratio and its interval use those
+    alone. The probability of toxicity uses all, as a posterior does not depend on a stopping rule.
     """
     size = len(negatives)
     fields, found = np.bincount(wells, minlength=size), np.bincount(wells, cells, size)
@@ -53,7 +53,7 @@ def density(wells: Ints, cells: Ints, blind: Flags, negatives: Flags) -> Density
         unknown = np.full(size, np.nan)
         return Density(unknown, unknown, unknown, np.zeros(size))
 
-    # Cells grow in clumps, so counts scatter more than Poisson's law has it.
+    # Cells grow in clumps, so counts are quasi-Poisson, with the overdispersion `clumping`.
     mine = negatives[wells]
     own = (found / np.maximum(fields, 1))[wells[mine]]
     freedom = mine.sum() - np.count_nonzero(fields[negatives])

@@ -11,7 +11,7 @@ from ..stats.arrays import Floats, Ints
 
 _MOST_ROWS = 4000
 _ENOUGH_CELLS, _ENOUGH_FIELDS = 30, 6
-# Cells of one field share their focus and their niche, so ten count as about seven.
+# The intraclass correlation of a field's cells. By the design effect, ten count as about seven.
 _ALIKE = 0.05
 
 
@@ -27,8 +27,8 @@ class Wells:
         For each field of a well that has several: its well, its effective number of rows, and
         its time and its mean less the well's.
     enough
-        However alike the wells are, they are taken to differ as means of this many rows do.
-        Otherwise any trifle would be a hit, given enough fields.
+        The between-well variance is at least the within-well variance over this number.
+        Otherwise any trifling difference would be a hit, given enough fields.
     """
 
     means: Floats

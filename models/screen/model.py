@@ -14,15 +14,19 @@ from .costs import LEAST_HIT, MISS_COST
 from .fields import Fields
 from .trend import Trend, unconfirmed_trend
 
-# What is believed of the share of hits before any image, and how many wells that belief is worth.
+# The prior share of hits, and the prior's strength as a pseudo-count of wells.
 _HIT_SHARE, _HIT_SHARE_WELLS = 0.04, 50
-# In this share of hits only some cells respond, and a few fields may show none of them.
+# The share of hits in which only some cells respond, and the possible shares of such cells.
 _PARTIAL, _RESPONDING = 0.4, np.array([0.2, 0.35, 0.6])
 _RESTING_CELLS = 0.98
 _SURE = 0.9
-"""A trend is taken to be an effect from this probability on, as a well is called from it."""
+"""From this probability on, a trend is taken to be an effect of the treatment and not drift."""
 _FIRST_LOOK = 24.0
-"""The information in all of a well's fields about a hit that is only just one."""
+"""The information (variance of the log-odds) that unlimited fields give about a marginal hit.
+
+A further field gives this × the rise in the reliability of the well's mean, which is the
+between-well share of its variance. A well's first field is credited with all of it.
+"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +86,7 @@ class Hits:
 
 @dataclass(frozen=True, eq=False)
 class _Judged:
-    """One block's view of the plate."""
+    """The baseline, axes and trend that were fitted to one block."""
 
     fields: Fields
     weight: Floats
@@ -135,8 +139,9 @@ class ScreenModel:
     def responding(self) -> tuple[Floats, Floats]:
         """Each well's responding cells and all its cells, in the blind fields.
 
-        A cell responds if it lies further out than 98% of the cells in negative wells, along the
-        phenotype that its well is most like or, while none is known, in all features.
+        A cell responds if it lies further out than 98% of the cells in negative wells. A hit is
+        measured along the phenotype in which most of its cells respond, and any other well along
+        the first phenotype. While none is known, the distance in all features is used.
         """
         hits, _, judged = self._judge()
         if not judged or not any(per_cell for _, per_cell in self._blocks):
@@ -160,7 +165,7 @@ class ScreenModel:
         beyond = values > np.quantile(values[negative], _RESTING_CELLS, axis=0)
         own = np.zeros(self._size, int)
         if aimed:
-            # A lone hit has no other well to be measured along, so its cells choose.
+            # Cell counts choose the phenotype, since a lone hit has no leave-one-out projection.
             counts = [np.bincount(wells, column, self._size) for column in beyond.T]
             own = np.where(hits.hit, np.argmax(counts, axis=0), 0)
         responds = beyond[np.arange(len(wells)), own[wells]]
@@ -174,7 +179,7 @@ class ScreenModel:
         return self._result
 
     def _weigh_trend(self, judged: list[_Judged]) -> tuple[Hits, Hits]:
-        """The hits averaged over a trend's being drift and being an effect, and the likeliest."""
+        """`hits`, averaged over whether a trend is drift or an effect, and `likeliest`."""
         as_drift = self._combine(judged)
         trends = [one.trend for one in judged if one.trend]
         if not trends:

@@ -34,7 +34,7 @@ class Trend:
     terms
         Which of `TERMS` it runs along, the strongest first.
     offsets
-        Wells × features: what it adds to each well, from where the controls lie.
+        Wells × features: what it adds to each well, relative to the controls' mean time and place.
     p_effect
         The probability that it is an effect, and not drift.
     """
@@ -47,7 +47,7 @@ class Trend:
 def unconfirmed_trend(
     wells: Wells, baseline: Baseline, controls: Flags, phenotypes: list[Floats]
 ) -> Trend | None:
-    """The trend that may be an effect, unless all that is left of it could be chance.
+    """The part of the trend that may be an effect, or None if that part is not significant.
 
     Parameters
     ----------

@@ -9,7 +9,7 @@ Flags = NDArray[np.bool_]
 
 
 def softmax(logits: Floats) -> Floats:
-    """Probabilities along the last axis. SciPy's spends longer on dispatch than on a plate."""
+    """Probabilities along the last axis. On arrays this small, SciPy's is mostly overhead."""
     odds = np.exp(logits - logits.max(axis=-1, keepdims=True, initial=-np.inf))
     return odds / odds.sum(axis=-1, keepdims=True)
 

@@ -1,4 +1,4 @@
-"""Measurements as they arrive, and when what is slow to fit to them is fitted again."""
+"""Stores measurements as they arrive, and schedules the refits that are slow."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,8 +9,8 @@ from .arrays import Ints
 class RefitSchedule:
     """Calls for a refit whenever a count has grown by a factor since the last one.
 
-    All the refits of a run then cost a fixed multiple of the last. They fall at the same counts
-    whoever asks when, which keeps resume and replay exact.
+    All the refits of a run then cost a fixed multiple of the last. They depend on the counts
+    alone, not on when a result is read, which keeps resume and replay exact.
     """
 
     def __init__(self, growth: float = 1.15) -> None:

@@ -11,10 +11,11 @@ from .arrays import Floats, Ints, group_sums
 
 @dataclass(frozen=True, eq=False)
 class Whitening:
-    """Tames heavy tails, whitens by the covariance within wells, and scales rows to unit length.
+    """Whitens rows by the within-well covariance, with shrinkage towards its diagonal.
 
-    It needs no labels, so every well teaches it. A missing value counts as the median, and a
-    constant feature as nothing.
+    Each feature first goes through asinh((x − median) / IQR), which compresses heavy tails. The
+    whitened rows are scaled to unit length and then centred. The fit needs no labels, so it can
+    use every well. A missing value counts as the median, and a constant feature is ignored.
     """
 
     median: Floats
@@ -24,7 +25,7 @@ class Whitening:
     matrix: Floats
     centre: Floats
     variance_inflation: float
-    """How much more new rows scatter about their well's mean than the rows of the fit do."""
+    """The within-well variance of new rows over that of the fitted rows, which are overfitted."""
 
     @classmethod
     def fit(cls, values: ArrayLike, groups: Ints) -> Self:
@@ -53,7 +54,7 @@ class Whitening:
         return cls(median, spread, mean, scale, matrix, centre, variance_inflation)
 
     def standardise(self, values: ArrayLike) -> Floats:
-        """Tamed features of zero mean and unit variance, not yet whitened."""
+        """The features after asinh, at zero mean and unit variance, but not yet whitened."""
         tamed = _tame(np.asarray(values, float), self.median, self.spread)
         return (tamed - self.mean) * self.scale
 

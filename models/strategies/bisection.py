@@ -14,13 +14,13 @@ from scipy.special import expit
 from ..stats.arrays import Floats, Ints, softmax
 
 STRAY = 0.02
-"""The chance that a well looks like the other side's class, however well it is imaged."""
+"""The lapse rate: the chance that a well looks like the other class, however well it is imaged."""
 _ABSENT = 0.1
 """The prior chance that a series has no switch."""
 _SHARP = 2.0
-"""A clean step is this much likelier than each width of a gradient, up to an eighth of the way."""
+"""The prior weight of a sharp step. Each gradient, of a scale up to about n / 8, has weight 1."""
 _NOISY = {0.2: 0.1, 0.4: 0.05}
-"""Or the classifier may be far worse than it says: such chances of straying, with their priors."""
+"""Higher values of `STRAY`, for an overconfident classifier, with their relative prior weights."""
 _STEP = 0.01
 _PROBES = np.linspace(0.05, 0.95, 9)
 
@@ -88,9 +88,9 @@ class Switch:
         return int(np.searchsorted(self.gaps.cumsum(), 0.5))
 
     def interval(self, level: float = 0.9) -> tuple[int, int]:
-        """The first and last of the fewest adjoining gaps that hold this much of the chance.
+        """The first and last gap of the shortest credible interval at this level.
 
-        On a gradient, the calls need not turn exactly half-way, so its width counts as doubt too.
+        On a gradient the calls need not change at its middle, so its width blurs the posterior.
         """
         size = len(self.evidence)
         by_width = zip(
@@ -141,7 +141,7 @@ class Switch:
 
 
 def _shapes(size: int) -> Floats:
-    """Three rows: the scale of each logistic curve in positions, its strays, and its prior."""
+    """Three rows: each logistic curve's scale in positions, lapse rate and prior weight."""
     widths = 0.4 * 2.0 ** np.arange(max(np.log2(size / 8 / 0.4), 1))
     clean = [(_STEP, STRAY, _SHARP), *((width, STRAY, 1) for width in widths)]
     total = _SHARP + len(widths)

@@ -28,7 +28,7 @@ def expected_error(pool: Pool, loss: Loss = "brier") -> Floats:
     For an exact posterior that is the risk now. For a ridge it is not, and the difference would
     reward labels that only make the model surer of what it already says.
 
-    The risk is the sum, over the rows in it, of 1 − Σ pₖ² (`brier`), 1 − max pₖ (`zero-one`) or
+    The risk is the sum, over the rows `in_risk`, of 1 − Σ pₖ² (`brier`), 1 − max pₖ (`zero-one`) or
     −Σ pₖ log₄ pₖ (`log`). A label is a rank-one update of the ridge, and moves only one class
     relative to the others, so all the answers together cost what one refit's predictions would.
 

@@ -86,7 +86,7 @@ class ImageGain:
         return self.own(wells, rows) + self.others(wells, rows)
 
     def own(self, wells: NDArray[np.int_], rows: Mapping[str, Floats]) -> Floats:
-        """The part of the gain that falls to the well itself."""
+        """The part of the gain that comes from a better call of the well itself."""
         fit, loss = self._fit, self._loss
         logits = fit.logits[wells]
         order = np.argsort(-logits, axis=1, kind="stable")
@@ -98,7 +98,7 @@ class ImageGain:
             after.append(rule.information((counts + rows.get(name, 0))[..., None], pairs))
         added = joint_information(after) - joint_information(before)
 
-        # The risk falls by the share that it does between the call and its nearest rivals.
+        # The well's risk is taken to fall by the same fraction as that against its nearest rivals.
         proba = softmax(logits)
         call, rivals = (np.take_along_axis(proba, part, axis=1) for part in pairs)
         log_odds = np.log(call) - np.log(rivals)
@@ -116,23 +116,23 @@ class ImageGain:
         return of_class * self._open[wells] + of_novelty * (self._open | self._belief.novel)[wells]
 
     def others(self, wells: NDArray[np.int_], rows: Mapping[str, Floats]) -> Floats:
-        """The part that falls to the other wells, since the well's class is better known."""
+        """The part that comes from other wells' calls, as this well's class mean gets more rows."""
         fit, gain = self._fit, np.zeros(len(wells))
         for name, worth in self._class_worth.items():
             counts, variance = fit.summaries[name].counts[wells], fit.calibration.variances[name]
             taught = variance.precision(counts + rows.get(name, 0)) - variance.precision(counts)
             taught = taught * fit.sample_weight[wells]
-            # Returns diminish as the class's mean rests on more.
+            # The gain per row diminishes as the class mean rests on more rows.
             value, known = (fit.classes[wells] @ part for part in worth)
             gain = gain + value * taught * known / np.maximum(known + taught, 1e-12)
         return gain
 
     @cached_property
     def _class_worth(self) -> dict[str, tuple[Floats, Floats]]:
-        """For each block and class: the gain per row of training, and the rows that it has.
+        """For each block and class: the gain per effective training row, and how many it has.
 
-        Noise in two classes' means lengthens the line between them without separating them, which
-        dilutes their information. The risk between them falls in step with its logarithm.
+        Sampling error in two class means adds to their squared distance without separating the
+        classes, which lowers the pair's information I. Its risk is taken to fall in step with ln I.
         """
         fit = self._fit
         classes = len(fit.taught)

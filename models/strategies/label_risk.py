@@ -51,7 +51,7 @@ def _falls(
     by_row: Floats,
     falls: Floats,
 ) -> None:
-    """After an answer, a row's probabilities are its odds, that class's boosted, over their sum."""
+    """Fill `falls`. An answer multiplies its class's odds by `boosts`, before normalising."""
     classes, rows = proba.shape
     total, common, summed, top, second = by_row[0], by_row[1], by_row[2], by_row[3], by_row[4]
     for c in range(len(falls)):
@@ -74,7 +74,7 @@ def _falls(
                     second[r] = max(second[r], min(top[r], odds[r]))
                     top[r] = max(top[r], odds[r])
 
-        # How sure each answer would leave the row, times the answer's chance.
+        # Add the row's certainty (Σ p², max p or Σ p ln p) after each answer, times its chance.
         for y in range(classes):
             odds, share, chance = by_class[0, y], by_class[1, y], chances[c, y]
             for r in range(rows):
@@ -95,7 +95,7 @@ def _falls(
                     rest = second[r] if odds[r] == top[r] else top[r]
                     fall[r] += chance * share[r] * max(rest, odds[r] * boost[r])
 
-        # Less how sure the mean over the answers is.
+        # Subtract the certainty of the probabilities averaged over the answers.
         for r in range(rows):
             summed[r] = 0
         for k in range(classes):

@@ -13,7 +13,7 @@ from ..stats import Ridge
 from ..stats.arrays import Flags, Floats, Ints, one_hot
 
 MOST_ROWS = 1024
-"""What compares every row with every other uses at most this many others, drawn at random."""
+"""A strategy that compares all pairs of rows uses a random sample of at most this many."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,8 @@
-"""Weighs, for each well, one class against two populations and against two locations."""
+"""Compares four hypotheses for each well by their Bayes factors.
+
+A well is clean (one class), mixed (two populations of cells), multiple (two locations in the same
+cells, which looks like a blend of two classes) or some other pattern.
+"""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -12,26 +16,27 @@ from ..stats.arrays import Flags, Floats, Ints, softmax
 from .prototypes import Prototypes
 
 CLEAN, MIXED, MULTIPLE, OTHER = range(4)
-_SHARES = np.array([0.3, 0.5, 0.7])
-# What is believed of a plate's wells before any image, and how many wells that belief is worth.
+_SHARES = np.array([0.3, 0.5, 0.7])  # The first population's possible shares of a mixed well.
+# The prior shares of the four hypotheses, and the prior's strength as a pseudo-count of wells.
 _USUAL, _USUAL_WELLS = np.array([0.97, 0.006, 0.006, 0.018]), 40
-# Mixed wells hide from a first look. Finding the other kind suggests as many, up to this share.
+# One image rarely shows a mixed well, so as many are assumed as multiple ones, up to this share.
 _HIDDEN = 0.025
 _GROWTH = 1.25
 """Refits are rarer here than in the other models, since each weighs every well again."""
 _MOST_ROWS_A_FIELD, _MOST_ROWS_TO_FIT = 24, 3000
 # The probability of being untidy at which a well is flagged, and at which it is no longer called.
 _FLAGGED, _SUSPECT = 0.6, 0.3
-# A new pattern's cells may straddle two classes, but do not fall into them this plainly.
+# Above this probability a well is mixed, even if similar novel wells suggest a new class.
 _PLAIN = 0.99
-_SLIGHT_DOUBT = 0.2
-_APART = 4.0
+_SLIGHT_DOUBT = 0.2  # The least `Verdicts.doubt` of a well that seems untidy on little evidence.
+_APART = 4.0  # Only pairs of classes more standard deviations apart than this are considered.
 _ENOUGH_ROWS = 8
-_CLASS_WELLS = 4
-_STRAY = 0.04
-_TINGED = 0.03
-_SPLIT_ALIKE = 0.3
-# The most by which a blend overshoots. Whole fields cannot show that the same cells hold both.
+_CLASS_WELLS = 4  # This many novel wells with the same pair are taken to be a new class.
+_STRAY = 0.04  # The weight of an outlier component in every row's density.
+_TINGED = 0.03  # The prior chance that a clean well has a trace of a second pattern.
+_SPLIT_ALIKE = 0.3  # The factor on the intraclass correlation under the mixed hypothesis.
+# The largest `Prototypes.overshoot` of a blend, for single cells (True) and for whole fields. It
+# is stricter for fields, which cannot show that the same cells hold both patterns.
 _OVERSHOOT = {True: 0.13, False: 0.04}
 
 
@@ -46,9 +51,9 @@ class Verdicts:
     p_mixed, p_multiple
         The probabilities of the same. Zero for a well that is labelled or has shown nothing.
     foreign
-        Whether the well has traits that no blend of its pair has, and so may be a new pattern.
+        Whether its features lie outside the range between its pair, so it may be a new pattern.
     between
-        Whether single cells have shown that it has no such trait.
+        Whether enough single cells have shown that they lie within that range.
     pairs
         Wells × 2: the two classes of a mixed or multiple well.
     rows
@@ -68,11 +73,11 @@ class Verdicts:
     slight: Flags
 
     def statuses(self, novel: Flags) -> dict[str, Flags]:
-        """The flags in their order of precedence, for the first wells: those of `novel`."""
+        """The wells that have each status, in order of precedence, among the first `len(novel)`."""
         size = len(novel)
         multiple = self.multiple[:size] & ~(self.foreign[:size] & novel)
-        # A well like no class, yet with nothing but the traits of two, holds both. Many wells
-        # of one such look are more likely a class of their own.
+        # A novel well whose features lie between two classes is multiple, unless many novel wells
+        # share that pair: those are more likely a class of their own.
         pair = np.unique(self.pairs[:size], axis=0, return_inverse=True)[1].ravel()
         own_class = novel & (np.bincount(pair, novel)[pair] >= _CLASS_WELLS)
         multiple |= novel & self.between[:size] & ~own_class
@@ -99,9 +104,10 @@ class Verdicts:
 
 
 class UntidyModel:
-    """Follows from the calls that change it. A field counts once: cell by cell, if it can.
+    """Finds the mixed and multiple wells of a plate as its fields arrive.
 
-    Call `refit` whenever `due` is true.
+    A field counts once: by its single cells if they can be scored, or else as one row. Reading a
+    result never changes a later one. Call `refit` whenever `due` is true.
 
     Attributes
     ----------
@@ -136,7 +142,7 @@ class UntidyModel:
         self._weigh(well)
 
     def inherit(self, per_cell: bool, values: NDArray[np.float32], wells: Ints) -> None:
-        """Keep the rows of an earlier plate's example wells, which teach as this plate's do."""
+        """Keep the rows of an earlier plate's example wells as further training data."""
         self._examples[per_cell] = values, len(self._fields) + wells
 
     def set_labelled(self, well: int, labelled: bool) -> None:
@@ -173,11 +179,11 @@ class UntidyModel:
             self._weigh(well)
 
     def verdicts(self) -> Verdicts:
-        """Every well's standing, given how common untidy wells are on this plate."""
+        """Every well's posterior, with the hypotheses' prior shares estimated on this plate."""
         if self._verdicts is None:
             free = (self._rows > 0) & ~self._labelled
             factors, foreign = softmax(self._logs[free]), self._foreign[free]
-            # A class that has no control says nothing of how common blends are.
+            # A well that may be a new pattern counts towards the share of other, not of multiple.
             factors[foreign, OTHER] += factors[foreign, MULTIPLE]
             factors[foreign, MULTIPLE] = 0
 
@@ -187,7 +193,7 @@ class UntidyModel:
 
             usual = estimate_shares(factors, _USUAL_WELLS * _USUAL, rounds=8, adjust=with_hidden)
             proba = softmax(self._logs + np.log(usual)) * free[:, None]
-            # One odd field is not a well.
+            # One atypical field must not flag a well, unless it has many rows.
             enough = (self._rows >= _ENOUGH_ROWS) | ((self._rows >= 3) & (self._seen_fields >= 2))
             flagged = enough & (proba[:, MIXED] + proba[:, MULTIPLE] > _FLAGGED)
             two_places = proba[:, MULTIPLE] > proba[:, MIXED]
@@ -215,7 +221,7 @@ class UntidyModel:
         return float(estimate_shares(np.concatenate(parts), 0, rounds=20, start=[0.5, 0.5])[0])
 
     def _teaching(self, kind: bool, calls: Ints) -> tuple[NDArray[np.float32], Ints]:
-        """Rows of the wells with a call, as many from each, and each row's well."""
+        """The training rows, capped equally for each well with a call, and each row's well."""
         found = {
             well: np.concatenate(rows)
             for well in np.flatnonzero(calls[: len(self._fields)] >= 0).tolist()
@@ -252,8 +258,9 @@ class UntidyModel:
             each = [
                 np.log(one).sum(axis=0) for one in _explanations(*densities, first, second, cells)
             ]
-            # Rows of one well are no independent witnesses of where it lies. That they fall into
-            # two groups, though, is nothing that a well's own quirk would explain.
+            # Rows of a well are correlated, so the log-likelihoods are divided by the design effect
+            # 1 + (n − 1) × intraclass correlation. The mixed hypothesis is discounted less, because
+            # a shift that all the rows share cannot split them into two groups.
             repeats = prototypes.alike * (len(rows) - 1)
             worth, worth_of_split = 1 / (1 + repeats), 1 / (1 + _SPLIT_ALIKE * repeats)
             single = max(one.max() for k, one in enumerate(each) if k != MIXED)
@@ -286,7 +293,10 @@ def trusted_calls(proba: Floats, usable: Flags) -> Ints:
 def _explanations(
     pure: Floats, both: Floats, other: Floats, first: Ints, second: Ints, cells: Floats
 ) -> list[Floats]:
-    """Each row's density under each variant of a clean, mixed, multiple, other and tinged well."""
+    """Each row's density under every variant (class, pair, share) of each hypothesis.
+
+    The order is clean, mixed, multiple, other, and last clean with a trace of a second pattern.
+    """
     stray = _STRAY * (pure.mean(axis=1) + both.mean(axis=(1, 2)) + other) / 3
     one, two = pure[:, None, first], pure[:, None, second]
     share, cells = _SHARES[:, None], cells[:, None, None]

@@ -10,31 +10,31 @@ from ..stats import Whitening
 from ..stats.arrays import Floats, Ints, group_sums
 
 BLENDS = np.array([0.15, 0.35, 0.5, 0.65, 0.85])
-"""The first class's part in a blend. The outer two are tinges, such as clean wells often have."""
-_TAILS = 5.0
-_OVERFITTED = 1.5
-_WIDEST = 6.0
-_LEAST_ALIKE = 0.1
-_OFF_LINE = 0.15
+"""The first class's share of a blend. The outer two are mere traces, and count as clean."""
+_TAILS = 5.0  # The degrees of freedom of Student's t.
+_OVERFITTED = 1.5  # Above this variance inflation, features are scaled but not whitened.
+_WIDEST = 6.0  # Squared residuals are winsorised at this multiple of their median.
+_LEAST_ALIKE = 0.1  # The least intraclass correlation.
+_OFF_LINE = 0.15  # A blend's extra scatter, as a share of the distance between its classes.
 
 
 @dataclass(frozen=True, eq=False)
 class Prototypes:
-    """A row is reduced to its likeness to each class's mean, which its own well has no part in.
+    """Describes a row by its inner product with each class's mean, leaving its own well out.
 
     Attributes
     ----------
     sums, mass, own
-        Each class's weighted sum of whitened wells and its total weight, and for each teaching
-        well its class, its weight and its mean.
+        Each class's weighted sum of whitened wells and its total weight, and for each training
+        well that can be left out its class, its sample weight and its mean.
     sphere
-        Makes the scatter of likenesses within a class the same in every direction.
+        The matrix that whitens those inner products by their within-class covariance.
     centres, variances
-        Each class's place and scatter after that.
+        Each class's mean and variance in that space.
     alike
-        The correlation between rows of one well.
+        The intraclass correlation: that between rows of one well.
     profiles, spread
-        Each class's mean in the plain features, and their standard deviations within classes.
+        Each class's mean standardised features, and their within-class standard deviations.
     """
 
     whitening: Whitening
@@ -50,7 +50,7 @@ class Prototypes:
 
     @classmethod
     def fit(cls, values: NDArray[np.float32], wells: Ints, classes: Ints) -> Self:
-        """From rows of clean wells, with each one's well and class. Every class has two rows."""
+        """Fit to clean wells' rows, given each row's well and class. A class needs two rows."""
         whitening = _whitening(values, wells, classes)
         rows = whitening.transform(values)
         names, first, groups, counts = np.unique(
@@ -74,7 +74,7 @@ class Prototypes:
         centres = group_sums(likeness * share[:, None], classes, size) / mass[:, None]
         rest = likeness - centres[classes]
         of_wells = (group_sums(rest, groups, len(names)) / counts[:, None])[groups]
-        # The whitening was fitted to these very rows, so they keep too close to their wells.
+        # The whitening was fitted to these rows, so their within-well variance is too small.
         rest = of_wells + (rest - of_wells) * np.sqrt(whitening.variance_inflation)
         sphere, variances, alike = _scatter(rest, share, groups, classes)
         own = {
@@ -91,7 +91,9 @@ class Prototypes:
         )
 
     def overshoot(self, values: NDArray[np.float32], pair: Ints) -> float:
-        """How far rows' features lie outside the range between two classes, over its width.
+        """How far the rows' mean lies outside the range between two classes' means.
+
+        It is the mean squared excess over the features, divided by the range's mean squared width.
 
         Any new pattern looks like a blend to a classifier. But the features of a true blend lie
         between those of its parts, and a new pattern has some that neither class comes near.
@@ -142,7 +144,7 @@ class Prototypes:
 
 
 def _whitening(values: NDArray[np.float32], wells: Ints, classes: Ints) -> Whitening:
-    """Few rows are only scaled, since whitening would fold a mixed well's cells together."""
+    """The whitening, or mere scaling where it would overfit and merge a mixed well's cells."""
     whitening = Whitening.fit(values, wells)
     if whitening.variance_inflation <= _OVERFITTED:
         return whitening
@@ -157,7 +159,7 @@ def _whitening(values: NDArray[np.float32], wells: Ints, classes: Ints) -> White
 def _scatter(
     rest: Floats, share: Floats, groups: Ints, classes: Ints
 ) -> tuple[Floats, Floats, float]:
-    """The sphering, the classes' variances and the correlation within wells, from residuals."""
+    """`sphere`, the classes' variances and the intraclass correlation, from the residuals."""
     rows, size = rest.shape
     covariance = (rest.T * share) @ rest / share.sum()
     level = max(np.trace(covariance) / size, 1e-9)
