@@ -7,11 +7,11 @@ from ...models.features import correct, same_cells
 from ..errors import InputError
 from ..events import ClassAdded, Event, Labelled, Undone
 from ..loop import PixelAnalyser
-from ..session.stored import StoredSession
+from ..results import SessionView
 
 
 def about_the_same_cells(
-    answers: Iterable[Event], session: StoredSession, analyser: PixelAnalyser
+    answers: Iterable[Event], session: SessionView, analyser: PixelAnalyser
 ) -> Iterator[Event]:
     """The answers, each with the number that `analyser` gives to its cell.
 
@@ -34,10 +34,10 @@ def about_the_same_cells(
 
 
 def _new_numbers(
-    session: StoredSession, analyser: PixelAnalyser, well: str, field: int
+    session: SessionView, analyser: PixelAnalyser, well: str, field: int
 ) -> dict[int, int]:
     assert analyser.measurer is not None
-    ledger = session.ledger
+    ledger = session.state
     blocks = ledger.blocks.get((well, field), {}).values()
     if (recorded := next((block for block in blocks if block.per_cell), None)) is None:
         return {}

@@ -179,8 +179,8 @@ def replay(
 
 def replay_notes(folder: str | Path) -> list[str]:
     """Why a replay of this session can differ from the record, apart from what is changed."""
-    session = StoredSession(SessionFolder(folder))
-    measurer, notes = session.ledger.started.measurer, list(session.problems)
+    session = SessionView.open(folder)
+    measurer, notes = session.state.started.measurer, list(session.problems)
     if "columns" not in measurer and measurer.get("outline_version", 1) != OUTLINE_VERSION:
         notes.append(
             "The release that recorded this session outlined cells differently. The replay "

@@ -34,6 +34,7 @@ def estimate_shares(
     adjust
         Changes the counts of each round, for a component that is known to be undercounted.
     """
+    pseudo_counts = np.asarray(pseudo_counts, float)
     shares = np.asarray(pseudo_counts if start is None else start, float)
     for _ in range(rounds):
         counts = shares * ((sample_weight / (likelihoods @ shares)) @ likelihoods)

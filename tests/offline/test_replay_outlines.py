@@ -26,7 +26,7 @@ def test_an_answer_stays_with_its_cell(tmp_path):
     stored = open_session(folder)
 
     def with_other_numbers(images):
-        channels = stored.ledger.started.measurer["channels"]
+        channels = stored.state.started.measurer["channels"]
         labels = Measurer(channels, pixel_size_um=0.65).segment(images)
         return np.where(labels, 100 - labels, 0)
 
@@ -40,7 +40,7 @@ def test_an_answer_stays_with_its_cell(tmp_path):
 
 def test_an_answer_about_a_cell_that_is_gone_is_dropped_with_its_undoing():
     stored = open_session(STORED / "format-1-cells")
-    analyser = make_analyser(stored.ledger.started, stored.inputs, Own())
+    analyser = make_analyser(stored.state.started, stored.inputs, Own())
     analyser.measurer.segmenter = lambda images: np.zeros(images["GFP"].shape, int)
     cell = stored.cells.iloc[0]
     of_well = Labelled(seconds=0, well=cell.well, label="golgi")
