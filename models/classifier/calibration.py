@@ -45,8 +45,8 @@ def calibrate(
         return calibration, False
 
     calls = np.where(labels >= 0, fit.classes.argmax(axis=1), fit.logits.argmax(axis=1))
-    members = one_hot(calls, len(fit.taught)) * (fit.sample_weight > 0)[:, None]
-    anchors = given.sum(axis=0)[fit.taught]
+    members = one_hot(calls, len(fit.trained)) * (fit.sample_weight > 0)[:, None]
+    anchors = given.sum(axis=0)[fit.trained]
     caution = 1 + UNCHECKED * (1.0 if untested else float(np.mean(anchors < 2)))
     of_called = _spread(first, members)[0]
     calibration = Calibration(
@@ -56,7 +56,7 @@ def calibrate(
     fit = fit_plate(white, labels, aside, calibration)
     assert fit is not None
 
-    truth = given[:, fit.taught] * controls[:, None]
+    truth = given[:, fit.trained] * controls[:, None]
     hidden = np.flatnonzero(truth[:, anchors > 1].any(axis=1))
     hidden = _some(hidden[np.argsort(labels[hidden], kind="stable")])
     scores = _hidden_scores(fit, labels, aside, hidden)
@@ -72,7 +72,7 @@ def calibrate(
             calibration.variances[name], within_factor=within, between_factor=between
         )
         lapse = lapses if name == pattern else lapse
-    checked = bool(truth[hidden].any(axis=0).all()) and len(fit.taught) == named
+    checked = bool(truth[hidden].any(axis=0).all()) and len(fit.trained) == named
     return Calibration(variances, calibration.between, lapse), checked
 
 
@@ -91,11 +91,11 @@ def _spread(summary: Summary, members: Floats) -> tuple[float, float, float]:
     products = (sums**2).sum(axis=1) - square @ mass**2
     each = ((square - summary.noise / rows) @ rest - products) / np.maximum(pairs, 1e-9)
     weight = pairs / (pairs + 50)
-    within = max(float(weight @ each) / max(weight.sum(), 1e-9), 0)
+    between = max(float(weight @ each) / max(weight.sum(), 1e-9), 0)
     centres = sums[total > 0] / total[total > 0, None]
-    blur = ((within + summary.noise / rows) @ mass**2)[total > 0] / total[total > 0] ** 2
+    blur = ((between + summary.noise / rows) @ mass**2)[total > 0] / total[total > 0] ** 2
     distance = pair_mean(pair_distances(centres @ centres.T - np.diag(blur)))
-    return within, float(weight.sum()) if weight.sum() > 1e-6 else 0.0, distance
+    return between, float(weight.sum()) if weight.sum() > 1e-6 else 0.0, distance
 
 
 def _variances(block: Settled, members: Floats, caution: float) -> Variances:
@@ -104,12 +104,12 @@ def _variances(block: Settled, members: Floats, caution: float) -> Variances:
     The floor grows with the overlap, the between-well variance over the classes' mean squared
     distance, because whole groups of calls may be wrong where that is large.
     """
-    within, evidence, _ = _spread(block.plain, members)
+    between, evidence, _ = _spread(block.plain, members)
     # With few pairs of wells, the ratio and the overlap are both shrunk towards 0.1.
     share = evidence / (evidence + 0.2)
-    variance_ratio = share * within / block.plain.noise + (1 - share) * 0.1
-    within, _, distance = _spread(block.white, members)
-    overlap = share * within / max(distance, within, 1e-12) + (1 - share) * 0.1
+    variance_ratio = share * between / block.plain.noise + (1 - share) * 0.1
+    between, _, distance = _spread(block.white, members)
+    overlap = share * between / max(distance, between, 1e-12) + (1 - share) * 0.1
     # Caution weighs more on the overlap: an atypical lone control then misplaces its whole class.
     return Variances(
         LEAST_VARIANCE_RATIO + variance_ratio,
@@ -134,7 +134,7 @@ def _hidden_scores(fit: Fit, labels: Ints, aside: Flags, hidden: Ints) -> dict[s
             wells, fewer = hidden[fold::FOLDS], labels.copy()
             fewer[wells] = -1
             again = fit_plate(fit.summaries, fewer, aside, fit.calibration)
-            if again is not None and len(again.taught) == len(fit.taught):
+            if again is not None and len(again.trained) == len(fit.trained):
                 for name, one in again.scores.items():
                     scores[name][wells] = one.left_out[wells]
     return scores

@@ -28,7 +28,7 @@ class CellBelief:
         The class given by the plate map or a person, or -1.
     in_risk
         Whether the cell has no label and is not set aside.
-    taught
+    trained
         How many classes have a labelled cell. It takes two to call any other cell.
     expected_error
         The mean of 1 − confidence over the cells that are neither controls nor set aside.
@@ -38,7 +38,7 @@ class CellBelief:
     proba: Floats
     labels: Ints
     in_risk: Flags
-    taught: int
+    trained: int
     expected_error: float
 
 
@@ -96,11 +96,6 @@ class CellModel:
             self._classes.append(name)
             self._fit = self._belief = None
 
-    def drop_class(self, name: str) -> None:
-        """Forget a class that no cell has."""
-        self._classes.remove(name)
-        self._fit = self._belief = None
-
     def tell(
         self, row: int, name: str | None, *, control: bool = False, aside: bool = False
     ) -> None:
@@ -126,28 +121,28 @@ class CellModel:
     def saved(self, description: Mapping[str, Any]) -> SavedModel:
         """The classifier as it stands. `description` says how its features were measured."""
         classes, about = np.array(self._classes, str), dict(description) | {"unit": "cell"}
-        if self.belief().taught < 2:
+        if self.belief().trained < 2:
             return SavedModel(classes, about)
         fit = self._fitted()
         assert self._whitening is not None
         rule, rows = Rule.plain(fit.rule.weights, fit.rule.bias), np.arange(len(fit.examples))
         block = SavedBlock(self._block, self._columns, self._whitening, rule, fit.examples, rows)
         return SavedModel(
-            classes, about, (block,), taught=fit.rule.taught, example_classes=fit.example_classes
+            classes, about, (block,), trained=fit.rule.trained, example_classes=fit.example_classes
         )
 
     def _believe(self) -> CellBelief:
         classes, labels = len(self._classes), self._label_array()
-        proba, taught = np.zeros((0, classes)), 0
+        proba, trained = np.zeros((0, classes)), 0
         if self._rows.values:
             fit = self._fitted()
             fit.proba += [fit.rule.proba(z) for z in self._whitened()[len(fit.proba) :]]
-            proba, taught = np.concatenate(fit.proba), len(fit.rule.taught)
+            proba, trained = np.concatenate(fit.proba), len(fit.rule.trained)
             proba[labels >= 0] = one_hot(labels[labels >= 0], classes)
         kept = ~self._among(self._aside)
         errors = 1 - proba[kept & ~self._among(self._controls)].max(axis=1, initial=0)
-        error = 1.0 if taught < 2 else float(errors.sum() / max(len(errors), 1))
-        return CellBelief(tuple(self._classes), proba, labels, kept & (labels < 0), taught, error)
+        error = 1.0 if trained < 2 else float(errors.sum() / max(len(errors), 1))
+        return CellBelief(tuple(self._classes), proba, labels, kept & (labels < 0), trained, error)
 
     def _whitened(self) -> list[Floats]:
         """One array up to the last refit and one for each later field, so that rounding repeats."""

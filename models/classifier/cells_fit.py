@@ -26,7 +26,7 @@ _USUAL_FACTOR, _FACTOR_SPREAD = 4.0, 0.4
 
 @dataclass(frozen=True, eq=False)
 class CellRule:
-    """A whitened cell z has the scores z @ weights + bias for the classes that are `taught`.
+    """A whitened cell z has the scores z @ weights + bias for the classes that are `trained`.
 
     Attributes
     ----------
@@ -38,16 +38,16 @@ class CellRule:
 
     weights: Floats
     bias: Floats
-    taught: Ints
+    trained: Ints
     classes: int
     sharpness: float
 
     def proba(self, z: Floats) -> Floats:
-        """Cells × classes. With fewer than two classes taught, all are equally likely."""
-        if len(self.taught) < 2:
+        """Cells × classes. With fewer than two classes trained, all are equally likely."""
+        if len(self.trained) < 2:
             return np.full((len(z), self.classes), 1 / max(self.classes, 1))
         logits, sure = _logits(z @ self.weights + self.bias), np.zeros(len(z))
-        return with_doubt(logits, self.taught, self.classes, sure, sure)
+        return with_doubt(logits, self.trained, self.classes, sure, sure)
 
     def ridge(self, z: Floats, labels: Ints) -> Ridge:
         """The linear posterior from the labels, for asking what one more would change."""
@@ -91,10 +91,10 @@ def fit_rule(z: Floats, labels: Ints, classes: int) -> CellRule:
     `labels` holds each whitened cell's class, or -1.
     """
     known = labels >= 0
-    taught = np.unique(labels[known])
-    if len(taught) < 2:
-        return CellRule(np.zeros((z.shape[1], 0)), np.zeros(0), taught, classes, 0.0)
-    given = (labels[:, None] == taught).astype(float)
+    trained = np.unique(labels[known])
+    if len(trained) < 2:
+        return CellRule(np.zeros((z.shape[1], 0)), np.zeros(0), trained, classes, 0.0)
+    given = (labels[:, None] == trained).astype(float)
     weights, bias, sharpness, scores = _blend(z, given, known / _LABEL_NOISE)
     # The factor is fitted before self-training, which leaks each label back to its own cell.
     tested = (given * (given.sum(axis=0) > 1)).any(axis=1)
@@ -103,7 +103,7 @@ def fit_rule(z: Floats, labels: Ints, classes: int) -> CellRule:
     for _ in range(_ROUNDS):
         targets = np.where(known[:, None], given, softmax(_SOFT * scores))
         weights, bias, sharpness, scores = _blend(z, targets, precision)
-    return CellRule(factor * weights, factor * bias, taught, classes, factor * sharpness)
+    return CellRule(factor * weights, factor * bias, trained, classes, factor * sharpness)
 
 
 def _logits(scores: Floats) -> Floats:

@@ -41,7 +41,7 @@ class Calibration:
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """The classifier on one plate. Its classes are the `taught` ones: those with a labelled well.
+    """The classifier on one plate. Its classes are the `trained` ones: those with a labelled well.
 
     Attributes
     ----------
@@ -55,7 +55,7 @@ class Fit:
         The weight of each well in training.
     """
 
-    taught: Ints
+    trained: Ints
     calibration: Calibration
     summaries: Mapping[str, Summary]
     scores: Mapping[str, Scores]
@@ -74,10 +74,10 @@ def fit_plate(
     pattern, first = next(iter(summaries.items()))
     variances, seen = calibration.variances, first.counts > 0
     known, free = seen & ~aside & (labels >= 0), seen & ~aside & (labels < 0)
-    taught = np.unique(labels[known])
-    if len(taught) < 2:
+    trained = np.unique(labels[known])
+    if len(trained) < 2:
         return None
-    given = one_hot(labels, taught[-1] + 1)[:, taught] * known[:, None]
+    given = one_hot(labels, trained[-1] + 1)[:, trained] * known[:, None]
 
     mass = given * variances[pattern].precision(first.counts)[:, None]
     novelty = Novelty.fit(first, mass, calibration.between)
@@ -119,7 +119,16 @@ def fit_plate(
     rules = {name: rule for name, (rule, _, _) in zip(summaries, blocks, strict=True)}
     final = class_logits(blocks, prior)
     return Fit(
-        taught, calibration, summaries, scores, rules, novelty, final, novel, classes, sample_weight
+        trained,
+        calibration,
+        summaries,
+        scores,
+        rules,
+        novelty,
+        final,
+        novel,
+        classes,
+        sample_weight,
     )
 
 

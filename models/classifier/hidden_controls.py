@@ -35,8 +35,9 @@ def check_hidden_controls(belief: Belief) -> HiddenControls | None:
     controls = belief.controls & belief.seen
     if len(belief.classes) < 2 or not controls.any():
         return None
-    teachers = np.bincount(belief.labels[belief.seen & (belief.labels >= 0)])
-    tested = np.flatnonzero(controls)[teachers[belief.labels[controls]] > 1]
+    trains = belief.seen & (belief.labels >= 0) & ~belief.aside
+    counts = np.bincount(belief.labels[trains], minlength=len(belief.classes))
+    tested = np.flatnonzero(controls)[counts[belief.labels[controls]] > trains[controls]]
     if not len(tested):
         return None
     proba, truth = belief.hidden_proba[tested], belief.labels[tested]

@@ -200,15 +200,15 @@ def class_logits(
 
 
 def with_doubt(
-    logits: Floats, taught: NDArray, classes: int, novel: Floats, lapse: Floats
+    logits: Floats, trained: NDArray, classes: int, novel: Floats, lapse: Floats
 ) -> Floats:
-    """Probabilities of all classes, from the logits of the `taught` ones, which have labels.
+    """Probabilities of all classes, from the logits of the `trained` ones, which have labels.
 
     The softmax is mixed with a uniform distribution, by the chance that the well is novel, that
     all its rows are lapses, or that it is of a class without labels and resembles another.
     """
-    unseen = LOOKALIKE * (1 - len(taught) / classes)
+    unseen = LOOKALIKE * (1 - len(trained) / classes)
     doubt = 1 - ((1 - (1 - VARIANT) * novel) * (1 - lapse) * (1 - unseen))[:, None]
     proba = np.repeat(doubt / classes, classes, axis=1)
-    proba[:, taught] += (1 - doubt) * softmax(logits)
+    proba[:, trained] += (1 - doubt) * softmax(logits)
     return proba

@@ -125,8 +125,8 @@ class PlateModel:
             tuple(blocks),
             fit.novelty,
             fit.calibration.lapse,
-            fit.taught,
-            fit.taught[fit.classes[examples].argmax(axis=1)],
+            fit.trained,
+            fit.trained[fit.classes[examples].argmax(axis=1)],
         )
 
     def _examples(self, fit: Fit) -> Ints:
@@ -135,7 +135,7 @@ class PlateModel:
         sure = (fit.sample_weight > 0) & (labelled | (softmax(fit.logits).max(axis=1) > 0.9))
         order = np.lexsort((-self._pattern.counts, ~labelled, self._is_example))
         calls = np.where(sure, fit.classes.argmax(axis=1), -1)[order]
-        return np.concatenate([order[calls == k][:_EXAMPLE_WELLS] for k in range(len(fit.taught))])
+        return np.concatenate([order[calls == k][:_EXAMPLE_WELLS] for k in range(len(fit.trained))])
 
     def _check(self) -> _Checks:
         """The calibration on the rows up to the last refit, with the labels as they are now."""
@@ -161,7 +161,7 @@ class PlateModel:
         if self._start is None:
             return None
         values, wells = self._pattern.rows(self._pattern.due)
-        tests = self._controls & ~self._aside & np.isin(self._labels, self._start.taught)
+        tests = self._controls & ~self._aside & np.isin(self._labels, self._start.trained)
         rows = tests[wells]
         if not rows.any():
             return "untested"
@@ -189,7 +189,7 @@ class PlateModel:
             )
         if fit is not None:
             lapse = np.power(fit.calibration.lapse, self._pattern.counts)
-            hidden = with_doubt(fit.logits, fit.taught, classes, fit.novel, lapse)[:size]
+            hidden = with_doubt(fit.logits, fit.trained, classes, fit.novel, lapse)[:size]
             novel = fit.novel[:size] > 0.5
         proba = np.where(labels[:, None] >= 0, one_hot(labels, classes), hidden)
 

@@ -70,7 +70,7 @@ class SavedModel:
     blocks: tuple[SavedBlock, ...] = ()
     novelty: Novelty | None = None
     lapse: float = 0.0
-    taught: Ints = field(default_factory=_none)
+    trained: Ints = field(default_factory=_none)
     example_classes: Ints = field(default_factory=_none)
 
     @property
@@ -109,7 +109,7 @@ class SavedModel:
         if not evidence:
             return np.full((size, classes), 1 / max(classes, 1)), novel
         logits = class_logits(evidence)
-        return with_doubt(logits, self.taught, classes, novel, self.lapse**looks), novel
+        return with_doubt(logits, self.trained, classes, novel, self.lapse**looks), novel
 
     def _call_rows(self, X: Any, groups: ArrayLike | None) -> tuple[Floats, Floats]:
         table = self._table(X)
@@ -157,7 +157,7 @@ class SavedModel:
         arrays: dict[str, Any] = {
             "header": json.dumps(header),
             "lapse": self.lapse,
-            "taught": self.taught,
+            "taught": self.trained,
             "example_classes": self.example_classes,
         }
         parts: dict[str, Any] = {"novelty": self.novelty} if self.novelty else {}

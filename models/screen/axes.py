@@ -7,7 +7,7 @@ point at the phenotypes found so far, and so find weaker wells of the same kind.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import betaln, logsumexp
 
 from ..stats.arrays import Flags, Floats, Ints
 from .baseline import Baseline, Scatter, fit_baseline, fit_scatter
@@ -169,4 +169,6 @@ def _log_factor(z: Floats, effects: Floats, negatives: int) -> Floats:
 
 
 def _log_t(z: Floats, freedom: float) -> Floats:
-    return -(freedom + 1) / 2 * np.log1p(z**2 / freedom)
+    """The log density of Student's t. `scipy.stats.t.logpdf` is too slow for the loop."""
+    constant = betaln(0.5, freedom / 2) + np.log(freedom) / 2
+    return -(freedom + 1) / 2 * np.log1p(z**2 / freedom) - constant

@@ -32,10 +32,10 @@ class Whitening:
         """Learn from rows of features (at least one) and the number of each row's well."""
         values = np.asarray(values, float)
         median, spread = _median_and_spread(values)
-        tamed = _tame(values, median, spread)
-        mean, deviation = tamed.mean(axis=0), tamed.std(axis=0)
+        compressed = _compress_outliers(values, median, spread)
+        mean, deviation = compressed.mean(axis=0), compressed.std(axis=0)
         scale = np.divide(1, deviation, out=np.zeros_like(mean), where=deviation > 1e-9)
-        standard = (tamed - mean) * scale
+        standard = (compressed - mean) * scale
 
         counts = np.bincount(groups)
         means = group_sums(standard, groups, len(counts)) / np.maximum(counts, 1)[:, None]
@@ -55,8 +55,8 @@ class Whitening:
 
     def standardise(self, values: ArrayLike) -> Floats:
         """The features after asinh, at zero mean and unit variance, but not yet whitened."""
-        tamed = _tame(np.asarray(values, float), self.median, self.spread)
-        return (tamed - self.mean) * self.scale
+        compressed = _compress_outliers(np.asarray(values, float), self.median, self.spread)
+        return (compressed - self.mean) * self.scale
 
     def transform(self, values: ArrayLike) -> Floats:
         """Whitened rows. A well is the mean of its rows."""
@@ -76,7 +76,7 @@ def _median_and_spread(values: Floats) -> tuple[Floats, Floats]:
     return median, np.where(spread > rounding, spread, np.inf)
 
 
-def _tame(values: Floats, median: Floats, spread: Floats) -> Floats:
+def _compress_outliers(values: Floats, median: Floats, spread: Floats) -> Floats:
     return np.arcsinh((np.where(np.isfinite(values), values, median) - median) / spread)
 
 

@@ -120,11 +120,11 @@ class ImageGain:
         fit, gain = self._fit, np.zeros(len(wells))
         for name, worth in self._class_worth.items():
             counts, variance = fit.summaries[name].counts[wells], fit.calibration.variances[name]
-            taught = variance.precision(counts + rows.get(name, 0)) - variance.precision(counts)
-            taught = taught * fit.sample_weight[wells]
+            added = variance.precision(counts + rows.get(name, 0)) - variance.precision(counts)
+            added = added * fit.sample_weight[wells]
             # The gain per row diminishes as the class mean rests on more rows.
             value, known = (fit.classes[wells] @ part for part in worth)
-            gain = gain + value * taught * known / np.maximum(known + taught, 1e-12)
+            gain = gain + value * added * known / np.maximum(known + added, 1e-12)
         return gain
 
     @cached_property
@@ -135,7 +135,7 @@ class ImageGain:
         classes, which lowers the pair's information I. Its risk is taken to fall in step with ln I.
         """
         fit = self._fit
-        classes = len(fit.taught)
+        classes = len(fit.trained)
         wells = np.flatnonzero(self._open & self._belief.seen)
         proba = softmax(fit.logits[wells])
         usual = {}

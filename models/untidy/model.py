@@ -157,14 +157,14 @@ class UntidyModel:
         calls = calls if example_classes is None else np.concatenate([calls, example_classes])
         for schedule in self._schedules.values():
             schedule.refitted()
-        taught = {kind: self._teaching(kind, calls) for kind in (False, True)}
+        training = {kind: self._training_rows(kind, calls) for kind in (False, True)}
         known = {
             kind: np.flatnonzero(np.bincount(calls[wells]) > 1)
-            for kind, (_, wells) in taught.items()
+            for kind, (_, wells) in training.items()
         }
         self._classes = max(known.values(), key=len)
         self._prototypes = {}
-        for kind, (values, wells) in taught.items():
+        for kind, (values, wells) in training.items():
             if len(self._classes) > 1 and np.array_equal(known[kind], self._classes):
                 kept = np.isin(calls[wells], self._classes)
                 classes = np.searchsorted(self._classes, calls[wells[kept]])
@@ -220,7 +220,7 @@ class UntidyModel:
             parts.append(prototypes.likelihoods(places, pair[:1], pair[1:])[0][:, pair] + 1e-12)
         return float(estimate_shares(np.concatenate(parts), 0, rounds=20, start=[0.5, 0.5])[0])
 
-    def _teaching(self, kind: bool, calls: Ints) -> tuple[NDArray[np.float32], Ints]:
+    def _training_rows(self, kind: bool, calls: Ints) -> tuple[NDArray[np.float32], Ints]:
         """The training rows, capped equally for each well with a call, and each row's well."""
         found = {
             well: np.concatenate(rows)

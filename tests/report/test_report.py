@@ -14,11 +14,11 @@ from nextfield.acquire.cli.app import app
 from nextfield.acquire.plan import Position, write_positions
 from nextfield.acquire.report import class_colours, write_report
 from nextfield.acquire.report.examples import crop, stretch
-from nextfield.acquire.report.hidden_controls import check_hidden_controls
 from nextfield.acquire.report.spending import count_spending
 from nextfield.acquire.report.wells import describe_wells
 from nextfield.acquire.report.wording import percent, time
 from nextfield.acquire.session import open_session
+from nextfield.models.classifier import check_hidden_controls
 from support.report import Page
 from support.runs import offline_run, small_plan, table_plan
 from support.specimens import GFP

@@ -13,7 +13,7 @@ def estimate_cells(ledger: Ledger, pool: CellPool) -> Estimate:
     """The cells with signal, in the order of the classifier's rows, and then those without."""
     belief, standing, faint = pool.model.belief(), ledger.answers.standing, sorted(pool.faint)
     labelled = belief.labels >= 0
-    known = labelled | (belief.taught > 1)
+    known = labelled | (belief.trained > 1)
     statuses = {
         "junk": ~labelled & ~belief.in_risk,
         "labelled": np.array(

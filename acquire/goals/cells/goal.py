@@ -84,7 +84,7 @@ class Cells(Goal):
     def _report(self) -> Results:
         cells = self.estimate()
         wells, notes = sum_by_well(self.ledger, cells), []
-        if self.pool.model.belief().taught > 1 and not self.ledger.answers.audited:
+        if self.pool.model.belief().trained > 1 and not self.ledger.answers.audited:
             notes.append(
                 "The expected error rests on cells that were chosen, not drawn at random. "
                 "An audit would measure it."
@@ -115,7 +115,7 @@ class Cells(Goal):
     def _has_calls(self) -> bool:
         """Whether the classes have been named, so that a field's worth can be judged."""
         belief = self.pool.model.belief()
-        return belief.taught > 1 and not self.may_lack_classes() and bool(belief.in_risk.any())
+        return belief.trained > 1 and not self.may_lack_classes() and bool(belief.in_risk.any())
 
     def gains(self, loss: Loss, weights: Floats | float) -> Gains:
         """One well is on offer. They are kept level, but not so that each field costs a journey."""
@@ -187,7 +187,7 @@ class Cells(Goal):
             return None
         belief, none = self.pool.model.belief(), np.zeros(len(self.pool.subjects), bool)
         pool = Pool(belief.proba, belief.labels, self.pool.model.ridge(), belief.in_risk, rng)
-        return Subjects(list(self.pool.subjects), pool, none, none, belief.taught > 1)
+        return Subjects(list(self.pool.subjects), pool, none, none, belief.trained > 1)
 
     def subject(self, well: str, field: object, cell: object, *, junk: bool) -> Subject:
         if junk and field is None and cell is None:
