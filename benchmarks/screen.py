@@ -27,6 +27,7 @@ from nextfield.acquire.plan import PlateMap
 
 GFP = {"name": "GFP", "preset": "FITC", "exposure_ms": 200}
 DNA = {"name": "DNA", "preset": "DAPI", "exposure_ms": 100, "role": "nuclei"}
+SPREAD = "A01 B12 C04 D09 E03 F10 G06 H07"
 
 
 def parse(description: str | None, parts: list[str]) -> argparse.Namespace:
@@ -58,10 +59,9 @@ def measured(options: argparse.Namespace, source: Plan | Path) -> Scored:
 def outcome(run: str, scored: Scored, strategy: Any = None) -> dict[str, Any]:
     state = scored.plate.simulate(strategy)
     truth = pd.Series(scored.truth).drop(list(scored.controls), errors="ignore")
-    hits, summary = (
-        state.goal.results().tables["hits"].set_index("well").loc[truth.index],
-        state.goal.results().summary,
-    )
+    results = state.goal.results()
+    hits, summary = results.tables["hits"].set_index("well").loc[truth.index], results.summary
+    hits["hit"] = hits["hit"].eq(True)  # A well that was not measured is not found.
     return {
         "run": run,
         "seconds": state.progress.seconds,
@@ -99,8 +99,12 @@ def real(options: argparse.Namespace, seed: int) -> list[dict[str, Any]]:
 def synthetic(options: argparse.Namespace, seed: int) -> list[dict[str, Any]]:
     specimen = {"synthetic": {"seed": seed, "screen": {"toxic": 2, "drift": 0.3 * (seed % 2)}}}
     keys = {"microscope": "demo", "plate": "96-well", "fields_per_well": 6, "negative": "negative"}
-    plan = Plan.from_mapping(keys | {"specimen": specimen, "channels": [GFP, DNA]})
-    return [outcome("synthetic, " + ("drift" if seed % 2 else "even"), measured(options, plan))]
+    keys |= {"specimen": specimen, "channels": [GFP, DNA]}
+    runs = {"synthetic, even": keys}
+    if seed % 2:
+        spread = {"labels": dict.fromkeys(SPREAD.split(), "negative")}
+        runs = {"drift, controls spread": keys | spread, "drift, controls in a column": keys}
+    return [outcome(run, measured(options, Plan.from_mapping(plan))) for run, plan in runs.items()]
 
 
 def generated(folder: Path, rows: int, columns: int) -> MeasuredPlate:
