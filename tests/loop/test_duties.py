@@ -94,7 +94,7 @@ def test_a_dead_lamp_stops_the_run_and_its_wells_stay_open(tmp_path, fields):
 
     resumed = offline_run(plan, tmp_path / "s").run()
     assert resumed.summary["stop_reason"] == "complete"
-    assert (resumed.calls["cells"] > 0).all()
+    assert resumed.calls["call"].notna().all()
 
 
 @pytest.mark.parametrize("fields", [4, 1], ids=["fresh fields left", "none left"])
