@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import pandas as pd
 from rich.console import Console, Group
@@ -15,7 +16,9 @@ from ..events import Decided, Event, Paused
 from ..plan import Layout
 from ..report.colours import class_colours
 from ..report.wording import time as duration
-from ..session import Session
+
+if TYPE_CHECKING:  # The offline commands use this file, and must load no hardware library.
+    from ..session import Session
 
 _REDRAW_S = 0.25
 _LINE_S = 5.0
@@ -55,7 +58,7 @@ def _status(decision: Decided) -> str:
 
 
 @contextmanager
-def showing_progress(session: Session) -> Iterator[None]:
+def showing_progress(session: "Session") -> Iterator[None]:
     """Redraw the plate in a terminal, or write a line now and then to a file or pipe."""
     console, due, past = Console(), 0.0, len(session.events)
 
@@ -86,7 +89,7 @@ def showing_progress(session: Session) -> Iterator[None]:
             session.unsubscribe(show)
 
 
-def _await_enter(session: Session) -> None:
+def _await_enter(session: "Session") -> None:
     """With nobody at the keyboard, a pause becomes a stop that can be resumed."""
     if sys.stdin and sys.stdin.isatty() and sys.stdin.readline():
         session.resume()

@@ -29,7 +29,7 @@ def test_a_recorded_number_marks_the_recorded_cell(name, tmp_path, monkeypatch):
 
     recorded = marked = 0
     for row in pd.read_csv(tmp_path / "masks" / "masks.csv").query("in_cells_csv").itertuples():
-        blocks = session.state.evidence.blocks[row.well, row.field].values()
+        blocks = session.state.blocks[row.well, row.field].values()
         block = next(block for block in blocks if block.per_cell)
         centres = dict(zip(block.cell_ids, block.centres_px, strict=True))
         recorded += len(centres)

@@ -107,7 +107,7 @@ def test_fields_are_taken_only_while_they_add_to_the_pool(tmp_path):
     assert "better question" in common.progress.decisions[-1].reason
     assert common.progress.decisions[-1].notes["rare"] == 0
     notes = [one.notes for one in rare.progress.decisions if one.notes.get("rare")][-1]
-    assert rare.classes[int(notes["rarest"])] == "er"
+    assert rare.goal.classes[int(notes["rarest"])] == "er"
 
 
 def test_control_wells_label_all_their_cells(tmp_path):

@@ -86,7 +86,7 @@ def test_a_device_error_ends_the_run_and_resuming_needs_the_same_objective_and_a
 def test_a_headless_run_is_resumed_after_a_drivers_segfault(tmp_path):
     plan, out = write_plan(tmp_path), tmp_path / "s"
     session = Session(plan, out, confirm=True, report=False)
-    link = session._microscope._link
+    link = session._driver._microscope._link
     crash = [("setProperty", "Cam", "SimulateCrash", "Dereference Null Pointer")]
     at_decision(session, 2, lambda: link._send((0, crash, 1.0)))
     with pytest.raises(HardwareError, match=r"crashed.*state of the light is unknown"):

@@ -9,6 +9,7 @@ import pytest
 
 from nextfield.acquire import RunState
 from nextfield.acquire.events import Decided
+from nextfield.acquire.loop import decision_for
 from nextfield.acquire.offline import measure_plate, workers
 from nextfield.acquire.planners import make_planner, next_image
 from support.classifier import block, plate, with_controls
@@ -38,7 +39,7 @@ def purposes(state):
 
 
 def test_it_stops_at_the_target_well_before_a_scan_would(made, measured, finished):
-    belief = finished.model.belief()
+    belief = finished.goal.model.belief()
 
     assert finished.stopped.reason == "expected_error"
     assert belief.expected_error <= 0.01
@@ -56,7 +57,11 @@ def test_the_controls_come_first_and_the_tour_enters_each_well_once(finished):
 
 
 def test_each_chosen_image_has_a_gain_a_cost_and_a_reason(finished):
-    chosen = [d for d in finished.progress.decisions if d.purpose in ("tour", "return")]
+    state, chosen = RunState(finished.started), []
+    for event in finished.events[1:]:
+        if isinstance(event, Decided) and event.purpose in ("tour", "return"):
+            chosen.append(decision_for(state, next_image(state, make_planner(state.plan))))
+        state.apply(event)
 
     assert all(d.gain > 0 and d.cost_s > 0.5 and d.reason.endswith(".") for d in chosen)
     assert any(" or c" in decision.reason for decision in chosen)
@@ -76,7 +81,7 @@ def test_a_choice_follows_from_the_log_alone(finished):
 
 @pytest.mark.parametrize("loss", ["zero-one", "log"])
 def test_the_other_losses_settle_the_plate_too(made, measured, loss):
-    belief = measured.simulate({"name": "expected-error", "loss": loss}).model.belief()
+    belief = measured.simulate({"name": "expected-error", "loss": loss}).goal.model.belief()
 
     assert belief.expected_error < 0.02
     assert made.wrong(belief).sum() <= 1
@@ -175,7 +180,7 @@ def test_with_only_controls_the_confused_classes_get_the_images(tmp_path):
 
 
 def test_a_saved_model_runs_a_plate_without_controls(finished, tmp_path):
-    finished.model.saved(finished.started.measurer).save(tmp_path / "model.npz")
+    finished.goal.model.saved(finished.started.measurer).save(tmp_path / "model.npz")
     made = plate(1, **SMALL, apart=3.5, cells=8, controls=0)
     state = made.measured(tmp_path, labels=None, model="model.npz").simulate()
 

@@ -108,9 +108,10 @@ def test_without_a_nuclei_channel_the_gallery_still_has_single_cells(write_plan,
     session = Session(
         write_plan(channels=channels, fields_per_well=1), tmp_path / "s", report=False
     )
-    fullest = session.run().calls.sort_values("cells").iloc[-1]
-    tiles = Gallery(session).card_of(fullest.well).tiles
-    assert len(tiles) == min(fullest.cells, 8) > 2
+    patches = {well: one["GFP"].cells for (well, _), one in session.run().state.blocks.items()}
+    fullest = max(patches, key=patches.get)
+    tiles = Gallery(session).card_of(fullest).tiles
+    assert len(tiles) == min(patches[fullest], 8) > 2
     assert len({tile.grey.tobytes() for tile in tiles}) == len(tiles)
 
 
