@@ -87,7 +87,8 @@ def test_the_reader_opens_the_dock_and_a_cut_session_resumes(bare_user, write_pl
 
 def test_a_screens_hits_have_a_colour_of_their_own(user, write_plan, tmp_path):
     screen = {"classes": None, "screen": {"controls": 6, "strong": 2, "weak": 0}}
-    session = Session(write_plan(screen, negative="negative"), tmp_path / "s", report=False).run()
+    plan = write_plan(screen, negative="negative", fields_per_well=4)
+    session = Session(plan, tmp_path / "s", report=False).run()
     user.drop(session.folder)
     user.await_end()
     page, hits = user.dock.watch.overview, session.calls.query("call == 'hit'").well

@@ -224,7 +224,7 @@ def test_faults_name_the_remedy_and_leave_the_light_off(user, lab, tmp_path):
     user.click(dock.pause)
     user.await_end()
     assert dock.session.summary["stop_reason"] == "error"
-    assert dock.session.summary["message"] in user.notifications.pop()
+    assert dock.session.state.stopped.message in user.notifications.pop()
     assert not lab.lit()
 
     lab.faults.clear()

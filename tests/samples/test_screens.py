@@ -233,7 +233,8 @@ def test_a_handful_of_wells_gives_a_table(tmp_path, wells):
 
 
 def test_only_a_screen_has_hits(tmp_path):
-    state = simulate(screen_plan(tmp_path, negative=None), stop={"seconds": 2})
+    plan = screen_plan(tmp_path, negative=None, stop={"seconds": 2})
+    session = offline_run(plan, tmp_path / "s").run()
 
     with pytest.raises(InputError, match="`negative`"):
-        hits_table(state)
+        _ = session.hits

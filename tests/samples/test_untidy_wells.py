@@ -66,7 +66,7 @@ def test_the_last_message_names_as_novel_only_the_wells_with_that_status(tmp_pat
     calls = calls_of(state)
 
     assert calls["status"][state.goal.model.belief().novel].tolist() == ["multiple", "novel"]
-    assert "not counted: D04." in state.stopped.message
+    assert "not counted: D04." in summarise(state)["message"]
 
 
 def test_flags_follow_from_the_log_alone(state):
@@ -78,7 +78,7 @@ def test_flags_follow_from_the_log_alone(state):
 def test_a_label_overrules_a_flag_until_it_is_undone(state):
     again = RunState.fold([*state.events, Labelled(seconds=0, well="B03", label="er")])
     assert calls_of(again).loc["B03", "status"] == "labelled"
-    assert not again.model.belief().aside[again.progress.index["B03"]]
+    assert not again.goal.model.belief().aside[again.progress.index["B03"]]
 
     again.apply(Undone(seconds=0))
     assert calls_of(again).loc["B03", "status"] == "mixed"

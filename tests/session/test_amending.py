@@ -51,7 +51,7 @@ def test_an_unchanged_plan_is_not_amended_however_it_is_written(folder):
     session = carry_on(folder)
 
     assert session.notices == ()
-    assert session.summary["format"] == 1
+    assert "amended" not in {event.kind for event in session.events}
 
 
 def test_excluded_wells_and_a_light_cap_hold_from_the_next_image(folder):
