@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -11,3 +12,9 @@ def data_dir():
     if not folder:
         pytest.skip("NEXTFIELD_DATA is not set")
     return Path(folder)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_is_heard():
+    """A background job starts with Ctrl-C ignored, and several tests press it."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -110,12 +110,8 @@ def test_ctrl_c_in_a_long_move_closes_the_shutters_and_the_session(lab, bridged)
         lab.before("setXYPosition", lambda *_: signal.raise_signal(signal.SIGINT))
 
     at_decision(session, 2, press_in_travel)
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            session.run()
-    finally:
-        signal.signal(signal.SIGINT, previous)
+    with pytest.raises(KeyboardInterrupt):
+        session.run()
     assert (taken(out), lab.lit()) == (WELLS[:2], [])
     assert open_session(out).summary["stop_reason"] == "stopped"
 

@@ -12,7 +12,7 @@ from nextfield.acquire.cli import app
 from nextfield.acquire.events import Labelled, Undone
 from nextfield.acquire.offline import classify
 from nextfield.acquire.offline.answers import about_the_same_cells
-from nextfield.acquire.session.assembly import Own, make_analyser
+from nextfield.acquire.session.assembly import UserCode, make_analyser
 from nextfield.models.features import Measurer
 
 STORED = Path(__file__).parents[1] / "record" / "stored"
@@ -40,7 +40,7 @@ def test_an_answer_stays_with_its_cell(tmp_path):
 
 def test_an_answer_about_a_cell_that_is_gone_is_dropped_with_its_undoing():
     stored = open_session(STORED / "format-1-cells")
-    analyser = make_analyser(stored.state.started, stored.inputs, Own())
+    analyser = make_analyser(stored.state.started, stored.inputs, UserCode())
     analyser.measurer.segmenter = lambda images: np.zeros(images["GFP"].shape, int)
     cell = stored.cells.iloc[0]
     of_well = Labelled(seconds=0, well=cell.well, label="golgi")

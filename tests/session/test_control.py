@@ -65,12 +65,8 @@ def test_ctrl_c_is_raised_once_the_session_is_whole(plan, undisturbed, tmp_path)
     run = offline_run(plan, tmp_path / "s")
     after_image(run, 2, lambda: signal.raise_signal(signal.SIGINT))
 
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job has none
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            run.run()
-    finally:
-        signal.signal(signal.SIGINT, before)
+    with pytest.raises(KeyboardInterrupt):
+        run.run()
     assert run.scope.closed
     assert open_session(tmp_path / "s").summary["stop_reason"] == "stopped"
     assert_resumes_as(undisturbed, tmp_path / "s")
