@@ -25,8 +25,10 @@ _CONTROL_FIELDS = 2
 _FIRST_CONTROLS = 8
 # The negatives are revisited this often in a sweep of the plate, two wells each time.
 _REVISITS, _REVISITED = 4, 2
-# In the sweep, the gain per second that is worth staying for, once this many wells are known.
-_SWEEP_PRICE, _KNOWN_WELLS = 0.05, 16
+# The sweep stays in a doubtful well only once this many negative wells are known.
+_KNOWN_WELLS = 16
+# An image that saves this many false hits a second is taken even when the target is met.
+_URGENT_RATE = 0.025
 _TOXIC = "It has under half the negatives' cells, and may be toxic."
 _DRIFT = "It lies along a trend that may be drift or an effect. The controls cannot tell."
 
@@ -195,7 +197,9 @@ class Screen(Wells):
         here = current_well(self.ledger)
         informed = self.screen.likeliest().null.sum() >= _KNOWN_WELLS
         may_stay = informed or (here is not None and not self.ledger.expression.lit[here])
-        return _SWEEP_PRICE if may_stay and self._spare_s() > self._field_s() else np.inf
+        if may_stay and self._spare_s() > self._field_s():
+            return pace.price(self.ledger, self.expected_error)
+        return np.inf
 
     def settled(self, gains: Gains) -> Halt | None:
         stop, screen = self.ledger.plan.stop, self._verdicts(for_planning=True)
@@ -207,7 +211,7 @@ class Screen(Wells):
         ):
             return None
         # A well without cells is outside the risk, but must not be lost for want of a second look.
-        urgent = best > _SWEEP_PRICE / 2 or (self._worth() & ~self.model.belief().seen).any()
+        urgent = best > _URGENT_RATE or (self._worth() & ~self.model.belief().seen).any()
         if urgent and best >= (stop.min_gain_per_s or 0):
             return None
         whole = self._verdicts()
