@@ -43,8 +43,6 @@ class Goal(ABC):
     """The tour gives every well `min_fields` and `min_cells`."""
     takes_scores: ClassVar[bool] = True
     """A strategy's scores may choose the images, and not only the questions."""
-    stay: ClassVar[float] = 0.5
-    """After the sweep, the stage stays in a well down to this share of the best rate anywhere."""
 
     def __init__(self, ledger: Ledger, start: SavedModel | None) -> None:
         self.ledger, self.start = ledger, start

@@ -13,6 +13,9 @@ from ...models.strategies import density
 from ..goals import Choice, Gains, Halt, RunState, current_well, new_field, pace
 from .asking import Asking
 
+_STAY = 0.5
+"""After the sweep, the stage stays in a well down to this share of the best rate anywhere."""
+
 
 class Tour(Asking):
     """Spends each second where the goal expects it to remove the most error."""
@@ -66,7 +69,7 @@ class Tour(Asking):
         least = state.plan.stop.min_gain_per_s or 0
         well, rate = _best(state, gains, np.ones(len(state.wells), bool))
         # Leaving means paying for the journey twice, so a well is finished first.
-        if choice := _stay(state, gains, max(state.goal.stay * rate, least), "return"):
+        if choice := _stay(state, gains, max(_STAY * rate, least), "return"):
             return choice
         if rate >= least:
             return gains.field(well, "return")

@@ -32,7 +32,6 @@ class Switches(Wells):
     """
 
     keeps_floor: ClassVar[bool] = False
-    stay: ClassVar[float] = 1.0
 
     @classmethod
     def prepare(cls, started: Started) -> Started:
