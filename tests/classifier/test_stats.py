@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from nextfield.models.screen.axes import _log_t
 from nextfield.models.stats import Rows, estimate_share, estimate_shares
 
 
@@ -31,3 +32,10 @@ def test_refits_grow_rarer_and_never_lag_far():
 
     assert len(dues) < np.log(1000) / np.log(1.15)
     assert rows.rows(3)[1].tolist() == [0, 0, 1, 1, 2, 2]
+
+
+@pytest.mark.parametrize("freedom", [0.9, 4, 30])
+def test_a_screens_bayes_factor_uses_whole_densities(freedom):
+    z = np.linspace(-8, 8, 9)
+
+    assert _log_t(z, freedom) == pytest.approx(stats.t.logpdf(z, freedom))
