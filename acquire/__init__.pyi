@@ -4,6 +4,7 @@ from .errors import InputError as InputError
 from .errors import NextfieldError as NextfieldError
 from .errors import SessionError as SessionError
 from .goals import Choice as Choice
+from .goals import Group as Group
 from .goals import Halt as Halt
 from .goals import RunState as RunState
 from .importing import import_data as import_data

@@ -14,16 +14,27 @@ FORMAT = 2
 """The newest format of a session's log. `formats.py` says what each format added."""
 
 StopReason = Literal[
-    "expected_error", "seconds", "min_gain_per_s", "complete", "stopped", "instrument", "error"
+    "expected_error",
+    "seconds",
+    "min_gain_per_s",
+    "complete",
+    "stopped",
+    "instrument",
+    "controls",
+    "error",
 ]
 _ARRAYS = {"values": "<f4", "cell_ids": "<i8", "centres_px": "<f4", "signal": "<f4"}
 
 
 def _pack(block: Block) -> dict[str, Any]:
-    arrays = {
-        name: base64.b64encode(np.asarray(getattr(block, name), kind).tobytes()).decode()
-        for name, kind in _ARRAYS.items()
+    def encoded(array: Any, kind: str) -> str:
+        return base64.b64encode(np.asarray(array, kind).tobytes()).decode()
+
+    arrays: dict[str, Any] = {
+        name: encoded(getattr(block, name), kind) for name, kind in _ARRAYS.items()
     }
+    if block.copies is not None:
+        arrays["copies"] = [encoded(version, "<f4") for version in block.copies]
     about = {"name": block.name, "per_cell": bool(block.per_cell), "cells": int(block.cells)}
     return about | {"columns": list(block.columns)} | arrays
 
@@ -45,6 +56,9 @@ def _unpack(packed: Any) -> Block:
         rows = len(arrays["cell_ids"])
         arrays["values"] = arrays["values"].reshape(rows, len(columns))
         arrays["centres_px"] = arrays["centres_px"].reshape(rows, 2)
+        if copies := packed.get("copies"):
+            versions = [np.frombuffer(base64.b64decode(version), "<f4") for version in copies]
+            arrays["copies"] = np.reshape(versions, (len(versions), -1, len(columns)))
         return Block(
             packed["name"], columns, per_cell=packed["per_cell"], cells=packed["cells"], **arrays
         )
@@ -202,7 +216,7 @@ class Asked(BaseEvent):
 
 
 class Labelled(BaseEvent):
-    """An answer about a well, or about one cell of it."""
+    """An answer about a well, one cell of it, or a group of wells."""
 
     kind: Literal["labelled"] = "labelled"
     well: str
@@ -213,10 +227,12 @@ class Labelled(BaseEvent):
     audit: bool = False
     """The question was drawn at random and asked with the call hidden."""
     simulated: bool = False
+    with_wells: tuple[str, ...] = ()
+    """The further wells of a group that the same answer names."""
 
     def describe(self) -> str:
         cell = "" if self.cell is None else f" field {self.field} cell {self.cell}"
-        return f"{self.well}{cell}: {self.label or self.verdict}"
+        return f"{', '.join((self.well, *self.with_wells))}{cell}: {self.label or self.verdict}"
 
 
 class ClassAdded(BaseEvent):

@@ -9,20 +9,26 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from .events import Abandoned, Amended, Decided, Event, Imaged, Reported, Started, Stopped
+from ..models.blocks import Block
+from .events import Abandoned, Amended, Decided, Event, Imaged, Labelled, Reported, Started, Stopped
 from .microscope import Optics
+from .plan import Plan
 
 ADDED_KINDS: dict[type[BaseModel], int] = {Amended: 2}
 ADDED_FIELDS: dict[tuple[type[BaseModel], str], int] = {
     (Abandoned, "light_ms"): 2,
     (Decided, "exposure_ms"): 2,
     (Imaged, "lock_offset"): 2,
+    (Labelled, "with_wells"): 2,
     (Optics, "orientation"): 2,
     (Optics, "pixel_size_assumed"): 2,
+    (Plan, "allow_for_focus"): 2,
     (Reported, "tables"): 2,
     (Started, "focus_method"): 2,
     (Stopped, "retake"): 2,
 }
+ADDED_STOP_REASONS = {"controls": 2}
+BLOCK_COPIES = 2
 
 
 def format_of(event: Event) -> int:
@@ -42,6 +48,8 @@ def _search(value: BaseModel | tuple[Any, ...]) -> tuple[int, dict[Any, Any]]:
     """The format that a value needs, and its new fields at their defaults, for `exclude`."""
     kind: Any = type(value)
     version, omitted = ADDED_KINDS.get(kind, 1), {}
+    if isinstance(value, Stopped):
+        version = ADDED_STOP_REASONS.get(value.reason, version)
     parts = enumerate(value) if isinstance(value, tuple) else vars(value).items()
     for key, part in parts:
         if added := ADDED_FIELDS.get((kind, str(key))):
@@ -49,6 +57,8 @@ def _search(value: BaseModel | tuple[Any, ...]) -> tuple[int, dict[Any, Any]]:
                 omitted[key] = True
                 continue
             version = max(version, added)
+        if isinstance(part, Block) and part.copies is not None:
+            version = max(version, BLOCK_COPIES)
         if isinstance(part, BaseModel | tuple):
             needed, inner = _search(part)
             version = max(version, needed)

@@ -60,7 +60,6 @@ class Bench:
                 marked = partial(run, marks=range(200, 1000, 4))
                 always = with_marker_always(scored)
                 jobs = [("stop", partial(marked, scored)), ("always", partial(marked, always))]
-                jobs += _without_a_class(name, scored, seed)
             else:
                 jobs = [("stop", partial(run, scored))]
             results = self.run_all([job for _, job in jobs])
@@ -95,7 +94,7 @@ class Bench:
         if name == "hela":
             emptied = scored.with_empty_wells(scored.some_wells(0.3, seed))
             jobs.append(("30% empty", partial(run, emptied)))
-        return jobs + _without_a_class(name, scored, seed)
+        return jobs
 
     def _rivals(self, name: str, scored: Scored, seed: int, so_far: list[Row]) -> list[Job]:
         jobs: list[Job] = []
@@ -118,18 +117,6 @@ class Bench:
 
     def _marks(self, name: str) -> range:
         return range(190, 520, 2) if name == "hela" else range(0)
-
-
-def _without_a_class(name: str, scored: Scored, seed: int) -> list[Job]:
-    """`cho` loses each class's controls in turn, and the larger plates another with each seed."""
-    classes = sorted(set(scored.controls.values()))
-    missing = {"one class": classes[seed % len(classes)]} if len(classes) > 2 else {}
-    if name == "cho":
-        missing = {label: label for label in classes}
-    return [
-        (f"without {case}", partial(run, scored.without_controls_of(label)))
-        for case, label in missing.items()
-    ]
 
 
 def _contenders(settings: list[Strategy], seed: int, so_far: list[Row]) -> list[Strategy]:

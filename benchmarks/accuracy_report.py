@@ -28,7 +28,6 @@ def report(table: pd.DataFrame) -> tuple[str, bool]:
         "With the default stop": _stops,
         "The saved model on wells left off the plate": _held_out,
         "Time to reach 2% wrong": _reach,
-        "Novel classes": _novel,
     }
     parts = []
     for title, section in sections.items():
@@ -174,24 +173,6 @@ def _reach(table: pd.DataFrame) -> Lines:
             f"slow-reference ({_percent(ours['marker_to_pair'])}% of its marker images to the pair)"
         )
         yield line(name, ours, "`always: true`", _time_to_reach(_ours(synthetic, "always")))
-
-
-def _novel(table: pd.DataFrame) -> Lines:
-    its, others = ("Its wells `novel`, %", "`called`, %"), ("Others `called`, %", "`novel`, %")
-    yield "Plate", "Controls", *its, *others, "Target", ""
-    whole = (table["plate"] == "cho") & (table["case"] == "stop")
-    chosen = table[whole | table["case"].str.match("without")]
-    for (plate, case), runs in chosen.groupby(["plate", "case"]):
-        found, called, false = (
-            runs[k] for k in ("strangers_novel", "others_called", "others_novel")
-        )
-        shares = _percent(called), _percent(false)
-        if case == "stop":
-            yield plate, "all", "", "", *shares, "≤ 3 `novel`", _verdict(false.mean() <= 0.03)
-        else:
-            verdict = _verdict(found.mean() >= 0.8, called.mean() >= 0.85)
-            target = ("≥ 80; ≥ 85", verdict) if plate == "cho" else ("", "")
-            yield plate, case, _percent(found), _percent(runs["strangers_called"]), *shares, *target
 
 
 def draw(table: pd.DataFrame) -> Figure:

@@ -59,7 +59,7 @@ def run(
     truth = pd.Series({w: name for w, name in scored.truth.items() if w not in scored.controls})
     calls = state.goal.results().tables["calls"].set_index("well").loc[truth.index]
     wrong, confidence = calls["call"] != truth, calls["confidence"].fillna(0)
-    known, sure = truth.isin(scored.controls.values()), confidence >= 0.95
+    sure = confidence >= 0.95
     marker = [d.well for d in state.progress.decisions if d.channel == "Marker"]
     marked = [truth[well] in PAIR for well in marker if well in truth]
     return {
@@ -73,10 +73,6 @@ def run(
         "expected": 1 - confidence.mean(),
         "sure": sure.sum(),
         "sure_wrong": (sure & wrong).sum(),
-        "strangers_novel": (calls["status"][~known] == "novel").mean(),
-        "strangers_called": (calls["status"][~known] == "called").mean(),
-        "others_novel": (calls["status"][known] == "novel").mean(),
-        "others_called": (calls["status"][known] == "called").mean(),
         "marker_to_pair": np.mean(marked) if marked else np.nan,
         "held_out_wrong": _held_out(state.goal.model.saved({}), held_out, scored)
         if held_out

@@ -47,29 +47,32 @@ def idle(scratch: Path, wells: int, always: bool) -> dict[str, float]:
     return {name: summary[name] for name in ("idle_share", "seconds", "images")}
 
 
-def table_plan(scratch: Path, wells: int) -> Plan:
-    """A plate of generated cells, with 10 classes and 146 features."""
+def table_plan(scratch: Path, wells: int, classes: int = 10) -> Plan:
+    """A plate of generated cells with 146 features, and two controls a class if there is room."""
     rng, columns = np.random.default_rng(0), int(np.sqrt(wells * 1.5))
     rows = [chr(65 + i) if i < 26 else f"A{chr(39 + i)}" for i in range(wells // columns)]
     names = [f"{row}{column + 1:02d}" for column in range(columns) for row in rows]
     well, field = np.divmod(np.arange(wells * 4).repeat(3), 4)
-    values = rng.normal(size=(len(well), 146)) + 0.3 * rng.normal(size=(10, 146))[well % 10]
+    values = (
+        rng.normal(size=(len(well), 146)) + 0.3 * rng.normal(size=(classes, 146))[well % classes]
+    )
     cells = pd.DataFrame(values.round(3)).add_prefix("f")
     cells = pd.concat([pd.DataFrame({"well": np.take(names, well), "field": field}), cells], axis=1)
     cells.to_csv(scratch / "cells.csv", index=False)
+    controls = names[: 2 * classes if 4 * classes <= wells else classes]
     keys = {
         "microscope": "demo",
         "specimen": {"cells": "cells.csv"},
         "plate": f"{wells}-well",
-        "labels": {name: f"class {i % 10}" for i, name in enumerate(names[:20])},
+        "labels": {name: f"class {i % classes}" for i, name in enumerate(controls)},
         "channels": [GFP],
     }
     return Plan.from_mapping(keys, scratch)
 
 
-def decide(scratch: Path, wells: int) -> dict[str, float]:
+def decide(scratch: Path, wells: int, classes: int) -> dict[str, float]:
     """From an image to the next decision, without measuring."""
-    plate, taken_s = measure_plate(table_plan(scratch, wells)), []
+    plate, taken_s = measure_plate(table_plan(scratch, wells, classes)), []
     began = [time.perf_counter()]
 
     def watch(state: RunState, event: Event) -> None:
@@ -130,14 +133,14 @@ def scan(scratch: Path, side_px: int, cells: int, wells: int, fields: int) -> di
 
 FULL = {
     "idle": [(idle, 96, False), (idle, 96, True)],
-    "decide": [(decide, 96), (decide, 1536)],
+    "decide": [(decide, wells, classes) for classes in (10, 50) for wells in (96, 1536)],
     "open": [(reopen, 1536, 1000)],
     "memory": [(scan, 2048, 200, 6, 25), (scan, 96, 2, 1536, 2)],
     "scaling": [(scan, 256, 5, 96, 1), (scan, 256, 5, 96, 10)],
 }
 QUICK = {
     "idle": [(idle, 6, True)],
-    "decide": [(decide, 96)],
+    "decide": [(decide, 96, 10)],
     "open": [(reopen, 96, 50)],
     "memory": [(scan, 256, 5, 6, 2)],
 }

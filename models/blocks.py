@@ -31,6 +31,9 @@ class Block:
     signal
         Each row's pattern signal above the background, in standard deviations of the
         background's noise, NaN where unknown. It depends on exposure, so it is not a feature.
+    copies
+        Versions × cells × columns: a few of the rows as they are, and then as they come out in
+        softer and dimmer copies of the images. Only some fields have them.
     """
 
     name: str
@@ -41,6 +44,7 @@ class Block:
     cell_ids: NDArray[np.int64]
     centres_px: NDArray[np.float32]
     signal: NDArray[np.float32]
+    copies: NDArray[np.float32] | None = None
 
     @classmethod
     def of_rows(

@@ -5,18 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from .blocks import Block
+from .constants import Signal
 from .stats.arrays import Flags, Floats
-
-# In standard deviations of the background's noise. A cell without the protein gives about 0.2.
-_LEAST_SIGNAL = 1.0
-# Dirt can light up a cell, so a blank well may have up to two lit cells, if they number at most
-# this share of its dark ones.
-_STRAY_SHARE = 0.03
 
 
 def has_signal(block: Block) -> Flags:
     """Which rows stand above the background. Where that is unknown, they are taken to."""
-    return ~(block.signal < _LEAST_SIGNAL) if block.per_cell else np.ones(len(block), bool)
+    return ~(block.signal < Signal.least) if block.per_cell else np.ones(len(block), bool)
 
 
 def with_signal(block: Block) -> Block:
@@ -61,7 +56,9 @@ class Expression:
     @property
     def blank(self) -> Flags:
         """The wells that hold cells, but no signal."""
-        return (self.dark > 0) & (self.lit <= np.minimum(_STRAY_SHARE * self.dark, 2))
+        return (self.dark > 0) & (
+            self.lit <= np.minimum(Signal.stray_share * self.dark, Signal.stray_cells)
+        )
 
     def doubt(self) -> Floats:
         """For each blank well, the chance that an expressing well shows only its n dark cells.
@@ -69,5 +66,8 @@ class Expression:
         That is qⁿ, where q is the share of dark cells in the other wells, with pseudo-counts.
         """
         others = ~self.blank
-        dark, lit = self.dark[others].sum() + 2, self.lit[others].sum() + 8
+        dark, lit = (
+            self.dark[others].sum() + Signal.dark_cells,
+            self.lit[others].sum() + Signal.lit_cells,
+        )
         return np.where(self.blank, (dark / (dark + lit)) ** self.dark, 0)

@@ -34,7 +34,9 @@ def plate_text(layout: Layout, calls: pd.DataFrame, here: str | None = None) -> 
     rows: dict[int, dict[int, Text]] = {}
     table = zip(layout.wells, calls["call"], calls["status"], calls["fields"], strict=True)
     for i, (well, call, status, fields) in enumerate(table):
-        if call not in letters:
+        if status == "novel":
+            mark = Text("*", "bold")
+        elif call not in letters:
             mark = Text("?" if fields else ".", "dim")
         elif status in ("called", "control", "labelled"):
             mark = Text(letters[call], f"bold {colours[call]}")
@@ -48,7 +50,7 @@ def plate_text(layout: Layout, calls: pd.DataFrame, here: str | None = None) -> 
     gap = Text(" " if width <= 2 * _WELLS_A_ROW - 10 else "")
     lines = [gap.join(rows[row].get(c, Text(" ")) for c in range(width)) for row in sorted(rows)]
     legend = Text("  ").join(Text(f"{letters[name]} {name}", colours[name]) for name in classes)
-    key = Text("lower case: uncertain or flagged   ? no call   . not imaged", "dim")
+    key = Text("lower case: uncertain or flagged   * novel   ? no call   . not imaged", "dim")
     return Text("\n").join([*lines, Text(), legend, key])
 
 

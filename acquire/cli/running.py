@@ -119,6 +119,6 @@ def _follow(session: Session) -> None:
             error.add_note(f"The images so far are stored. {carry_on}")
         raise
     print_summary(session)
-    if session.summary["stop_reason"] in ("instrument", "stopped"):
+    if session.summary["stop_reason"] in ("instrument", "controls", "stopped"):
         typer.echo(carry_on, err=True)
         raise typer.Exit(1)

@@ -2,7 +2,7 @@
 
 from .base import Goal
 from .choices import Choice, Gains, Halt, current_well, nearest, new_field
-from .estimate import CALLED, Call, Estimate, Results
+from .estimate import CALLED, Call, Estimate, Group, Results
 from .state import RunState, goal_for
 from .subjects import Subjects
 
@@ -13,6 +13,7 @@ __all__ = [
     "Estimate",
     "Gains",
     "Goal",
+    "Group",
     "Halt",
     "Results",
     "RunState",

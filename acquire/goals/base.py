@@ -7,6 +7,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from ...models.classifier import HiddenControls, SavedModel
+from ...models.constants import Planning
 from ...models.stats.arrays import Flags, Floats
 from ...models.strategies import Loss
 from ..events import ClassAdded, Event, Labelled, Measured, Started, Undone
@@ -90,8 +91,9 @@ class Goal(ABC):
             self._learn_result(event)
         elif isinstance(event, ClassAdded):
             self._learn_class(event.name)
-        elif isinstance(event, Labelled | Undone) and answers.latest:
-            self._learn_answer(answers.latest)
+        elif isinstance(event, Labelled | Undone):
+            for subject in answers.latest:
+                self._learn_answer(subject)
 
     @abstractmethod
     def _learn_all(self) -> None:
@@ -152,8 +154,8 @@ class Goal(ABC):
         """The wells that the tour has yet to sweep."""
         return pace.unvisited(self.ledger)
 
-    def owed(self) -> Choice | None:
-        """An image that is taken whatever its gain, such as a control's."""
+    def owed(self) -> Choice | Halt | None:
+        """An image that is taken whatever its gain, such as a control's, or an early end."""
         return None
 
     @abstractmethod
@@ -209,7 +211,8 @@ class Goal(ABC):
     def answers_since_new_class(self) -> int:
         """How many classes have been given since the last one that was new."""
         known, count = set(self.classes_at_start), 0
-        for answer in self.ledger.answers.standing.values():
+        # The wells of a group share one answer.
+        for answer in dict.fromkeys(self.ledger.answers.standing.values()):
             if answer.label:
                 count = count + 1 if answer.label in known else 0
                 known.add(answer.label)
@@ -218,4 +221,6 @@ class Goal(ABC):
     def may_lack_classes(self) -> bool:
         """Whether classes have come from a person, who may well be about to name another one."""
         known, given = len(self.classes), len(self.classes_at_start)
-        return (given < 2 or known > given) and self.answers_since_new_class() < max(3, known // 2)
+        return (given < 2 or known > given) and self.answers_since_new_class() < max(
+            Planning.least_answers, known // 2
+        )

@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ...models.constants import Shared
 from ...models.stats.arrays import Flags, Floats
 from ..ledger import Subject
 from ..plan import name_key
 
-CALLED = 0.9
+CALLED = Shared.called
 """The least confidence of a well or a cell with the status `called`."""
 
 ANSWER = "answer"
@@ -29,6 +30,25 @@ class Call:
     confidence: float
 
 
+@dataclass(frozen=True)
+class Group:
+    """Novel wells that look alike: a candidate for a new class.
+
+    Attributes
+    ----------
+    number
+        Their `novel_group` in `calls.csv`. Numbers follow the groups' sizes, and change with them.
+    wells
+        The most typical first.
+    core
+        Those of them that surely belong together. Naming the group labels these.
+    """
+
+    number: int
+    wells: tuple[str, ...]
+    core: tuple[str, ...]
+
+
 @dataclass(frozen=True, eq=False)
 class Estimate:
     """A row for each subject, which is a well or a cell, and a column for each of `classes`.
@@ -41,6 +61,10 @@ class Estimate:
         As in `calls.csv` or `cells.csv`.
     counts, more
         Further columns of the table, which stand before the probabilities and after them.
+    novelty
+        The chance of being of none of the `classes`, which `proba` leaves aside.
+    groups
+        The novel wells, by what they look like.
     listed
         The subjects that are listed for following up, if the goal keeps such a list.
     unnamed
@@ -54,6 +78,8 @@ class Estimate:
     status: NDArray[np.str_]
     counts: Mapping[str, Any] = field(default_factory=dict)
     more: Mapping[str, Any] = field(default_factory=dict)
+    novelty: Floats | float = 0.0
+    groups: tuple[Group, ...] = ()
     listed: Flags | None = None
     unnamed: str | None = None
 
@@ -62,12 +88,21 @@ class Estimate:
         """Each subject's row."""
         return {subject: row for row, subject in enumerate(self.subjects)}
 
+    @cached_property
+    def confidence(self) -> Floats:
+        """The chance that each subject's call is right."""
+        return self.proba.max(axis=1, initial=0) * (1 - self.novelty)
+
+    def group_of(self, well: str) -> Group | None:
+        """The group that a novel well shares with others, if it does."""
+        return next((one for one in self.groups if well in one.wells and one.wells[1:]), None)
+
     def call(self, subject: Subject) -> Call | None:
         """A subject's call, if it has one and there is another class that it could have had."""
         row = self.rows.get(subject)
         if row is None or not self.known[row] or len(self.classes) < 2:
             return None
-        return Call(self.classes[self.proba[row].argmax()], float(self.proba[row].max()))
+        return Call(self.classes[self.proba[row].argmax()], float(self.confidence[row]))
 
     def matches(self, call: str, truth: str) -> bool:
         """Whether a call is right. The `unnamed` one is, for any class but the first."""
@@ -82,7 +117,7 @@ class Estimate:
             {
                 **{key: [subject[k] for subject in self.subjects] for k, key in enumerate(keys)},
                 "call": [self.classes[row.argmax()] if known else None for row, known in calls],
-                "confidence": np.where(self.known, proba.max(axis=1, initial=0), np.nan),
+                "confidence": np.where(self.known, self.confidence, np.nan),
                 "status": self.status,
                 **self.counts,
                 **{f"p_{name}": proba[:, k] for k, name in enumerate(self.classes)},

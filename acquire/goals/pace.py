@@ -5,13 +5,12 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from ...models.constants import Planning
 from ..ledger import Ledger
-from .choices import nearest
+from ..plan import Stop
+from .choices import Choice, Halt, nearest
 
-FIELD_PRICE = 0.04
-"""What a field must gain, in wrong wells, before the budget or the target adjusts it."""
-TOUR_SHARE = 0.9
-"""The share of a budget's spare time that the tour spends. The rest is for going back."""
+_DEFAULT_STOP = Stop.model_validate({})
 
 
 def unvisited(ledger: Ledger) -> NDArray[np.bool_]:
@@ -21,7 +20,9 @@ def unvisited(ledger: Ledger) -> NDArray[np.bool_]:
 
 def next_stop(ledger: Ledger, waiting: NDArray[np.bool_]) -> int | None:
     """The next of the waiting wells: the controls, nearest first, then the rest in snake order."""
-    if (waiting & ledger.is_control).any():
+    # With one field a well there is nothing to choose, and no time for the controls' detour.
+    is_scan = ledger.plan.stop == _DEFAULT_STOP and ledger.full_scan.images == len(ledger.wells)
+    if (waiting & ledger.is_control).any() and not is_scan:
         return nearest(ledger, waiting & ledger.is_control)
     if not waiting.any():
         return None
@@ -49,9 +50,9 @@ def field_s(ledger: Ledger) -> float:
 
 def spare_s(ledger: Ledger) -> float:
     """What is left of the budget once time is kept for the wells not yet visited."""
-    if ledger.plan.stop.seconds is None:
+    if math.isinf(left_s := min(ledger.progress.seconds_left, _left_of_scan_s(ledger))):
         return math.inf
-    waiting, left_s = unvisited(ledger), ledger.progress.seconds_left
+    waiting = unvisited(ledger)
     travel_s = ledger.progress.travel_s()
     for leg in (waiting & ledger.is_control, waiting & ~ledger.is_control):
         if leg.any():
@@ -61,6 +62,31 @@ def spare_s(ledger: Ledger) -> float:
     return float(left_s)
 
 
+def within_a_scan(ledger: Ledger, choice: Choice | Halt) -> Choice | Halt:
+    """The choice, unless the default stop would then have taken longer than a full scan."""
+    progress = ledger.progress
+    if isinstance(choice, Halt) or unvisited(ledger).any():
+        return choice
+    cost_s = progress.cost_s(progress.shot(choice.site, choice.channel, choice.exposure_ms))
+    if not progress.is_at(choice.site):
+        cost_s += channels_s(ledger, frozenset(progress.channels))
+    if cost_s <= _left_of_scan_s(ledger) + 1e-6:
+        return choice
+    message = (
+        "Going back would take longer than a full scan of the plate. To go on all the same, set "
+        "stop.seconds and resume."
+    )
+    return Halt("min_gain_per_s", message)
+
+
+def _left_of_scan_s(ledger: Ledger) -> float:
+    """Under the default stop, the time until a full scan would have ended."""
+    if ledger.plan.stop != _DEFAULT_STOP:
+        return math.inf
+    progress = ledger.progress
+    return progress.costs.of_effort(ledger.full_scan) + ledger.lost_s - progress.seconds
+
+
 def price(ledger: Ledger, error: float) -> float:
     """The gain that a second on the tour must bring, given the visited wells' expected `error`.
 
@@ -68,16 +94,21 @@ def price(ledger: Ledger, error: float) -> float:
     """
     stop, prices = ledger.plan.stop, []
     if stop.expected_error is not None:
-        prices.append(FIELD_PRICE * float(np.clip(stop.expected_error / max(error, 1e-9), 1, 10)))
+        prices.append(
+            Planning.field_price
+            * float(np.clip(stop.expected_error / max(error, 1e-9), *Planning.target_factors))
+        )
+    if (spare := spare_s(ledger)) < field_s(ledger):
+        return math.inf
     if stop.seconds is not None:
-        if (spare := spare_s(ledger)) < field_s(ledger):
-            return math.inf
         at_first = max(stop.seconds - _sweep_s(ledger, np.ones(len(ledger.wells), bool)), spare)
         shares = 1.0 + ledger.is_control
         done = shares[~unvisited(ledger)].sum() / shares.sum()
-        ahead = 1 - TOUR_SHARE * done - spare / at_first
+        ahead = 1 - Planning.tour_share * done - spare / at_first
         # Below that, the time is better kept for the doubts that the whole plate will show.
-        prices.append(FIELD_PRICE * max(math.exp(ahead / 0.05), 0.25))
+        prices.append(
+            Planning.field_price * max(math.exp(ahead / Planning.pace), Planning.least_factor)
+        )
     return max(max(prices, default=0) / field_s(ledger), stop.min_gain_per_s or 0)
 
 
@@ -86,7 +117,7 @@ def _sweep_s(ledger: Ledger, wells: NDArray[np.bool_]) -> float:
     progress, health = ledger.progress, ledger.health
     path_um = progress.next_xy_um[ledger.snake[wells[ledger.snake]]]
     travel_s = progress.costs.travel_s(np.abs(np.diff(path_um, axis=0)).max(axis=1)).sum()
-    tries = 1 + health.failed.sum() / (health.good.sum() + 10)
+    tries = 1 + health.failed.sum() / (health.good.sum() + Planning.good_fields)
     cells = (progress.cells.sum() + 1) / (progress.fields.sum() + 1)
     fields = max(ledger.plan.min_fields, tries, (ledger.plan.min_cells or 0) / cells)
     most = np.maximum(progress.fields + progress.open_fields, 1)[wells]

@@ -1,6 +1,6 @@
 """The facts of a session: what was taken, measured and answered. Nothing here fits a model."""
 
-from .answers import Subject, subject_of
+from .answers import Subject, subject_of, subjects_of
 from .costs import Costs, total_s
 from .examples import Example, examples_of, in_turn
 from .forecast import Everything, everything
@@ -22,5 +22,6 @@ __all__ = [
     "examples_of",
     "in_turn",
     "subject_of",
+    "subjects_of",
     "total_s",
 ]

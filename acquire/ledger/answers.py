@@ -11,6 +11,11 @@ def subject_of(event: Asked | Labelled) -> Subject:
     return event.well, event.field, event.cell
 
 
+def subjects_of(answer: Labelled) -> list[Subject]:
+    """All that an answer is about, which for a group is several wells."""
+    return [subject_of(answer), *((well, None, None) for well in answer.with_wells)]
+
+
 class Answers:
     """A stack of answers and added classes. The latest answer about a subject stands."""
 
@@ -23,8 +28,8 @@ class Answers:
         """The simulated labeller's questions."""
         self.waiting: Asked | None = None
         """The question that the simulated labeller has yet to answer."""
-        self.latest: Subject | None = None
-        """What the latest answer or undo was about. None if it took back an added class."""
+        self.latest: list[Subject] = []
+        """What the latest answer or undo was about. Empty if it took back an added class."""
 
     @property
     def given(self) -> list[Labelled]:
@@ -62,11 +67,11 @@ class Answers:
             case Labelled():
                 self.stack.append(event)
                 self._stand(event)
-                self.latest = subject_of(event)
+                self.latest = subjects_of(event)
                 self.waiting = None if event.simulated else self.waiting
             case Undone():
                 last = self.stack.pop() if self.stack else None
-                self.latest = subject_of(last) if isinstance(last, Labelled) else None
+                self.latest = subjects_of(last) if isinstance(last, Labelled) else []
                 self.standing = {}
                 for answer in self.given:
                     self._stand(answer)
@@ -74,4 +79,4 @@ class Answers:
     def _stand(self, answer: Labelled) -> None:
         # Passing over a question says nothing against an earlier answer.
         if answer.verdict != "skip" or subject_of(answer) not in self.standing:
-            self.standing[subject_of(answer)] = answer
+            self.standing |= dict.fromkeys(subjects_of(answer), answer)

@@ -1,12 +1,15 @@
 """What an image costs in seconds: the plan's timing at first, then what the rig really took."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..microscope import Durations
-from ..plan import Shot, Site, Timing
+from ..plan import Channel, Layout, Shot, Site, Timing
 
 # The plan's timing counts as this much of an observation, so measurements soon replace it.
 _PRIOR_WEIGHT = 0.05
@@ -26,6 +29,38 @@ def is_same_field(one: Site, other: Site) -> bool:
 def total_s(durations: Durations) -> float:
     """All the time that the microscope spent on an image."""
     return durations.travel_s + durations.visit_s + durations.switch_s + durations.image_s
+
+
+@dataclass(frozen=True, eq=False)
+class Effort:
+    """What a long series of shots asks of the microscope, so that it can be priced quickly."""
+
+    fields: int
+    images: int
+    switches: int
+    light_s: float
+    moves_um: NDArray[np.float64]
+
+    @classmethod
+    def of_scan(
+        cls, layout: Layout, channels: Iterable[Channel], fields: int | None = None
+    ) -> Self:
+        """So many fields a well, in snake order and with the fewest changes of channel."""
+        sites, channels = (
+            [site for well in layout.snake() for site in well.sites[:fields]],
+            [*channels],
+        )
+        taken: list[Channel] = []
+        for site in sites:
+            there = [one for one in channels if site.channels is None or one.name in site.channels]
+            taken += sorted(there, key=lambda one: not taken or one.name != taken[-1].name)
+        return cls(
+            len(sites),
+            len(taken),
+            sum(one.name != other.name for one, other in pairwise(taken)),
+            sum(one.exposure_ms for one in taken) / 1000,
+            np.array([distance_um(one, other) for one, other in pairwise(sites)]),
+        )
 
 
 class _Mean:
@@ -53,7 +88,7 @@ class Costs:
         self._moment = self._gram @ (0.0, self._s_per_mm)
 
     def durations(self, shot: Shot, last: Shot | None) -> Durations:
-        """The time of each part of a shot, after the `last` one. Every cost comes from this."""
+        """The time of each part of a shot, after the `last` one."""
         moves = last is None or not is_same_field(last.site, shot.site)
         return Durations(
             travel_s=float(self.travel_s(distance_um(last.site, shot.site)))
@@ -70,6 +105,16 @@ class Costs:
         for shot in shots:
             seconds, last = seconds + total_s(self.durations(shot, last)), shot
         return seconds
+
+    def of_effort(self, effort: Effort) -> float:
+        """The same for shots that have been counted beforehand."""
+        return float(
+            self.travel_s(effort.moves_um).sum()
+            + effort.fields * self._visit.value
+            + effort.switches * self.switch_s
+            + effort.images * self._readout.value
+            + effort.light_s
+        )
 
     @property
     def switch_s(self) -> float:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Collection
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +28,7 @@ from ..events import (
 )
 from ..formats import format_of
 from .answers import Answers
+from .costs import Effort
 from .health import Health
 from .outcomes import Outcomes
 from .progress import FieldKey, Progress
@@ -57,6 +59,10 @@ class Ledger:
         learned from them must then be learned again.
     recent_stats
         For each channel, the statistics of its latest good images.
+    lost_s
+        The time at which the instrument last stopped the run, which may have spoiled all before it.
+    controls_doubted
+        Whether the run has been stopped for these controls. Whoever resumes it has accepted them.
     """
 
     def __init__(self, started: Started) -> None:
@@ -73,9 +79,15 @@ class Ledger:
         self.recent_stats: dict[str, deque[dict[str, float]]] = defaultdict(
             lambda: deque(maxlen=RECENT_IMAGES)
         )
-        self.paused = False
+        self.paused = self.controls_doubted = False
+        self.lost_s = 0.0
         self.stopped: Stopped | None = None
         self._keep([])
+
+    @cached_property
+    def full_scan(self) -> Effort:
+        """Every image of the plan."""
+        return Effort.of_scan(self.layout, self.progress.channels.values())
 
     def worth_imaging(self) -> NDArray[np.bool_]:
         """The wells that have fields left, and are neither dead nor marked as junk."""
@@ -111,8 +123,10 @@ class Ledger:
             case Measured():
                 is_due = event.number in progress.images and event.number not in progress.quality
                 return is_due and all(block.name in self.needs for block in event.blocks)
-            case Asked() | Labelled():
+            case Asked():
                 return event.well in progress.index
+            case Labelled():
+                return progress.index.keys() >= {event.well, *event.with_wells}
         return True
 
     def apply(self, event: Event) -> None:
@@ -143,6 +157,8 @@ class Ledger:
                     self._reopen(fields)
             case Stopped():
                 self.paused, self.stopped = False, event
+                self.controls_doubted |= event.reason == "controls"
+                self.lost_s = event.seconds if event.reason == "instrument" else self.lost_s
                 if event.retake:
                     self.health = Health(self.progress.index)
                     self.health.forgive()
@@ -162,6 +178,7 @@ class Ledger:
         self._go_by(self.started.model_copy(update=update))
         self.progress.amend(self.started)
         self._mark_junk()
+        self.controls_doubted &= before[0] == self.controls
         self.revision += before != (self.controls, self.plan.exclude)
 
     def _mark_junk(self) -> None:

@@ -1,6 +1,6 @@
 """The closed loop: the controller, its journal and clock, and the analysis of each image."""
 
-from .analysis import Analyser, Analysis, Data, PixelAnalyser, conclude
+from .analysis import Analyser, Analysis, Data, PixelAnalyser, conclude, copied_fields
 from .answer_table import read_answers
 from .clock import RealClock, SimulatedClock
 from .controller import Controller, decision_for
@@ -22,6 +22,7 @@ __all__ = [
     "RealClock",
     "SimulatedClock",
     "conclude",
+    "copied_fields",
     "decision_for",
     "read_answers",
 ]

@@ -1,6 +1,7 @@
 """From an image to its `Measured` event: statistics, quality and the blocks that it completes."""
 
 import logging
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
@@ -8,10 +9,11 @@ from typing import Any, Protocol
 from numpy.typing import NDArray
 
 from ...models.blocks import Block
-from ...models.features import Measurer, Role, correct, image_stats, judge_quality
+from ...models.constants import Copies
+from ...models.features import Measurer, Role, correct, image_stats, judge_quality, measure_copies
 from ..errors import InputError, NextfieldError
-from ..events import Imaged, Measured
-from ..ledger import Ledger
+from ..events import Imaged, Measured, Started
+from ..ledger import FieldKey, Ledger
 from ..plan import listing
 
 Data = NDArray[Any] | Block
@@ -40,12 +42,19 @@ class Analyser(Protocol):
 
 @dataclass(frozen=True)
 class PixelAnalyser:
-    """Corrects and measures images. The rows of a cell table pass through as they are."""
+    """Corrects and measures images. The rows of a cell table pass through as they are.
+
+    Attributes
+    ----------
+    copied
+        The fields, by well and number, of which softer and dimmer copies are measured too.
+    """
 
     measurer: Measurer | None
     pixel_size_um: float
     bit_depth: int | None
     corrections: Mapping[str, Correction]
+    copied: frozenset[FieldKey] = frozenset()
 
     def __call__(self, well: str, field: int, channel: str, visit: Mapping[str, Data]) -> Analysis:
         newest = visit[channel]
@@ -60,7 +69,9 @@ class PixelAnalyser:
                 if not isinstance(raw, Block)
             }
             blocks = tuple(
-                self.measurer.measure(name, {one: images[one] for one in images if one in needs})
+                self._block(
+                    name, {one: images[one] for one in images if one in needs}, (well, field)
+                )
                 for name, needs in self.measurer.needs.items()
                 if channel in needs and needs <= images.keys()
             )
@@ -71,6 +82,41 @@ class PixelAnalyser:
             _log.exception("%s field %s %s could not be measured", well, field, channel)
             return Analysis(fault="not measured")
         return Analysis(stats, blocks)
+
+    def _block(self, name: str, images: Mapping[str, NDArray[Any]], key: FieldKey) -> Block:
+        assert self.measurer is not None
+        block = self.measurer.measure(name, images)
+        if key not in self.copied or not len(block):
+            return block
+        try:
+            return replace(block, copies=measure_copies(self.measurer, block, images))
+        except Exception:  # noqa: BLE001
+            # A user's own function may refuse a copy. The real image must not be lost for that.
+            _log.warning("Copies of %s field %s could not be measured", *key, exc_info=True)
+            return block
+
+
+def copied_fields(started: Started) -> frozenset[FieldKey]:
+    """The fields whose copies teach the model what focus and brightness do.
+
+    They are the first two fields of the controls, which every strategy takes early, from each class
+    in turn. A plate with few controls makes up the number from wells spread over it.
+    """
+    if not started.plan.allow_for_focus:
+        return frozenset()
+    labels, wells = started.plate_map.labels, started.layout.wells
+    seen: Counter[str] = Counter()
+    ranks = {}
+    for well in wells:
+        if well.name in labels:
+            ranks[well.name] = seen[labels[well.name]]
+            seen[labels[well.name]] += 1
+    controls = sorted((well for well in wells if well.name in ranks), key=lambda w: ranks[w.name])
+    sites = [site for well in controls for site in well.sites[:2]][: Copies.most_fields]
+    others = [well.sites[0] for well in wells if well.name not in labels]
+    if (lacking := min(Copies.least_fields - len(sites), len(others))) > 0:
+        sites += [others[k * len(others) // lacking] for k in range(lacking)]
+    return frozenset((site.well, site.field) for site in sites)
 
 
 def conclude(ledger: Ledger, image: Imaged, analysis: Analysis, seconds: float) -> Measured:
@@ -134,4 +180,6 @@ def _check_columns(ledger: Ledger, block: Block) -> None:
 
 def _without_rows(block: Block) -> Block:
     arrays = ("values", "cell_ids", "centres_px", "signal")
-    return replace(block, cells=0, **{name: getattr(block, name)[:0] for name in arrays})
+    return replace(
+        block, cells=0, copies=None, **{name: getattr(block, name)[:0] for name in arrays}
+    )

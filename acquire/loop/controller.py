@@ -214,7 +214,11 @@ class Controller:
             self.pipeline.collect(everything=True)
             return
         state = self._journal.state
-        if self._labeller and halt.reason != "instrument" and not self._labeller.satisfied(state):
+        if (
+            self._labeller
+            and halt.reason not in ("instrument", "controls")
+            and not self._labeller.satisfied(state)
+        ):
             self._hear_labeller(imaging=False)
             if (answer_s := self._labeller.answer_s(state)) is not None:
                 self._clock.skip_to(answer_s)

@@ -12,9 +12,11 @@ import numpy as np
 from joblib import Memory
 
 from ...models.blocks import Block
+from ...models.features import COPIES_VERSION
 from ..errors import NotRecordedError
 from ..events import Event, Started
 from ..goals import RunState
+from ..ledger import FieldKey
 from ..loop import Analysis, Data, Journal, PixelAnalyser
 from ..microscope import Frame, LightMeter
 from ..plan import Channel, Layout, Plan, Shot, Site
@@ -35,6 +37,7 @@ from .parallel import Workers, workers
 from .recording import Recording
 
 _FIELDS_A_JOB = 64
+_COPIES = f" with copies {COPIES_VERSION}"
 Analyses = dict[tuple[str, int], dict[str, Analysis]]
 
 
@@ -193,7 +196,9 @@ def _measure_fields(
     sites: Sequence[Site],
 ) -> Analyses:
     mounted = Mounted(specimen, layout, channels)
-    remembered: Any = Memory(cache, verbose=0).cache(_analyse_as, ignore=["analyser", "images"])
+    remembered: Any = Memory(cache, verbose=0).cache(
+        _analyse_as, ignore=["analyser", "images", "key"]
+    )
     analyses: Analyses = {}
     for site in sites:
         images = {}
@@ -209,25 +214,28 @@ def _measure_fields(
                     )
                 except NotRecordedError:
                     continue
+        key = site.well, site.field
         if cache and analyser.measurer:
-            found = remembered(_fingerprint(analyser, images), analyser, images)
+            fingerprint = _fingerprint(analyser, images) + _COPIES * (key in analyser.copied)
+            analyses[key] = remembered(fingerprint, analyser, images, key)
         else:
-            found = analyse_field(analyser, images)
-        analyses[site.well, site.field] = found
+            analyses[key] = analyse_field(analyser, images, key)
     return analyses
 
 
 def _analyse_as(
-    key: str, analyser: PixelAnalyser, images: Mapping[str, Data]
+    fingerprint: str, analyser: PixelAnalyser, images: Mapping[str, Data], key: FieldKey
 ) -> dict[str, Analysis]:
-    return analyse_field(analyser, images)
+    return analyse_field(analyser, images, key)
 
 
-def analyse_field(analyser: PixelAnalyser, images: Mapping[str, Data]) -> dict[str, Analysis]:
+def analyse_field(
+    analyser: PixelAnalyser, images: Mapping[str, Data], key: FieldKey = ("", 0)
+) -> dict[str, Analysis]:
     """The analysis of each of a field's images, as if they were taken in this order."""
     names = list(images)
     return {
-        name: analyser("", 0, name, {one: images[one] for one in names[: i + 1]})
+        name: analyser(*key, name, {one: images[one] for one in names[: i + 1]})
         for i, name in enumerate(names)
     }
 

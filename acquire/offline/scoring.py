@@ -56,7 +56,7 @@ def score(state: RunState, truth: Truth) -> dict[str, float]:
     )
     calls = zip(estimate.proba[rows].argmax(axis=1).tolist(), scored.values(), strict=True)
     right = np.array([matches(estimate.classes[k], name) for k, name in calls])
-    confidence = np.where(rows >= 0, estimate.proba[rows].max(axis=1), 1 / len(estimate.classes))
+    confidence = np.where(rows >= 0, estimate.confidence[rows], 1 / len(estimate.classes))
     found = {
         "wrong": float(1 - (right & (rows >= 0) & estimate.known[rows]).mean()),
         "expected": float(1 - confidence.mean()),

@@ -72,6 +72,7 @@ class Plan(Settings):
     segmentation: SegmentationSettings = SegmentationSettings()
     min_fields: int = Field(default=1, ge=0, le=MAX_FIELDS_PER_WELL)
     min_cells: int = Field(default=0, ge=0)
+    allow_for_focus: bool = True
     model: File | None = None
     negative: Name | None = None
     unit: Annotated[Literal["well", "cell"], AnyCase] = "well"

@@ -18,7 +18,7 @@ def next_image(state: RunState, planner: Planner) -> Choice | Halt:
         or _with_duties(state, planner)
     )
     if isinstance(choice, Halt):
-        is_done = choice.reason not in ("instrument", "seconds")
+        is_done = choice.reason not in ("instrument", "controls", "seconds")
         return (is_done and check_first_images(state, at_end=True)) or choice
     progress = state.progress
     if not progress.is_at(choice.site) and not planner.orders_channels:
@@ -55,7 +55,7 @@ def _with_duties(state: RunState, planner: Planner) -> Choice | Halt:
     stays = isinstance(choice, Choice) and state.progress.index[choice.site.well] == here
     if here is not None and due[here] and not stays and not _may_have_its_cells(state, here):
         return new_field(state, here, reason, purpose="floor")
-    if isinstance(choice, Halt) and choice.reason != "seconds" and due.any():
+    if isinstance(choice, Halt) and choice.reason not in ("seconds", "controls") and due.any():
         if not (planner.may_return and state.goal.may_return):
             due &= state.progress.fields == 0
         if due.any():

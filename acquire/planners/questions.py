@@ -8,7 +8,7 @@ import numpy as np
 
 from ...models.stats.arrays import Flags
 from ...models.strategies import Pool, least_confident, representativeness
-from ..goals import CALLED, RunState, Subjects, pace
+from ..goals import CALLED, Group, RunState, Subjects, pace
 from ..ledger import Example, Subject, examples_of, in_turn
 from .asking import asking_of
 from .base import Planner
@@ -31,6 +31,8 @@ class Question:
         What the model says now. None while it cannot say, and in an audit.
     audit
         Drawn at random. Answer it with ``audit=True``.
+    group
+        The novel group that the well shares with others, which `label_group` names at once.
     """
 
     well: str
@@ -42,6 +44,7 @@ class Question:
     confidence: float | None = None
     examples: tuple[Example, ...] = ()
     audit: bool = False
+    group: Group | None = None
 
     @property
     def subject(self) -> Subject:
@@ -147,7 +150,12 @@ class Queue:
     def _question(self, subjects: Subjects, row: int, score: float, reason: str) -> Question:
         call = self._estimate.call(subjects.keys[row]) if subjects.can_call else None
         return Question(
-            *subjects.keys[row], float(score), reason, call and call.name, call and call.confidence
+            *subjects.keys[row],
+            float(score),
+            reason,
+            call and call.name,
+            call and call.confidence,
+            group=self._estimate.group_of(subjects.keys[row][0]),
         )
 
 

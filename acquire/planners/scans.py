@@ -95,7 +95,7 @@ class ScanUntilConfident(_EveryChannel):
             return well, "The controls come first."
         here = current_well(state)
         if here is not None and worth[here] and not state.is_control[here]:
-            confidence = state.goal.estimate().proba[here].max(initial=0)
+            confidence = state.goal.estimate().confidence[here]
             if confidence < self.confidence:
                 return here, f"The call's confidence is only {confidence:.2f}."
         if (well := _sweep(state.snake, worth & (progress.fields == 0), None)) is not None:

@@ -10,10 +10,11 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
+from ...models.constants import Planning
 from ...models.stats.arrays import Flags
 from ...models.strategies import draw_committee
 from ..goals import Choice, Gains, RunState, Subjects, current_well, pace
-from ..goals.wells import CHANNEL_PRICE, Wells
+from ..goals.wells import Wells
 from .tour import Tour
 
 
@@ -24,7 +25,7 @@ class Scored(Tour):
         return 1  # The scores themselves are weighted.
 
     def _linger(self, state: RunState, gains: Gains, onward: int | None) -> Choice | None:
-        return gains.channel(CHANNEL_PRICE, "channel") or _wells(state).until_seen()
+        return gains.channel(Planning.channel_price, "channel") or _wells(state).until_seen()
 
     def _go_back(self, state: RunState, gains: Gains) -> Choice | None:
         belief, subjects = _wells(state).model.belief(), state.goal.subjects(state.rng())

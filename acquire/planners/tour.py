@@ -21,7 +21,10 @@ class Tour(Asking):
     """Spends each second where the goal expects it to remove the most error."""
 
     def decide(self, state: RunState) -> Choice | Halt:
-        return state.goal.review(self._choose(state))
+        choice = self._choose(state)
+        if isinstance(choice, Halt) and choice.reason == "controls":
+            return choice
+        return pace.within_a_scan(state, state.goal.review(choice))
 
     def _choose(self, state: RunState) -> Choice | Halt:
         goal = state.goal

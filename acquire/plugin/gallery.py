@@ -1,5 +1,6 @@
 """A question's cells and each class's examples, as small grey pictures. No Qt here."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -11,7 +12,9 @@ from skimage.measure import regionprops
 
 from ..errors import InputError
 from ..events import Imaged
+from ..goals import Group
 from ..ledger import Example, Subject
+from ..plan import listing
 from ..report.examples import crop, stretch
 from ..session import StoredSession
 from .fields import find_cells
@@ -36,16 +39,26 @@ class Tile:
 
 @dataclass(frozen=True)
 class Card:
-    """A question as it is shown."""
+    """A question as it is shown. With `whole`, it is about the well's `group`."""
 
     subject: Subject
     audit: bool
     reason: str
     tiles: Sequence[Tile]
+    group: Group | None = None
+    whole: bool = False
+
+    @property
+    def subjects(self) -> list[Subject]:
+        """All that an answer to it is about."""
+        wells = self.group.wells if self.group and self.whole else ()
+        return [self.subject, *((well, None, None) for well in wells)]
 
     @property
     def title(self) -> str:
-        """The well or cell in words."""
+        """The group, well or cell in words."""
+        if self.group and self.whole:
+            return f"group {self.group.number} ({len(self.group.wells)} wells)"
         well, field, cell = self.subject
         return well if cell is None else f"{well}, field {field}, cell {cell}"
 
@@ -59,26 +72,50 @@ class Gallery:
         optics = session.state.started.optics
         self._side_px = min(max(round(_CELL_UM / optics.pixel_size_um), _LEAST_PX), *optics.shape)
 
-    def next_card(self, passed: Collection[Subject], *, audit: bool) -> Card | None:
+    def next_card(self, passed: Collection[Subject], *, audit: bool, whole: bool) -> Card | None:
         """The best question, or one drawn at random, that is not among those `passed`."""
         session, count = self._session, len(passed) + 1
         for one in (session.audit if audit else session.questions)(count, CELLS_A_QUESTION):
             if one.subject not in passed:
-                return Card(one.subject, audit, one.reason, self._cut(self._as_cells(one.examples)))
+                if one.group and whole:
+                    return self._of_group(one.subject, one.group)
+                tiles = self._cut(self._as_cells(one.examples))
+                return Card(one.subject, audit, one.reason, tiles, one.group)
         return None
 
-    def card_of(self, well: str) -> Card:
-        """A question about a well that the user chose."""
+    def card_of(self, well: str, *, whole: bool) -> Card:
+        """A question about a well that the user chose or, with `whole`, about its group."""
+        group = next(
+            (one for one in self._session.groups if well in one.wells and one.wells[1:]), None
+        )
+        if group and whole:
+            return self._of_group((well, None, None), group)
         tiles = self._cut(self._as_cells(self._session.examples(well, CELLS_A_QUESTION)))
-        return Card((well, None, None), False, "You chose this well.", tiles)
+        return Card((well, None, None), False, "You chose this well.", tiles, group)
+
+    def _of_group(self, subject: Subject, group: Group) -> Card:
+        examples = self._session.group_examples(group, CELLS_A_QUESTION)
+        reason = f"These wells look alike, and unlike any class: {listing(group.wells, 8)}."
+        return Card(
+            subject,
+            False,
+            reason,
+            self._cut(self._as_cells(examples, spread=True)),
+            group,
+            whole=True,
+        )
 
     def classes(self) -> Mapping[str, Sequence[Tile]]:
         """Each class, with examples if it has any."""
         examples = self._session.class_examples(CELLS_A_CLASS)
         return {name: self._cut(its) for name, its in examples.items()}
 
-    def _as_cells(self, examples: Sequence[Example]) -> list[Example]:
-        """A question's worth of cells. A field without a nuclei image is searched for some."""
+    def _as_cells(self, examples: Sequence[Example], *, spread: bool = False) -> list[Example]:
+        """A question's worth of cells. A field without a nuclei image is searched for some.
+
+        With `spread`, every example gives its share, so that no one well fills the question.
+        """
+        each = math.ceil(CELLS_A_QUESTION / max(len(examples), 1)) if spread else CELLS_A_QUESTION
         session, pattern = self._session, self._session.plan.pattern.name
         cells = [example for example in examples if example.centre_px is not None]
         for example in examples:
@@ -86,7 +123,7 @@ class Gallery:
                 with suppress(InputError, KeyError):  # its file is lost, or it has none
                     pixels = {pattern: session.image(example.images[pattern])}
                     labels = find_cells(pixels, session.state.started, session.inputs)
-                    found = [] if labels is None else regionprops(labels)[:CELLS_A_QUESTION]
+                    found = [] if labels is None else regionprops(labels)[:each]
                     cells += [replace(example, centre_px=one.centroid) for one in found] or [
                         example
                     ]

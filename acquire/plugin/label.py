@@ -56,6 +56,9 @@ class LabelPage(QWidget):
         self.reason.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.audit = QCheckBox("Audit")
         self.audit.setToolTip("Ask at random with the call hidden, to measure the real error")
+        self.whole = QCheckBox("Whole group")
+        self.whole.setChecked(True)
+        self.whole.setToolTip("Name all the wells that look like this one, by one answer")
         self.cells, self._grid = Cells(), QGridLayout()
         self._grid.setSpacing(3)
         self.skip = button("Skip (S)", partial(self._answer, "skip"), "I cannot tell")
@@ -63,7 +66,7 @@ class LabelPage(QWidget):
         self.undo = button("Undo (U)", self._undo, "Take back the last answer")
         self.new_class = QLineEdit(placeholderText="New class (N), then Enter", maxLength=100)
         self.new_class.setFocusPolicy(Qt.FocusPolicy.ClickFocus)  # or it would swallow the keys
-        top = row(self.title, self.audit)
+        top = row(self.title, self.whole, self.audit)
         top.setStretch(0, 1)
         bottom = row(self.skip, self.junk, self.undo, self.new_class)
         classes = scrolling(column(self._grid, None))
@@ -82,6 +85,7 @@ class LabelPage(QWidget):
             shortcut.activated.connect(action)
         self.new_class.returnPressed.connect(self._add_class)
         self.audit.clicked.connect(lambda: self._ask())
+        self.whole.clicked.connect(lambda: self.card and self.ask_about(self.card.subject[0]))
         self.cells.chosen.connect(self.field_wanted)
         self._timer = QTimer(self, interval=_LOOK_MS)
         self._timer.timeout.connect(self._look)
@@ -108,7 +112,7 @@ class LabelPage(QWidget):
         """Put a well of the user's choice before the queue."""
         if self._gallery is not None:
             self._show_card(None, waiting=True)
-            self._ask(partial(self._gallery.card_of, well))
+            self._ask(partial(self._gallery.card_of, well, whole=self.whole.isChecked()))
 
     def showEvent(self, event: QShowEvent) -> None:
         self.setFocus()
@@ -130,14 +134,15 @@ class LabelPage(QWidget):
         if session is None or gallery is None:
             return
         self._unwritten = {job: card for job, card in self._unwritten.items() if not job.done()}
-        unwritten, audit = dict(self._unwritten), self.audit.isChecked()
+        unwritten = dict(self._unwritten)
+        mode = {"audit": self.audit.isChecked(), "whole": self.whole.isChecked()}
         self._turns += 1
         self._events, turn, began = len(session.state.events), self._turns, time.monotonic()
 
         def fetch() -> tuple[Card | None, Mapping[str, Sequence[Tile]]]:
             late = wait(unwritten, _ANSWER_S).not_done
-            passed = [card.subject for job in late if (card := unwritten[job])]
-            return chosen() if chosen else gallery.next_card(passed, audit=audit), gallery.classes()
+            passed = [one for job in late if (card := unwritten[job]) for one in card.subjects]
+            return chosen() if chosen else gallery.next_card(passed, **mode), gallery.classes()
 
         def show(found: tuple[Card | None, Mapping[str, Sequence[Tile]]]) -> None:
             if turn == self._turns:
@@ -152,8 +157,9 @@ class LabelPage(QWidget):
     def _show_card(self, card: Card | None, *, waiting: bool = False) -> None:
         self.card = card
         self.skip.setEnabled(card is not None)
-        self.junk.setEnabled(card is not None)
+        self.junk.setEnabled(card is not None and not card.whole)
         self.undo.setEnabled(self._session is not None)
+        self.whole.setVisible(card is not None and card.group is not None)
         if waiting:
             return  # the old pictures stay for a moment, which flickers less than a gap
         single = card is not None and card.subject[2] is not None
@@ -199,6 +205,8 @@ class LabelPage(QWidget):
         well, field, cell = card.subject
         give = getattr(self._session, verdict)
         work = partial(give, well, *name, field=field, cell=cell, audit=card.audit)
+        if card.whole and name and self._session:
+            work = partial(self._session.label_group, card.group, *name)
         self._give(work, f"{card.title}: {name[0] if name else verdict}", card)
         self._show_card(None, waiting=True)
         self._ask()

@@ -134,6 +134,8 @@ class Overview(QWidget):
 
 def _look(well: WellView, looks: dict[str, Look]) -> Look:
     mark = MARKS.get(well.status, "")
+    if well.group:
+        return Look(text=f"{mark}{well.group}", tip=well.why)
     if well.call not in looks or well.status == "junk":
         return Look(text=mark, tip=well.status)
     look = looks[well.call]
@@ -163,7 +165,7 @@ def _reason(snapshot: Snapshot) -> str:
 
 
 def _fault(snapshot: Snapshot) -> str:
-    if snapshot.stopped and snapshot.stopped.reason in ("error", "instrument"):
+    if snapshot.stopped and snapshot.stopped.reason in ("error", "instrument", "controls"):
         return snapshot.stopped.message
     return snapshot.paused.message if snapshot.paused else ""
 

@@ -6,7 +6,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 
 import numpy as np
 import pandas as pd
@@ -56,6 +56,11 @@ class Examples:
     def of_well(self, well: str, most: int) -> list[Example]:
         """One picture from each of a well's first fields."""
         return list(islice(self._from_well(well, ""), most))
+
+    def of_group(self, wells: Sequence[str], most: int) -> list[Example]:
+        """A picture from each of these wells, and then from their further fields."""
+        cuts = zip_longest(*(self._from_well(well, "novel") for well in wells[:most]))
+        return list(islice(filter(None, chain.from_iterable(cuts)), most))
 
     def of_class(self, name: str, wells: Sequence[WellView], most: int) -> list[Example]:
         """Known wells, then called ones from the surest to the least sure, so as not to flatter."""

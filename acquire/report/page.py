@@ -2,6 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
+from statistics import mode
 from typing import Any
 
 import numpy as np
@@ -83,6 +84,7 @@ def _contents(session: SessionView) -> dict[str, Any]:
         "cell_map": cell_map and data_address(cell_map, "png"),
         "cell_counts": None if cells is None else Counter(cells["call"]),
         "screen": _screen(session, examples) if "screen" in summary else None,
+        "groups": _groups(summary, wells, examples),
         "series": _series(session, wells),
         "name": session.folder.name,
         "started": state.started,
@@ -133,6 +135,20 @@ def _screen(session: SessionView, examples: Examples) -> dict[str, Any]:
         },
         "chart": charts.ranked_scores(hits.dropna(subset="score")) if len(scores) else None,
     }
+
+
+def _groups(summary: dict[str, Any], wells: list[WellView], examples: Examples) -> dict[str, Any]:
+    groups, calls = summary.get("novel_groups", []), {well.name: well.call for well in wells}
+    shown = [
+        {
+            "number": number,
+            "wells": its,
+            "nearest": None if "screen" in summary else mode(calls[well] for well in its),
+            "examples": examples.of_group(its, 8 if its[1:] else 4),
+        }
+        for number, its in enumerate(groups[:_WELLS_WITH_PICTURES], 1)
+    ]
+    return {"shown": shown, "more": len(groups) - len(shown)}
 
 
 def _series(

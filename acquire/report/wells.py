@@ -54,6 +54,8 @@ class WellView:
     seconds: float
     carried: Mapping[str, str]
     why: str
+    group: int | None = None
+    """The number of its novel group."""
 
     @property
     def is_known(self) -> bool:
@@ -78,6 +80,8 @@ class WellView:
 
     def mark(self, *, with_confidence: bool) -> str:
         """What is written on it on the plate map."""
+        if with_confidence and self.group:
+            return f"{MARKS['novel']}{self.group}"
         if self.status in MARKS or self.why:
             return MARKS.get(self.status, "!")
         if with_confidence and self.status == "called":
@@ -117,11 +121,16 @@ def describe_wells(session: SessionView) -> list[WellView]:
     columns = state.started.plate_map.columns
     # An earlier release recorded estimates as `cells`, so the counts are taken from the log.
     (cells, counted_fields), seen = state.outcomes.cells(), state.outcomes.seen
+    groups = {
+        well: number
+        for number, its in enumerate(summary.get("novel_groups", ()), 1)
+        for well in its
+    }
     wells = []
     for number, found in enumerate(session.calls.to_dict("records")):
         row: dict[str, Any] = {str(key): value for key, value in found.items()}
         name = row["well"]
-        why = _why(row, classes, summary, seen=bool(seen[number]))
+        why = _why(row, classes, summary, groups.get(name), seen=bool(seen[number]))
         if (
             row["status"] not in FAILURES
             and faults[name]
@@ -143,6 +152,7 @@ def describe_wells(session: SessionView) -> list[WellView]:
                 seconds=seconds[name],
                 carried={column: values.get(name, "") for column, values in columns.items()},
                 why=why,
+                group=groups.get(name),
             )
         )
     return wells
@@ -171,7 +181,12 @@ def arrange(layout: Layout, wells: Sequence[WellView]) -> Grid:
 
 
 def _why(
-    row: Mapping[str, Any], classes: Sequence[str], summary: Mapping[str, Any], *, seen: bool
+    row: Mapping[str, Any],
+    classes: Sequence[str],
+    summary: Mapping[str, Any],
+    group: int | None,
+    *,
+    seen: bool,
 ) -> str:
     """Why a well needs a look, or nothing if it does not."""
     call, second, fields = row["call"], row.get("second_call"), count(row["fields"], "field")
@@ -189,7 +204,8 @@ def _why(
         case "control" if not seen:
             return f"This control showed no usable cells in {fields}."
         case "novel" if row["well"] not in screen.get("hits", ()):
-            return f"Unlike every known class. The nearest is {call}."
+            nearest = f"Unlike every known class. The nearest is {call}." if classes else ""
+            return f"In group {group}. {nearest}".strip() if group else nearest
         case "mixed" if isinstance(second, str):
             shares = percent(row["share"]), percent(row["second_share"])
             return f"Holds two populations: {call} ({shares[0]}) and {second} ({shares[1]})."

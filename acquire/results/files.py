@@ -7,6 +7,8 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+import pandas as pd
+
 from ...models.files import write_file
 from ..plan import write_table
 from .tables import has_single_cells
@@ -26,7 +28,7 @@ def write_results(view: SessionView, *, final: bool = True) -> None:
     """
     summary = json.dumps(view.summary, indent=2, ensure_ascii=False) + "\n"
     writers: dict[str, Callable[[Path], None]] = {
-        "calls.csv": partial(write_table, frame=view.calls.astype({"cells": "Int64"})),
+        "calls.csv": partial(write_table, frame=_with_whole_numbers(view.calls)),
         "images.csv": partial(write_table, frame=view.images),
         "summary.json": partial(write_file, content=summary),
     }
@@ -46,6 +48,12 @@ def write_results(view: SessionView, *, final: bool = True) -> None:
     with view.record.writing():
         if failures:
             raise failures[0]
+
+
+def _with_whole_numbers(calls: pd.DataFrame) -> pd.DataFrame:
+    """Counts and numbers that have blanks among them are still written without a decimal point."""
+    names = ["cells", "novel_group"] if "novelty" in calls else ["cells"]
+    return calls.astype({name: "Int64" for name in names if name in calls})
 
 
 def _replace(path: Path, write: Callable[[Path], None], *, or_beside: bool) -> None:

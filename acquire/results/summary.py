@@ -45,7 +45,7 @@ def summarise(state: RunState) -> dict[str, Any]:
         **results.summary,
     }
     if standing := state.answers.standing:
-        verdicts = Counter(answer.verdict for answer in standing.values())
+        verdicts = Counter(answer.verdict for answer in set(standing.values()))
         summary["answers"] = {verdict: verdicts[verdict] for verdict in ("class", "skip", "junk")}
     if audit:
         summary["audit"] = audit
@@ -81,8 +81,8 @@ def _of_audit(audit: dict[str, Any]) -> str:
 def _notes(state: RunState) -> Iterator[str]:
     if state.answers.classes and state.goal.may_lack_classes():
         yield (
-            "The latest answers were still naming new classes, so one may be missing, and the "
-            "expected error does not allow for that. Answer a few more questions."
+            "The latest answers were still naming new classes, so one may be missing. "
+            "Answer a few more questions."
         )
     if (unseen := state.is_control & (state.progress.fields > 0) & ~state.outcomes.seen).any():
         yield f"These controls showed no usable cells: {', '.join(np.array(state.wells)[unseen])}."

@@ -22,6 +22,7 @@ from ..loop import (
     PixelAnalyser,
     RealClock,
     SimulatedClock,
+    copied_fields,
 )
 from ..microscope import Microscope, Optics
 from ..plan import Layout, Plan, PlateMap, StrategySpec, build_layout, load_labels, refuse
@@ -177,7 +178,9 @@ def make_analyser(started: Started, inputs: Mapping[str, Path], own: UserCode) -
         )
     optics = started.optics
     corrections = load_corrections(started.plan, inputs, optics.shape)
-    return PixelAnalyser(measurer, optics.pixel_size_um, optics.bit_depth, corrections)
+    return PixelAnalyser(
+        measurer, optics.pixel_size_um, optics.bit_depth, corrections, copied_fields(started)
+    )
 
 
 def make_controller(

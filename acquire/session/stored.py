@@ -8,7 +8,8 @@ from typing import Literal
 
 from ..errors import InputError
 from ..events import ClassAdded, Event, Labelled, Undone
-from ..ledger import Example, Subject, examples_of, subject_of
+from ..goals import Group
+from ..ledger import Example, Subject, examples_of, in_turn, subjects_of
 from ..loop import Listener
 from ..plan import tidy_labels
 from ..planners import Planner, Question, Queue, draw_audit, examples_of_classes, make_planner
@@ -64,6 +65,20 @@ class StoredSession(SessionView):
         with self._journal.lock:
             return self._examples((self._well(well), None, None), count)
 
+    @property
+    def groups(self) -> tuple[Group, ...]:
+        """The novel wells, gathered by what they look like, the largest group first."""
+        with self._journal.lock:
+            return self.state.goal.estimate().groups
+
+    def group_examples(self, group: Group | int, count: int = 8) -> tuple[Example, ...]:
+        """Cells of a group, from as many of its wells as there are, the most typical first."""
+        with self._journal.lock:
+            wells = [
+                examples_of(self.state, (well, None, None)) for well in self._group(group).wells
+            ]
+            return tuple(islice(in_turn(wells), _count(count)))
+
     def class_examples(self, count: int = 8) -> dict[str, tuple[Example, ...]]:
         """Cells of each class: controls and labelled ones first, and then sure calls."""
         with self._journal.lock:
@@ -80,6 +95,18 @@ class StoredSession(SessionView):
     ) -> None:
         """Give a well, or a cell, its class. A new name adds a class; letter case is ignored."""
         self._answer(well, field, cell, "class", label, audit)
+
+    def label_group(self, group: Group | int, label: str) -> None:
+        """Give one of the `groups` its class, by one answer that one `undo` takes back.
+
+        The wells of its `core` are labelled, and the classifier then calls the others. A number
+        stands for the group that has it now, so during a run pass the group that you looked at.
+        """
+        with self._journal.lock:
+            well, *others = (self._well(name) for name in self._group(group).core)
+            about = {"well": well, "with_wells": tuple(others)}
+            self._journal.post(Labelled(seconds=0, label=self._class(label), **about))
+        self.writer.settle()
 
     def skip(
         self, well: str, *, field: int | None = None, cell: int | None = None, audit: bool = False
@@ -124,7 +151,17 @@ class StoredSession(SessionView):
         return tuple(islice(examples_of(self.state, subject), _count(count)))
 
     def _queued(self) -> list[Subject]:
-        return [subject_of(event) for event in self._journal.posted if isinstance(event, Labelled)]
+        posted = (event for event in self._journal.posted if isinstance(event, Labelled))
+        return [subject for event in posted for subject in subjects_of(event)]
+
+    def _group(self, group: Group | int) -> Group:
+        if isinstance(group, Group):
+            return group
+        groups = self.groups
+        if not isinstance(group, Integral) or not 1 <= group <= len(groups):
+            there = f"The groups are 1 to {len(groups)}" if groups else "No well is novel"
+            raise InputError(f"There is no group {group!r}. {there}.")
+        return groups[group - 1]
 
     def _illustrated(self, questions: list[Question], count: int) -> list[Question]:
         with self._journal.lock:

@@ -4,9 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
+from ..constants import Controls, Untidy
 from ..stats.arrays import Flags, Floats, Ints
 from ..stats.ridge import Ridge
 from .fitting import Fit
+from .novelty import Novelty
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,7 +20,8 @@ class Belief:
     Attributes
     ----------
     proba
-        Each class's probability: the prior for a well not yet seen, one-hot for a labelled one.
+        Each class's probability if the well is of a named one. It is the prior for a well not yet
+        seen, and one-hot for a labelled one.
     hidden_proba
         The same from the images alone: a control or labelled well is called without its own label.
     labels
@@ -30,8 +35,10 @@ class Belief:
         came from, empty ones included.
     aside
         Whether the well was set aside.
-    novel
-        Whether the well is unlike every class. Such a well trains nothing.
+    novelty
+        Each well's chance of being of no named class, and the wells that it looks like.
+    incoherence
+        The log Bayes factor for the controls' labels being unrelated to their pictures.
     in_risk
         Whether the well counts in `expected_error`. Controls count only if every well is one:
         their leave-one-out calls then stand for the wells of a future plate.
@@ -64,7 +71,8 @@ class Belief:
     counts: Mapping[str, Ints]
     block_fields: Mapping[str, Ints]
     aside: Flags
-    novel: Flags
+    novelty: Novelty
+    incoherence: float
     in_risk: Flags
     expected_error: float
     embedding: Floats
@@ -81,5 +89,33 @@ class Belief:
 
     @property
     def confidence(self) -> Floats:
-        """The probability of each well's call; 0 while there is no class."""
-        return self.proba.max(axis=1, initial=0)
+        """The chance that each well's call is right; 0 while there is no class."""
+        return self.proba.max(axis=1, initial=0) * (1 - self.novelty.chance)
+
+    @property
+    def novel(self) -> Flags:
+        """The wells that are more likely than not of no named class. They train nothing."""
+        return self.novelty.chance > 0.5
+
+    def distinct_pairs(self) -> Flags:
+        """Classes × classes: whether halfway between two is far beyond where their wells lie."""
+        distinct = np.ones((max(len(self.classes), 1),) * 2, bool)
+        if fit := self.fit:
+            halfway = next(iter(fit.scores.values())).distances / 4
+            distinct[np.ix_(fit.trained, fit.trained)] = (
+                halfway > Untidy.halfway * self.novelty.between
+            )
+        return distinct
+
+    @property
+    def is_incoherent(self) -> bool:
+        """Whether the controls have been shown not to hold together."""
+        return self.incoherence > np.log(Controls.conclusive)
+
+    @property
+    def dead_classes(self) -> list[str]:
+        """The classes whose controls were all imaged, and showed nothing to learn from."""
+        usable = self.seen & ~self.aside & (self.labels >= 0)
+        waiting = self.controls & (self.fields == 0) & ~self.aside
+        alive = {*self.labels[usable | waiting], *(self.fit.trained if self.fit else ())}
+        return [self.classes[k] for k in sorted({*self.labels[self.controls]} - alive)]

@@ -8,20 +8,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..constants import Checks, Shared
 from ..stats.arrays import Flags, Floats, Ints, one_hot, pair_distances, pair_mean, softmax
 from .fitting import Calibration, Fit, fit_plate
+from .novelty import find_novelty
 from .odds import Rule, Variances, class_logits
 from .store import Settled, Summary
 
-LEAST_FLOOR, OVERLAP_FLOOR = 0.007, 0.1
-"""`Variances.floor` is the first plus the second × the classes' overlap, before any caution."""
-LEAST_VARIANCE_RATIO = 0.1
-"""Added to the ratio of between-well to within-well variance, so a well counts as under 10 rows."""
-UNCHECKED = 0.5
-"""The floor is raised by a caution of 1 + this × the share of classes that cannot be checked."""
-FOLDS = 4
-_LOG_FACTORS = np.array([-0.7, -0.35, 0, 0.35, 0.7, 1.1, 1.6, 2.3, 3.5])
-_MOST_CHECKS = 200
+_LOG_FACTORS = np.array(Checks.log_factors)
 
 
 def calibrate(
@@ -37,29 +31,30 @@ def calibrate(
     named = len(np.unique(labels[(labels >= 0) & ~aside]))
     labels = np.where(aside | (first.counts == 0), -1, labels)
     given = one_hot(labels, labels.max() + 1)
-    of_labelled, evidence, _ = _spread(first, given)
-    # Until a class has two labelled wells, the within-well variance stands in for the between-well.
-    between = of_labelled if evidence else first.noise
-    calibration = Calibration(dict.fromkeys(blocks, Variances()), between)
-    if (fit := fit_plate(white, labels, aside, calibration)) is None:
-        return calibration, False
-
-    calls = np.where(labels >= 0, fit.classes.argmax(axis=1), fit.logits.argmax(axis=1))
-    members = one_hot(calls, len(fit.trained)) * (fit.sample_weight > 0)[:, None]
-    anchors = given.sum(axis=0)[fit.trained]
-    caution = 1 + UNCHECKED * (1.0 if untested else float(np.mean(anchors < 2)))
-    of_called = _spread(first, members)[0]
+    guesses = {name: first_guess(summary, given) for name, summary in white.items()}
+    calibration = Calibration({name: Variances(between=guesses[name]) for name in blocks})
+    novelty = find_novelty({pattern: first}, guesses, labels, ~aside)
+    fit = fit_plate(white, labels, aside, novelty.atypical, calibration)
+    if fit is None:
+        members, caution = one_hot(novelty.cluster, novelty.cluster.max() + 1), 1.0
+    else:
+        calls = np.where(labels >= 0, fit.classes.argmax(axis=1), fit.logits.argmax(axis=1))
+        members = one_hot(calls, len(fit.trained)) * (fit.sample_weight > 0)[:, None]
+        anchors = given.sum(axis=0)[fit.trained]
+        caution = 1 + Checks.unchecked * (1.0 if untested else float(np.mean(anchors < 2)))
     calibration = Calibration(
-        {name: _variances(block, members, caution) for name, block in blocks.items()},
-        (of_labelled + of_called) / 2 if evidence else of_called * caution,
+        {name: _variances(one, members, guesses[name], caution) for name, one in blocks.items()}
     )
-    fit = fit_plate(white, labels, aside, calibration)
+    if fit is None:
+        return calibration, False
+    fit = fit_plate(white, labels, aside, novelty.atypical, calibration)
     assert fit is not None
 
+    anchors = given.sum(axis=0)[fit.trained]
     truth = given[:, fit.trained] * controls[:, None]
     hidden = np.flatnonzero(truth[:, anchors > 1].any(axis=1))
     hidden = _some(hidden[np.argsort(labels[hidden], kind="stable")])
-    scores = _hidden_scores(fit, labels, aside, hidden)
+    scores = _hidden_scores(fit, labels, aside, novelty.atypical, hidden)
     variances, lapse = {}, 0.0
     for name, block in blocks.items():
         rule = fit.rules[name]
@@ -69,11 +64,17 @@ def calibrate(
             rule.scaled(within=within), scores[name][hidden], rows, truth[hidden]
         )
         variances[name] = replace(
-            calibration.variances[name], within_factor=within, between_factor=between
+            calibration.variances[name], within_factor=within * caution, between_factor=between
         )
         lapse = lapses if name == pattern else lapse
     checked = bool(truth[hidden].any(axis=0).all()) and len(fit.trained) == named
-    return Calibration(variances, calibration.between, lapse), checked
+    return Calibration(variances, lapse), checked
+
+
+def first_guess(summary: Summary, given: Floats) -> float:
+    """The between-well variance of the labelled wells or, if no class has two, a usual one."""
+    between, evidence, _ = _spread(summary, given)
+    return between if evidence else Checks.usual_between * summary.noise
 
 
 def _spread(summary: Summary, members: Floats) -> tuple[float, float, float]:
@@ -83,14 +84,14 @@ def _spread(summary: Summary, members: Floats) -> tuple[float, float, float]:
     class adds a weight between 0 and 1 to the evidence, which grows with its number of pairs.
     """
     rows = np.maximum(summary.counts, 1)
-    mass = members * (summary.counts / (0.1 * rows + 1))[:, None]
+    mass = members * (summary.counts / (Shared.alike * rows + 1))[:, None]
     square = (summary.means**2).sum(axis=1)
     total, sums = mass.sum(axis=0), mass.T @ summary.means
     rest = mass * (total - mass)
     pairs = rest.sum(axis=0)
     products = (sums**2).sum(axis=1) - square @ mass**2
     each = ((square - summary.noise / rows) @ rest - products) / np.maximum(pairs, 1e-9)
-    weight = pairs / (pairs + 50)
+    weight = pairs / (pairs + Checks.half_pairs)
     between = max(float(weight @ each) / max(weight.sum(), 1e-9), 0)
     centres = sums[total > 0] / total[total > 0, None]
     blur = ((between + summary.noise / rows) @ mass**2)[total > 0] / total[total > 0] ** 2
@@ -98,42 +99,47 @@ def _spread(summary: Summary, members: Floats) -> tuple[float, float, float]:
     return between, float(weight.sum()) if weight.sum() > 1e-6 else 0.0, distance
 
 
-def _variances(block: Settled, members: Floats, caution: float) -> Variances:
+def _variances(block: Settled, members: Floats, guess: float, caution: float) -> Variances:
     """One block's variance ratio and temperature floor.
 
     The floor grows with the overlap, the between-well variance over the classes' mean squared
     distance, because whole groups of calls may be wrong where that is large.
     """
     between, evidence, _ = _spread(block.plain, members)
-    # With few pairs of wells, the ratio and the overlap are both shrunk towards 0.1.
-    share = evidence / (evidence + 0.2)
-    variance_ratio = share * between / block.plain.noise + (1 - share) * 0.1
+    # With few pairs of wells, the ratio and the overlap are both shrunk towards a usual value.
+    share = evidence / (evidence + Checks.usual_evidence)
+    variance_ratio = share * between / block.plain.noise + (1 - share) * Checks.usual_ratio
     between, _, distance = _spread(block.white, members)
-    overlap = share * between / max(distance, between, 1e-12) + (1 - share) * 0.1
+    overlap = share * between / max(distance, between, 1e-12) + (1 - share) * Checks.usual_ratio
     # Caution weighs more on the overlap: an atypical lone control then misplaces its whole class.
     return Variances(
-        LEAST_VARIANCE_RATIO + variance_ratio,
-        caution * LEAST_FLOOR + caution**3 * OVERLAP_FLOOR * overlap,
+        Checks.least_ratio + variance_ratio,
+        caution * Checks.least_floor
+        + caution**Checks.unchecked_power * Checks.overlap_floor * overlap,
+        # Labelled wells are few, and wells scatter too little about their own calls.
+        (between + guess) / 2 if evidence else guess,
     )
 
 
 def _some(indices: Ints) -> Ints:
-    """At most `_MOST_CHECKS` of these indices, evenly spaced."""
-    count = min(len(indices), _MOST_CHECKS)
+    """At most `Checks.most_checks` of these indices, evenly spaced."""
+    count = min(len(indices), Checks.most_checks)
     return indices[np.linspace(0, len(indices) - 1, count).astype(int)]
 
 
-def _hidden_scores(fit: Fit, labels: Ints, aside: Flags, hidden: Ints) -> dict[str, Floats]:
+def _hidden_scores(
+    fit: Fit, labels: Ints, aside: Flags, atypical: Floats, hidden: Ints
+) -> dict[str, Floats]:
     """Every well's leave-one-out scores, with those of the `hidden` controls cross-validated.
 
     Leave-one-out is not enough for a control: its label leaks back through the self-training.
     """
     scores = {name: one.left_out.copy() for name, one in fit.scores.items()}
     if (fit.sample_weight[labels < 0] > 0).any():
-        for fold in range(min(FOLDS, len(hidden))):
-            wells, fewer = hidden[fold::FOLDS], labels.copy()
+        for fold in range(min(Checks.folds, len(hidden))):
+            wells, fewer = hidden[fold :: Checks.folds], labels.copy()
             fewer[wells] = -1
-            again = fit_plate(fit.summaries, fewer, aside, fit.calibration)
+            again = fit_plate(fit.summaries, fewer, aside, atypical, fit.calibration)
             if again is not None and len(again.trained) == len(fit.trained):
                 for name, one in again.scores.items():
                     scores[name][wells] = one.left_out[wells]
@@ -149,13 +155,16 @@ def _factor(
 ) -> float:
     """The factor on a variance, at least 1, from the posterior mean of its logarithm.
 
-    `agreement(factor)` gives each check's likelihood, to which 5% of label noise is added.
+    `agreement(factor)` gives each check's likelihood, to which some label noise is added.
     """
     fits = [
-        (weight * np.log(0.95 * agreement(factor) + 0.05 / classes)).sum()
+        (
+            weight
+            * np.log((1 - Checks.label_noise) * agreement(factor) + Checks.label_noise / classes)
+        ).sum()
         for factor in np.exp(_LOG_FACTORS)
     ]
-    posterior = softmax(np.array(fits) - 3 * np.abs(_LOG_FACTORS))
+    posterior = softmax(np.array(fits) - Checks.factor_rate * np.abs(_LOG_FACTORS))
     return float(np.exp(max(posterior @ _LOG_FACTORS, 0)))
 
 
@@ -192,8 +201,8 @@ def _check_rows(
     weight = np.minimum(2 / np.bincount(wells, minlength=1)[wells], 1)
     factor = _factor(lambda f: np.multiply(*calls(f)).sum(axis=1), truth.shape[1], weight)
     alone, rest = calls(factor)
-    sure = np.minimum(alone.max(axis=1), rest.max(axis=1)) > 0.9
+    sure = np.minimum(alone.max(axis=1), rest.max(axis=1)) > Shared.called
     wrong = alone.argmax(axis=1) != rest.argmax(axis=1)
     surplus = max((wrong - 1 + (alone * rest).sum(axis=1))[sure].sum(), 0)
-    # The lapse rate counts confident errors beyond those expected. Pseudo-counts start it at 1/50.
-    return factor, float((surplus + 0.5) / (sure.sum() + 25))
+    # The lapse rate counts confident errors beyond those expected.
+    return factor, float((surplus + 0.5) / (sure.sum() + Checks.lapse_rows))

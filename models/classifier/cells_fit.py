@@ -5,23 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..constants import Single
 from ..stats.arrays import Floats, Ints, one_hot, softmax
 from ..stats.ridge import Ridge
 from ..stats.whitening import Whitening
 from .odds import Rule, class_logits, with_doubt
 
-MOST_CELLS = 2000
-"""A fit looks at no more than this many cells of a kind, evenly spread."""
-
-_NEIGHBOURS = 5
-_LABEL_NOISE = 0.4  # The ridge's noise variance for a labelled cell.
-_CALL_NOISE = 3.0  # The same for a cell that trains by its soft call.
-_ROUNDS = 2
-_MEANS_SHARE = 0.5
-_SOFT = 8.0  # The inverse temperature of the soft calls in self-training.
 # The final inverse temperature is chosen from this grid, under a log-normal prior.
-_FACTORS = np.geomspace(1, 30, 36)
-_USUAL_FACTOR, _FACTOR_SPREAD = 4.0, 0.4
+_CHUNK_VALUES = 2**20
+_FACTORS = np.geomspace(*Single.factors)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,21 +38,28 @@ class CellRule:
         """Cells × classes. With fewer than two classes trained, all are equally likely."""
         if len(self.trained) < 2:
             return np.full((len(z), self.classes), 1 / max(self.classes, 1))
-        logits, sure = _logits(z @ self.weights + self.bias), np.zeros(len(z))
-        return with_doubt(logits, self.trained, self.classes, sure, sure)
+        doubt = unseen_doubt(len(self.trained), self.classes)
+        return with_doubt(_logits(z @ self.weights + self.bias), self.trained, self.classes, doubt)
 
     def ridge(self, z: Floats, labels: Ints) -> Ridge:
         """The linear posterior from the labels, for asking what one more would change."""
         classes, known = self.classes, labels >= 0
         targets = (one_hot(labels, classes) - 1 / max(classes, 1)) * known[:, None]
-        label_noise = np.full(len(z), _LABEL_NOISE)
+        label_noise = np.full(len(z), Single.label_noise)
         noise = np.where(known, label_noise, np.inf)
         return Ridge(z, targets, noise, label_noise, np.full(len(z), self.sharpness))
 
 
+def unseen_doubt(trained: int, classes: int) -> float:
+    """The chance that a cell is of a class without labels, and passes for one of another."""
+    return Single.lookalike * (1 - trained / classes)
+
+
 def spread_out(rows: NDArray) -> NDArray:
-    """Up to `MOST_CELLS` of these rows, at even steps."""
-    return rows[np.linspace(0, len(rows) - 1, min(len(rows), MOST_CELLS)).round().astype(int)]
+    """Up to `Single.most_cells` of these rows, at even steps."""
+    return rows[
+        np.linspace(0, len(rows) - 1, min(len(rows), Single.most_cells)).round().astype(int)
+    ]
 
 
 def whiten_cells(values: ArrayLike) -> Whitening:
@@ -71,15 +70,15 @@ def whiten_cells(values: ArrayLike) -> Whitening:
     rows = spread_out(np.asarray(values))
     count, size = rows.shape
     whitening = Whitening.fit(rows, np.arange(count))
-    if count <= 4 * _NEIGHBOURS:
+    if count <= Single.least_cells:
         return whitening
     standard = whitening.standardise(rows)
     apart = (standard**2).sum(axis=1) - 2 * standard @ standard.T
     np.fill_diagonal(apart, np.inf)
-    nearest = np.argpartition(apart, _NEIGHBOURS, axis=1)[:, :_NEIGHBOURS]
+    nearest = np.argpartition(apart, Single.neighbours, axis=1)[:, : Single.neighbours]
     steps = (standard[:, None] - standard[nearest]).reshape(-1, size)
     variances, axes = np.linalg.eigh(steps.T @ steps)
-    shrinkage = max(size / (size + count), 0.1)
+    shrinkage = max(size / (size + count), Single.least_shrinkage)
     variances = (1 - shrinkage) * variances / max(variances.mean(), 1e-12) + shrinkage
     whitening = replace(whitening, matrix=axes / np.sqrt(variances), centre=np.zeros(size))
     return replace(whitening, centre=whitening.transform(rows).mean(axis=0))
@@ -95,13 +94,13 @@ def fit_rule(z: Floats, labels: Ints, classes: int) -> CellRule:
     if len(trained) < 2:
         return CellRule(np.zeros((z.shape[1], 0)), np.zeros(0), trained, classes, 0.0)
     given = (labels[:, None] == trained).astype(float)
-    weights, bias, sharpness, scores = _blend(z, given, known / _LABEL_NOISE)
+    weights, bias, sharpness, scores = _blend(z, given, known / Single.label_noise)
     # The factor is fitted before self-training, which leaks each label back to its own cell.
     tested = (given * (given.sum(axis=0) > 1)).any(axis=1)
     factor = _most_likely_factor(scores[tested], given[tested].argmax(axis=1))
-    precision = np.where(known, 1 / _LABEL_NOISE, 1 / _CALL_NOISE)
-    for _ in range(_ROUNDS):
-        targets = np.where(known[:, None], given, softmax(_SOFT * scores))
+    precision = np.where(known, 1 / Single.label_noise, 1 / Single.call_noise)
+    for _ in range(Single.rounds):
+        targets = np.where(known[:, None], given, softmax(Single.soft * scores))
         weights, bias, sharpness, scores = _blend(z, targets, precision)
     return CellRule(factor * weights, factor * bias, trained, classes, factor * sharpness)
 
@@ -110,7 +109,7 @@ def _logits(scores: Floats) -> Floats:
     """The logits that a saved model gives these scores, in chunks to bound the memory used."""
     classes = scores.shape[1]
     rule = Rule.plain(np.zeros((0, classes)), np.zeros(classes))
-    parts = np.array_split(scores, 1 + scores.size * classes // 2**20)
+    parts = np.array_split(scores, 1 + scores.size * classes // _CHUNK_VALUES)
     return np.concatenate([class_logits([(rule, f, np.ones(len(f)))]) for f in parts])
 
 
@@ -126,7 +125,7 @@ def _blend(z: Floats, targets: Floats, precision: Floats) -> tuple[Floats, Float
     ridge = (z @ weights - leverage * centred) / (1 - leverage)
 
     # Each class mean is shrunk towards the origin by a pseudo-count of one cell.
-    mass = targets * (precision * _LABEL_NOISE)[:, None]
+    mass = targets * (precision * Single.label_noise)[:, None]
     sums, total = z.T @ mass, mass.sum(axis=0) + 1
     dots, own, lengths = z @ sums, (z**2).sum(axis=1, keepdims=True), (sums**2).sum(axis=0)
     rest = total - mass
@@ -134,12 +133,12 @@ def _blend(z: Floats, targets: Floats, precision: Floats) -> tuple[Floats, Float
 
     of_ridge, of_means = (
         share / max(float((scores.max(axis=1) - scores.mean(axis=1)).mean()), 1e-6)
-        for share, scores in ((1 - _MEANS_SHARE, ridge), (_MEANS_SHARE, means))
+        for share, scores in ((1 - Single.means_share, ridge), (Single.means_share, means))
     )
     return (
         of_ridge * weights + of_means * sums / total,
         -of_means * lengths / (2 * total**2),
-        of_ridge / (1 - _MEANS_SHARE),
+        of_ridge / (1 - Single.means_share),
         of_ridge * ridge + of_means * means,
     )
 
@@ -150,9 +149,11 @@ def _most_likely_factor(scores: Floats, labels: Ints) -> float:
     Questions are chosen by their features alone, so the likelihood of a class given the features
     is not biased by that choice, as their share of errors would be.
     """
-    log_posterior = -((np.log(_FACTORS / _USUAL_FACTOR) / _FACTOR_SPREAD) ** 2) / 2
+    log_posterior = -((np.log(_FACTORS / Single.usual_factor) / Single.factor_spread) ** 2) / 2
     cells, classes = scores.shape
     proba = softmax(_logits((_FACTORS[:, None, None] * scores).reshape(-1, classes)))
     right = proba.reshape(len(_FACTORS), cells, classes)[:, np.arange(cells), labels]
-    log_posterior += np.log(0.98 * right + 0.02 / classes).sum(axis=1)
+    log_posterior += np.log((1 - Single.wrong_labels) * right + Single.wrong_labels / classes).sum(
+        axis=1
+    )
     return float(_FACTORS[log_posterior.argmax()])

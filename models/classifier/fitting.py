@@ -5,21 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..constants import Calls, Shared
 from ..stats import estimate_shares
 from ..stats.arrays import Flags, Floats, Ints, one_hot, softmax
-from .novelty import Novelty
 from .odds import Rule, Variances, class_logits
 from .scores import Scorer, Scores
 from .store import Summary
-
-ROUNDS = 4
-CALL_WEIGHT = 0.6
-"""The greatest sample weight of a well that trains by its own call. A labelled well has 1."""
-SHARPNESS = 16
-"""Scales the soft calls' inverse temperature. At half of this, a hard plate's classes merge."""
-RIDGE_SHARE = 0.2
-UNEVEN = (0.1, 0.3)
-"""The class prior's weight rises from 0 to 1 as KL(shares ‖ uniform) / ln(classes) spans this."""
 
 
 @dataclass(frozen=True)
@@ -28,15 +19,17 @@ class Calibration:
 
     Attributes
     ----------
-    between
-        The variance between wells of a class in the whitened pattern block.
     lapse
         The lapse rate: the chance that a single row is confidently wrong for no visible reason.
     """
 
     variances: Mapping[str, Variances]
-    between: float
     lapse: float = 0.0
+
+    @property
+    def between(self) -> dict[str, float]:
+        """Each block's variance between the wells of a class."""
+        return {name: block.between for name, block in self.variances.items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +40,6 @@ class Fit:
     ----------
     logits
         Wells × classes, from leave-one-out scores.
-    novel
-        Each well's chance of being unlike every class.
     classes
         Wells × classes: the labels and soft calls that trained it.
     sample_weight
@@ -60,17 +51,22 @@ class Fit:
     summaries: Mapping[str, Summary]
     scores: Mapping[str, Scores]
     rules: Mapping[str, Rule]
-    novelty: Novelty
     logits: Floats
-    novel: Floats
     classes: Floats
     sample_weight: Floats
 
 
 def fit_plate(
-    summaries: Mapping[str, Summary], labels: Ints, aside: Flags, calibration: Calibration
+    summaries: Mapping[str, Summary],
+    labels: Ints,
+    aside: Flags,
+    atypical: Floats,
+    calibration: Calibration,
 ) -> Fit | None:
-    """Fit on the blocks that have rows, the pattern's first. None without two classes to learn."""
+    """Fit on the blocks that have rows, the pattern's first. None without two classes to learn.
+
+    A well trains the less, the more likely it is `atypical`, and not at all from one half on.
+    """
     pattern, first = next(iter(summaries.items()))
     variances, seen = calibration.variances, first.counts > 0
     known, free = seen & ~aside & (labels >= 0), seen & ~aside & (labels < 0)
@@ -79,13 +75,8 @@ def fit_plate(
         return None
     given = one_hot(labels, trained[-1] + 1)[:, trained] * known[:, None]
 
-    mass = given * variances[pattern].precision(first.counts)[:, None]
-    novelty = Novelty.fit(first, mass, calibration.between)
-    strangeness = novelty.log_odds(first.means, first.counts, first.squares)
-    novelty = novelty.on_plate(strangeness, seen & (labels < 0))
-    novel = novelty.chance(strangeness) * (seen & (labels < 0))
-    trust = np.where(free, np.maximum(1 - 2 * novel, 0), 0.0)
-    sample_weight = np.where(known, 1.0, CALL_WEIGHT * trust)
+    trust = np.where(free, np.maximum(1 - 2 * atypical, 0), 0.0)
+    sample_weight = np.where(known, 1.0, Calls.call_weight * trust)
     scorers = {
         name: Scorer(summary, sample_weight * variances[name].precision(summary.counts))
         for name, summary in summaries.items()
@@ -102,13 +93,16 @@ def fit_plate(
         ]
 
     # Self-training uses a preset temperature. One fitted to its own calls would be overconfident.
-    sharpness = (SHARPNESS * np.sqrt(first.counts / (0.3 * first.counts + 3)))[:, None]
+    sharpness = (
+        Calls.sharpness
+        * np.sqrt(first.counts / (Calls.sharpness_between * first.counts + Calls.sharpness_within))
+    )[:, None]
     uneven, prior = _shares(
         sharpness[free] * scorers[pattern](given, 0).left_out[free], trust[free]
     )
-    classes, ridge_share = given, (1 - uneven) * RIDGE_SHARE
+    classes, ridge_share = given, (1 - uneven) * Calls.ridge_share
     scores = {name: scorer(classes, ridge_share) for name, scorer in scorers.items()}
-    for _ in range(ROUNDS - 1 if free.any() else 0):
+    for _ in range(Calls.rounds - 1 if free.any() else 0):
         calls = sharpness * scores[pattern].left_out
         if len(summaries) > 1:
             # For each pair of classes, a block that separates it better outweighs the pattern.
@@ -124,9 +118,7 @@ def fit_plate(
         summaries,
         scores,
         rules,
-        novelty,
         final,
-        novel,
         classes,
         sample_weight,
     )
@@ -140,9 +132,14 @@ def _shares(logits: Floats, weight: Floats) -> tuple[float, Floats]:
     from uniform is mostly estimation error, and is ignored.
     """
     classes = logits.shape[1]
-    shares = estimate_shares(softmax(logits), np.full(classes, 0.3), rounds=8, sample_weight=weight)
+    shares = estimate_shares(
+        softmax(logits),
+        np.full(classes, Calls.share_count),
+        rounds=Shared.share_rounds,
+        sample_weight=weight,
+    )
     # The KL divergence from uniform, less the upward bias that it has in a small sample.
     divergence = np.log(classes) + shares @ np.log(shares) - classes / 2 / (weight.sum() + 1)
-    uneven = float(np.interp(divergence / np.log(classes), UNEVEN, (0, 1)))
-    # Prior odds are capped at 50 to 1, so that the images can still show a well of a rare class.
-    return uneven, uneven * np.log(np.maximum(shares / shares.max(), 0.02))
+    uneven = float(np.interp(divergence / np.log(classes), Calls.uneven, (0, 1)))
+    # Prior odds are capped, so that the images can still show a well of a rare class.
+    return uneven, uneven * np.log(np.maximum(shares / shares.max(), Calls.least_share))

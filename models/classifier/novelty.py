@@ -1,93 +1,186 @@
-"""Whether a well is unlike every class. Only labelled wells say what a class is like."""
+"""Each well's chance of being of no named class, from all the blocks that it has."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
+from ..constants import Groups, Shared
 from ..stats import estimate_share
-from ..stats.arrays import Flags, Floats
+from ..stats.arrays import Flags, Floats, Ints, one_hot
+from .mixture import Means, Mixture, size_factor
 from .odds import soften
 from .store import Summary
-
-FAR = np.array([0.35, 0.7, 1.4])
-"""Equally likely amounts by which a novel well's squared distance exceeds a class member's."""
-PRIOR_SHARE, PRIOR_WELLS = 0.01, 20
-"""The prior share of novel wells, and the prior's strength as a pseudo-count of wells."""
-LEAST_SD, LEAST_ROW_SD = 0.06, 0.14
-"""Floors on the between-well and within-well standard deviation of a member's squared distance."""
-_TAILS = 10.0  # The degrees of freedom of Student's t for a member's squared distance.
-# A row's noise enters a squared distance both linearly and squared, so it falls faster than 1/n.
-_FALL = 1.5
 
 
 @dataclass(frozen=True, eq=False)
 class Novelty:
-    """Detects outlying wells by their squared distance from each class, less sampling variance.
-
-    Rows have unit length, so distances mean the same on every plate, whichever classes are known.
+    """Arrays have an entry for each well.
 
     Attributes
     ----------
-    centres, lengths, noise
-        Each class's mean over its labelled wells, its squared length, and its within-well variance.
-    usual
-        The expected squared distance of a member from each class's centre.
-    between_variance, within_variance
-        That distance has the variance between_variance + within_variance / rows^1.5.
-    share
-        The share of novel wells.
+    chance
+        The chance of being of no named class. It is 0 for a well that is labelled or unseen.
+    atypical
+        The chance of being of no named class, or else an unusual form of one.
+    cluster
+        Wells that look alike share this number. It is -1 for a well that is like no other.
+    sureness
+        The chance that the well belongs with the others of its `cluster`.
+    pending
+        For each further block, the chance that it would set a well apart from its `cluster`, as
+        it has set others apart. It is 0 for the wells that have the block.
+    distance, breadth, between, noise, dimensions
+        The usual squared distances between neighbouring classes and between forms of one, the
+        variances between and within wells, and their effective dimensions, in the pattern block.
     """
 
-    centres: Floats
-    lengths: Floats
-    noise: Floats
-    usual: Floats
-    between_variance: Floats
-    within_variance: float
-    share: float = PRIOR_SHARE
+    chance: Floats
+    atypical: Floats
+    cluster: Ints
+    sureness: Floats
+    pending: Mapping[str, Floats]
+    distance: float = Groups.distance
+    breadth: float = 0.0
+    between: float = 0.0
+    noise: float = 1.0
+    dimensions: float = Groups.dimensions
 
     @classmethod
-    def fit(cls, summary: Summary, mass: Floats, between: float) -> Self:
-        """Fit to labelled wells' weights (`mass`, wells × classes) and between-well variance."""
-        shares = mass / np.maximum(mass.sum(axis=0), 1e-12)
-        members, rows = (mass > 0).T, np.maximum(summary.counts, 1)
-        noise = (members @ summary.squares + 4 * summary.noise) / (members @ (rows - 1) + 4)
-        centres, blur = shares.T @ summary.means, (1 / rows) @ shares**2
-        lengths = (centres**2).sum(axis=1) - noise * blur
-        usual = between * (1 + (shares**2).sum(axis=0))
-        along = ((centres @ summary.scatter) * centres).sum(axis=1).mean()
-        within_variance = max(4 * along, LEAST_ROW_SD**2)
-        between_variance = LEAST_SD**2 + (0.7 * usual) ** 2 + within_variance * blur**_FALL
-        return cls(centres, lengths, noise, usual, between_variance, within_variance)
+    def unknown(cls, wells: int) -> "Novelty":
+        """That of a plate which has shown no cells yet."""
+        return cls(np.zeros(wells), np.zeros(wells), np.full(wells, -1), np.zeros(wells), {})
 
-    def log_odds(self, means: Floats, counts: NDArray, squares: Floats) -> Floats:
-        """Each well's log Bayes factor for being novel, against the class that fits it best."""
-        rows = np.maximum(counts, 1)[:, None]
-        noise = (squares[:, None] + 2 * self.noise) / (rows + 1)
-        distance = (means**2).sum(axis=1)[:, None] - 2 * means @ self.centres.T + self.lengths
-        excess = np.clip(distance - noise / rows - self.usual, 0, FAR[-1])
-        variance = self.between_variance + self.within_variance / rows**_FALL
-        far = FAR[:, None, None]
-        wide = variance + (0.25 * far) ** 2
-        novel = (np.exp(-((excess - far) ** 2) / wide / 2) / np.sqrt(wide)).mean(axis=0)
-        member = (1 + excess**2 / variance / _TAILS) ** (-(_TAILS + 1) / 2) / np.sqrt(variance)
-        return np.log((novel / member).min(axis=1)) * (counts > 0)
+    def of_first(self, count: int) -> "Novelty":
+        """The same for the first so many wells."""
+        return replace(
+            self,
+            chance=self.chance[:count],
+            atypical=self.atypical[:count],
+            cluster=self.cluster[:count],
+            sureness=self.sureness[:count],
+            pending={name: doubt[:count] for name, doubt in self.pending.items()},
+        )
 
     def information(self, rows: NDArray) -> Floats:
         """The information, as `odds` defines it, in so many rows about whether a well is novel."""
-        looks, gap = rows**_FALL, FAR[:2].mean()
-        return 2 * soften(
-            gap**2 * looks / (self.between_variance.mean() * looks + self.within_variance) / 2
-        )
+        ratio = self.distance * rows / ((self.between + self.breadth) * rows + self.noise)
+        return 2 * soften(np.log1p(ratio) ** 2 / (2 / self.dimensions) / 2)
 
-    def chance(self, log_odds: Floats) -> Floats:
-        """The probability of being novel."""
-        return expit(log_odds + logit(self.share))
+    def irreducible(self, rows: NDArray) -> Floats:
+        """The part of each well's `chance` that more rows than these would not remove.
 
-    def on_plate(self, log_odds: Floats, unknown: Flags) -> Self:
-        """With the share of novel wells learned from the `unknown` ones."""
-        share = estimate_share(log_odds[unknown], PRIOR_SHARE, PRIOR_WELLS, rounds=5, start=0.1)
-        return replace(self, share=share)
+        A group may lie where a weaker form of a class would, or a close new class. Only the share
+        of that distance which is sampling noise can be imaged away.
+        """
+        lasting = (self.between + self.breadth) * rows
+        return self.chance * lasting / (lasting + self.noise)
+
+    def correlation(self, rows: NDArray) -> Floats:
+        """The share of a well's scatter that more rows would not remove."""
+        return self.between * rows / (self.between * rows + self.noise)
+
+
+def find_novelty(
+    summaries: Mapping[str, Summary],
+    between: Mapping[str, float],
+    labels: Ints,
+    usable: Flags,
+    *,
+    lacks_a_class: bool = False,
+) -> Novelty:
+    """Fit the mixture to the pattern block, and then to each further block together with it.
+
+    Parameters
+    ----------
+    summaries
+        The blocks that have rows, the pattern's first.
+    usable
+        The wells that take part.
+    lacks_a_class
+        A class is known to be on the plate, but no labelled well shows it.
+    """
+    (pattern, first), *further = summaries.items()
+    odds = Groups.odds * (Groups.dead_class_odds if lacks_a_class else 1)
+    means, seen = Means.of(first, between[pattern]), usable & (first.counts > 0)
+    if not seen.any():
+        return Novelty.unknown(len(labels))
+    free = seen & (labels < 0)
+    mixture, grouped, alone, cluster, sureness = _fit(means, labels, seen, odds)
+    chance, pending = 1 - (1 - grouped) * (1 - alone), {}
+    for name, summary in further:
+        has = seen & (summary.counts > 0)
+        if (has & free).sum() < 2 or not np.isin(labels[seen & ~free], labels[has]).all():
+            continue
+        both = means.beside(Means.of(summary, between[name]))
+        _, in_group, by_itself, finer, _ = _fit(both, labels, has, odds)
+        chance = np.maximum(chance, 1 - (1 - in_group) * (1 - by_itself))
+        pending[name], cluster = _subdivided(cluster, finer, has & free, grouped, in_group)
+    for doubt in pending.values():
+        chance = 1 - (1 - chance) * (1 - doubt)
+    atypical = np.zeros(len(labels))
+    atypical[seen] = mixture.memberships @ mixture.narrowed().unnamed()
+    return Novelty(
+        chance * free,
+        np.maximum(chance, atypical) * free,
+        cluster,
+        sureness,
+        {name: doubt * free for name, doubt in pending.items()},
+        mixture.class_distance,
+        mixture.breadth,
+        means.between,
+        first.noise,
+        means.dimensions,
+    )
+
+
+def _fit(
+    means: Means, labels: Ints, wells: Flags, odds: float
+) -> tuple[Mixture, Floats, Floats, Ints, Floats]:
+    """The mixture of these wells, and for all the wells what it says of them.
+
+    That is the chance of being in a group that is a class of its own, the chance of being the only
+    well of such a class, the cluster, and the chance of belonging to it.
+    """
+    given = one_hot(labels[wells], labels.max(initial=-1) + 1)
+    mixture = Mixture.fit(means[wells], given[:, given.any(axis=0)], odds)
+    grouped, alone, sureness = np.zeros((3, len(labels)))
+    cluster, factors, free = np.full(len(labels), -1), mixture.alone(), labels[wells] < 0
+    # How common such lone patterns are is learned from the plate.
+    prior = float(Groups.odds * size_factor(1))
+    share = estimate_share(
+        factors[free], prior, Groups.alone_wells, rounds=Shared.rare_share_rounds, start=prior
+    )
+    alone[wells] = expit(factors + logit(share)) * free
+    if len(mixture.sizes):
+        members = mixture.memberships
+        grouped[wells], sureness[wells] = members @ mixture.unnamed(), members.max(axis=1)
+        cluster[wells] = np.where(alone[wells] > 0.5, -1, members.argmax(axis=1))
+    return mixture, grouped, alone, cluster, sureness * (1 - alone)
+
+
+def _subdivided(
+    cluster: Ints, finer: Ints, has: Flags, grouped: Floats, in_group: Floats
+) -> tuple[Floats, Ints]:
+    """What a further block adds to the pattern's clusters: `Novelty.pending`, and new clusters.
+
+    The wells that have the block stay in their cluster if they are of its largest part there, or
+    of a named class. The others move to new clusters.
+    """
+    pending, result = np.zeros(len(cluster)), cluster.copy()
+    for number in np.unique(cluster[has & (cluster >= 0)]):
+        here = cluster == number
+        tested = here & has & (finer >= 0)
+        if not tested.any():
+            continue
+        if grouped[here].mean() > 0.5:
+            apart = 1.0 * (finer != np.bincount(finer[tested]).argmax())
+        else:
+            apart = np.maximum(in_group - grouped, 0)
+        # One well more is counted, as of the cluster itself, so that one or two prove little.
+        pending[here & ~has] = apart[tested].sum() / (tested.sum() + 1)
+        moved = tested & (apart > 0.5)
+        result[moved] = cluster.max() + 1 + finer[moved]
+    return pending, result

@@ -12,24 +12,13 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ..constants import Calls, Checks
 from ..stats.arrays import Floats, pair_distances, pair_mean, softmax
 from .scores import Scores
 from .store import Summary
 
-UNDERSTATEMENT = 2.2
-"""A factor on the residual variance, which is smaller about calls than about the true classes."""
-TAIL = 5.0
-"""The log-odds from which evidence counts less and less, as cells are not normally distributed."""
-CORRELATION = 0.75
-"""The correlation assumed between the noise of two blocks, since they describe the same cells."""
-VARIANT = 0.5
-"""The chance that a novel well is a variant of the class that it is called, such as a low dose."""
-LOOKALIKE = 0.5
-"""The chance that a well of a class not yet seen passes for one of another."""
-_MOST_RIVALS = 20
-
-Rivals = NDArray[np.intp]
-"""The classes against which each is weighed: a row for each well, or one for all."""
+Pairs = tuple[NDArray[np.intp], NDArray[np.intp]]
+"""The first and the second class of the pairs that are weighed, with a row for each well."""
 
 
 @dataclass(frozen=True)
@@ -42,12 +31,15 @@ class Variances:
         ρ: the between-well variance within a class, over the within-well variance.
     floor
         The least temperature (score difference per unit of log-odds), over the mean separation.
+    between
+        The variance between the wells of a class, summed over the whitened features.
     within_factor, between_factor
         By how much the checks have raised the within-well variance and the between-well variance.
     """
 
-    variance_ratio: float = 0.2
-    floor: float = 0.02
+    variance_ratio: float = Checks.first_ratio
+    floor: float = Checks.first_floor
+    between: float = 0.0
     within_factor: float = 1.0
     between_factor: float = 1.0
 
@@ -78,10 +70,14 @@ class Rule:
         total, wells = mass.sum(axis=0) + 1e-9, classes[summary.counts > 0].sum(axis=0)
         centres = mass.T @ f / total[:, None]
         residual = (f.T * mass.sum(axis=1)) @ f - (centres.T * total) @ centres
-        # Few wells may agree by chance, so shrink to the rows' variance by a pseudo-count of 4.
+        # Few wells may agree by chance, so shrink to the rows' variance by a pseudo-count.
         of_rows = pair_distances(scores.weights.T @ summary.scatter @ scores.weights)
         freedom = np.maximum(wells - 1, 0)
-        variance = np.maximum((pair_distances(residual) + 4 * of_rows) / (freedom.sum() + 4), 1e-12)
+        variance = np.maximum(
+            (pair_distances(residual) + Calls.residual_wells * of_rows)
+            / (freedom.sum() + Calls.residual_wells),
+            1e-12,
+        )
         apparent = np.maximum(pair_distances(centres), 0)
 
         # Self-training can cut one cluster into two classes. Their wells then vary less than their
@@ -93,11 +89,11 @@ class Rule:
         # Its standard error is subtracted too, so that a block of pure noise gets little weight.
         error = np.sqrt(variance * (1 / total[:, None] + 1 / total))
         separation = np.sqrt(np.maximum(apparent**2 - cut, 0)) - error
-        # At least 5% of the apparent separation is kept, so that the classes can still be ranked.
-        separation = np.maximum(separation, 0.05 * apparent)
-        within_variance = UNDERSTATEMENT * variance
+        # Some of the apparent separation is kept, so that the classes can still be ranked.
+        separation = np.maximum(separation, Calls.least_separation * apparent)
+        within_variance = Calls.understatement * variance
         between_variance = (
-            within_variance * block.variance_ratio
+            Calls.between_understatement * variance * block.variance_ratio
             + block.floor * separation * pair_mean(separation)
         )
         rule = cls(scores.weights, scores.bias, separation, between_variance, within_variance)
@@ -126,22 +122,22 @@ class Rule:
             / (self.between_variance[at] * rows + self.within_variance[at])
         )
 
-    def evidence(self, scores: Floats, counts: NDArray, rivals: Rivals) -> tuple[Floats, Floats]:
-        """Wells × classes × rivals: the log-odds, and the information behind them."""
-        rows = counts[:, None, None]
+    def evidence(self, scores: Floats, counts: NDArray, pairs: Pairs) -> tuple[Floats, Floats]:
+        """Wells × pairs: the log-odds, and the information behind them."""
+        rows, at = counts[:, None], pairs[0] * len(self.bias) + pairs[1]
         separation, between_variance, within_variance = (
-            part[rivals].swapaxes(1, 2)
-            for part in (self.separation, self.between_variance, self.within_variance)
+            part.take(at) for part in (self.separation, self.between_variance, self.within_variance)
         )
         slope = separation * rows / (between_variance * rows + within_variance)
-        odds, information = _leads(scores, rivals) * slope, separation * slope
+        odds, information = _leads(scores, pairs) * slope, separation * slope
         # A well in the gap between two classes is atypical of both, so its log-odds are shrunk.
         gap = np.maximum(information / 2 - np.abs(odds), 0) ** 2 / (information + 1e-12)
-        return odds / (1 + gap / 8), information
+        return odds / (1 + gap / Calls.gap), information
 
 
-def _leads(scores: Floats, rivals: Rivals) -> Floats:
-    return scores[:, :, None] - np.take_along_axis(scores, rivals, axis=1)[:, None]
+def _leads(scores: Floats, pairs: Pairs) -> Floats:
+    starts = np.arange(0, scores.size, scores.shape[1])[:, None]
+    return scores.take(starts + pairs[0]) - scores.take(starts + pairs[1])
 
 
 def _blend(informations: Sequence[Floats]) -> tuple[list[Floats], Floats]:
@@ -151,15 +147,17 @@ def _blend(informations: Sequence[Floats]) -> tuple[list[Floats], Floats]:
     each = np.array(np.broadcast_arrays(*informations))
     weights = each / np.maximum(each.max(axis=0), 1e-12)
     mean, deviations = (weights * each).sum(axis=0), weights * np.sqrt(each)
-    variance = CORRELATION * deviations.sum(axis=0) ** 2
-    variance += (1 - CORRELATION) * (deviations**2).sum(axis=0)
+    variance = Calls.block_correlation * deviations.sum(axis=0) ** 2
+    variance += (1 - Calls.block_correlation) * (deviations**2).sum(axis=0)
     factor = mean / np.maximum(variance, 1e-12)
     return list(weights * factor), mean * factor
 
 
 def soften(log_odds: Floats) -> Floats:
-    """Heavy tails: beyond `TAIL`, log-odds grow only with their logarithm."""
-    return TAIL * np.arcsinh(log_odds / TAIL)
+    """Heavy tails: beyond `Calls.tail`, log-odds grow only with their logarithm."""
+    # This is tail × arcsinh(log_odds / tail), which NumPy's own function is slow to give.
+    size = np.abs(log_odds / Calls.tail)
+    return np.copysign(Calls.tail * np.log(size + np.sqrt(1 + size * size)), log_odds)
 
 
 def joint_information(informations: Sequence[Floats]) -> Floats:
@@ -181,34 +179,35 @@ def class_logits(
     first
         Logits that stand in for the first block's own.
     """
-    classes = np.arange(blocks[0][1].shape[1])
-    rivals = classes[None]
-    if len(classes) > _MOST_RIVALS:
-        # Only the likely classes matter as opponents, and all pairs would not fit in memory.
-        overall = np.sum([scores * (counts > 0)[:, None] for _, scores, counts in blocks], axis=0)
-        rivals = np.argpartition(overall, -_MOST_RIVALS, axis=1)[:, -_MOST_RIVALS:]
-    evidence = [rule.evidence(scores, counts, rivals) for rule, scores, counts in blocks]
+    overall = np.sum([scores * (counts > 0)[:, None] for _, scores, counts in blocks], axis=0)
+    order = np.argsort(-overall, axis=1)
+    # The likely classes are weighed each against each, and the others against the likeliest alone.
+    likely = min(overall.shape[1], Calls.rivals)
+    one, other = np.triu_indices(likely, 1)
+    rest = np.arange(likely, overall.shape[1])
+    pairs = order[:, np.concatenate([one, rest])], order[:, np.concatenate([other, 0 * rest])]
+    evidence = [rule.evidence(scores, counts, pairs) for rule, scores, counts in blocks]
     if first is not None:
-        evidence[0] = _leads(first, rivals), evidence[0][1] + 0.5
+        evidence[0] = _leads(first, pairs), evidence[0][1] + 0.5
     factors, information = _blend([information for _, information in evidence])
     log_odds = soften(np.sum([f * one[0] for f, one in zip(factors, evidence, strict=True)], 0))
     if prior is not None and prior.any():
         # The prior is shrunk where a pair's information is low, as its shares are then uncertain.
-        log_odds += (prior[:, None] - prior[rivals][:, None]) * information / (information + 2)
-    is_no_rival = (classes[:, None] != rivals[:, None]).all(axis=2)
-    return -np.log(np.exp(-log_odds).sum(axis=2) + is_no_rival)
+        log_odds += (prior[pairs[0]] - prior[pairs[1]]) * information / (information + 2)
+    odds, places = np.exp(log_odds[:, : len(one)]), np.eye(likely)
+    ranked = -np.log(1 + (1 / odds) @ places[one] + odds @ places[other])
+    ranked = np.hstack([ranked, ranked[:, :1] + log_odds[:, len(one) :]])
+    logits = np.empty_like(ranked)
+    np.put_along_axis(logits, order, ranked, axis=1)
+    return logits
 
 
-def with_doubt(
-    logits: Floats, trained: NDArray, classes: int, novel: Floats, lapse: Floats
-) -> Floats:
+def with_doubt(logits: Floats, trained: NDArray, classes: int, doubt: Floats | float) -> Floats:
     """Probabilities of all classes, from the logits of the `trained` ones, which have labels.
 
-    The softmax is mixed with a uniform distribution, by the chance that the well is novel, that
-    all its rows are lapses, or that it is of a class without labels and resembles another.
+    `doubt` is the chance that a row's logits mean nothing. That much is spread evenly.
     """
-    unseen = LOOKALIKE * (1 - len(trained) / classes)
-    doubt = 1 - ((1 - (1 - VARIANT) * novel) * (1 - lapse) * (1 - unseen))[:, None]
+    doubt = np.broadcast_to(doubt, len(logits))[:, None]
     proba = np.repeat(doubt / classes, classes, axis=1)
     proba[:, trained] += (1 - doubt) * softmax(logits)
     return proba

@@ -5,19 +5,20 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from scipy.special import expit
 
 from ..blocks import Block
+from ..constants import Checks, Controls, Queries, Shared
 from ..stats.arrays import Flags, Floats, Ints, one_hot, pair_mean, softmax
 from ..stats.ridge import Ridge
 from .belief import Belief
 from .calibration import calibrate
+from .coherence import incoherence
 from .fitting import Calibration, Fit, fit_plate
+from .novelty import Novelty, find_novelty
 from .odds import with_doubt
 from .saved import SavedBlock, SavedModel
 from .store import Store, Summary
-
-_EXAMPLE_WELLS, _EXAMPLE_ROWS = 6, 24
-"""How many wells of a class, and rows of a well, a saved model hands on to the next plate."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class PlateModel:
         self._labels = np.concatenate([np.full(len(wells), -1), examples])
         self._is_example = self._labels >= 0
         self._controls = np.zeros(len(self._labels), bool)
-        self._aside = np.zeros(len(self._labels), bool)
+        self._aside, self._untidy = np.zeros((2, len(self._labels)), bool)
         self._stores = {name: Store(name, len(self._labels)) for name in blocks}
         self._pattern = self._stores[blocks[0]]
         self._checks: tuple[object, _Checks] | None = None
@@ -67,11 +68,11 @@ class PlateModel:
         for block in start.blocks if start else ():
             if block.name in self._stores:
                 examples = block.examples, len(wells) + block.example_wells
-                self._stores[block.name].inherit(block.columns, *examples)
+                self._stores[block.name].inherit(block.columns, *examples, block.copies)
 
     def add(self, well: str, field: int, block: Block) -> None:
         """Learn from one field's block. An empty block still counts as a field taken."""
-        self._stores[block.name].add(self._index[well], block.columns, block.values)
+        self._stores[block.name].add(self._index[well], block.columns, block.values, block.copies)
         self._belief = None
 
     def refit(self) -> None:
@@ -94,10 +95,14 @@ class PlateModel:
         self._controls[self._index[well]] = control and name is not None
         self._belief = None
 
-    def set_aside(self, well: str, aside: bool) -> None:
-        """A well set aside is still scored, but trains nothing and is outside the risk."""
-        if self._aside[self._index[well]] != aside:
-            self._aside[self._index[well]] = aside
+    def set_aside(self, well: str, aside: bool, *, untidy: bool = False) -> None:
+        """A well set aside is still scored, but trains nothing and is outside the risk.
+
+        One that is only `untidy` may still turn out to belong to a group of novel wells.
+        """
+        at = self._index[well]
+        if (self._aside[at], self._untidy[at]) != (aside, untidy):
+            self._aside[at], self._untidy[at] = aside, untidy
             self._belief = None
 
     def belief(self) -> Belief:
@@ -115,15 +120,15 @@ class PlateModel:
         for name, rule in fit.rules.items():
             store = self._stores[name]
             values, wells = store.rows()
-            kept = [np.flatnonzero(wells == well)[:_EXAMPLE_ROWS] for well in examples]
+            kept = [np.flatnonzero(wells == well)[: Checks.example_rows] for well in examples]
             numbers = np.repeat(np.arange(len(kept)), [len(rows) for rows in kept])
             whitening, rows = store.settled().whitening, values[np.concatenate(kept)]
-            blocks.append(SavedBlock(name, store.columns, whitening, rule, rows, numbers))
+            copies = store.copies()
+            blocks.append(SavedBlock(name, store.columns, whitening, rule, rows, numbers, copies))
         return SavedModel(
             classes,
             dict(description),
             tuple(blocks),
-            fit.novelty,
             fit.calibration.lapse,
             fit.trained,
             fit.trained[fit.classes[examples].argmax(axis=1)],
@@ -132,10 +137,14 @@ class PlateModel:
     def _examples(self, fit: Fit) -> Ints:
         """For each class, its labelled wells and then the surely called ones with most rows."""
         labelled = self._labels >= 0
-        sure = (fit.sample_weight > 0) & (labelled | (softmax(fit.logits).max(axis=1) > 0.9))
+        sure = (fit.sample_weight > 0) & (
+            labelled | (softmax(fit.logits).max(axis=1) > Shared.called)
+        )
         order = np.lexsort((-self._pattern.counts, ~labelled, self._is_example))
         calls = np.where(sure, fit.classes.argmax(axis=1), -1)[order]
-        return np.concatenate([order[calls == k][:_EXAMPLE_WELLS] for k in range(len(fit.trained))])
+        return np.concatenate(
+            [order[calls == k][: Checks.example_wells] for k in range(len(fit.trained))]
+        )
 
     def _check(self) -> _Checks:
         """The calibration on the rows up to the last refit, with the labels as they are now."""
@@ -166,37 +175,52 @@ class PlateModel:
         if not rows.any():
             return "untested"
         tested, groups = np.unique(wells[rows], return_inverse=True)
-        proba, novel = self._start.call_wells(
-            {self._pattern.name: (values[rows], groups)}, len(tested)
-        )
+        blocks = {self._pattern.name: (values[rows], groups)}
+        proba = self._start.call_wells(blocks, len(tested))
+        novel = self._start.novelty_of_wells(blocks, len(tested))
         failures = (proba.argmax(axis=1) != self._labels[tested]) | (novel > 0.5)
-        # Allow the errors that it predicts, one standard deviation and 15% more, up to half of all.
+        # Allow the errors that it predicts, one standard deviation and some more, up to a half.
         expected = np.where(novel > 0.5, 0, 1 - proba.max(axis=1)).sum()
-        allowed = min(expected + np.sqrt(expected) + 0.15 * len(tested), 0.5 * len(tested))
+        allowed = min(
+            expected + np.sqrt(expected) + Checks.start_slack * len(tested), 0.5 * len(tested)
+        )
         return "failed" if failures.sum() > allowed else "passed"
+
+    def _novelty(self, summaries: Mapping[str, Summary], checks: _Checks) -> Novelty:
+        """An untidy well takes part, since it may rather be of a class that has no name."""
+        usable = ~self._left_out(checks.start) | (self._untidy & (self._labels < 0))
+        shown = usable & (self._pattern.counts > 0)
+        imaged = self._controls & (self._pattern.fields > 0)
+        lacking = not np.isin(self._labels[imaged], self._labels[shown]).all()
+        between = checks.calibration.between
+        return find_novelty(summaries, between, self._labels, usable, lacks_a_class=lacking)
 
     def _believe(self) -> Belief:
         size, classes = len(self.wells), len(self._classes)
         labels, controls, aside = self._labels[:size], self._controls[:size], self._aside[:size]
         counts, fields = self._pattern.counts[:size], self._pattern.fields[:size]
-        hidden, novel = np.full((size, classes), 1 / max(classes, 1)), np.zeros(size, bool)
+        hidden, novelty = np.full((size, classes), 1 / max(classes, 1)), Novelty.unknown(size)
         summaries = {name: store.summary() for name, store in self._stores.items() if store.total}
         checks = fit = None
         if self._pattern.total:
             checks = self._check()
-            fit = fit_plate(
-                summaries, self._labels, self._left_out(checks.start), checks.calibration
-            )
+            novelty, left_out = self._novelty(summaries, checks), self._left_out(checks.start)
+            fit = fit_plate(summaries, self._labels, left_out, novelty.atypical, checks.calibration)
+            novelty = novelty.of_first(size)
         if fit is not None:
             lapse = np.power(fit.calibration.lapse, self._pattern.counts)
-            hidden = with_doubt(fit.logits, fit.trained, classes, fit.novel, lapse)[:size]
-            novel = fit.novel[:size] > 0.5
+            hidden = with_doubt(fit.logits, fit.trained, classes, lapse)[:size]
+        incoherent = incoherence(summaries.values(), self._labels, self._controls & ~self._aside)
+        # Either the plate map is false, or it is right and the classes are merely alike.
+        doubt = expit(incoherent - np.log(Controls.conclusive))
+        hidden = (1 - doubt) * hidden + doubt / max(classes, 1)
         proba = np.where(labels[:, None] >= 0, one_hot(labels, classes), hidden)
 
-        for_future = bool(controls.all())
+        for_future, novel = bool(controls.all()), novelty.chance > 0.5
         barren = (fields > 0) & (counts == 0)
         in_risk = (for_future | ~controls) & ~aside & ~novel & ~barren
-        error = 1 - (hidden if for_future else proba)[in_risk].max(axis=1, initial=0)
+        confidence = (hidden if for_future else proba).max(axis=1, initial=0) * (1 - novelty.chance)
+        error = 1 - confidence[in_risk]
         if for_future and size:
             error = max(error, (hidden.argmax(axis=1) != labels)[in_risk], key=np.sum)
         ridge = self._ridge(summaries.get(self._pattern.name), fit, proba, novel)
@@ -211,7 +235,8 @@ class PlateModel:
             block_fields={name: one.fields[:size].copy() for name, one in self._stores.items()},
             counts={name: store.counts[:size].copy() for name, store in self._stores.items()},
             aside=aside.copy(),
-            novel=novel,
+            novelty=novelty,
+            incoherence=incoherent,
             in_risk=in_risk,
             expected_error=float(error.mean())
             if classes > 1 and len(error)
@@ -231,7 +256,11 @@ class PlateModel:
         company = (
             np.bincount(self._labels[(self._labels >= 0) & (fit.sample_weight > 0)])[labels] > 1
         )
-        odd = company & (hidden[wells, labels] < 0.05) & (hidden[wells].max(axis=1) > 0.7)
+        odd = (
+            company
+            & (hidden[wells, labels] < Checks.suspect_own)
+            & (hidden[wells].max(axis=1) > Checks.suspect_other)
+        )
         return {self.wells[well]: self._classes[hidden[well].argmax()] for well in wells[odd]}
 
     def _ridge(
@@ -242,8 +271,8 @@ class PlateModel:
         rows, labelled = self._pattern.counts[:size], self._labels[:size] >= 0
         x = x / max(np.sqrt((x**2).sum() / max(np.count_nonzero(rows), 1)), 1e-9)
         trains = (rows > 0) & ~self._aside[:size] & ~novel & (labelled | (fit is not None))
-        label_noise = 0.1 + 0.6 / np.maximum(rows, 1)
-        sharpness = np.full(size, 5.0)
+        label_noise = Queries.label_between + Queries.label_within / np.maximum(rows, 1)
+        sharpness = np.full(size, Queries.sharpness)
         if fit is not None:
             # The true class leads by 1 in the ridge's targets, and on average by half the
             # information in log-odds. That ratio converts one into the other.
@@ -257,7 +286,7 @@ class PlateModel:
         return Ridge(
             x,
             (proba - 1 / max(classes, 1)) * trains[:, None],
-            np.where(trains, label_noise + 0.5 * ~labelled, np.inf),
+            np.where(trains, label_noise + Queries.call_noise * ~labelled, np.inf),
             label_noise,
             sharpness,
         )

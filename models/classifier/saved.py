@@ -15,14 +15,16 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..errors import InputError
 from ..files import write_file
-from ..stats.arrays import Flags, Floats, Ints
+from ..stats.arrays import Flags, Floats, Ints, one_hot
 from ..stats.whitening import Whitening
-from .novelty import Novelty
+from .calibration import first_guess
+from .cells_fit import unseen_doubt
+from .novelty import find_novelty
 from .odds import Rule, class_logits, with_doubt
 from .store import summarise
 
-FORMAT = 1
-"""The version of the file's layout."""
+FORMAT = 2
+"""The version of the file's layout. Format 1 has no copies, and arrays that are no longer read."""
 
 _MOST_BYTES = 2**30
 _ATTRIBUTES = {
@@ -34,13 +36,20 @@ _ATTRIBUTES = {
 _KEYS = {attribute: key for key, attribute in _ATTRIBUTES.items()}
 
 
+Blocks = Mapping[str, tuple[NDArray, Ints]]
+"""For each block, its rows and the number of each row's well."""
+
+
 def _none() -> Ints:
     return np.zeros(0, np.int64)
 
 
 @dataclass(frozen=True, eq=False)
 class SavedBlock:
-    """One block's rule, and raw rows of example wells with which to start another plate."""
+    """One block's rule, and raw rows of example wells with which to start another plate.
+
+    `copies` are as `Block.copies`.
+    """
 
     name: str
     columns: tuple[str, ...]
@@ -48,6 +57,7 @@ class SavedBlock:
     rule: Rule
     examples: NDArray[np.float32]
     example_wells: Ints
+    copies: NDArray[np.float32] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +78,6 @@ class SavedModel:
     classes_: NDArray[np.str_]
     description: dict[str, Any]
     blocks: tuple[SavedBlock, ...] = ()
-    novelty: Novelty | None = None
     lapse: float = 0.0
     trained: Ints = field(default_factory=_none)
     example_classes: Ints = field(default_factory=_none)
@@ -79,8 +88,12 @@ class SavedModel:
         return tuple(column for block in self.blocks for column in block.columns)
 
     def predict_proba(self, X: ArrayLike | pd.DataFrame, groups: ArrayLike | None = None) -> Floats:
-        """A row of probabilities for each row of `X`. Rows of one group get their well's."""
-        return self._call_rows(X, groups)[0]
+        """A row of probabilities for each row of `X`. Rows of one group get their well's.
+
+        They hold if the well is of one of the model's classes. `novelty` says whether it is.
+        """
+        blocks, wells = self._by_block(X, groups)
+        return self.call_wells(blocks, wells.max(initial=-1) + 1)[wells]
 
     def predict(self, X: ArrayLike | pd.DataFrame, groups: ArrayLike | None = None) -> NDArray:
         """The most probable class of each row, or of its well."""
@@ -88,14 +101,19 @@ class SavedModel:
 
     def is_novel(self, X: ArrayLike | pd.DataFrame, groups: ArrayLike | None = None) -> Flags:
         """Whether each row, or its well, is unlike every class."""
-        return self._call_rows(X, groups)[1] > 0.5
+        return self.novelty(X, groups) > 0.5
 
-    def call_wells(
-        self, blocks: Mapping[str, tuple[NDArray, Ints]], size: int
-    ) -> tuple[Floats, Floats]:
-        """Class probabilities and the chance of being novel, from blocks' rows and their wells."""
-        classes, novel, looks = len(self.classes_), np.zeros(size), np.zeros(size)
-        evidence = []
+    def novelty(self, X: ArrayLike | pd.DataFrame, groups: ArrayLike | None = None) -> Floats:
+        """The chance that each row, or its well, is of none of the model's classes.
+
+        Wells that look alike pool their evidence, so give a whole plate at once.
+        """
+        blocks, wells = self._by_block(X, groups)
+        return self.novelty_of_wells(blocks, wells.max(initial=-1) + 1)[wells]
+
+    def call_wells(self, blocks: Blocks, size: int) -> Floats:
+        """The class probabilities of so many wells."""
+        classes, looks, evidence = len(self.classes_), np.zeros(size), []
         for block in self.blocks:
             values, wells = blocks.get(block.name, (np.zeros(0), _none()))
             if len(wells):
@@ -103,15 +121,34 @@ class SavedModel:
                 scores = summary.means @ block.rule.weights + block.rule.bias
                 evidence.append((block.rule, scores, summary.counts))
                 looks = np.where(looks > 0, looks, summary.counts)
-                if self.novelty and block is self.blocks[0]:
-                    odds = self.novelty.log_odds(summary.means, summary.counts, summary.squares)
-                    novel = self.novelty.chance(odds) * (summary.counts > 0)
         if not evidence:
-            return np.full((size, classes), 1 / max(classes, 1)), novel
-        logits = class_logits(evidence)
-        return with_doubt(logits, self.trained, classes, novel, self.lapse**looks), novel
+            return np.full((size, classes), 1 / max(classes, 1))
+        doubt = self.lapse**looks
+        if self._is_of_cells:
+            doubt = unseen_doubt(len(self.trained), classes)
+        return with_doubt(class_logits(evidence), self.trained, classes, doubt)
 
-    def _call_rows(self, X: Any, groups: ArrayLike | None) -> tuple[Floats, Floats]:
+    def novelty_of_wells(self, blocks: Blocks, size: int) -> Floats:
+        """Each well's chance of being of no class, with the examples as the classes' controls."""
+        labels = np.concatenate([np.full(size, -1), self.example_classes])
+        summaries, between = {}, {}
+        for block in self.blocks:
+            if block.name in blocks and not self._is_of_cells:
+                values, wells = blocks[block.name]
+                rows = block.whitening.transform(np.concatenate([values, block.examples]))
+                wells = np.concatenate([wells, size + block.example_wells])
+                inflation = block.whitening.variance_inflation
+                summaries[block.name] = summary = summarise(rows, wells, len(labels), inflation)
+                between[block.name] = first_guess(summary, one_hot(labels, len(self.classes_)))
+        if not summaries:
+            return np.zeros(size)
+        return find_novelty(summaries, between, labels, np.ones(len(labels), bool)).chance[:size]
+
+    @property
+    def _is_of_cells(self) -> bool:
+        return self.description.get("unit") == "cell"
+
+    def _by_block(self, X: Any, groups: ArrayLike | None) -> tuple[Blocks, Ints]:
         table = self._table(X)
         wells = np.arange(len(table))
         if groups is not None:
@@ -130,8 +167,7 @@ class SavedModel:
                 f"The table lacks the model's features, such as {', '.join(missing[:3])}. "
                 "Measure it with the same settings."
             )
-        proba, novel = self.call_wells(blocks, wells.max(initial=-1) + 1)
-        return proba[wells], novel[wells]
+        return blocks, wells
 
     def _table(self, X: Any) -> pd.DataFrame:
         if not len(self.classes_):
@@ -160,10 +196,12 @@ class SavedModel:
             "taught": self.trained,
             "example_classes": self.example_classes,
         }
-        parts: dict[str, Any] = {"novelty": self.novelty} if self.novelty else {}
+        parts: dict[str, Any] = {}
         for index, block in enumerate(self.blocks):
             parts |= {f"{index}.whitening": block.whitening, f"{index}.rule": block.rule}
             arrays |= {f"{index}.examples": block.examples, f"{index}.wells": block.example_wells}
+            if block.copies is not None:
+                arrays[f"{index}.copies"] = block.copies
         for prefix, part in parts.items():
             arrays |= {
                 f"{prefix}.{_KEYS.get(name, name)}": value for name, value in vars(part).items()
@@ -205,6 +243,7 @@ def _build(header: dict[str, Any], arrays: dict[str, Any]) -> SavedModel:
             Rule(**part(f"{index}.rule.")),
             arrays[f"{index}.examples"],
             arrays[f"{index}.wells"],
+            arrays.get(f"{index}.copies"),
         )
         for index, block in enumerate(header["blocks"])
     )
@@ -212,7 +251,6 @@ def _build(header: dict[str, Any], arrays: dict[str, Any]) -> SavedModel:
         np.array(header["classes"], str),
         dict(header["description"]),
         blocks,
-        Novelty(**part("novelty.")) if part("novelty.") else None,
         float(arrays["lapse"]),
         arrays["taught"],
         arrays["example_classes"],
@@ -222,7 +260,10 @@ def _build(header: dict[str, Any], arrays: dict[str, Any]) -> SavedModel:
 def _tried(model: SavedModel) -> SavedModel:
     """Call the model's own examples, so that arrays that do not fit fail now and not in a run."""
     examples = {block.name: (block.examples, block.example_wells) for block in model.blocks}
-    proba, _ = model.call_wells(examples, len(model.classes_[model.example_classes]))
+    proba = model.call_wells(examples, len(model.classes_[model.example_classes]))
+    for block in model.blocks:
+        if block.copies is not None and block.copies.shape[2:] != (len(block.columns),):
+            raise ValueError("its copies do not fit its columns")
     if not np.isfinite(proba).all():
         raise ValueError("its numbers are not finite")
     return model

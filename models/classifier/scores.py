@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..constants import Calls
 from ..stats.arrays import Floats, pair_distances
 from ..stats.ridge import influence
 from .store import Summary
@@ -39,6 +40,7 @@ class Scorer:
         ]
         size = max(float(self._square.sum() / self._seen.sum()), 1e-12)
         self._influence = influence(self._z, self._weight[:, 0] / size)
+        self._last: tuple[Floats, tuple[Floats, Floats, Floats, Floats]] | None = None
         self._leverage = np.einsum("wd,dw->w", self._z, self._influence)[:, None]
 
     def __call__(self, classes: Floats, ridge_share: float) -> Scores:
@@ -47,12 +49,14 @@ class Scorer:
         Each is first scaled so that a well's highest score is 1 on average.
         """
         mass = classes * self._weight
-        means, weights, bias, distances = self._class_means(mass)
+        if self._last is None or self._last[0] is not classes:
+            self._last = classes, self._class_means(mass)
+        means, weights, bias, distances = self._last[1]
         scale = (1 - ridge_share) / self._top(means)
         left_out, weights, bias = scale * means, scale * weights, scale * bias
         if ridge_share:
             # The classes are balanced, or self-training would amplify a bias to the large ones.
-            targets = classes / np.maximum(mass.sum(axis=0), 0.1)
+            targets = classes / np.maximum(mass.sum(axis=0), Calls.empty_weight)
             slopes = self._influence @ targets
             ridge = self._centred(
                 (self._z @ slopes - self._leverage * targets) / (1 - self._leverage)
@@ -67,18 +71,18 @@ class Scorer:
         ‖m‖² is estimated from inner products of different wells, so their noise does not bias it.
         """
         total, sums = mass.sum(axis=0), self._z.T @ mass
-        rest, own = total - mass, mass * self._square
-        dots = self._z @ sums - own
-        products, pairs = (mass * dots).sum(axis=0), (mass * rest).sum(axis=0)
+        rest, dots = total - mass, self._z @ sums - mass * self._square
+        own_products, own_pairs = mass * dots, mass * rest
+        products, pairs = own_products.sum(axis=0), own_pairs.sum(axis=0)
         common = products.sum() / pairs.sum() if pairs.sum() > 1e-6 else self._square.max() / 4
         # Each ‖m‖² is shrunk towards the value pooled over classes, by a pseudo-count of one pair.
         products, pairs = products + max(common, 0), pairs + 1
-        lengths = (products - 2 * mass * dots) / (pairs - 2 * mass * rest)
-        left_out = self._centred((dots - lengths / 2 * rest) / (rest + 0.1))
-        centres = sums / (total + 0.1)
+        lengths = (products / 2 - own_products) / (pairs / 2 - own_pairs)
+        left_out = self._centred((dots - lengths / 2 * rest) / (rest + Calls.empty_weight))
+        centres = sums / (total + Calls.empty_weight)
         gram = centres.T @ centres
         np.fill_diagonal(gram, products / pairs)
-        bias = -products / pairs / 2 * total / (total + 0.1)
+        bias = -products / pairs / 2 * total / (total + Calls.empty_weight)
         return left_out, centres, bias, np.maximum(pair_distances(gram), 0)
 
     def _centred(self, scores: Floats) -> Floats:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from ..stats import RefitSchedule, Rows, Whitening
 from ..stats.arrays import Floats, Ints, group_sums
+from .degradation import Degradation
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,12 +23,15 @@ class Summary:
         The sum of squared distances of each well's rows from their mean.
     scatter
         The within-well covariance: that of a row about its well's true mean.
+    degradation
+        What softer and dimmer copies of the images have shown, if any were measured.
     """
 
     means: Floats
     counts: Ints
     squares: Floats
     scatter: Floats
+    degradation: Degradation | None = None
 
     @property
     def noise(self) -> float:
@@ -75,18 +79,34 @@ class Store(Rows):
         self._settled: Settled | None = None
         self._sums, self._lengths, self._summed = np.zeros((wells, 0)), np.zeros(wells), 0
 
-    def add(self, well: int, columns: tuple[str, ...], values: NDArray[np.float32]) -> None:
+    def add(
+        self,
+        well: int,
+        columns: tuple[str, ...],
+        values: NDArray[np.float32],
+        copies: NDArray[np.float32] | None = None,
+    ) -> None:
         """Take one field's rows, if it has any. Rows with no finite value are dropped."""
         values = values[np.isfinite(values).any(axis=1)]
         if len(values):
-            self.append(well, self._in_order(columns, values))
+            self.append(
+                well,
+                self._in_order(columns, values),
+                None if copies is None else self._in_order(columns, copies),
+            )
         self.fields[well] += 1
         self.counts[well] += len(values)
 
-    def inherit(self, columns: tuple[str, ...], values: NDArray[np.float32], wells: Ints) -> None:
+    def inherit(
+        self,
+        columns: tuple[str, ...],
+        values: NDArray[np.float32],
+        wells: Ints,
+        copies: NDArray[np.float32] | None,
+    ) -> None:
         """Begin with an earlier plate's rows. Only new ones count towards the next refit."""
         for well in np.unique(wells):
-            self.add(well, columns, values[wells == well])
+            self.add(well, columns, values[wells == well], copies if well == wells[0] else None)
         self.schedule = RefitSchedule()
         self.refit()
 
@@ -94,10 +114,16 @@ class Store(Rows):
         """The block at its last refit. It must have a row."""
         if self._settled is None or self._settled.fields != self.due:
             values, wells = self.rows(self.due)
-            whitening, size = Whitening.fit(values, wells), len(self.counts)
+            whitening, size = Whitening.fit(values, wells, self.copies(self.due)), len(self.counts)
             rows = whitening.transform(values)
             white = summarise(rows, wells, size, whitening.variance_inflation)
             plain = summarise(whitening.standardise(values), wells, size)
+            if (copies := self.copies(self.due)) is not None:
+                changes = whitening.changes(copies)
+                found = Degradation.of(
+                    plain.means, plain.counts, changes, self.copy_wells(self.due)
+                )
+                white = replace(white, degradation=found)
             self._settled = Settled(self.due, whitening, rows, wells, white, plain)
             self._sums = white.means * white.counts[:, None]
             self._lengths = np.bincount(wells, (rows**2).sum(axis=1), size)
@@ -128,4 +154,4 @@ class Store(Rows):
                 f"A field's {self.name} features lack {', '.join(missing[:5])}, which earlier "
                 "ones had. Every field must give the same columns."
             )
-        return values[:, [place[name] for name in self.columns]]
+        return values[..., [place[name] for name in self.columns]]

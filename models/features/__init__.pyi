@@ -1,4 +1,6 @@
 from .correction import correct as correct
+from .degraded import COPIES_VERSION as COPIES_VERSION
+from .degraded import measure_copies as measure_copies
 from .focus import is_out_of_focus as is_out_of_focus
 from .measurer import FEATURE_VERSION as FEATURE_VERSION
 from .measurer import OUTLINE_VERSION as OUTLINE_VERSION

@@ -1,7 +1,6 @@
 """A screen: how far each well lies from the negatives, and how likely it is to be a hit."""
 
-from .costs import MISS_COST
 from .counts import Density, density, share_interval
 from .model import Hits, ScreenModel
 
-__all__ = ["MISS_COST", "Density", "Hits", "ScreenModel", "density", "share_interval"]
+__all__ = ["Density", "Hits", "ScreenModel", "density", "share_interval"]

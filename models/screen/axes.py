@@ -9,18 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betaln, logsumexp
 
+from ..constants import Copies, Screens
 from ..stats.arrays import Flags, Floats, Ints
 from .baseline import Baseline, Scatter, fit_baseline, fit_scatter
 from .fields import Wells
 
-# A hit's true distance, in standard deviations between negative wells, is log-uniform over these.
-_DISTANCES = np.geomspace(2.5, 50, 12)
-_PROJECTIONS = np.geomspace(6, 120, 12)  # The same along the direction of a phenotype.
-_TAILS = 6.0  # The degrees of freedom of Student's t for a negative well's z, at most.
-_OUTLIER = 3.0  # Wells from this z on are left out of the baseline.
-_LEAD = 5.0  # Wells above this z are clear hits, which define the phenotypes.
-_MOST_PHENOTYPES = 4
-_SAME_PHENOTYPE = 0.5  # The cosine similarity above which two wells share a phenotype.
+_DISTANCES = np.geomspace(*Screens.distances)
+_PROJECTIONS = np.geomspace(*Screens.projections)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,12 +55,12 @@ def find_negatives(
     nearest = away <= np.sort(away)[max(free.sum() // 2, 1)]
     if anchors.sum() > 1:
         # Where most of the plate has responded, the nearer half is no sample of negatives.
-        nearest &= _distance(wells, fit_baseline(wells, places, anchors)).z < _LEAD
+        nearest &= _distance(wells, fit_baseline(wells, places, anchors)).z < Screens.lead
     null = anchors | nearest
     baseline = fit_baseline(wells, places, null)
     axis = _distance(wells, baseline)
-    for _ in range(3):
-        null = free & (axis.z < _OUTLIER)
+    for _ in range(Screens.rounds):
+        null = free & (axis.z < Screens.outlier)
         if null.sum() < 2 or np.array_equal(null, baseline.null):
             break
         baseline = fit_baseline(wells, places, null)
@@ -78,12 +73,18 @@ def _distance(wells: Wells, baseline: Baseline, offsets: Floats | None = None) -
     squares = baseline.shifts**2 @ per_feature / baseline.inflation
     field_squares = np.einsum("fd,fd,d->f", wells.field_rest, wells.field_rest, per_feature)
     scatter = fit_scatter(wells, null, squares, field_squares)
-    variance = scatter.variance(wells.weight)
+    # The copies foretell a real loss of focus only roughly, so some of it is left in the rest.
+    variance = (
+        scatter.variance(wells.weight) + Copies.unexplained * wells.removed * per_feature.sum()
+    )
     # The cube root of a sum of squares is close to normal (Wilson and Hilferty).
     root = np.cbrt(squares / variance)
     middle = max(float(np.median(root[null])), 1e-9)
     deviations = root / middle - 1
-    spread = np.sqrt(((deviations[null] ** 2).sum() + 5 * 0.16**2) / (null.sum() + 4))
+    spread = np.sqrt(
+        ((deviations[null] ** 2).sum() + Screens.spread_wells * Screens.spread**2)
+        / (null.sum() - 1 + Screens.spread_wells)
+    )
     if offsets is not None:
         squares = (baseline.shifts + offsets) ** 2 @ per_feature / baseline.inflation
         deviations = np.cbrt(squares / variance) / middle - 1
@@ -96,7 +97,7 @@ def phenotypes(
     wells: Wells, baseline: Baseline, distance: Axis, positives: Flags, whiten: Floats
 ) -> list[Axis]:
     """An axis for each group of clear hits and positive controls that point the same way."""
-    leads = np.flatnonzero((wells.weight > 0) & (positives | (distance.z > _LEAD)))
+    leads = np.flatnonzero((wells.weight > 0) & (positives | (distance.z > Screens.lead)))
     leads = leads[np.argsort(-distance.z[leads], kind="stable")]
     groups = _pointing_alike(leads, baseline.shifts / baseline.scale)
     return [_projection(wells, baseline, members, whiten) for members in groups]
@@ -123,8 +124,8 @@ def _pointing_alike(leads: Ints, shifts: Floats) -> list[Ints]:
     pointing = shifts[leads]
     pointing /= np.maximum(np.linalg.norm(pointing, axis=1, keepdims=True), 1e-12)
     groups: list[Ints] = []
-    while len(leads) and len(groups) < _MOST_PHENOTYPES:
-        alike = pointing @ pointing[0] > _SAME_PHENOTYPE
+    while len(leads) and len(groups) < Screens.most_phenotypes:
+        alike = pointing @ pointing[0] > Screens.same_phenotype
         alike[0] = True
         groups.append(leads[alike])
         leads, pointing = leads[~alike], pointing[~alike]
@@ -147,8 +148,8 @@ def _projection(
     along, rest = along / np.sqrt(baseline.inflation), rest / np.sqrt(baseline.inflation)
     field_squares, null = (wells.field_rest @ direction) ** 2, baseline.null
     # Weak hits pass for negatives in the distance, and would widen the null here.
-    usual = 1.48 * np.median(np.abs(rest[null]))
-    null = null & (np.abs(rest) <= (_OUTLIER + 0.5) * usual)
+    usual = Screens.deviation_of_mad * np.median(np.abs(rest[null]))
+    null = null & (np.abs(rest) <= (Screens.outlier + 0.5) * usual)
     scatter = fit_scatter(wells, null, rest**2, field_squares)
     deviation = np.sqrt(scatter.variance(wells.weight))
     effects = np.outer(np.sqrt(scatter.between) / deviation, _PROJECTIONS)
@@ -160,8 +161,8 @@ def _projection(
 
 def _log_factor(z: Floats, effects: Floats, negatives: int) -> Floats:
     """The log Bayes factor of z: Student's t averaged over the `effects`, against one about 0."""
-    freedom = 1 / (1 / _TAILS + 1 / max(negatives - 1, 1))
-    width = np.hypot(1, 0.12 * effects)
+    freedom = 1 / (1 / Screens.tails + 1 / max(negatives - 1, 1))
+    width = np.hypot(1, Screens.effect_spread * effects)
     # Beyond the largest effect, a hit only grows more certain.
     misfit = (np.minimum(z, effects[:, -1])[:, None] - effects) / width
     hit = logsumexp(_log_t(misfit, 2 * freedom) - np.log(width), axis=1, b=1 / effects.shape[1])

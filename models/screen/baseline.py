@@ -4,15 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..constants import Screens
 from ..stats.arrays import Flags, Floats
 from .fields import Wells
 
 TERMS = ("time", "x", "y", "edge")
 UNCLEAR = "time or position"
 """The name of a trend that is plain only when the terms are taken together."""
-# The slopes are shrunk towards zero by a ridge prior that is worth this many wells.
-_FLAT_WELLS = 2.0
-_SIGNIFICANT = 4.0  # A slope is significant if its t², averaged over the features, exceeds this.
 
 
 @dataclass(frozen=True)
@@ -103,19 +101,25 @@ def fit_baseline(wells: Wells, places: Floats, null: Flags) -> Baseline:
     information, moments = weighted @ design, weighted @ wells.means
     information[1, 1] += weighted_lag @ lag
     moments[1] += weighted_lag @ wells.field_rest
-    prior = np.diag([0, *[_FLAT_WELLS / 3] * len(TERMS)])
+    prior = np.diag([0, *[Screens.flat_wells] * len(TERMS)])
     covariance = np.linalg.inv(information + prior).astype(float)
     slopes = covariance @ moments
     shifts = wells.means - design @ slopes
 
     leverage = trust * ((design @ covariance) * design).sum(axis=1)
-    inflation = np.where(null, np.maximum(1 - leverage, 0.05), 1 + leverage)
+    inflation = np.where(null, np.maximum(1 - leverage, Screens.least_inflation), 1 + leverage)
     variance = (trust / inflation)[null] @ shifts[null] ** 2 / null.sum()
     # Part of the mean variance is added, so that a feature that varies little cannot dominate.
-    variance += (0.1 + 4 / null.sum()) * max(variance.mean(), 1e-12)
+    variance += (Screens.least_variance + Screens.variance_wells / null.sum()) * max(
+        variance.mean(), 1e-12
+    )
     scaled = slopes[1:] / np.sqrt(variance)
     covariance, scale = covariance[1:, 1:], np.sqrt(variance)
-    drift = _drift(scaled, covariance, terms[null]) if null.sum() > 3 * len(TERMS) else {}
+    drift = (
+        _drift(scaled, covariance, terms[null])
+        if null.sum() > Screens.wells_a_term * len(TERMS)
+        else {}
+    )
     return Baseline(null, shifts, inflation, scale, slopes, design, span_s, covariance, drift)
 
 
@@ -131,9 +135,11 @@ def _drift(slopes: Floats, covariance: Floats, terms: Floats) -> dict[str, float
 
 def _is_clear(slopes: Floats, covariance: Floats) -> Flags:
     """For each term, whether its squared t, as a mean over the features, is beyond chance."""
-    return (slopes**2).mean(axis=1) / np.diag(covariance) > _SIGNIFICANT
+    return (slopes**2).mean(axis=1) / np.diag(covariance) > Screens.significant
 
 
 def _is_clear_together(slopes: Floats, covariance: Floats) -> bool:
     """The same by Wald's test, for terms that the run has confounded."""
-    return bool((np.linalg.solve(covariance, slopes) * slopes).mean() > _SIGNIFICANT * 0.75)
+    return bool(
+        (np.linalg.solve(covariance, slopes) * slopes).mean() > Screens.significant_together
+    )

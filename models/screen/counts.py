@@ -5,14 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betaincinv, gammaincinv
 
+from ..constants import Screens
 from ..stats.arrays import Flags, Floats, Ints
-from .costs import LEAST_HIT
 
-TOXIC = 0.5
-"""A well with less than this share of the negatives' density is toxic."""
-
-_RATIOS = np.geomspace(0.01, 4, 40)  # The grid of density ratios for the posterior.
-_SPARSE_WELLS = 0.03  # The prior chance that a well's ratio is anywhere on it, and not near 1.
+_RATIOS = np.geomspace(*Screens.ratios)
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +18,7 @@ class Density:
     Attributes
     ----------
     p_toxic
-        The probability that the well's true density is below `TOXIC`.
+        The probability that the well's true density is below `Screens.toxic`.
     """
 
     ratio: Floats
@@ -33,7 +29,7 @@ class Density:
     @property
     def toxic(self) -> Flags:
         """The wells to list as toxic. Missing one is taken to cost as much as missing a hit."""
-        return self.p_toxic > LEAST_HIT
+        return self.p_toxic > Screens.least_hit
 
 
 def density(wells: Ints, cells: Ints, blind: Flags, negatives: Flags) -> Density:
@@ -57,23 +53,31 @@ def density(wells: Ints, cells: Ints, blind: Flags, negatives: Flags) -> Density
     mine = negatives[wells]
     own = (found / np.maximum(fields, 1))[wells[mine]]
     freedom = mine.sum() - np.count_nonzero(fields[negatives])
-    clumping = max((((cells[mine] - own) ** 2).sum() / usual + 5 * 1.5) / (freedom + 5), 1)
+    clumping = max(
+        (((cells[mine] - own) ** 2).sum() / usual + Screens.clumping_fields * Screens.clumping)
+        / (freedom + Screens.clumping_fields),
+        1,
+    )
     expected = np.where(blind_fields > 0, usual * blind_fields / clumping, np.nan)
     counted = blind_found / clumping
-    low = np.where(counted > 0, gammaincinv(counted + 0.5, 0.025), 0) / expected
-    high = gammaincinv(counted + 0.5, 0.975) / expected
+    low = np.where(counted > 0, gammaincinv(counted + 0.5, Screens.tail), 0) / expected
+    high = gammaincinv(counted + 0.5, 1 - Screens.tail) / expected
 
-    healthy = np.exp(-0.5 * (np.log(_RATIOS) / 0.25) ** 2)
-    prior = (1 - _SPARSE_WELLS) * healthy / healthy.sum() + _SPARSE_WELLS / len(_RATIOS)
+    healthy = np.exp(-0.5 * (np.log(_RATIOS) / Screens.healthy_sd) ** 2)
+    prior = (1 - Screens.sparse_wells) * healthy / healthy.sum() + Screens.sparse_wells / len(
+        _RATIOS
+    )
     logs = (np.outer(found, np.log(_RATIOS)) - np.outer(usual * fields, _RATIOS)) / clumping
     posterior = prior * np.exp(logs - logs.max(axis=1, keepdims=True))
-    toxic = posterior[:, _RATIOS < TOXIC].sum(axis=1) / posterior.sum(axis=1)
+    toxic = posterior[:, Screens.toxic > _RATIOS].sum(axis=1) / posterior.sum(axis=1)
     return Density(counted / expected, low, high, toxic)
 
 
 def share_interval(count: Floats, total: Floats) -> tuple[Floats, Floats, Floats]:
     """A share with Jeffreys' 95% interval. NaN where nothing was counted."""
     total = np.where(total > 0, total, np.nan)
-    low, high = (betaincinv(count + 0.5, total - count + 0.5, q) for q in (0.025, 0.975))
+    low, high = (
+        betaincinv(count + 0.5, total - count + 0.5, q) for q in (Screens.tail, 1 - Screens.tail)
+    )
     share = count / total
     return share, np.where(share == 0, 0, low), np.where(share == 1, 1, high)

@@ -3,16 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
+from scipy.linalg import orth
 
 from ..blocks import Block
+from ..constants import Screens
 from ..stats import Rows, Whitening
 from ..stats.arrays import Floats, Ints
-
-_MOST_ROWS = 4000
-_ENOUGH_CELLS, _ENOUGH_FIELDS = 30, 6
-# The intraclass correlation of a field's cells. By the design effect, ten count as about seven.
-_ALIKE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +27,8 @@ class Wells:
     enough
         The between-well variance is at least the within-well variance over this number.
         Otherwise any trifling difference would be a hit, given enough fields.
+    removed
+        The mean square that was taken off each well's features as due to focus or brightness.
     """
 
     means: Floats
@@ -39,6 +39,7 @@ class Wells:
     field_lag: Floats
     field_rest: Floats
     enough: float
+    removed: Floats
 
 
 class Fields(Rows):
@@ -46,16 +47,20 @@ class Fields(Rows):
 
     def __init__(self, wells: int, per_cell: bool) -> None:
         super().__init__()
-        self._size, self._enough = wells, _ENOUGH_CELLS if per_cell else _ENOUGH_FIELDS
+        self._size, self._enough = (
+            wells,
+            Screens.enough_cells if per_cell else Screens.enough_fields,
+        )
         self.blind: list[bool] = []
         self.cells = np.zeros(wells)
         self._seconds: list[float] = []
         self._fitted: tuple[int, Whitening] | None = None
         self._means: list[Floats] = []
+        self._nuisance = np.zeros((0, 0))
 
     def add(self, well: int, block: Block, seconds: float, blind: bool) -> None:
         """Keep a field's rows, of which there is at least one."""
-        self.append(well, block.values)
+        self.append(well, block.values, block.copies)
         self.cells[well] += block.cells
         self.blind.append(blind)
         self._seconds.append(seconds)
@@ -64,12 +69,21 @@ class Fields(Rows):
     def whitening(self) -> Whitening:
         """The scaling of the features, and their covariance within wells."""
         if self._fitted is None or self._fitted[0] != self.due:
-            each = max(_MOST_ROWS // self.due, 3)
+            each = max(Screens.most_rows // self.due, Screens.least_rows)
             kept = [rows[:: -(-len(rows) // each)] for rows in self.values[: self.due]]
             groups = np.repeat(self.wells[: self.due], [len(rows) for rows in kept])
-            self._fitted = self.due, Whitening.fit(np.concatenate(kept), groups)
+            copies = self.copies(self.due)
+            whitening = Whitening.fit(np.concatenate(kept), groups, copies)
+            self._fitted, self._nuisance = (self.due, whitening), _nuisance(whitening, copies)
             self._means = []
         return self._fitted[1]
+
+    def standardise(self, rows: NDArray) -> Floats:
+        """The standardised features, less their part along the effects of focus and brightness."""
+        return self._cleaned(self.whitening.standardise(rows))
+
+    def _cleaned(self, standard: Floats) -> Floats:
+        return standard - standard @ self._nuisance.T @ self._nuisance
 
     def by_well(self) -> Wells:
         """Everything so far, gathered by well."""
@@ -78,7 +92,7 @@ class Fields(Rows):
         self._means += [whitening.standardise(rows).mean(axis=0) for rows in fresh]
         means, wells, seconds = np.array(self._means), np.array(self.wells), np.array(self._seconds)
         rows = np.array([len(one) for one in self.values])
-        weight = rows / (1 + _ALIKE * (rows - 1))
+        weight = rows / (1 + Screens.alike * (rows - 1))
         total = np.bincount(wells, weight, self._size).astype(float)
         places = (wells, np.arange(len(wells)))
         average = sparse.csr_array((weight / total[wells], places), (self._size, len(wells)))
@@ -86,4 +100,16 @@ class Fields(Rows):
         again = np.bincount(wells)[wells] > 1
         wells = wells[again]
         lag, rest = seconds[again] - when[wells], means[again] - centres[wells]
-        return Wells(centres, total, when, wells, weight[again], lag, rest, self._enough)
+        along = centres @ self._nuisance.T
+        removed = ((along - np.median(along[total > 0], axis=0)) ** 2).sum(axis=1) / means.shape[1]
+        centres, rest = self._cleaned(centres), self._cleaned(rest)
+        return Wells(centres, total, when, wells, weight[again], lag, rest, self._enough, removed)
+
+
+def _nuisance(whitening: Whitening, copies: NDArray | None) -> Floats:
+    """Orthonormal rows that span the mean change of the features in each kind of copy."""
+    if copies is None:
+        return np.zeros((0, len(whitening.mean)))
+    # With few features, those directions would be most of what there is to go by.
+    most = len(whitening.mean) // Screens.features_a_nuisance
+    return orth(whitening.changes(copies).mean(axis=1).T).T[:most]

@@ -6,27 +6,13 @@ import numpy as np
 from scipy.special import expit, logit, logsumexp, ndtr
 
 from ..blocks import Block
+from ..constants import Screens, Shared
 from ..stats import estimate_share
-from ..stats.arrays import Flags, Floats
+from ..stats.arrays import Flags, Floats, Ints
 from .axes import Axis, find_negatives, phenotypes, with_trend
-from .baseline import UNCLEAR, Baseline
-from .costs import LEAST_HIT, MISS_COST
-from .fields import Fields
+from .baseline import TERMS, UNCLEAR, Baseline
+from .fields import Fields, Wells
 from .trend import Trend, unconfirmed_trend
-
-# The prior share of hits, and the prior's strength as a pseudo-count of wells.
-_HIT_SHARE, _HIT_SHARE_WELLS = 0.04, 50
-# The share of hits in which only some cells respond, and the possible shares of such cells.
-_PARTIAL, _RESPONDING = 0.4, np.array([0.2, 0.35, 0.6])
-_RESTING_CELLS = 0.98
-_SURE = 0.9
-"""From this probability on, a trend is taken to be an effect of the treatment and not drift."""
-_FIRST_LOOK = 24.0
-"""The information (variance of the log-odds) that unlimited fields give about a marginal hit.
-
-A further field gives this × the rise in the reliability of the well's mean, which is the
-between-well share of its variance. A well's first field is credited with all of it.
-"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,21 +53,21 @@ class Hits:
     @property
     def hit(self) -> Flags:
         """Whether passing the well over is expected to cost more than following it up."""
-        return np.isfinite(self.score) & (self.proba > LEAST_HIT)
+        return np.isfinite(self.score) & (self.proba > Screens.least_hit)
 
     @property
     def risk(self) -> Floats:
         """The expected cost of each well's verdict, in false hits."""
-        return np.where(self.hit, 1 - self.proba, MISS_COST * self.proba)
+        return np.where(self.hit, 1 - self.proba, Screens.miss_cost * self.proba)
 
     @property
     def gain(self) -> Floats:
         """The fall in `risk` to be expected from one more field."""
         proba, step = self.proba.clip(1e-9, 1 - 1e-9), np.sqrt(self.information)
-        margin = (logit(proba) + np.log(MISS_COST)) / step
+        margin = (logit(proba) + np.log(Screens.miss_cost)) / step
         missed, false = ndtr(-margin - step / 2), ndtr(margin - step / 2)
-        shifted = self.risk - MISS_COST * proba * missed - (1 - proba) * false
-        return np.maximum(shifted, 0) + MISS_COST * proba * self.revealed * ~self.hit
+        shifted = self.risk - Screens.miss_cost * proba * missed - (1 - proba) * false
+        return np.maximum(shifted, 0) + Screens.miss_cost * proba * self.revealed * ~self.hit
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,6 +122,14 @@ class ScreenModel:
         """The same, but with any trend taken for drift unless it is surely an effect."""
         return self._judge()[1]
 
+    def phenotypes(self) -> Ints:
+        """A number that clear hits share if they differ from the negatives alike, or else -1."""
+        numbers = np.full(self._size, -1)
+        for block in self._judge()[2][:1]:
+            for number, axis in enumerate(block.axes[1:]):
+                numbers[axis.members] = number
+        return numbers
+
     def responding(self) -> tuple[Floats, Floats]:
         """Each well's responding cells and all its cells, in the blind fields.
 
@@ -154,15 +148,15 @@ class ScreenModel:
         if block.trend:
             resting = resting - block.trend.offsets
         for rows, well in zip(fields.values, fields.wells, strict=True):
-            shifts = fields.whitening.standardise(rows) - resting[well]
+            shifts = fields.standardise(rows) - resting[well]
             parts.append(shifts @ directions if aimed else (shifts**2).sum(axis=1, keepdims=True))
         sizes = [len(part) for part in parts]
         wells, blind = np.repeat(fields.wells, sizes), np.repeat(fields.blind, sizes)
         values = np.concatenate(parts)
-        negative = (baseline.null & (hits.proba <= max(hits.proba[baseline.null].min(), 0.2)))[
-            wells
-        ]
-        beyond = values > np.quantile(values[negative], _RESTING_CELLS, axis=0)
+        negative = (
+            baseline.null & (hits.proba <= max(hits.proba[baseline.null].min(), Screens.least_hit))
+        )[wells]
+        beyond = values > np.quantile(values[negative], Screens.resting_cells, axis=0)
         own = np.zeros(self._size, int)
         if aimed:
             # Cell counts choose the phenotype, since a lone hit has no leave-one-out projection.
@@ -192,7 +186,7 @@ class ScreenModel:
         as_effect = self._combine([replace(one, axes=one.axes_with_trend) for one in judged])
         proba = p_effect * as_effect.proba + (1 - p_effect) * as_drift.proba
         both = replace(as_effect, proba=proba, drift=drift)
-        if p_effect >= _SURE:
+        if p_effect >= Shared.called:
             return both, as_effect
         doubtful = tuple(np.flatnonzero(both.hit & ~as_drift.hit).tolist())
         return replace(both, unclear_trend=terms, may_be_drift=doubtful), as_drift
@@ -205,9 +199,20 @@ class ScreenModel:
 
     def _judge_block(self, fields: Fields) -> _Judged | None:
         wells = fields.by_well()
-        if ((wells.weight > 0) & ~self.positives).sum() < 3:
+        if ((wells.weight > 0) & ~self.positives).sum() < Screens.least_wells:
             return None
-        baseline, distance = find_negatives(wells, self._places, self.negatives, self.positives)
+        judged = self._against(fields, wells, self.negatives, self.positives)
+        others = judged.baseline.null & ~self.negatives
+        if self.negatives.sum() > 1 and others.sum() > Screens.wells_a_term * len(TERMS):
+            # Controls that lie off a trend flatten it and widen the scatter, which can hide it.
+            again = self._against(fields, wells, others, self.positives | self.negatives)
+            if again.trend and again.trend.p_effect >= Shared.called:
+                return again
+        return judged
+
+    def _against(self, fields: Fields, wells: Wells, anchors: Flags, left_out: Flags) -> _Judged:
+        """Fit a baseline that grows from the `anchors`, and measure every well against it."""
+        baseline, distance = find_negatives(wells, self._places, anchors, left_out)
         aimed = phenotypes(wells, baseline, distance, self.positives, fields.whitening.matrix)
         axes = uncorrected = [distance, *aimed]
         directions = [axis.direction for axis in aimed if axis.direction is not None]
@@ -217,9 +222,15 @@ class ScreenModel:
 
     def _combine(self, judged: list[_Judged]) -> Hits:
         if not judged:
-            unknown, share = np.full(self._size, np.nan), np.full(self._size, _HIT_SHARE)
+            unknown, share = np.full(self._size, np.nan), np.full(self._size, Screens.hit_share)
             return Hits(
-                unknown, unknown, share, np.full(self._size, _FIRST_LOOK), 0 * share, share < 0, {}
+                unknown,
+                unknown,
+                share,
+                np.full(self._size, Screens.first_look),
+                0 * share,
+                share < 0,
+                {},
             )
         pairs = [(axis, block.weight) for block in judged for axis in block.axes]
         support = np.array([axis.support * (weight > 0) for axis, weight in pairs])
@@ -231,25 +242,32 @@ class ScreenModel:
         fields = np.bincount(main.fields.wells, minlength=self._size)
         cells = main.fields.cells[:, None]
         more = cells + cells.sum() / fields.sum()
-        unmet, still = (_PARTIAL * ((1 - _RESPONDING) ** n).mean(axis=1) for n in (cells, more))
+        unmet, still = (
+            Screens.partial * ((1 - np.array(Screens.responding)) ** n).mean(axis=1)
+            for n in (cells, more)
+        )
         factor = np.where(seen, np.logaddexp(factor, np.log(unmet + 1e-300)), 0)
         free = seen & ~self.negatives & ~self.positives
         share = estimate_share(
-            factor[free], _HIT_SHARE, _HIT_SHARE_WELLS, rounds=5, start=_HIT_SHARE
+            factor[free],
+            Screens.hit_share,
+            Screens.hit_share_wells,
+            rounds=Shared.rare_share_rounds,
+            start=Screens.hit_share,
         )
 
         z = np.where(support > 0, [axis.z for axis, _ in pairs], -np.inf)
         best = z.argmax(axis=0), np.arange(self._size)
         variance = np.array([axis.scatter.variance(weight) for axis, weight in pairs])[best]
         sampling = 1 - np.array([axis.scatter.between for axis, _ in pairs])[best[0]] / variance
-        sharper = (1 - sampling) * sampling / (fields + 1 - sampling).clip(0.1)
+        sharper = (1 - sampling) * sampling / (fields + 1 - sampling).clip(Screens.least_fields)
         score = np.where(seen, z[best], np.nan)
         return Hits(
             score=score,
             # The negatives' spread is itself estimated, which matters the more the further out.
             error=np.sqrt(sampling + score**2 / (2 * main.baseline.null.sum())),
             proba=expit(logit(share) + factor),
-            information=_FIRST_LOOK * np.where(seen, sharper, 1),
+            information=Screens.first_look * np.where(seen, sharper, 1),
             revealed=(unmet - still) * np.exp(-factor) * seen,
             null=main.baseline.null,
             drift={term: size for one in judged for term, size in one.baseline.drift.items()},

@@ -13,16 +13,12 @@ from itertools import product
 import numpy as np
 from scipy.special import softmax
 
+from ..constants import Screens
 from ..stats.arrays import Flags, Floats
 from .baseline import TERMS, Baseline
-from .costs import LEAST_HIT
 from .fields import Wells
 
 _SUBSETS = np.array(list(product((False, True), repeat=len(TERMS))))
-_TAILS = 6.0
-"""The degrees of freedom of Student's t, as for a well's score. One odd control decides nothing."""
-_SIGNIFICANT_T = 3.5
-"""A slope along a known phenotype passes this by chance on one plate in 500, with four terms."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,14 +54,14 @@ def unconfirmed_trend(
     for direction in phenotypes:
         deviation = np.sqrt(np.mean(_residuals(baseline, direction[:, None]) ** 2))
         error = deviation * np.sqrt(np.diag(baseline.covariance))
-        along |= np.abs(baseline.slopes[1:] @ direction) > _SIGNIFICANT_T * error
+        along |= np.abs(baseline.slopes[1:] @ direction) > Screens.significant_t * error
     if not (along | baseline.significant(np.ones(len(TERMS), bool))).any():
         return None
     controls = controls & (wells.weight > 0)
     terms = baseline.design[:, 1:]
     terms = terms - terms[controls if controls.any() else baseline.null].mean(axis=0)
     p_effect = softmax(_log_likelihoods(wells, baseline, controls, terms)) @ _SUBSETS
-    open_ = p_effect > LEAST_HIT
+    open_ = p_effect > Screens.least_hit
     clear = (open_ & along) | baseline.significant(open_)
     if not clear.any():
         return None
@@ -95,7 +91,7 @@ def _log_likelihoods(wells: Wells, baseline: Baseline, controls: Flags, terms: F
 
     def log_t(misfits: Floats, weight: Floats) -> Floats:
         squares = (misfits**2).sum(axis=-1) * weight
-        return -(_TAILS + kept.sum()) / 2 * np.log1p(squares / _TAILS).sum(axis=-1)
+        return -(Screens.tails + kept.sum()) / 2 * np.log1p(squares / Screens.tails).sum(axis=-1)
 
     # Fields of one well differ in time alone, whatever its treatment, so all null wells count.
     usual, own = np.median(wells.weight[baseline.null]), baseline.null[wells.field_well]

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ..constants import Shared
 from .arrays import Ints
 
 
@@ -13,7 +14,7 @@ class RefitSchedule:
     alone, not on when a result is read, which keeps resume and replay exact.
     """
 
-    def __init__(self, growth: float = 1.15) -> None:
+    def __init__(self, growth: float = Shared.refit_growth) -> None:
         self._growth, self.count, self._count_at_refit = growth, 0, 0
 
     @property
@@ -42,11 +43,16 @@ class Rows:
     def __init__(self) -> None:
         self.values: list[NDArray[np.float32]] = []
         self.wells: list[int] = []
+        self._copies: dict[int, NDArray[np.float32]] = {}
         self.total = self.due = 0
         self.schedule = RefitSchedule()
 
-    def append(self, well: int, values: NDArray[np.float32]) -> None:
-        """Keep one field's rows, of which there is at least one."""
+    def append(
+        self, well: int, values: NDArray[np.float32], copies: NDArray[np.float32] | None = None
+    ) -> None:
+        """Keep one field's rows, of which there is at least one, and any `Block.copies`."""
+        if copies is not None:
+            self._copies[len(self.values)] = copies
         self.values.append(values)
         self.wells.append(well)
         self.total += len(values)
@@ -58,6 +64,16 @@ class Rows:
         """Let the next fit use everything that has arrived."""
         self.due = len(self.values)
         self.schedule.refitted()
+
+    def copies(self, fields: int | None = None) -> NDArray[np.float32] | None:
+        """The `Block.copies` of the first so many fields, side by side. None if they have none."""
+        found = [one for field, one in self._copies.items() if fields is None or field < fields]
+        return np.concatenate(found, axis=1) if found else None
+
+    def copy_wells(self, fields: int) -> Ints:
+        """The well of each cell in `copies`."""
+        sizes = {field: one.shape[1] for field, one in self._copies.items() if field < fields}
+        return np.repeat([self.wells[field] for field in sizes], [*sizes.values()])
 
     def rows(self, fields: int | None = None) -> tuple[NDArray[np.float32], Ints]:
         """The rows of the first so many fields, and the well of each."""

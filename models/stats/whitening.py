@@ -4,9 +4,12 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
+from ..constants import Copies, Whiten
 from .arrays import Floats, Ints, group_sums
+
+_QUARTILES = np.linspace(0, 1, 5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +31,12 @@ class Whitening:
     """The within-well variance of new rows over that of the fitted rows, which are overfitted."""
 
     @classmethod
-    def fit(cls, values: ArrayLike, groups: Ints) -> Self:
-        """Learn from rows of features (at least one) and the number of each row's well."""
+    def fit(cls, values: ArrayLike, groups: Ints, copies: NDArray | None = None) -> Self:
+        """Learn from rows of features (at least one) and the number of each row's well.
+
+        The changes in `copies`, which are as `Block.copies`, are added to the within-well
+        covariance, so that the directions in which focus and brightness move a row count little.
+        """
         values = np.asarray(values, float)
         median, spread = _median_and_spread(values)
         compressed = _compress_outliers(values, median, spread)
@@ -44,12 +51,17 @@ class Whitening:
         within = residuals.T @ residuals
         matrix, variance_inflation = np.eye(size), 1.0
         if (level := np.trace(within) / size) > 1e-9:
-            shrinkage = 0.6 * size / (size + freedom)
+            shrinkage = Whiten.shrinkage * size / (size + freedom)
             within *= (1 - shrinkage) / level
-            target = within.diagonal() / (1 - shrinkage) + 0.05
-            matrix = np.linalg.inv(np.linalg.cholesky(within + np.diag(shrinkage * target))).T
+            target = within.diagonal() / (1 - shrinkage) + Whiten.least_variance
+            covariance = within + np.diag(shrinkage * target)
+            if copies is not None:
+                changes = _changes(copies, median, spread, scale).reshape(-1, size)
+                scatter = changes.T @ changes / len(changes)
+                covariance += freedom / level * Copies.weight * scatter
+            matrix = np.linalg.inv(np.linalg.cholesky(covariance)).T
             fitted = float(((within @ matrix) * matrix).sum())
-            variance_inflation = 1 / max(1 - fitted / freedom, 0.25)
+            variance_inflation = 1 / max(1 - fitted / freedom, 1 / Whiten.most_inflation)
         centre = _unit(standard @ matrix).mean(axis=0)
         return cls(median, spread, mean, scale, matrix, centre, variance_inflation)
 
@@ -58,16 +70,26 @@ class Whitening:
         compressed = _compress_outliers(np.asarray(values, float), self.median, self.spread)
         return (compressed - self.mean) * self.scale
 
+    def changes(self, copies: NDArray) -> Floats:
+        """Copies × cells × features: the standardised features less those of the originals."""
+        return _changes(copies, self.median, self.spread, self.scale)
+
     def transform(self, values: ArrayLike) -> Floats:
         """Whitened rows. A well is the mean of its rows."""
         return _unit(self.standardise(values) @ self.matrix) - self.centre
+
+
+def _changes(copies: NDArray, median: Floats, spread: Floats, scale: Floats) -> Floats:
+    standard = _compress_outliers(copies, median, spread) * scale
+    # A copy in which no cell was found has no values, and shows no change.
+    return (standard[1:] - standard[0]) * np.isfinite(copies[1:]).any(axis=2, keepdims=True)
 
 
 def _median_and_spread(values: Floats) -> tuple[Floats, Floats]:
     """Each column's median and interquartile range, or its whole range where that is nil."""
     finite = np.isfinite(values)
     ordered = np.sort(np.where(finite, values, np.inf), axis=0)
-    ranks = np.outer([0, 0.25, 0.5, 0.75, 1], np.maximum(finite.sum(axis=0) - 1, 0))
+    ranks = np.outer(_QUARTILES, np.maximum(finite.sum(axis=0) - 1, 0))
     low, high = (np.take_along_axis(ordered, f(ranks).astype(int), 0) for f in (np.floor, np.ceil))
     least, lower, median, upper, most = np.where(finite.any(axis=0), (low + high) / 2, 0)
     # A feature that differs only by rounding would otherwise be blown up into noise.

@@ -11,18 +11,10 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.special import expit
 
+from ..constants import Switching
 from ..stats.arrays import Floats, Ints, softmax
 
-STRAY = 0.02
-"""The lapse rate: the chance that a well looks like the other class, however well it is imaged."""
-_ABSENT = 0.1
-"""The prior chance that a series has no switch."""
-_SHARP = 2.0
-"""The prior weight of a sharp step. Each gradient, of a scale up to about n / 8, has weight 1."""
-_NOISY = {0.2: 0.1, 0.4: 0.05}
-"""Higher values of `STRAY`, for an overconfident classifier, with their relative prior weights."""
-_STEP = 0.01
-_PROBES = np.linspace(0.05, 0.95, 9)
+_PROBES = np.linspace(*Switching.probes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,12 +43,16 @@ class Switch:
     def fit(cls, proba: Floats) -> Self:
         """From positions × classes, at least 2 × 2. A position not yet seen has equal values."""
         size, classes = proba.shape
-        proba = (1 - 1e-3) * proba + 1e-3 / classes
+        proba = (1 - Switching.least_proba) * proba + Switching.least_proba / classes
         seen = np.flatnonzero(np.ptp(proba, axis=1) > 1e-9)
-        pair = _likeliest_pair(np.log((1 - STRAY) * proba[seen] + STRAY / classes))
+        pair = _likeliest_pair(
+            np.log((1 - Switching.stray) * proba[seen] + Switching.stray / classes)
+        )
         evidence = proba[:, pair]
         prior = np.tile(np.repeat(_shapes(size)[2], size - 1), 2)
-        log_weights = np.log(np.append(prior * (1 - _ABSENT) / prior.sum(), [_ABSENT / 2] * 2))
+        log_weights = np.log(
+            np.append(prior * (1 - Switching.absent) / prior.sum(), [Switching.absent / 2] * 2)
+        )
         for position in seen.tolist():
             second = _second_at(position, size)
             first_fits, second_fits = evidence[position]
@@ -87,7 +83,7 @@ class Switch:
         """The gap that puts fewest positions on the wrong side."""
         return int(np.searchsorted(self.gaps.cumsum(), 0.5))
 
-    def interval(self, level: float = 0.9) -> tuple[int, int]:
+    def interval(self, level: float = Switching.level) -> tuple[int, int]:
         """The first and last gap of the shortest credible interval at this level.
 
         On a gradient the calls need not change at its middle, so its width blurs the posterior.
@@ -114,7 +110,7 @@ class Switch:
         """The few positions among which the best one to look at lies."""
         size = len(self.evidence)
         gaps = np.searchsorted(self.gaps.cumsum(), _PROBES)
-        near = self.median + np.arange(-2, 4)
+        near = self.median + np.arange(*Switching.near)
         return np.unique(np.clip(np.concatenate([gaps, gaps + 1, near]), 0, size - 1))
 
     def gain(self, position: int, accuracy: float) -> float:
@@ -142,17 +138,26 @@ class Switch:
 
 def _shapes(size: int) -> Floats:
     """Three rows: each logistic curve's scale in positions, lapse rate and prior weight."""
-    widths = 0.4 * 2.0 ** np.arange(max(np.log2(size / 8 / 0.4), 1))
-    clean = [(_STEP, STRAY, _SHARP), *((width, STRAY, 1) for width in widths)]
-    total = _SHARP + len(widths)
-    return np.transpose([*clean, *((_STEP, stray, total * p) for stray, p in _NOISY.items())])
+    widths = Switching.narrowest * 2.0 ** np.arange(
+        max(np.log2(size * Switching.widest / Switching.narrowest), 1)
+    )
+    clean = [
+        (Switching.step, Switching.stray, Switching.sharp),
+        *((width, Switching.stray, 1) for width in widths),
+    ]
+    total = Switching.sharp + len(widths)
+    return np.transpose(
+        [*clean, *((Switching.step, stray, total * p) for stray, p in Switching.noisy)]
+    )
 
 
 def _second_at(position: int, size: int) -> Floats:
     """Under each hypothesis, the chance that this position has the second class."""
     widths, strays, _ = _shapes(size)[..., None]
     rising = strays + (1 - 2 * strays) * expit((position - 0.5 - np.arange(size - 1)) / widths)
-    return np.concatenate([rising.ravel(), 1 - rising.ravel(), [STRAY, 1 - STRAY]])
+    return np.concatenate(
+        [rising.ravel(), 1 - rising.ravel(), [Switching.stray, 1 - Switching.stray]]
+    )
 
 
 def _likeliest_pair(log_proba: Floats) -> tuple[int, int]:

@@ -6,13 +6,12 @@ Seung, Opper and Sompolinsky (1992), Query by committee, COLT.
 import numpy as np
 from scipy.special import entr
 
+from ..constants import Queries
 from ..stats.arrays import Floats, one_hot, softmax
 from .pool import Pool
 
-MEMBERS = 32
 
-
-def draw_committee(pool: Pool, members: int = MEMBERS) -> Floats:
+def draw_committee(pool: Pool, members: int = Queries.members) -> Floats:
     """Members × rows × classes: the probabilities under weights drawn from the ridge's posterior.
 
     The ridge fixes only the ratio of its prior to its noise. Their common scale is the one that
@@ -27,7 +26,7 @@ def draw_committee(pool: Pool, members: int = MEMBERS) -> Floats:
         return softmax(np.log(pool.proba) + ridge.sharpness[:, None] * (ridge.x @ shifts))
 
 
-def vote_entropy(pool: Pool, members: int = MEMBERS) -> Floats:
+def vote_entropy(pool: Pool, members: int = Queries.members) -> Floats:
     """−Σ vₖ ln vₖ, where vₖ is the share of members that vote for class k.
 
     Seung, Opper and Sompolinsky (1992), with the measure of Engelson and Dagan (1996).
@@ -36,7 +35,7 @@ def vote_entropy(pool: Pool, members: int = MEMBERS) -> Floats:
     return entr(sum(one_hot(vote, pool.proba.shape[1]) for vote in votes) / members).sum(axis=1)
 
 
-def kl_divergence(pool: Pool, members: int = MEMBERS) -> Floats:
+def kl_divergence(pool: Pool, members: int = Queries.members) -> Floats:
     """The mean over members of KL(member ‖ consensus), where the consensus is their mean.
 
     Seung, Opper and Sompolinsky (1992), with the measure of McCallum and Nigam (1998).

@@ -8,17 +8,16 @@ from typing import get_args
 
 import numpy as np
 
+from ..constants import Queries
 from ..errors import InputError
 from ..stats.arrays import Floats, Ints
 from .image_gain import Loss, risk_of
 from .label_risk import fall_in_risk
 from .model_change import label_leverage
-from .pool import MOST_ROWS, Pool
+from .pool import Pool
 
 # Candidates are taken a few at a time, so that their arrays stay in the processor's cache.
 _CHUNK_VALUES = 65_536
-# No answer moves another row's log-odds further than this, which keeps rounding errors small.
-_MOST_SHIFT = 12.0
 
 
 def expected_error(pool: Pool, loss: Loss = "brier") -> Floats:
@@ -32,7 +31,7 @@ def expected_error(pool: Pool, loss: Loss = "brier") -> Floats:
     −Σ pₖ log₄ pₖ (`log`). A label is a rank-one update of the ridge, and moves only one class
     relative to the others, so all the answers together cost what one refit's predictions would.
 
-    Of more than `MOST_ROWS` rows, only that many, the most uncertain, are credited with their
+    Of more than `Queries.most_rows` rows, only so many, the least certain, are credited with their
     effect on the others, and that effect is estimated on a sample.
     """
     if loss not in get_args(Loss):
@@ -44,7 +43,7 @@ def expected_error(pool: Pool, loss: Loss = "brier") -> Floats:
     if classes < 2 or not len(others):
         return gains
     candidates = np.flatnonzero(pool.labels < 0)
-    candidates = candidates[np.argsort(-own[candidates], kind="stable")[:MOST_ROWS]]
+    candidates = candidates[np.argsort(-own[candidates], kind="stable")[: Queries.most_rows]]
 
     # The answer y moves the weights by pull ⊗ (step·eᵧ + drift).
     added, pull, damping = label_leverage(ridge)
@@ -58,7 +57,7 @@ def expected_error(pool: Pool, loss: Loss = "brier") -> Floats:
     for start in range(0, len(candidates), size):
         rows: Ints = candidates[start : start + size]
         moved = (pull[rows] @ reach) * (rows[:, None] != others)
-        most = _MOST_SHIFT / np.maximum(step[rows], np.abs(drift[rows]).max(axis=1))[:, None]
+        most = Queries.most_shift / np.maximum(step[rows], np.abs(drift[rows]).max(axis=1))[:, None]
         moved = np.clip(moved, -most, most)
         # The exponential is several times quicker in single precision.
         tilts = drift[rows, :, None].astype(np.float32) * moved[:, None].astype(np.float32)

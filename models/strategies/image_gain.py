@@ -12,16 +12,16 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import entr, expit, ndtr
+from scipy.special import entr, expit, logit, ndtr
 
 from ..classifier import Belief
 from ..classifier.odds import joint_information
+from ..constants import Queries, Shared
 from ..stats.arrays import Floats, softmax
 
 Loss = Literal["brier", "zero-one", "log"]
 
-_RIVALS = 3
-_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
+_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(Queries.nodes)
 _WEIGHTS = _WEIGHTS / _WEIGHTS.sum()
 
 
@@ -30,7 +30,7 @@ def risk_of(proba: Floats, loss: Loss) -> Floats:
     if loss == "brier":
         return 1 - (proba**2).sum(axis=-1)
     if loss == "log":
-        return entr(proba).sum(axis=-1) / np.log(4)
+        return entr(proba).sum(axis=-1) / (2 * np.log(2))
     return 1 - proba.max(axis=-1)
 
 
@@ -38,7 +38,7 @@ def _pair_risk(log_odds: Floats, loss: Loss) -> Floats:
     p = expit(-np.abs(log_odds))
     if loss == "brier":
         return 2 * p * (1 - p)
-    return (entr(p) + entr(1 - p)) / np.log(4) if loss == "log" else p
+    return (entr(p) + entr(1 - p)) / (2 * np.log(2)) if loss == "log" else p
 
 
 def pair_gain(log_odds: Floats, information: Floats, loss: Loss) -> Floats:
@@ -83,14 +83,14 @@ class ImageGain:
 
     def __call__(self, wells: NDArray[np.int_], rows: Mapping[str, Floats]) -> Floats:
         """The gain of `rows[block]` more rows in these wells, which run along the last axis."""
-        return self.own(wells, rows) + self.others(wells, rows)
+        return self.own(wells, rows) + self.others(wells, rows) + self.anchors(wells, rows)
 
     def own(self, wells: NDArray[np.int_], rows: Mapping[str, Floats]) -> Floats:
         """The part of the gain that comes from a better call of the well itself."""
         fit, loss = self._fit, self._loss
         logits = fit.logits[wells]
         order = np.argsort(-logits, axis=1, kind="stable")
-        pairs = order[:, :1], order[:, 1 : _RIVALS + 1]
+        pairs = order[:, :1], order[:, 1 : Queries.rivals + 1]
         before, after = [], []
         for name, rule in fit.rules.items():
             counts = fit.summaries[name].counts[wells]
@@ -107,13 +107,20 @@ class ImageGain:
 
         counts, more = fit.summaries[self._pattern].counts[wells], rows.get(self._pattern, 0)
         lapse = fit.calibration.lapse**counts * (1 - fit.calibration.lapse**more) * (counts > 0)
-        novel = fit.novel[wells].clip(1e-12, 1 - 1e-12)
-        told = fit.novelty.information(counts + more) - fit.novelty.information(counts)
+        novelty = self._belief.novelty
+        novel = novelty.chance[wells]
         of_class = np.where(self._belief.novel[wells], 1, 1 - novel) * (
             risk_of(proba, loss) * share + lapse
         )
-        of_novelty = pair_gain(np.log(novel / (1 - novel)), told, loss)
-        return of_class * self._open[wells] + of_novelty * (self._open | self._belief.novel)[wells]
+        # The pattern cannot settle the doubt that only another block has raised.
+        of_blocks = 0
+        for name, pending in novelty.pending.items():
+            novel = 1 - (1 - novel) / (1 - pending[wells])
+            of_blocks += _pair_risk(logit(pending[wells]), loss) * (rows.get(name, 0) > 0)
+        told = novelty.information(counts + more) - novelty.information(counts)
+        of_novelty = pair_gain(logit(novel.clip(1e-12, 1 - 1e-12)), told, loss) + of_blocks
+        is_doubted = self._open[wells] | (novelty.chance[wells] > 1 - Shared.called)
+        return of_class * self._open[wells] + of_novelty * is_doubted
 
     def others(self, wells: NDArray[np.int_], rows: Mapping[str, Floats]) -> Floats:
         """The part that comes from other wells' calls, as this well's class mean gets more rows."""
@@ -126,6 +133,27 @@ class ImageGain:
             value, known = (fit.classes[wells] @ part for part in worth)
             gain = gain + value * added * known / np.maximum(known + added, 1e-12)
         return gain
+
+    def anchors(self, wells: NDArray[np.int_], rows: Mapping[str, Floats]) -> Floats | float:
+        """The part that comes from other wells' novelty, which is judged against labelled wells.
+
+        A distance rests on both its ends, so a class's labelled wells share half of the gain.
+        """
+        belief, labels = self._belief, self._belief.labels[wells]
+        if (labels < 0).all():
+            return 0.0
+        counts, novelty = belief.counts[self._pattern][wells], belief.novelty
+        told = novelty.information(counts + rows.get(self._pattern, 0)) - novelty.information(
+            counts
+        )
+        risk = _pair_risk(logit(novelty.chance.clip(1e-12, 1 - 1e-12)), self._loss)
+        calls, classes = belief.proba.argmax(axis=1), len(belief.classes)
+        at_stake = np.bincount(calls, risk * ~belief.aside, classes)
+        at_stake /= 2 * np.bincount(belief.labels[belief.labels >= 0], minlength=classes).clip(1)
+        removed = pair_gain(np.zeros_like(told), told, self._loss) / _pair_risk(
+            np.zeros(1), self._loss
+        )
+        return at_stake[labels] * removed * (labels >= 0) * (counts > 0)
 
     @cached_property
     def _class_worth(self) -> dict[str, tuple[Floats, Floats]]:

@@ -36,7 +36,7 @@ def fall_in_risk(
     falls = np.zeros(shifts.shape)
     by_class, by_row = np.empty((2, *proba.shape)), np.empty((5, proba.shape[1]))
     _falls(proba, tilts, shifts, np.exp(shifts), chances, _LOSSES[loss], by_class, by_row, falls)
-    return np.maximum(falls.sum(axis=1), 0) / (np.log(4) if loss == "log" else 1)
+    return np.maximum(falls.sum(axis=1), 0) / (2 * np.log(2) if loss == "log" else 1)
 
 
 @kernel

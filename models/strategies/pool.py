@@ -8,12 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..classifier.cells_fit import fit_rule, whiten_cells
+from ..constants import Queries
 from ..errors import InputError
 from ..stats import Ridge
 from ..stats.arrays import Flags, Floats, Ints, one_hot
-
-MOST_ROWS = 1024
-"""A strategy that compares all pairs of rows uses a random sample of at most this many."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,11 +75,13 @@ class Pool:
         return cls(proba, labels, rule.ridge(z, labels), labels < 0, np.random.default_rng(seed))
 
     def some(self, among: Flags) -> tuple[Ints, float]:
-        """Up to `MOST_ROWS` of these rows, and how many rows each of them stands for."""
+        """Up to `Queries.most_rows` of these rows, and how many rows each of them stands for."""
         rows = np.flatnonzero(among)
-        if len(rows) <= MOST_ROWS:
+        if len(rows) <= Queries.most_rows:
             return rows, 1.0
-        return np.sort(self.rng.choice(rows, MOST_ROWS, replace=False)), len(rows) / MOST_ROWS
+        return np.sort(self.rng.choice(rows, Queries.most_rows, replace=False)), len(
+            rows
+        ) / Queries.most_rows
 
 
 Strategy = Callable[[Pool], ArrayLike]

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from ..constants import Queries
 from ..stats.arrays import Floats, Ints
-from .pool import MOST_ROWS, Pool, Strategy
+from .pool import Pool, Strategy
 
 
 def density(pool: Pool) -> Floats:
@@ -15,8 +16,8 @@ def density(pool: Pool) -> Floats:
     others, _ = pool.some(np.ones(len(pool), bool))
     among = np.isin(np.arange(len(pool)), others)
     sums = [
-        np.maximum(unit[start : start + MOST_ROWS] @ unit[others].T, 0).sum(axis=1)
-        for start in range(0, len(pool), MOST_ROWS)
+        np.maximum(unit[start : start + Queries.most_rows] @ unit[others].T, 0).sum(axis=1)
+        for start in range(0, len(pool), Queries.most_rows)
     ]
     own = among * (unit**2).sum(axis=1)
     return np.maximum(np.concatenate(sums) - own, 0) / np.maximum(len(others) - among, 1)
@@ -36,7 +37,7 @@ def representativeness(pool: Pool, taken: Ints | None = None) -> Floats:
 
     s is the cosine similarity, and cᵢ its largest value, at least 0, between row i and a row that
     is labelled or `taken`. It needs no class, so it can choose the first questions. It is the
-    greedy step for facility location. Of more than `MOST_ROWS` rows, only a sample is scored.
+    greedy step for facility location. Beyond `Queries.most_rows` rows, only a sample is scored.
     """
     unit = _directions(pool)
     known = pool.labels >= 0

@@ -11,33 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..blocks import Block
+from ..constants import Shared, Untidy
 from ..stats import RefitSchedule, estimate_shares
 from ..stats.arrays import Flags, Floats, Ints, softmax
 from .prototypes import Prototypes
 
 CLEAN, MIXED, MULTIPLE, OTHER = range(4)
-_SHARES = np.array([0.3, 0.5, 0.7])  # The first population's possible shares of a mixed well.
-# The prior shares of the four hypotheses, and the prior's strength as a pseudo-count of wells.
-_USUAL, _USUAL_WELLS = np.array([0.97, 0.006, 0.006, 0.018]), 40
-# One image rarely shows a mixed well, so as many are assumed as multiple ones, up to this share.
-_HIDDEN = 0.025
-_GROWTH = 1.25
-"""Refits are rarer here than in the other models, since each weighs every well again."""
-_MOST_ROWS_A_FIELD, _MOST_ROWS_TO_FIT = 24, 3000
-# The probability of being untidy at which a well is flagged, and at which it is no longer called.
-_FLAGGED, _SUSPECT = 0.6, 0.3
-# Above this probability a well is mixed, even if similar novel wells suggest a new class.
-_PLAIN = 0.99
-_SLIGHT_DOUBT = 0.2  # The least `Verdicts.doubt` of a well that seems untidy on little evidence.
-_APART = 4.0  # Only pairs of classes more standard deviations apart than this are considered.
-_ENOUGH_ROWS = 8
-_CLASS_WELLS = 4  # This many novel wells with the same pair are taken to be a new class.
-_STRAY = 0.04  # The weight of an outlier component in every row's density.
-_TINGED = 0.03  # The prior chance that a clean well has a trace of a second pattern.
-_SPLIT_ALIKE = 0.3  # The factor on the intraclass correlation under the mixed hypothesis.
-# The largest `Prototypes.overshoot` of a blend, for single cells (True) and for whole fields. It
-# is stricter for fields, which cannot show that the same cells hold both patterns.
-_OVERSHOOT = {True: 0.13, False: 0.04}
+_SHARES = np.array(Untidy.shares)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +34,8 @@ class Verdicts:
         Whether its features lie outside the range between its pair, so it may be a new pattern.
     between
         Whether enough single cells have shown that they lie within that range.
+    unprovable
+        Whether it seems a blend of two classes whose own wells differ too much to show that.
     pairs
         Wells × 2: the two classes of a mixed or multiple well.
     rows
@@ -68,25 +50,36 @@ class Verdicts:
     p_multiple: Floats
     foreign: Flags
     between: Flags
+    unprovable: Flags
     pairs: Ints
     rows: Ints
     slight: Flags
 
-    def statuses(self, novel: Flags) -> dict[str, Flags]:
-        """The wells that have each status, in order of precedence, among the first `len(novel)`."""
+    def statuses(self, novelty: Floats, novel: Flags, cluster: Ints) -> dict[str, Flags]:
+        """The wells that have each status, in order of precedence.
+
+        Parameters
+        ----------
+        novelty, novel
+            Each well's chance of being of no named class, and whether it is taken to be.
+        cluster
+            A number that look-alike wells share, or -1.
+        """
         size = len(novel)
-        multiple = self.multiple[:size] & ~(self.foreign[:size] & novel)
-        # A novel well whose features lie between two classes is multiple, unless many novel wells
-        # share that pair: those are more likely a class of their own.
-        pair = np.unique(self.pairs[:size], axis=0, return_inverse=True)[1].ravel()
-        own_class = novel & (np.bincount(pair, novel)[pair] >= _CLASS_WELLS)
-        multiple |= novel & self.between[:size] & ~own_class
-        suspect = (self.p_mixed + self.p_multiple)[:size] > _SUSPECT
+        # Several wells with the same blend are more likely a class of their own.
+        doubted = (novelty > 1 - Shared.called) & (cluster >= 0)
+        fellows = np.bincount(cluster + 1, doubted)[cluster + 1]
+        own_class = doubted & (fellows >= Untidy.class_wells)
+        multiple = (
+            self.multiple[:size] & ~(self.foreign[:size] & novel) | novel & self.between[:size]
+        )
+        multiple &= ~own_class
+        suspect = (self.p_mixed + self.p_multiple)[:size] > Untidy.suspect
         return {
-            "mixed": self.mixed[:size] & (~own_class | (self.p_mixed[:size] > _PLAIN)),
+            "mixed": self.mixed[:size] & (~own_class | (self.p_mixed[:size] > Untidy.plain)),
             "multiple": multiple,
             "novel": novel,
-            "uncertain": suspect,
+            "uncertain": suspect & ~own_class,
         }
 
     @property
@@ -96,11 +89,14 @@ class Verdicts:
 
     @property
     def doubt(self) -> Floats:
-        """The probability that the well's flag, or its lack of one, is wrong."""
+        """The chance that the well's flag, or its lack of one, is wrong, if images can tell."""
         flags = [self.mixed, self.multiple]
         untidy = self.p_mixed + self.p_multiple
         doubt = np.select(flags, [1 - self.p_mixed, 1 - self.p_multiple], untidy)
-        return np.where(self.slight & (untidy > 0.5), np.maximum(doubt, _SLIGHT_DOUBT), doubt)
+        doubt = np.where(
+            self.slight & (untidy > 0.5), np.maximum(doubt, Untidy.slight_doubt), doubt
+        )
+        return doubt * ~self.unprovable
 
 
 class UntidyModel:
@@ -117,7 +113,7 @@ class UntidyModel:
 
     def __init__(self, wells: int) -> None:
         self._fields: list[dict[int, dict[bool, Block]]] = [defaultdict(dict) for _ in range(wells)]
-        self._schedules = {kind: RefitSchedule(_GROWTH) for kind in (False, True)}
+        self._schedules = {kind: RefitSchedule(Untidy.growth) for kind in (False, True)}
         self._prototypes: dict[bool, Prototypes] = {}
         self._examples: dict[bool, tuple[NDArray[np.float32], Ints]] = {}
         self._classes = self._first = self._second = np.zeros(0, int)
@@ -125,6 +121,7 @@ class UntidyModel:
         self._pairs = np.zeros((wells, 2, 2), int)
         self._rows, self._seen_fields, self.cells = np.zeros((3, wells), int)
         self._labelled, self._foreign, self._between = np.zeros((3, wells), bool)
+        self._distinct = np.ones((1, 1), bool)
         self._verdicts: Verdicts | None = None
 
     @property
@@ -150,9 +147,16 @@ class UntidyModel:
         self._labelled[well] = labelled
         self._weigh(well)
 
-    def refit(self, calls: Ints, example_classes: Ints | None = None) -> None:
-        """Learn the classes from `trusted_calls` and any examples, and weigh all wells again."""
-        before = self.verdicts()
+    def refit(self, calls: Ints, distinct: Flags, example_classes: Ints | None = None) -> None:
+        """Learn the classes from `trusted_calls` and any examples, and weigh all wells again.
+
+        Parameters
+        ----------
+        distinct
+            Classes × classes: whether a well halfway between two lies clearly outside both. If
+            not, a well that seems to be their blend is not flagged, but stays in doubt.
+        """
+        before, self._distinct = self.verdicts(), distinct
         calls = np.where(before.p_mixed + before.p_multiple < 0.5, calls, -1)
         calls = calls if example_classes is None else np.concatenate([calls, example_classes])
         for schedule in self._schedules.values():
@@ -173,7 +177,7 @@ class UntidyModel:
         # Classes whose single rows are often confused cannot be shown to share a well.
         apart = np.zeros(len(first), bool)
         for prototypes in self._prototypes.values():
-            apart |= prototypes.separation(first, second) > _APART
+            apart |= prototypes.separation(first, second) > Untidy.apart
         self._first, self._second = first[apart], second[apart]
         for well in range(len(self._fields)):
             self._weigh(well)
@@ -188,25 +192,35 @@ class UntidyModel:
             factors[foreign, MULTIPLE] = 0
 
             def with_hidden(found: Floats) -> Floats:
-                found[MIXED] = max(found[MIXED], min(found[MULTIPLE], _HIDDEN * free.sum()))
+                found[MIXED] = max(found[MIXED], min(found[MULTIPLE], Untidy.hidden * free.sum()))
                 return found
 
-            usual = estimate_shares(factors, _USUAL_WELLS * _USUAL, rounds=8, adjust=with_hidden)
+            usual = estimate_shares(
+                factors,
+                Untidy.usual_wells * np.array(Untidy.usual),
+                rounds=Shared.share_rounds,
+                adjust=with_hidden,
+            )
             proba = softmax(self._logs + np.log(usual)) * free[:, None]
             # One atypical field must not flag a well, unless it has many rows.
-            enough = (self._rows >= _ENOUGH_ROWS) | ((self._rows >= 3) & (self._seen_fields >= 2))
-            flagged = enough & (proba[:, MIXED] + proba[:, MULTIPLE] > _FLAGGED)
+            enough = (self._rows >= Untidy.enough_rows) | (
+                (self._rows >= Untidy.few_rows) & (self._seen_fields >= 2)
+            )
+            flagged = enough & (proba[:, MIXED] + proba[:, MULTIPLE] > Untidy.flagged)
             two_places = proba[:, MULTIPLE] > proba[:, MIXED]
+            provable = self._distinct[self._pairs[:, 1, 0], self._pairs[:, 1, 1]]
             self._verdicts = Verdicts(
                 mixed=flagged & ~two_places,
-                multiple=flagged & two_places,
+                multiple=flagged & two_places & provable,
                 p_mixed=proba[:, MIXED],
                 p_multiple=proba[:, MULTIPLE],
                 foreign=self._foreign & two_places,
-                between=self._between & two_places,
+                between=self._between & two_places & provable,
+                unprovable=two_places & ~provable,
                 pairs=self._pairs[np.arange(len(proba)), two_places.astype(int)],
                 rows=self._rows.copy(),
-                slight=(self._seen_fields < 3) & (self._rows < 40),
+                slight=(self._seen_fields < Untidy.slight_fields)
+                & (self._rows < Untidy.slight_rows),
             )
         return self._verdicts
 
@@ -218,7 +232,11 @@ class UntidyModel:
             prototypes = self._prototypes[kind]
             places = prototypes.place(np.concatenate([block.values for block in blocks]), well)
             parts.append(prototypes.likelihoods(places, pair[:1], pair[1:])[0][:, pair] + 1e-12)
-        return float(estimate_shares(np.concatenate(parts), 0, rounds=20, start=[0.5, 0.5])[0])
+        return float(
+            estimate_shares(np.concatenate(parts), 0, rounds=Untidy.share_rounds, start=[0.5, 0.5])[
+                0
+            ]
+        )
 
     def _training_rows(self, kind: bool, calls: Ints) -> tuple[NDArray[np.float32], Ints]:
         """The training rows, capped equally for each well with a call, and each row's well."""
@@ -232,7 +250,7 @@ class UntidyModel:
             found |= {well: values[wells == well] for well in np.unique(wells).tolist()}
         if not found:
             return np.zeros((0, 0), np.float32), np.zeros(0, int)
-        each = max(_MOST_ROWS_TO_FIT // len(found), 3)
+        each = max(Untidy.most_rows // len(found), Untidy.least_rows)
         kept = [_thinned(rows, each) for rows in found.values()]
         return np.concatenate(kept), np.repeat(list(found), [len(rows) for rows in kept])
 
@@ -252,7 +270,9 @@ class UntidyModel:
         logs = [0.0] * 5
         for kind, blocks in evidence.items():
             prototypes = self._prototypes[kind]
-            rows = np.concatenate([_thinned(block.values, _MOST_ROWS_A_FIELD) for block in blocks])
+            rows = np.concatenate(
+                [_thinned(block.values, Untidy.most_rows_a_field) for block in blocks]
+            )
             cells = np.ones(len(rows)) if kind else np.array([block.cells for block in blocks])
             densities = prototypes.likelihoods(prototypes.place(rows, well), first, second)
             each = [
@@ -262,7 +282,7 @@ class UntidyModel:
             # 1 + (n − 1) × intraclass correlation. The mixed hypothesis is discounted less, because
             # a shift that all the rows share cannot split them into two groups.
             repeats = prototypes.alike * (len(rows) - 1)
-            worth, worth_of_split = 1 / (1 + repeats), 1 / (1 + _SPLIT_ALIKE * repeats)
+            worth, worth_of_split = 1 / (1 + repeats), 1 / (1 + Untidy.split_alike * repeats)
             single = max(one.max() for k, one in enumerate(each) if k != MIXED)
             for k, one in enumerate(each):
                 logs[k] += (one - single) * (worth_of_split if k == MIXED else worth)
@@ -270,7 +290,9 @@ class UntidyModel:
             self._seen_fields[well] += len(blocks)
         tables = [np.ravel(table) for table in logs]
         logs = np.array([np.logaddexp.reduce(table) - np.log(len(table)) for table in tables])
-        logs[CLEAN] = np.logaddexp(logs[CLEAN] + np.log(1 - _TINGED), logs[-1] + np.log(_TINGED))
+        logs[CLEAN] = np.logaddexp(
+            logs[CLEAN] + np.log(1 - Untidy.tinged), logs[-1] + np.log(Untidy.tinged)
+        )
         self._logs[well] = logs[:-1]
         for k, table in enumerate((tables[MIXED], tables[MULTIPLE])):
             pair = table.argmax() % len(first)
@@ -278,16 +300,18 @@ class UntidyModel:
         kind = max(evidence)
         rows = np.concatenate([block.values for block in evidence[kind]])
         pair = np.searchsorted(self._classes, self._pairs[well, 1])
-        within = self._prototypes[kind].overshoot(rows, pair) <= _OVERSHOOT[kind]
+        within = self._prototypes[kind].overshoot(rows, pair) <= (
+            Untidy.overshoot_cells if kind else Untidy.overshoot_fields
+        )
         self._foreign[well] = not within and logs[MULTIPLE] > logs[CLEAN]
-        self._between[well] = within and kind and len(rows) >= _ENOUGH_ROWS
+        self._between[well] = within and kind and len(rows) >= Untidy.enough_rows
 
 
 def trusted_calls(proba: Floats, usable: Flags) -> Ints:
     """Each well's class, or -1 unless it is usable and sure enough to stand for that class."""
     if proba.shape[1] < 2:
         return np.full(len(proba), -1)
-    return np.where(usable & (proba.max(axis=1) > 0.8), proba.argmax(axis=1), -1)
+    return np.where(usable & (proba.max(axis=1) > Untidy.trusted), proba.argmax(axis=1), -1)
 
 
 def _explanations(
@@ -297,11 +321,11 @@ def _explanations(
 
     The order is clean, mixed, multiple, other, and last clean with a trace of a second pattern.
     """
-    stray = _STRAY * (pure.mean(axis=1) + both.mean(axis=(1, 2)) + other) / 3
+    stray = Untidy.stray * np.mean([pure.mean(axis=1), both.mean(axis=(1, 2)), other], axis=0)
     one, two = pure[:, None, first], pure[:, None, second]
     share, cells = _SHARES[:, None], cells[:, None, None]
     # A field of several cells may hold both populations, and then often looks like a blend.
-    blended = (1 - share**cells - (1 - share) ** cells) * cells / (cells + 3)
+    blended = (1 - share**cells - (1 - share) ** cells) * cells / (cells + Untidy.blending_cells)
     both, tinged = both[:, 1:-1], both[:, [0, -1]]
     mingled = (1 - blended) * (share * one + (1 - share) * two) + blended * both
     # Clones grow in patches, and then each field holds one population however many cells it has.
@@ -309,7 +333,7 @@ def _explanations(
     return [
         pure + stray[:, None],
         mixed + stray[:, None, None],
-        0.9 * both + 0.05 * (one + two) + stray[:, None, None],
+        (1 - 2 * Untidy.pure) * both + Untidy.pure * (one + two) + stray[:, None, None],
         other + stray,
         tinged + stray[:, None, None],
     ]

@@ -6,16 +6,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ..constants import Shared, Untidy, Whiten
 from ..stats import Whitening
 from ..stats.arrays import Floats, Ints, group_sums
-
-BLENDS = np.array([0.15, 0.35, 0.5, 0.65, 0.85])
-"""The first class's share of a blend. The outer two are mere traces, and count as clean."""
-_TAILS = 5.0  # The degrees of freedom of Student's t.
-_OVERFITTED = 1.5  # Above this variance inflation, features are scaled but not whitened.
-_WIDEST = 6.0  # Squared residuals are winsorised at this multiple of their median.
-_LEAST_ALIKE = 0.1  # The least intraclass correlation.
-_OFF_LINE = 0.15  # A blend's extra scatter, as a share of the distance between its classes.
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +51,7 @@ class Prototypes:
         )
         of_well, size = classes[first], classes.max() + 1
         means = group_sums(rows, groups, len(names)) / counts[:, None]
-        weight = counts / (1 + 0.1 * counts)
+        weight = counts / (1 + Shared.alike * counts)
         sums = group_sums(means * weight[:, None], of_well, size)
         mass = np.bincount(of_well, weight).astype(float)
 
@@ -85,7 +78,7 @@ class Prototypes:
         }
         plain = whitening.standardise(values)
         profiles = group_sums(plain * share[:, None], classes, size) / mass[:, None]
-        spread = np.sqrt(((plain - profiles[classes]) ** 2).mean(axis=0) + 0.02)
+        spread = np.sqrt(((plain - profiles[classes]) ** 2).mean(axis=0) + Untidy.least_spread)
         return cls(
             whitening, sums, mass, own, sphere, centres @ sphere, variances, alike, profiles, spread
         )
@@ -100,7 +93,7 @@ class Prototypes:
         """
         mean = self.whitening.standardise(values).mean(axis=0) / self.spread
         low, high = np.sort(self.profiles[pair] / self.spread, axis=0)
-        outside = np.mean((mean - mean.clip(low, high)) ** 2) - 0.25 / len(values)
+        outside = np.mean((mean - mean.clip(low, high)) ** 2) - Untidy.overshoot_noise / len(values)
         return float(outside / max(np.mean((high - low) ** 2), 1e-9))
 
     def place(self, values: NDArray[np.float32], well: int) -> Floats:
@@ -127,10 +120,12 @@ class Prototypes:
         squares = ((places[:, None] - self.centres) ** 2).sum(axis=2)
         pure = _log_t(squares, self.variances, size)
         apart = ((self.centres[first] - self.centres[second]) ** 2).sum(axis=1)
-        blend = BLENDS[:, None]
+        blend = np.array(Untidy.blends)[:, None]
         between = blend * squares[:, None, first] + (1 - blend) * squares[:, None, second]
         # Features are not linear in the light, so a blend lies only near the line between two.
-        wide = (self.variances[first] + self.variances[second]) / 2 + _OFF_LINE**2 * apart / size
+        wide = (
+            self.variances[first] + self.variances[second]
+        ) / 2 + Untidy.off_line**2 * apart / size
         both = _log_t(between - blend * (1 - blend) * apart, wide, size)
         middle = self.centres.mean(axis=0)
         everywhere = self.centres.var(axis=0).mean() + self.variances.mean()
@@ -146,12 +141,14 @@ class Prototypes:
 def _whitening(values: NDArray[np.float32], wells: Ints, classes: Ints) -> Whitening:
     """The whitening, or mere scaling where it would overfit and merge a mixed well's cells."""
     whitening = Whitening.fit(values, wells)
-    if whitening.variance_inflation <= _OVERFITTED:
+    if whitening.variance_inflation <= Untidy.overfitted:
         return whitening
     plain, counts = whitening.standardise(values), np.bincount(classes)
     within = plain - (group_sums(plain, classes, len(counts)) / counts[:, None])[classes]
     scaling = replace(
-        whitening, matrix=np.diag((within.var(axis=0) + 0.05) ** -0.5), variance_inflation=1.0
+        whitening,
+        matrix=np.diag((within.var(axis=0) + Whiten.least_variance) ** -0.5),
+        variance_inflation=1.0,
     )
     return replace(scaling, centre=scaling.centre + scaling.transform(values).mean(axis=0))
 
@@ -164,24 +161,28 @@ def _scatter(
     covariance = (rest.T * share) @ rest / share.sum()
     level = max(np.trace(covariance) / size, 1e-9)
     spreads, axes = np.linalg.eigh(covariance)
-    sphere = axes / np.sqrt(spreads + (0.1 + size / rows) * level)
+    sphere = axes / np.sqrt(spreads + (Untidy.least_sphere + size / rows) * level)
     rest = rest @ sphere
     # Untidy wells that have not been found yet are among these, and must not widen their class.
     squares = (rest**2).mean(axis=1)
-    capped = np.minimum(squares, _WIDEST * np.median(squares))
+    capped = np.minimum(squares, Untidy.widest * np.median(squares))
     rest *= np.sqrt(capped / np.maximum(squares, 1e-12))[:, None]
     usual, counts = max(capped.mean(), 1e-9), np.bincount(groups)
-    variances = (np.bincount(classes, capped) + 20 * usual) / (np.bincount(classes) + 20)
+    variances = (np.bincount(classes, capped) + Untidy.variance_rows * usual) / (
+        np.bincount(classes) + Untidy.variance_rows
+    )
     together = (group_sums(rest, groups, len(counts)) ** 2).mean(axis=1) - np.bincount(
         groups, capped
     )
-    alike = ((together / counts).sum() / usual + 10 * 0.3) / (rows - len(counts) + 10)
-    return sphere, variances * rows / (rows - size), float(np.clip(alike, _LEAST_ALIKE, 0.8))
+    alike = ((together / counts).sum() / usual + Untidy.alike_rows * Untidy.alike) / (
+        rows - len(counts) + Untidy.alike_rows
+    )
+    return sphere, variances * rows / (rows - size), float(np.clip(alike, *Untidy.alike_range))
 
 
 def _log_t(squares: Floats, variance: Floats, size: int) -> Floats:
     """Student's t in `size` dimensions, since real cells stray far more often than a normal."""
-    scale = variance * (_TAILS - 2)
-    return -(_TAILS + size) / 2 * np.log1p(np.maximum(squares, 0) / scale) - size / 2 * np.log(
-        scale
-    )
+    scale = variance * (Untidy.tails - 2)
+    return -(Untidy.tails + size) / 2 * np.log1p(
+        np.maximum(squares, 0) / scale
+    ) - size / 2 * np.log(scale)

@@ -112,7 +112,7 @@ def test_rows_without_any_value_are_no_evidence():
     np.testing.assert_allclose(belief.proba[20], 0.25)
 
 
-def test_a_class_whose_controls_are_empty_keeps_some_probability():
+def test_a_class_whose_controls_are_empty_is_named_and_its_wells_are_novel():
     made = plate(apart=7)
     model = PlateModel(made.wells, ["GFP"])
     for well, name in made.labels.items():
@@ -124,7 +124,7 @@ def test_a_class_whose_controls_are_empty_keeps_some_probability():
     assert belief.novel[lost].all()
     assert belief.confidence[lost].max() < 0.7
     assert not made.wrong(belief)[~lost[made.unknown]].any()
-    assert belief.proba[made.unknown, 3].min() > 0.01
+    assert belief.dead_classes == ["c3"]
     assert not belief.calibration_checked
 
 

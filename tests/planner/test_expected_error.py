@@ -125,10 +125,11 @@ def test_when_images_cannot_help_it_says_what_would(tmp_path):
     assert state.goal.model.belief().expected_error > 0.15
 
 
-def test_without_controls_each_well_gets_two_fields(measured):
+def test_without_controls_each_well_gets_two_fields_and_more_if_its_group_is_in_doubt(measured):
     state = with_controls(measured, {}).simulate()
 
-    assert set(state.progress.fields) == {2}
+    assert np.median(state.progress.fields) == state.progress.fields.min() == 2
+    assert "groups" in purposes(state)
     assert "label some wells" in state.stopped.message
 
 

@@ -4,6 +4,8 @@ import pandas as pd
 
 from nextfield.acquire.plugin.gallery import Gallery
 from nextfield.acquire.session import Session, open_session
+from support.runs import offline_run, small_plan
+from support.specimens import GFP
 
 
 def question(user):
@@ -110,7 +112,7 @@ def test_without_a_nuclei_channel_the_gallery_still_has_single_cells(write_plan,
     )
     patches = {well: one["GFP"].cells for (well, _), one in session.run().state.blocks.items()}
     fullest = max(patches, key=patches.get)
-    tiles = Gallery(session).card_of(fullest).tiles
+    tiles = Gallery(session).card_of(fullest, whole=True).tiles
     assert len(tiles) == min(patches[fullest], 8) > 2
     assert len({tile.grey.tobytes() for tile in tiles}) == len(tiles)
 
@@ -136,3 +138,30 @@ def test_under_unit_cell_it_asks_about_one_cell(user, write_plan, tmp_path):
     assert len(answers) == 2
     calls = session.cells.set_index(["well", "field", "cell"]).call
     assert {subject: calls[subject] for subject in answers} == answers
+
+
+def test_one_key_names_a_whole_group(user, tmp_path):
+    plan = small_plan({"controls_per_class": 0}, channels=[GFP], fields_per_well=3, strategy="scan")
+    user.drop(offline_run(plan, tmp_path / "s").run().folder)
+    user.await_end()
+    page, session = user.dock.label, user.dock.session
+    user.tab("Label")
+    card = question(user)
+    group = card.group
+    assert page.title.text() == f"What is group {group.number} ({len(group.wells)} wells)?"
+    assert len({tile.visit[0].well for tile in card.tiles} & set(group.wells)) > 3
+
+    user.click(page.whole)
+    alone = user.wait(lambda: page.card is not card and page.card)
+    assert {tile.visit[0].well for tile in alone.tiles} == {card.subject[0]}
+    user.click(page.whole)
+    user.wait(lambda: page.card and page.card.whole)
+    user.press("N")
+    user.type(page.new_class, "spots")
+    user.press("Return")
+    user.wait(lambda: page.classes)
+    user.press("1")
+    user.wait(lambda: page.settled and page.card)
+
+    assert standing(session) == {(well, None, None): "spots" for well in group.core}
+    assert page.card.subject[0] not in group.wells

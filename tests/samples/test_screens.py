@@ -138,10 +138,10 @@ def test_drift_that_the_controls_show_is_reported_and_makes_no_hits(tmp_path, ax
     assert list(summarise(state)["screen"]["drift"]) == [axis]
 
 
-@pytest.mark.parametrize("axis", ["x", "y"])
-def test_a_dose_series_that_the_controls_do_not_show_is_a_sure_effect(tmp_path, axis):
+@pytest.mark.parametrize(("axis", "strategy"), [("x", None), ("y", None), ("x", "scan")])
+def test_a_dose_series_that_the_controls_do_not_show_is_a_sure_effect(tmp_path, axis, strategy):
     plan = cell_plan(tmp_path, sloping(axis, spared=SPREAD), labels=SPREAD, negative="DMSO")
-    state = simulate(plan)
+    state = simulate(plan, strategy)
 
     top = calls_of(state).loc[sorted(far_side(axis) - set(SPREAD))]
     assert set(top["call"]) == {"hit"}
@@ -238,3 +238,12 @@ def test_only_a_screen_has_hits(tmp_path):
 
     with pytest.raises(InputError, match="`negative`"):
         _ = session.hits
+
+
+def test_hits_of_one_kind_share_a_group(tmp_path):
+    kinds = {"B03": 1, "C05": 1, "E07": 1, "D04": 2, "F06": 2}
+    plan = cell_plan(
+        tmp_path, lambda well: [look(kinds.get(well, 9))], labels=SPREAD, negative="DMSO"
+    )
+
+    assert calls_of(simulate(plan, "scan"))["novel_group"].dropna().to_dict() == kinds

@@ -48,7 +48,9 @@ def test_untidy_wells_are_flagged_with_both_their_classes(state):
     assert calls.loc["B03", ["share", "second_share"]].tolist() == pytest.approx([0.67, 0.33], 0.2)
     assert set(calls.loc["C07", ["call", "second_call"]]) == {"nucleus", "er"}
     assert calls["second_call"].notna().sum() == 3
-    assert np.allclose(calls.filter(like="p_").max(axis=1), calls["confidence"])
+    assert np.allclose(
+        calls.filter(regex="^p_").max(axis=1) * (1 - calls["novelty"]), calls["confidence"]
+    )
 
 
 def test_they_train_nothing_and_do_not_keep_the_run_going(state):
@@ -66,7 +68,7 @@ def test_the_last_message_names_as_novel_only_the_wells_with_that_status(tmp_pat
     calls = calls_of(state)
 
     assert calls["status"][state.goal.model.belief().novel].tolist() == ["multiple", "novel"]
-    assert "not counted: D04." in summarise(state)["message"]
+    assert "not counted: group 1 (D04)." in summarise(state)["message"]
 
 
 def test_flags_follow_from_the_log_alone(state):
@@ -183,11 +185,12 @@ def test_classify_calls_each_cell_with_a_model_of_cells(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("wells", "chance", "status"), [(3, 0.9, "mixed"), (4, 0.9, "novel"), (4, 0.999, "mixed")]
+    ("wells", "chance", "status"), [(2, 0.9, "mixed"), (3, 0.9, "novel"), (3, 0.999, "mixed")]
 )
 def test_many_novel_wells_of_one_look_are_a_class_unless_plainly_mixed(wells, chance, status):
     yes, no = np.ones(wells, bool), np.zeros(wells, bool)
     pairs, rows = np.tile((0, 1), (wells, 1)), np.full(wells, 9)
-    verdicts = Verdicts(yes, no, chance * yes, 1.0 * no, no, no, pairs, rows, no)
+    verdicts = Verdicts(yes, no, chance * yes, 1.0 * no, no, no, no, pairs, rows, no)
+    statuses = verdicts.statuses(1.0 * yes, yes, np.zeros(wells, int))
 
-    assert next(name for name, flags in verdicts.statuses(yes).items() if flags.any()) == status
+    assert next(name for name, flags in statuses.items() if flags.any()) == status

@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 import pytest
 
+from nextfield.models.constants import Queries
 from nextfield.models.errors import InputError
 from nextfield.models.stats import Ridge
 from nextfield.models.strategies import STRATEGIES, Pool, expected_error, with_density
-from nextfield.models.strategies.pool import MOST_ROWS
 from support.labels import blobs
 
 ALL = dict(STRATEGIES)
@@ -76,7 +76,7 @@ def test_copes_with_a_degenerate_pool(name, values, labels):
 
 
 def test_a_pool_too_large_to_compare_in_full_is_sampled():
-    values, _, labels = blobs(MOST_ROWS + 200, 2, 4)
+    values, _, labels = blobs(Queries.most_rows + 200, 2, 4)
     large = Pool.from_arrays(values, labels)
     scores = with_density(expected_error, 1)(large)
     assert scores.shape == (len(values),) and (scores[4:] > 0).all()

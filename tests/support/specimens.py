@@ -11,8 +11,12 @@ MARKER = {"name": "LAMP1", "preset": "Cy5", "exposure_ms": 200, "role": "referen
 
 
 def plan_for(specimen, folder=".", **keys):
-    """A 96-well plan with one channel, unless `keys` say otherwise."""
+    """A 96-well plan with one channel, unless `keys` say otherwise.
+
+    Copies of the controls would triple the time of these small runs, so a test asks for them.
+    """
     usual = {"microscope": "demo", "plate": "96-well", "channels": [GFP]}
+    usual["allow_for_focus"] = "cells" in specimen
     return Plan.from_mapping({**usual, "specimen": specimen, **keys}, folder)
 
 

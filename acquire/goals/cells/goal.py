@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from ....models.classifier import SavedModel
+from ....models.constants import Planning
 from ....models.stats.arrays import Flags, Floats
 from ....models.strategies import Loss, Pool, expected_error
 from ...errors import InputError
@@ -21,17 +22,6 @@ from ..wells import failed_wells
 from .calls import estimate_cells, sum_by_well
 from .pool import CellPool
 
-QUESTIONS_AHEAD = 50
-"""How many more answers a person is taken to give. A `labeller` has its budget."""
-_FIRST_POOL = 1000
-"""The cells to collect while there are no calls, by which a field's worth could be judged."""
-_CONTROL_CELLS = 50
-_RARE = 10
-"""A class is rare while the pool is expected to hold fewer cells of it."""
-_RENEW = 1.1
-"""A field's worth is worked out again when the cells or the answers have grown by this factor."""
-_CELLS_A_QUESTION = 20
-"""While fields are being taken, a simulated person's question waits for this many cells."""
 _COLUMNS = ("well", "field", "cell", "call", "confidence", "status")
 
 
@@ -101,7 +91,9 @@ class Cells(Goal):
     def owed(self) -> Choice | None:
         ledger = self.ledger
         short = (
-            ledger.worth_imaging() & ledger.is_control & (ledger.progress.cells < _CONTROL_CELLS)
+            ledger.worth_imaging()
+            & ledger.is_control
+            & (ledger.progress.cells < Planning.control_cells)
         )
         if not short.any():
             return None
@@ -124,7 +116,11 @@ class Cells(Goal):
         reason = "The first questions need cells."
         if open_.any() and not self.must_see().any():
             well, fewest = current_well(ledger), fields[open_].min()
-            if well is None or not open_[well] or fields[well] >= 2 * fewest + 4:
+            if (
+                well is None
+                or not open_[well]
+                or fields[well] >= 2 * fewest + Planning.level_fields
+            ):
                 well = nearest(ledger, open_ & (fields == fewest))
             rates[well] = np.inf
             if self._has_calls():
@@ -149,12 +145,14 @@ class Cells(Goal):
         last = next(
             (one.notes for one in reversed(progress.decisions) if "better" in one.notes), None
         )
-        if last and all(now <= _RENEW * last[key] for key, now in basis.items()):
+        if last and all(now <= Planning.renew * last[key] for key, now in basis.items()):
             return last
         subjects = self.subjects(ledger.rng())
         assert subjects is not None
         pool, fields = subjects.pool, int(progress.fields.sum())
-        ahead = QUESTIONS_AHEAD if spec is None else spec.budget - len(ledger.answers.asked)
+        ahead = (
+            Planning.questions_ahead if spec is None else spec.budget - len(ledger.answers.asked)
+        )
         # A new cell displaces the last of the questions to come, and gains what it exceeds that by.
         better = 0.0
         if ahead > 0:
@@ -162,7 +160,9 @@ class Cells(Goal):
             better = 100 * (best - best[-1]).sum() / len(pool) / fields
         # A class that is learned from n cells is called wrongly about 1 / (n + 1) of the time.
         counts = np.bincount(pool.proba.argmax(axis=1), minlength=len(self.classes))
-        each = (counts < _RARE) * (counts + 0.5) / fields / ((counts + 1) * (counts + 2))
+        each = (
+            (counts < Planning.rare_cells) * (counts + 0.5) / fields / ((counts + 1) * (counts + 2))
+        )
         gains = {"better": better, "rare": 100 * each.mean(), "rarest": each.argmax()}
         return {key: float(value) for key, value in (basis | gains).items()}
 
@@ -172,7 +172,7 @@ class Cells(Goal):
             if (target := stop.expected_error) is not None and error <= target:
                 message = f"The expected error is {error:.2%}, within the target of {target:.2%}."
                 return Halt("expected_error", message)
-        elif self._open().any() and cells >= _FIRST_POOL and stop.min_gain_per_s:
+        elif self._open().any() and cells >= Planning.first_pool and stop.min_gain_per_s:
             return Halt("min_gain_per_s", f"There are {cells} cells to label. Resume to add more.")
         return None
 
@@ -206,5 +206,5 @@ class Cells(Goal):
         return subject
 
     def has_enough_to_ask(self) -> bool:
-        wanted = _CELLS_A_QUESTION * (len(self.ledger.answers.asked) + 1)
+        wanted = Planning.cells_a_question * (len(self.ledger.answers.asked) + 1)
         return super().has_enough_to_ask() and len(self.pool.subjects) >= wanted

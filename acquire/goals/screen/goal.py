@@ -5,8 +5,9 @@ from typing import ClassVar
 
 import numpy as np
 
+from ....models.constants import Planning, Screens
 from ....models.expression import with_signal
-from ....models.screen import MISS_COST, Density, ScreenModel
+from ....models.screen import Density, ScreenModel
 from ....models.stats.arrays import Flags, Floats
 from ....models.strategies import Loss
 from ...events import Measured, Started
@@ -15,20 +16,14 @@ from ...plan import name_key
 from .. import pace
 from ..base import OWN_IMAGES
 from ..choices import Choice, Gains, Halt, KnownGains, current_well, nearest, new_field
-from ..estimate import CALLED, Estimate, Results
+from ..estimate import Estimate, Results
 from ..subjects import Subjects
-from ..wells import Wells, estimate_wells, failed_wells, signal_check
+from ..wells import Wells, estimate_wells, failed_wells, notes_on_controls, signal_check
 from .results import hits_table, notes_on, summarise
 from .verdicts import HIT, Screening, cell_density, screening
 
 _CONTROL_FIELDS = 2
-_FIRST_CONTROLS = 8
-# The negatives are revisited this often in a sweep of the plate, two wells each time.
-_REVISITS, _REVISITED = 4, 2
-# The sweep stays in a doubtful well only once this many negative wells are known.
-_KNOWN_WELLS = 16
-# An image that saves this many false hits a second is taken even when the target is met.
-_URGENT_RATE = 0.025
+_REVISITED = 2  # The negative controls that each revisit takes in.
 _TOXIC = "It has under half the negatives' cells, and may be toxic."
 _DRIFT = "It lies along a trend that may be drift or an effect. The controls cannot tell."
 
@@ -101,11 +96,17 @@ class Screen(Wells):
     def _believe(self) -> Estimate:
         screen = self._verdicts()
         unnamed = [name not in self.classes for name in screen.classes[1:]]
-        novel = screen.proba[:, 1:][:, unnamed].sum(axis=1) >= CALLED
-        drifts = np.isin(np.arange(len(novel)), screen.measured.may_be_drift)
+        novelty = screen.proba[:, 1:][:, unnamed].sum(axis=1)
+        drifts = np.isin(np.arange(len(novelty)), screen.measured.may_be_drift)
         doubts = {_TOXIC: self._density(screen).toxic, _DRIFT: drifts}
         calls = self.ledger, self.evidence, screen.classes, screen.proba
-        estimate = estimate_wells(*calls, measured=screen.decided, novel=1.0 * novel, doubts=doubts)
+        estimate = estimate_wells(
+            *calls,
+            measured=screen.decided,
+            novelty=novelty,
+            doubts=doubts,
+            phenotypes=self.screen.phenotypes(),
+        )
         return replace(estimate, listed=screen.listed, unnamed=HIT)
 
     def _report(self) -> Results:
@@ -115,8 +116,10 @@ class Screen(Wells):
         return replace(
             of_wells,
             tables={"calls": calls, "hits": hits_table(screen, self.screen, density, calls)},
-            summary={**of_wells.summary, "screen": summarise(screen, density, wells)},
-            notes=self._notes_on_controls() + notes_on(screen, self.screen, density, wells),
+            summary={**self._summary(), "screen": summarise(screen, density, wells)},
+            notes=notes_on_controls(self.ledger, self.evidence, must_differ=False)
+            + self._notes_on_focus()
+            + notes_on(screen, self.screen, density, wells),
             closing=[
                 f"Hits listed: {hits}; {screen.missed:.2f} more are expected.",
                 *failed_wells(self.estimate(), lead, screen.unmeasured),
@@ -147,7 +150,7 @@ class Screen(Wells):
         here, worth = current_well(ledger), self._worth()
         if here is not None and ledger.is_control[here] and worth[here]:
             peers = ledger.is_control & (model.negatives == model.negatives[here])
-            early = np.count_nonzero(progress.fields[peers]) <= _FIRST_CONTROLS
+            early = np.count_nonzero(progress.fields[peers]) <= Planning.screen_controls
             # Some fields must be left for the revisits.
             if early and progress.fields[here] < min(
                 _CONTROL_FIELDS, progress.open_fields[here] + 1
@@ -158,10 +161,15 @@ class Screen(Wells):
         if not negatives.any() or not others.any():
             return None
         swept = np.mean(progress.fields[others] > 0) if self.must_see().any() else 1
-        rounds = int(swept * min(_REVISITS, max(others.sum() // 20, 1)))
+        rounds = int(
+            swept * min(Planning.revisits, max(others.sum() // Planning.wells_a_revisit, 1))
+        )
         done = {(one.well, one.field) for one in progress.decisions if one.purpose == "drift"}
         well = nearest(ledger, negatives & (progress.fields == progress.fields[negatives].min()))
-        if len(done) >= _REVISITED * rounds or spare_s < 20 * progress.travel_s()[well]:
+        if (
+            len(done) >= _REVISITED * rounds
+            or spare_s < Planning.revisit_travel * progress.travel_s()[well]
+        ):
             return None
         reason = "A negative control is revisited, to reveal drift."
         return new_field(ledger, well, reason, purpose="drift")
@@ -175,7 +183,7 @@ class Screen(Wells):
         hits, health, toxic = screen.hits, ledger.health, self._density(screen).p_toxic
         # The doubts about a hit's class and about toxicity fall as the error of a mean does.
         which = hits.proba - screen.proba[:, 1:].max(axis=1)
-        lesser = (which + np.minimum(MISS_COST * toxic, 1 - toxic)) / (progress.fields + 1)
+        lesser = (which + np.minimum(Screens.miss_cost * toxic, 1 - toxic)) / (progress.fields + 1)
         has_cells = (health.good + 1) / (health.good + health.failed + 1)
         gains = (hits.gain + lesser) * has_cells * (self.model.belief().labels < 0)
         open_ = self._worth() & (progress.pending == 0)
@@ -184,9 +192,8 @@ class Screen(Wells):
             doubt = f"The well is a hit with a chance of {hits.proba[well]:.0%}"
             if np.isnan(hits.score[well]):
                 doubt = "The well has shown no cells yet"
-            reason = (
-                f"{doubt}: another field should save {gains[well] / MISS_COST:.2g} missed hits."
-            )
+            saved = gains[well] / Screens.miss_cost
+            reason = f"{doubt}: another field should save {saved:.2g} missed hits."
             return new_field(ledger, well, reason, gain=float(gains[well]), purpose=purpose)
 
         return KnownGains(
@@ -195,29 +202,32 @@ class Screen(Wells):
 
     def price(self) -> float:
         here = current_well(self.ledger)
-        informed = self.screen.likeliest().null.sum() >= _KNOWN_WELLS
+        informed = self.screen.likeliest().null.sum() >= Planning.known_wells
         may_stay = informed or (here is not None and not self.ledger.expression.lit[here])
         if may_stay and self._spare_s() > self._field_s():
-            return pace.price(self.ledger, self.expected_error)
+            screen, target = self._verdicts(for_planning=True), self.ledger.plan.stop.expected_error
+            errors = 1 - screen.proba[screen.in_risk & self.model.belief().seen].max(axis=1)
+            # Hits are rare, so a clean start is no reason to hurry over the wells to come.
+            return pace.price(self.ledger, max(errors.sum() / max(len(errors), 1), target or 0))
         return np.inf
 
     def settled(self, gains: Gains) -> Halt | None:
         stop, screen = self.ledger.plan.stop, self._verdicts(for_planning=True)
         wells, best = screen.in_risk.sum(), gains.rates(np.arange(len(screen.in_risk))).max()
-        cost = MISS_COST * screen.missed_among(screen.in_risk) + screen.false
+        cost = Screens.miss_cost * screen.missed_among(screen.in_risk) + screen.false
         if (
             stop.expected_error is None
             or max(cost, screen.expected_error * wells) > stop.expected_error * wells
         ):
             return None
         # A well without cells is outside the risk, but must not be lost for want of a second look.
-        urgent = best > _URGENT_RATE or (self._worth() & ~self.model.belief().seen).any()
+        urgent = best > Planning.urgent_rate or (self._worth() & ~self.model.belief().seen).any()
         if urgent and best >= (stop.min_gain_per_s or 0):
             return None
         whole = self._verdicts()
         if (
             whole.unmeasured.any()
-            or MISS_COST * whole.missed + whole.false > stop.expected_error * wells
+            or Screens.miss_cost * whole.missed + whole.false > stop.expected_error * wells
         ):
             return Halt("min_gain_per_s", "More images would not settle the rest.")
         return Halt("expected_error", "The target is met.")

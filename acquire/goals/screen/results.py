@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
+from ....models.constants import Planning, Screens, Shared
 from ....models.screen import Density, ScreenModel, share_interval
 from ...ledger import FAILURES
 from ...plan import listing
 from .verdicts import Screening
 
-_MANY_HITS = 0.3
 _DRIFTS = {
     "time": "with time",
     "x": "along the stage's X",
@@ -31,13 +32,14 @@ def hits_table(
     measured, (responding, cells) = screen.measured, model.responding()
     share, low, high = share_interval(responding, cells)
     score = np.where(screen.unmeasured, np.nan, measured.score)
+    margin = -ndtri(Screens.tail) * measured.error
     hit = pd.Series(screen.listed)
     table = {
         "well": calls["well"],
         "score": score,
         "hit": hit if screen.decided.all() else hit.astype("boolean").where(screen.decided),
-        "score_low": score - 1.96 * measured.error,
-        "score_high": score + 1.96 * measured.error,
+        "score_low": score - margin,
+        "score_high": score + margin,
         "p_hit": np.where(np.isfinite(score), measured.proba, np.nan),
         "responding": share,
         "responding_low": low,
@@ -92,7 +94,10 @@ def notes_on(
     toxic = density.toxic
     for which, text in (
         (toxic, "These wells seem to have under half the negatives' cells, and may be toxic"),
-        (model.negatives & (measured.proba > 0.9), "These negative controls look like hits"),
+        (
+            model.negatives & (measured.proba > Shared.called),
+            "These negative controls look like hits",
+        ),
         (model.positives & seen & ~measured.hit, "These other controls look like negatives"),
     ):
         if which.any():
@@ -100,7 +105,7 @@ def notes_on(
     if seen.any() and not (model.negatives & seen).any():
         notes.append("No negative control showed cells, so the plate's usual well stands for them.")
     hits, judged = screen.listed.sum() - len(doubtful), (seen & screen.in_risk).sum()
-    if hits > max(_MANY_HITS * judged, 5):
+    if hits > max(Planning.many_hits * judged, Planning.few_hits):
         notes.append(
             f"{hits} of {judged} wells are hits. Check that the negative controls were treated "
             "like the other wells."

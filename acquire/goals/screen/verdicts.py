@@ -92,7 +92,9 @@ def screening(ledger: Ledger, model: ScreenModel, belief: Belief, measured: Hits
     others = [k for k, name in enumerate(belief.classes) if name_key(name) != name_key(negative)]
     shares = belief.proba[:, others]
     # A hit belongs to a known class only if the classifier, too, takes it for one.
-    named = (shares.sum(axis=1) > 0.5) & belief.seen & ~belief.novel | model.positives
+    named = (shares.sum(axis=1) > 0.5) & belief.seen & ~belief.novel & (
+        not belief.is_incoherent
+    ) | model.positives
     shares = shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-12) * named[:, None]
     columns = {negative: 1 - hits.proba}
     columns |= {belief.classes[k]: hits.proba * shares[:, i] for i, k in enumerate(others)}

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from ....models.constants import Planning
 from ....models.stats.arrays import Flags, Floats
 from ....models.strategies import Loss, Switch
 from ...events import Started
@@ -13,14 +14,10 @@ from .. import pace
 from ..base import OWN_IMAGES
 from ..choices import Choice, Gains, Halt, KnownGains, current_well, nearest, new_field
 from ..estimate import ANSWER, CALLED, Results
-from ..wells import CHANNEL_PRICE, Wells, advice, chance_of_cells
+from ..wells import Wells, advice, chance_of_cells
 from .results import describe_switch, in_words
 
 START, END = "start", "end"
-_FEWEST_ROWS = 4
-_CONTROLS_A_CLASS = 4
-_FIELD_ACCURACY = 0.9
-"""How often a well's first field is taken to tell its class. Later ones add less and less."""
 _NO_GAIN = 1e-6
 
 
@@ -94,8 +91,9 @@ class Switches(Wells):
             of_wells,
             answers=Counter(ANSWER if max(p, 1 - p) >= CALLED else "uncertain" for p in chances),
             answered="series",
-            summary={**of_wells.summary, "transitions": rows},
+            summary={**self._summary(), "transitions": rows},
             notes=[*notes, *of_wells.notes],
+            closing=of_wells.closing[1:],
         )
 
     def _is_thinly_taught(self) -> bool:
@@ -103,7 +101,7 @@ class Switches(Wells):
         belief = self.model.belief()
         rows, known = next(iter(belief.counts.values())), belief.labels >= 0
         by_class = np.bincount(belief.labels[known], rows[known], len(belief.classes))
-        return belief.start_check is None and bool((by_class < _FEWEST_ROWS).any())
+        return belief.start_check is None and bool((by_class < Planning.switch_rows).any())
 
     def must_see(self) -> Flags:
         return np.zeros(len(self.ledger.wells), bool)
@@ -112,13 +110,13 @@ class Switches(Wells):
         """A visited well's floor, a few controls of each class, and the series' ends if need be."""
         ledger, belief, here = self.ledger, self.model.belief(), current_well(self.ledger)
         worth, unvisited = ledger.worth_imaging(), pace.unvisited(ledger)
-        if here is not None and ledger.is_control[here] and (choice := super().owed()):
+        if here is not None and ledger.is_control[here] and (choice := self._owed_here()):
             return choice
         if here is not None and (ledger.progress.floor_due() & worth)[here]:
             reason = "Every well that is visited gets its floor."
             return new_field(ledger, here, reason, purpose="floor")
         shown = belief.labels[ledger.is_control & (belief.seen | (ledger.progress.pending > 0))]
-        short = np.bincount(shown, minlength=len(belief.classes) + 1) < _CONTROLS_A_CLASS
+        short = np.bincount(shown, minlength=len(belief.classes) + 1) < Planning.switch_controls
         if (wells := unvisited & ledger.is_control & short[belief.labels]).any():
             return new_field(
                 ledger, nearest(ledger, wells), "The controls come first.", purpose="control"
@@ -127,12 +125,16 @@ class Switches(Wells):
         reason = "The ends of a series show its two classes."
         if belief.fit is not None:
             # Bisection may otherwise see one class only, and the model would split it in two.
-            wells = self._at(0, 1, 2, 3, -4, -3, -2, -1) & unvisited & self._is_thinly_taught()
+            wells = (
+                self._at(*range(-Planning.switch_rows, Planning.switch_rows))
+                & unvisited
+                & self._is_thinly_taught()
+            )
             reason = "The controls are few, so the classes are also learned from the series' ends."
         if wells.any():
             return new_field(ledger, nearest(ledger, wells), reason, purpose="end")
         offers = super().gains("brier", 1)
-        return offers and offers.channel(CHANNEL_PRICE, "channel")
+        return offers and offers.channel(Planning.channel_price, "channel")
 
     def _at(self, *places: int) -> Flags:
         """The wells at these places of each series."""
@@ -164,9 +166,13 @@ class Switches(Wells):
             reason = f"The class changes between {first} and {last}, if at all. This narrows it."
             for position in _probes(switch, np.flatnonzero(is_open[wells])):
                 well = wells[position]
-                accuracy = 0.5 + (_FIELD_ACCURACY - 0.5) / np.sqrt(1 + ledger.health.good[well])
+                accuracy = 0.5 + (Planning.field_accuracy - 0.5) / np.sqrt(
+                    1 + ledger.health.good[well]
+                )
                 gain = switch.gain(position, accuracy) * alive[well]
-                gain /= 1 + 3 * progress.pending[well]  # Its answer may be on the way.
+                gain /= (
+                    1 + Planning.pending_discount * progress.pending[well]
+                )  # Its answer may be on the way.
                 if gain > gains[well]:
                     gains[well] = gain
                     reasons[well] = reason
@@ -203,7 +209,9 @@ def _is_pinned(switch: Switch, target: float | None) -> bool:
     if target is None or switch.misplaced > target * len(switch.evidence):
         return False
     first, last = switch.interval()
-    return switch.present < 0.02 or (first == last and switch.present > 0.98)
+    return switch.present < 1 - Planning.settled or (
+        first == last and switch.present > Planning.settled
+    )
 
 
 def _probes(switch: Switch, usable: np.ndarray) -> list[int]:

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from ....models.constants import Switching
 from ....models.strategies import Switch
 from ...ledger import Ledger
 from ..estimate import CALLED
 
-_LEVEL = 0.9
 TRANSITION_COLUMNS = (
     "series found chance class_before class_after last_before first_after interval_from "
     "interval_to share share_from share_to x_um y_um visited length"
@@ -31,7 +31,7 @@ def describe_switch(
         before, after = (classes[k] for k in switch.classes)
         row |= {"chance": switch.present, "class_before": before, "class_after": after}
         if switch.present >= 0.5:
-            gap, (first, last) = switch.median, switch.interval(_LEVEL)
+            gap, (first, last) = switch.median, switch.interval(Switching.level)
             first, last = min(first, gap), max(last, gap)
             sites = [ledger.layout.well(name).sites[0] for name in names[gap : gap + 2]]
             row |= {
@@ -61,6 +61,6 @@ def in_words(row: dict[str, Any]) -> str:
     doubt = "" if row["chance"] >= CALLED else f" The chance of any switch is {row['chance']:.0%}."
     return (
         f"{row['series']}: {row['class_before']} gives way to {row['class_after']} between "
-        f"{row['last_before']} and {row['first_after']} ({_LEVEL:.0%} interval: "
+        f"{row['last_before']} and {row['first_after']} ({Switching.level:.0%} interval: "
         f"{row['interval_from']} to {row['interval_to']}).{doubt}"
     )

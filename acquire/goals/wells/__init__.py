@@ -2,13 +2,13 @@
 
 from .calls import estimate_wells, failed_wells
 from .closer import signal_check
+from .controls import notes_on_controls
 from .evidence import Evidence
-from .goal import CHANNEL_PRICE, OnePass, Wells
+from .goal import OnePass, Wells
 from .offers import chance_of_cells
 from .stopping import advice
 
 __all__ = [
-    "CHANNEL_PRICE",
     "Evidence",
     "OnePass",
     "Wells",
@@ -16,5 +16,6 @@ __all__ = [
     "chance_of_cells",
     "estimate_wells",
     "failed_wells",
+    "notes_on_controls",
     "signal_check",
 ]

@@ -4,12 +4,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from ....models.stats.arrays import Flags, Floats
+from ....models.constants import Untidy
+from ....models.stats.arrays import Flags, Floats, Ints
 from ...ledger import FAILURES, Ledger
 from ...plan import listing
 from ..estimate import CALLED, Estimate
 from .evidence import Evidence
+from .groups import novel_groups
 
 _UNTIDY = "It may hold two populations, or cells with two locations."
 
@@ -21,8 +24,9 @@ def estimate_wells(
     proba: Floats,
     *,
     measured: Flags,
-    novel: Floats,
+    novelty: Floats,
     doubts: Mapping[str, Flags],
+    phenotypes: Ints | None = None,
 ) -> Estimate:
     """The calls and statuses that follow from these probabilities and from the ledger.
 
@@ -30,12 +34,16 @@ def estimate_wells(
     ----------
     measured
         The wells whose probabilities rest on their own images.
-    novel
-        Each well's chance of being unlike every control.
+    novelty
+        Each well's chance of being of no named class.
+    phenotypes
+        In a screen, a number that hits of one kind share. One of the `classes` is then the call
+        for novel wells, so that their novelty lowers no confidence.
     doubts
         Further reasons for which wells are `uncertain`, whatever their confidence.
     """
     belief, progress, outcomes = evidence.model.belief(), ledger.progress, ledger.outcomes
+    covers_novel = phenotypes is not None
     unusable = ~measured | ledger.expression.blank | outcomes.mostly_clipped()
     unusable &= progress.pending == 0
     statuses = {
@@ -47,12 +55,16 @@ def estimate_wells(
         **outcomes.statuses(unusable),
         "not expressed": ledger.expression.blank,
         "no cells": ~belief.seen & outcomes.empty,
-        **evidence.untidy.verdicts().statuses(novel > 0.5),
+        **evidence.untidy.verdicts().statuses(
+            novelty, novelty >= (CALLED if covers_novel else 0.5), belief.novelty.cluster
+        ),
     }
     doubts = {**doubts, _UNTIDY: statuses["uncertain"]}
     statuses["uncertain"] = np.any([*doubts.values()], axis=0)
     known = (measured | (belief.labels >= 0) | (ledger.junk & belief.seen)) & bool(classes)
-    statuses["called"] = known & (proba.max(axis=1, initial=0) >= CALLED) & (len(classes) > 1)
+    beyond = novelty * (not covers_novel)
+    confidence = proba.max(axis=1, initial=0) * (1 - beyond)
+    statuses["called"] = known & (confidence >= CALLED) & (len(classes) > 1)
     status = np.select([*statuses.values()], [*statuses], "uncertain")
     proba, pairs = _with_pairs(evidence, classes, proba, status)
 
@@ -65,9 +77,22 @@ def estimate_wells(
             own.append(_why_unmeasured(ledger, well))
         elif len(classes) < 2 or (belief.fit is None and classes == belief.classes):
             own.append("Calls need wells of at least two classes that show cells. Label some.")
-        elif proba[well].max() < CALLED:
-            own.append(_odds(classes, proba[well], novel[well], bool(progress.open_fields[well])))
+        elif confidence[well] < CALLED:
+            own.append(_odds(classes, proba[well], beyond[well], bool(progress.open_fields[well])))
         reasons[well] = " ".join(own)
+    groups, numbers = (
+        novel_groups(belief, status == "novel", phenotypes),
+        np.full(len(status), None),
+    )
+    for group in groups:
+        numbers[[progress.index[well] for well in group.wells]] = group.number
+    is_judged = measured | (belief.labels >= 0) | (ledger.junk & belief.seen)
+    # An untidy well is unlike every class because it holds two, and is called as one of them.
+    novelty = np.where(np.isin(status, ["mixed", "multiple"]), 0, novelty)
+    of_novelty = {
+        "novelty": np.where(is_judged, novelty, np.nan),
+        "novel_group": pd.array(numbers, "Int64"),
+    }
     cells, counted_fields = outcomes.cells()
     return Estimate(
         [(well, None, None) for well in ledger.wells],
@@ -76,7 +101,9 @@ def estimate_wells(
         known,
         status,
         counts={"fields": progress.fields.copy(), "cells": cells},
-        more=pairs | {"counted_fields": counted_fields, "reason": reasons},
+        more=pairs | {"counted_fields": counted_fields, "reason": reasons} | of_novelty,
+        novelty=novelty * (not covers_novel),
+        groups=groups,
     )
 
 
@@ -103,7 +130,7 @@ def _with_pairs(
         first = untidy.share(well)
         parts = np.array([first, 1 - first])
         # A classifier that knows only clean wells may take the sum of two classes for a third.
-        lopsided = status[well] == "mixed" and abs(first - 0.5) > 0.15
+        lopsided = status[well] == "mixed" and abs(first - 0.5) > Untidy.lopsided
         if lopsided or proba[well].argmax() not in pair:
             proba[well] = 0
             proba[well, pair] = parts
@@ -124,9 +151,10 @@ def _why_unmeasured(ledger: Ledger, well: int) -> str:
 
 def _odds(classes: Sequence[str], proba: Floats, novel: float, has_fields: bool) -> str:
     first, second = np.argsort(-proba, kind="stable")[:2]
+    proba = proba * (1 - novel)
     rival = f"{classes[second]} ({proba[second]:.0%})"
-    if novel > 2 * proba[second]:
-        rival = f"unlike every control ({novel:.0%})"
+    if novel > proba[second]:
+        rival = f"a pattern without a control ({novel:.0%})"
     remedy = (
         "It has fields left." if has_fields else "It has no fields left; a label would settle it."
     )

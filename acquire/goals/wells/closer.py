@@ -7,6 +7,7 @@ well would waste a clean plate's time, so the effort follows how common untidy w
 import numpy as np
 from numpy.typing import NDArray
 
+from ....models.constants import Planning
 from ...ledger import Ledger
 from ...plan.settings import DEFAULT_EXPECTED_ERROR
 from .. import pace
@@ -14,12 +15,6 @@ from ..choices import Choice, Halt, current_well, nearest, new_field
 from .evidence import Evidence
 
 PURPOSE = "untidy"
-_BLANK_DOUBT, _WELL_DOUBT = 0.002, 0.1
-# Wells differ, so that more cells or fields than these tell no more.
-_MOST_CELLS, _MOST_FIELDS = 40, 12
-_CLASS_CELLS = 10
-_HARD_FIELDS = 3
-_STAY = 0.3
 
 
 def look_closer(ledger: Ledger, evidence: Evidence, choice: Choice | Halt) -> Choice | Halt:
@@ -54,7 +49,7 @@ def signal_check(ledger: Ledger) -> Choice | None:
 def _may_have_signal(ledger: Ledger) -> NDArray[np.bool_]:
     progress = ledger.progress
     is_open = (progress.open_fields > 0) & (progress.pending == 0) & ~ledger.junk
-    return is_open & (ledger.expression.doubt() > _BLANK_DOUBT)
+    return is_open & (ledger.expression.doubt() > Planning.blank_doubt)
 
 
 def _nuclei(ledger: Ledger) -> str | None:
@@ -72,9 +67,11 @@ def _doubt(ledger: Ledger, evidence: Evidence) -> NDArray[np.float64]:
     verdicts = untidy.verdicts()
     if _nuclei(ledger) is None or ledger.plan.stop.expected_error is None:
         return verdicts.doubt
-    odd = belief.novel | (ledger.progress.fields >= _HARD_FIELDS) & (belief.labels < 0)
-    unseen = odd & (verdicts.rows > 0) & (untidy.cells < _CLASS_CELLS)
-    return np.maximum(verdicts.doubt, 2 * _WELL_DOUBT * unseen)
+    odd = (belief.novelty.atypical > 0.5) | (ledger.progress.fields >= Planning.hard_fields) & (
+        belief.labels < 0
+    )
+    unseen = odd & (verdicts.rows > 0) & (untidy.cells < Planning.class_cells)
+    return np.maximum(verdicts.doubt, 2 * Planning.well_doubt * unseen)
 
 
 def _nuclei_here(ledger: Ledger, evidence: Evidence) -> Choice | None:
@@ -89,8 +86,8 @@ def _nuclei_here(ledger: Ledger, evidence: Evidence) -> Choice | None:
     # The stage is here anyway, and without its nuclei this field would be of little use later.
     verdicts, well = evidence.untidy.verdicts(), progress.index[last.well]
     target = ledger.plan.stop.expected_error
-    least = target if target and verdicts.found else _WELL_DOUBT
-    if _doubt(ledger, evidence)[well] <= least or verdicts.rows[well] >= _MOST_CELLS:
+    least = target if target and verdicts.found else Planning.well_doubt
+    if _doubt(ledger, evidence)[well] <= least or verdicts.rows[well] >= Planning.closer_cells:
         return None
     reason = "The well may be untidy, which only single cells can show."
     return Choice(progress.site, nuclei, reason, float(_doubt(ledger, evidence)[well] / 2), PURPOSE)
@@ -100,24 +97,27 @@ def _doubtful_well(ledger: Ledger, evidence: Evidence, choice: Choice | Halt) ->
     """Another field where a flag, or the lack of one, is most in doubt for the time it takes."""
     progress, stop, verdicts = ledger.progress, ledger.plan.stop, evidence.untidy.verdicts()
     is_open = ledger.worth_imaging() & (progress.pending == 0) & ~ledger.expression.blank
-    is_open &= (verdicts.rows < _MOST_CELLS) & (progress.fields < _MOST_FIELDS)
+    is_open &= (verdicts.rows < Planning.closer_cells) & (progress.fields < Planning.closer_fields)
     if _nuclei(ledger) is None:
         is_open &= ~(verdicts.foreign & evidence.model.belief().novel)
     doubt = _doubt(ledger, evidence) * is_open
     target = stop.expected_error or DEFAULT_EXPECTED_ERROR
     # While calls are still wrong they come first, but a flag takes its well out of their count.
-    has_time = stop.expected_error is None and evidence.model.belief().expected_error < target / 4
+    has_time = (
+        stop.expected_error is None
+        and evidence.model.belief().expected_error < target / Planning.ahead_of_target
+    )
     if not isinstance(choice, Halt) and not has_time:
         doubt = np.where(verdicts.mixed | verdicts.multiple, doubt, 0)
     # A plate on which untidy wells have been found is held to a stricter standard.
     if doubt.sum() <= target / (1 + verdicts.found) * np.count_nonzero(verdicts.rows):
-        doubt = np.where(doubt > _WELL_DOUBT, doubt, 0)
+        doubt = np.where(doubt > Planning.well_doubt, doubt, 0)
     gains = doubt / 2
     rates = gains / (np.where(is_open, progress.travel_s(), 0) + _field_s(ledger))
     well, here = int(rates.argmax()), current_well(ledger)
     if rates[well] <= (stop.min_gain_per_s or 0):
         return None
-    if here is not None and rates[here] >= _STAY * rates[well]:
+    if here is not None and rates[here] >= Planning.stay * rates[well]:
         well = here
     if teacher := _class_without_cells(ledger, evidence):
         return teacher
@@ -135,9 +135,14 @@ def _class_without_cells(ledger: Ledger, evidence: Evidence) -> Choice | None:
     if _nuclei(ledger) is None:
         return None
     calls = belief.proba.argmax(axis=1)
-    sure = (belief.confidence > 0.95) & belief.seen & ~belief.aside & ~belief.novel
-    short = np.bincount(calls, cells * sure, len(belief.classes)) < _CLASS_CELLS
-    wells = sure & short[calls] & ledger.worth_imaging() & (ledger.progress.fields < _MOST_FIELDS)
+    sure = (belief.confidence > Planning.sure) & belief.seen & ~belief.aside & ~belief.novel
+    short = np.bincount(calls, cells * sure, len(belief.classes)) < Planning.class_cells
+    wells = (
+        sure
+        & short[calls]
+        & ledger.worth_imaging()
+        & (ledger.progress.fields < Planning.closer_fields)
+    )
     if not wells.any():
         return None
     well = nearest(

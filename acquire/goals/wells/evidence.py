@@ -19,7 +19,7 @@ class Evidence:
         self._start = start
         self.model = PlateModel(ledger.wells, list(ledger.needs), start=start)
         self.untidy = UntidyModel(len(ledger.wells))
-        self._aside = np.zeros(len(ledger.wells), bool)
+        self._aside = np.zeros((2, len(ledger.wells)), bool)
         for name in (*ledger.controls.values(), *ledger.answers.classes):
             self.model.add_class(name)
         for well in ledger.wells:
@@ -54,11 +54,15 @@ class Evidence:
         unusable = ledger.junk | ledger.expression.blank
         if refit:
             belief = self.model.belief()
-            usable = ~unusable & (~belief.novel | (belief.labels >= 0))
+            usable = ~unusable & (belief.novelty.atypical < 0.5)
             start = self._start if belief.start_check != "failed" else None
-            self.untidy.refit(trusted_calls(belief.proba, usable), start and start.example_classes)
+            calls = trusted_calls(belief.proba, usable)
+            self.untidy.refit(calls, belief.distinct_pairs(), start and start.example_classes)
         verdicts = self.untidy.verdicts()
-        aside = unusable | verdicts.mixed | verdicts.multiple
-        for well in np.flatnonzero(aside != self._aside):
-            self.model.set_aside(ledger.wells[well], bool(aside[well]))
+        untidy = (verdicts.mixed | verdicts.multiple) & ~unusable
+        aside = np.array([unusable | untidy, untidy])
+        for well in np.flatnonzero((aside != self._aside).any(axis=0)):
+            self.model.set_aside(
+                ledger.wells[well], bool(aside[0, well]), untidy=bool(untidy[well])
+            )
         self._aside = aside

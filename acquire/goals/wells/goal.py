@@ -1,36 +1,30 @@
 """Calling each well: the goal of a plan that names no other."""
 
 from dataclasses import fields, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from ....models.classifier import HiddenControls, PlateModel, SavedModel, check_hidden_controls
+from ....models.constants import Planning
 from ....models.stats.arrays import Floats
 from ....models.strategies import Loss, Pool
 from ...errors import InputError
 from ...events import Measured
 from ...ledger import Subject
-from ...plan import listing
 from .. import pace
 from ..base import Goal
-from ..choices import Choice, Gains, Halt, current_well, new_field
+from ..choices import Choice, Gains, Halt, current_well
 from ..estimate import Estimate, Results
 from ..subjects import Subjects
-from . import stopping
+from . import controls, exploring, stopping
 from .calls import estimate_wells, failed_wells
 from .closer import look_closer
 from .evidence import Evidence
-from .offers import Offers, chance_of_cells, field_is_good, first_channel
-
-CHANNEL_PRICE = 0.02
-"""The wrong calls that a second in a further channel must save, where no sweep sets a price."""
-_CLASS_ROWS = 6
-"""The rows (cells or fields) that a class's controls give before any gain can be estimated."""
-_FIRST_CONTROLS = 3
-"""The controls of a class on which every channel is tried."""
-_MANY_MIXED = 0.25
-"""With this share of mixed wells, each cell probably has a pattern of its own."""
+from .focus import notes_on_focus
+from .groups import left_out
+from .offers import Offers, field_if_alive
+from .tally import in_words, wrong_wells
 
 
 class Wells(Goal):
@@ -71,75 +65,64 @@ class Wells(Goal):
         return check_hidden_controls(self.model.belief())
 
     def _believe(self) -> Estimate:
-        belief, size = self.model.belief(), len(self.ledger.wells)
-        novel = np.zeros(size) if belief.fit is None else belief.fit.novel[:size]
+        belief = self.model.belief()
         calls = self.ledger, self.evidence, belief.classes, belief.proba
-        return estimate_wells(*calls, measured=belief.seen, novel=novel, doubts={})
+        return estimate_wells(
+            *calls, measured=belief.seen, novelty=belief.novelty.chance, doubts={}
+        )
 
     def _report(self) -> Results:
-        belief, estimate = self.model.belief(), self.estimate()
-        verdicts, notes = self.evidence.untidy.verdicts(), self._notes_on_controls()
+        belief, estimate, verdicts = (
+            self.model.belief(),
+            self.estimate(),
+            self.evidence.untidy.verdicts(),
+        )
+        notes = controls.notes_on_controls(self.ledger, self.evidence) + self._notes_on_focus()
         mixed, judged = verdicts.mixed.sum(), np.count_nonzero(verdicts.rows)
-        if mixed >= max(_MANY_MIXED * judged, 2):
+        if mixed >= max(Planning.many_mixed * judged, 2):
             notes.append(
                 f"{mixed} of {judged} wells hold two populations of cells. If each cell has its "
                 "own pattern, as after a transient transfection, set `unit: cell` in the plan."
             )
+        wrong = wrong_wells(belief, estimate)
         return Results(
             {"calls": estimate.table()},
             estimate.answers(),
-            summary={
-                "calibration_checked": bool(belief.calibration_checked),
-                "suspect_controls": dict(belief.suspect_controls),
-            },
+            summary=self._summary() | ({"wrong_wells": wrong} if wrong else {}),
             notes=notes,
-            closing=[stopping.left_out(estimate), *failed_wells(estimate, "Their images failed")],
+            closing=[
+                in_words(wrong) if wrong else "",
+                left_out(estimate.groups, has_classes=bool(belief.classes)),
+                *failed_wells(estimate, "Their images failed"),
+            ],
         )
 
-    def _notes_on_controls(self) -> list[str]:
-        belief, ledger, notes = self.model.belief(), self.ledger, []
-        if len(belief.classes) > 1 and not belief.calibration_checked:
-            notes.append(
-                "The confidence could not be checked on hidden controls, which takes two control "
-                "wells of each class, so it is stated cautiously."
-            )
-        notes += [
-            f"Control {well} is marked {ledger.controls[well]} but looks like {other}. "
-            "Check the plate map."
-            for well, other in belief.suspect_controls.items()
-            if well in ledger.controls
-        ]
-        if (blank := ledger.is_control & ledger.expression.blank).any():
-            wells = listing(np.array(ledger.wells)[blank])
-            notes.append(f"These controls hold cells without signal: {wells}.")
-        return notes
+    def _summary(self) -> dict[str, Any]:
+        belief = self.model.belief()
+        return {
+            "calibration_checked": bool(belief.calibration_checked),
+            "suspect_controls": {} if belief.is_incoherent else dict(belief.suspect_controls),
+            "novel_groups": [list(group.wells) for group in self.estimate().groups],
+        }
 
-    def owed(self) -> Choice | None:
-        """The controls' first rows in every channel and, without classes, two fields a well."""
-        ledger, progress, well = self.ledger, self.ledger.progress, current_well(self.ledger)
+    def _notes_on_focus(self) -> list[str]:
+        belief = self.model.belief()
+        calls = belief.proba.argmax(axis=1) if belief.fit else belief.novelty.cluster
+        return notes_on_focus(self.ledger, calls)
+
+    def owed(self) -> Choice | Halt | None:
+        """The controls' first rows, a test of the controls, and the fields that groups need."""
+        both = self.ledger, self.evidence
+        return self._owed_here() or controls.check_coherence(*both)
+
+    def _owed_here(self) -> Choice | None:
+        ledger, well = self.ledger, current_well(self.ledger)
         if well is None or pace.spare_s(ledger) < pace.field_s(ledger):
             return None
-        belief, waiting = self.model.belief(), progress.pending[well] > 0
-        if not ledger.is_control[well]:
-            if belief.fit is None and ledger.health.good[well] + waiting < 2:
-                reason = "No two classes are known yet, so each well gets two fields with cells."
-                return self._if_alive(well, 0.05, reason, "tour")
-            return None
-        peers = ledger.is_control & (belief.labels == belief.labels[well])
-        is_early = (peers & belief.seen).sum() - belief.seen[well] < _FIRST_CONTROLS
-        for name, need in ledger.needs.items():
-            lacking = frozenset(need).difference(progress.taken_here())
-            tried = belief.counts[name][well] >= 3 or belief.block_fields[name][well] >= 2
-            possible = (
-                lacking and lacking <= set(progress.open_channels()) and field_is_good(ledger)
-            )
-            if possible and is_early and not tried and progress.fields[well] <= 4:
-                reason = "The controls get every channel, to measure what it is worth."
-                return first_channel(ledger, lacking, reason, None, "control")
-        rows = next(iter(belief.counts.values()))[well] + waiting
-        if rows < _CLASS_ROWS / peers.sum() or (is_early and progress.fields[well] < 2):
-            reason = f"The control must show what {belief.classes[belief.labels[well]]} looks like."
-            return self._if_alive(well, 0.02, reason, "control")
+        if ledger.is_control[well]:
+            return controls.owed_here(ledger, self.evidence, well)
+        if self.model.belief().fit is None:
+            return exploring.owed_here(ledger, self.evidence, well)
         return None
 
     def until_seen(self) -> Choice | None:
@@ -147,20 +130,10 @@ class Wells(Goal):
         ledger, well = self.ledger, current_well(self.ledger)
         if well is None or ledger.progress.pending[well] or self.model.belief().seen[well]:
             return None
-        has_time = pace.spare_s(ledger) >= pace.field_s(ledger)
-        return (
-            self._if_alive(well, 0.05, "The well has shown no cells yet.", "tour")
-            if has_time
-            else None
-        )
-
-    def _if_alive(self, well: int, least: float, reason: str, purpose: str) -> Choice | None:
-        """A well's next field, unless its chance of having any cells is below `least`."""
-        ledger = self.ledger
-        alive = (
-            ledger.worth_imaging()[well] and chance_of_cells(ledger, self.evidence)[well] > least
-        )
-        return new_field(ledger, well, reason, purpose=purpose) if alive else None
+        if pace.spare_s(ledger) < pace.field_s(ledger):
+            return None
+        reason = "The well has shown no cells yet."
+        return field_if_alive(ledger, self.evidence, well, Planning.least_alive, reason, "tour")
 
     def gains(self, loss: Loss, weights: Floats | float) -> Gains | None:
         if self.model.belief().fit is None:
@@ -168,13 +141,15 @@ class Wells(Goal):
         return Offers(self.ledger, self.evidence, loss, weights)
 
     def price(self) -> float:
-        # The error of the wells that the sweep has left, as if ten more were on target.
+        # The error of the wells that the sweep has left, as if some more were on target.
         belief, ledger = self.model.belief(), self.ledger
         left = belief.in_risk & belief.seen
         if (here := current_well(ledger)) is not None:
             left[here] = False
-        errors = (1 - belief.confidence[left]).sum() + 10 * (ledger.plan.stop.expected_error or 0)
-        return pace.price(ledger, float(errors) / (left.sum() + 10))
+        errors = (1 - belief.confidence[left]).sum() + Planning.target_wells * (
+            ledger.plan.stop.expected_error or 0
+        )
+        return pace.price(ledger, float(errors) / (left.sum() + Planning.target_wells))
 
     def settled(self, gains: Gains) -> Choice | Halt | None:
         both = self.ledger, self.evidence
@@ -186,8 +161,9 @@ class Wells(Goal):
 
     def exhausted(self) -> Choice | Halt:
         both = self.ledger, self.evidence
-        test = None if self.model.belief().fit is None else stopping.belief_test(*both)
-        return test or stopping.nothing_to_gain(*both)
+        has_calls = self.model.belief().fit is not None
+        last = stopping.belief_test(*both) if has_calls else exploring.go_back(*both)
+        return last or stopping.nothing_to_gain(*both)
 
     def review(self, choice: Choice | Halt) -> Choice | Halt:
         return look_closer(self.ledger, self.evidence, choice)
@@ -209,7 +185,10 @@ class Wells(Goal):
         )
         # More images cannot settle a novel well, but a label can.
         open_ = ((belief.labels < 0) & ~belief.aside)[seen]
-        pool = Pool(belief.proba[seen], belief.labels[seen], ridge, open_, rng)
+        # A strategy sees the doubt about an unknown class as doubt among the known ones.
+        novelty = belief.novelty.chance[:, None]
+        proba = belief.proba * (1 - novelty) + novelty / max(len(belief.classes), 1)
+        pool = Pool(proba[seen], belief.labels[seen], ridge, open_, rng)
         keys: list[Subject] = [
             (self.ledger.wells[well], None, None) for well in np.flatnonzero(seen)
         ]

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from ....models.constants import Planning
 from ....models.stats import estimate_shares
 from ....models.stats.arrays import Floats
 from ....models.strategies.image_gain import ImageGain, Loss
@@ -14,8 +15,7 @@ from ..choices import Choice, Gains, current_well, new_field
 from ..pace import channels_s, every_field_channels, field_s, spare_s, unvisited
 from .evidence import Evidence
 
-_AHEAD = np.array([[1], [2], [4]])
-"""The numbers of fields looked ahead, since one alone often cannot change a call."""
+_AHEAD = np.array(Planning.ahead)[:, None]
 
 
 @dataclass(frozen=True)
@@ -32,11 +32,20 @@ def chance_of_cells(ledger: Ledger, evidence: Evidence) -> Floats:
     blanks = np.where(belief.seen, 0, ledger.progress.fields - (ledger.progress.pending > 0))
     health, live = ledger.health, belief.seen.sum()
     failed = health.failed[belief.seen].sum()
-    empty = (failed + 1) / (failed + health.good[belief.seen].sum() + 5)
-    # Before any image, nine wells in ten are taken to have cells, with the weight of five wells.
+    empty = (failed + 1) / (failed + health.good[belief.seen].sum() + Planning.empty_fields)
+    prior = np.array([Planning.live_share, 1 - Planning.live_share])
+    counts = Planning.live_wells * prior + [live, 0]
     likelihoods = np.column_stack([empty**blanks, np.ones(len(blanks))])[blanks > 0]
-    share = estimate_shares(likelihoods, [live + 4.5, 0.5], rounds=4, start=[0.9, 0.1])[0]
+    share = estimate_shares(likelihoods, counts, rounds=Planning.live_rounds, start=prior)[0]
     return np.where(belief.seen, 1, share * empty**blanks / (share * empty**blanks + 1 - share))
+
+
+def field_if_alive(
+    ledger: Ledger, evidence: Evidence, well: int, least: float, reason: str, purpose: str
+) -> Choice | None:
+    """A well's next field, unless its chance of having any cells is below `least`."""
+    alive = ledger.worth_imaging()[well] and chance_of_cells(ledger, evidence)[well] > least
+    return new_field(ledger, well, reason, purpose=purpose) if alive else None
 
 
 class Offers(Gains):
@@ -87,8 +96,8 @@ class Offers(Gains):
             doubt = "The well has shown no cells yet"
         elif belief.labels[well] >= 0:
             doubt = f"Knowing {call} better would sharpen other wells' calls"
-        elif belief.fit.novel[well] > np.sort(proba)[-2]:
-            doubt = f"The well may be {call} ({proba.max():.0%}) or unlike any control"
+        elif belief.novelty.chance[well] > np.sort(proba)[-2]:
+            doubt = f"The well may be {call} ({belief.confidence[well]:.0%}) or unlike any control"
         else:
             doubt = f"The well may be {call} ({proba.max():.0%}) or {rival}"
         return f"{doubt}: {image} should save {gain:.2g} wrong calls."
@@ -171,7 +180,9 @@ class Offers(Gains):
         for name, counts in belief.counts.items():
             fields = belief.block_fields[name]
             usual = (counts.sum() + 1) / (fields[belief.seen].sum() + 1)
-            yields[name] = (counts + 5 * usual) / (fields + 5)
+            yields[name] = (counts + Planning.yield_fields * usual) / (
+                fields + Planning.yield_fields
+            )
         return yields
 
 

@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
+from ....models.classifier import Belief
 from ...ledger import Ledger
 from ...plan import listing
 from ..choices import Choice, Halt, nearest, new_field
-from ..estimate import CALLED, Estimate
+from ..estimate import CALLED
 from .evidence import Evidence
 from .offers import chance_of_cells
 
@@ -21,11 +22,18 @@ def on_target(ledger: Ledger, evidence: Evidence) -> bool:
     A well that has shown only empty fields counts by the chance that it has cells after all.
     """
     belief, target = evidence.model.belief(), ledger.plan.stop.expected_error
-    if target is None or belief.fit is None or belief.expected_error > target:
+    if target is None or belief.fit is None or (error := _reducible_error(belief)) > target:
         return False
     barren = ledger.worth_imaging() & ~belief.seen & ~belief.aside & (belief.labels < 0)
     missed = chance_of_cells(ledger, evidence)[barren].sum() / max(belief.in_risk.sum(), 1)
-    return belief.expected_error + missed <= target
+    return error + missed <= target
+
+
+def _reducible_error(belief: Belief) -> float:
+    """The expected error, less the called wells' novelty that no image could settle."""
+    called = belief.in_risk & (belief.confidence >= CALLED)
+    lasting = belief.novelty.irreducible(next(iter(belief.counts.values())))[called].sum()
+    return belief.expected_error - float(lasting) / max(belief.in_risk.sum(), 1)
 
 
 def belief_test(ledger: Ledger, evidence: Evidence) -> Choice | None:
@@ -69,6 +77,9 @@ def target_reached(ledger: Ledger, evidence: Evidence) -> Halt:
     if 2 * counted <= unknown:
         message = f"The {figure}, but only over {counted} wells, so it says little of this plate."
         return Halt("min_gain_per_s", f"{message} More images would not help.")
+    if target is not None and belief.expected_error > target:
+        rest = "What exceeds the target is the chance of a close class without controls"
+        return Halt("min_gain_per_s", f"The {figure}. {rest}, which images cannot settle.")
     subject = "The" if counted >= unknown else f"Over the {counted} wells that it covers, the"
     message = f"{subject} {figure}, within the target of {target:.2%}."
     return Halt("expected_error", message)
@@ -82,35 +93,24 @@ def nothing_to_gain(ledger: Ledger, evidence: Evidence) -> Halt:
     return Halt("complete", f"Every field has been taken.{more}")
 
 
-def left_out(estimate: Estimate) -> str:
-    """The sentence that names the novel wells, which the expected error does not cover."""
-    novel = [
-        estimate.subjects[row][0] for row in np.flatnonzero(estimate.status == "novel").tolist()
-    ]
-    if not novel:
-        return ""
-    return (
-        f"Unlike every control, and so not counted: {listing(novel, 5)}. A label would name them."
-    )
-
-
 def advice(ledger: Ledger, evidence: Evidence) -> str:
     """What would lower the error, now that images will not."""
     belief = evidence.model.belief()
     if belief.fit is None:
         return "Calls need wells of two classes that show cells: label some wells, or add controls."
     proba = belief.hidden_proba
-    unsure = belief.in_risk & belief.seen & (proba.max(axis=1) < CALLED)
+    confidence = proba.max(axis=1) * (1 - belief.novelty.chance)
+    unsure = belief.in_risk & belief.seen & (confidence < CALLED)
     unsure &= (belief.labels < 0) | belief.controls
     if not unsure.any():
         return ""
     confusion = np.triu(proba[unsure].T @ proba[unsure], 1)
     one, other = np.unravel_index(confusion.argmax(), confusion.shape)
-    helps = [
-        f"more controls of {belief.classes[one]} and {belief.classes[other]}, "
-        "or a channel that tells them apart"
-    ]
-    order = np.argsort(proba.max(axis=1), kind="stable")
+    helps = []
+    if (proba[unsure].max(axis=1) < CALLED).any():
+        pair = f"{belief.classes[one]} and {belief.classes[other]}"
+        helps.append(f"more controls of {pair}, or a channel that tells them apart")
+    order = np.argsort(confidence, kind="stable")
     if wells := [ledger.wells[well] for well in order if unsure[well] and belief.labels[well] < 0]:
         helps.insert(0, f"labels for {listing(wells, 5)}")
     if (ledger.progress.open_fields[unsure] == 0).mean() > 0.5:

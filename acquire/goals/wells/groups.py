@@ -1,0 +1,46 @@
+"""Numbers the groups of novel wells, and says in words what they are."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ....models.classifier import Belief
+from ....models.stats.arrays import Flags, Ints
+from ...plan import listing
+from ..estimate import CALLED, Group
+
+_MOST_NAMED = 5
+
+
+def novel_groups(belief: Belief, novel: Flags, alike: Ints | None = None) -> tuple[Group, ...]:
+    """These wells, gathered by what they look like. The largest group has the number 1.
+
+    `alike` stands in for the belief's own clusters, where another model knows them better.
+    """
+    clusters, sureness = dict[int, list[int]](), np.ones(len(novel))
+    if alike is None:
+        alike, sureness = belief.novelty.cluster, belief.novelty.sureness
+    for well in np.flatnonzero(novel).tolist():
+        cluster = int(alike[well])
+        clusters.setdefault(cluster if cluster >= 0 else -1 - well, []).append(well)
+    groups = []
+    for number, wells in enumerate(sorted(clusters.values(), key=len, reverse=True), 1):
+        points = belief.embedding[wells]
+        away = ((points - points.mean(axis=0)) ** 2).sum(axis=1)
+        ordered = np.array(wells)[np.argsort(away, kind="stable")]
+        sure = sureness[ordered] >= CALLED
+        sure[0] = True
+        names = np.array(belief.wells)[ordered]
+        groups.append(Group(number, tuple(names.tolist()), tuple(names[sure].tolist())))
+    return tuple(groups)
+
+
+def left_out(groups: Sequence[Group], *, has_classes: bool) -> str:
+    """The sentences that name the novel wells, which the expected error does not cover."""
+    if not groups:
+        return ""
+    named = [f"group {one.number} ({listing(one.wells, 3)})" for one in groups[:_MOST_NAMED]]
+    if more := len(groups[_MOST_NAMED:]):
+        named.append(f"and {more} more")
+    lead = "Unlike every control, and so not counted" if has_classes else "Wells that look alike"
+    return f"{lead}: {'; '.join(named)}. One answer names a whole group."

@@ -1,0 +1,146 @@
+"""Sets the searched constants on three collections of cells, and reports on the fourth, in turn.
+
+    python benchmarks/held_out.py PLATES [--seeds 10] [--quick] [hela] [mitocheck] [cho] [bbbc013]
+
+Each constant is tried at each of its values below, with the others at their defaults, on plates of
+a fixed number of fields a well. The best log score over the three collections chooses its value.
+The fourth collection is then run to the default stop with all the values that were so chosen.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from plates import Scored
+from screen import measured, parse
+from unnamed_plates import Row, missing, outcome
+
+from nextfield.acquire.offline import workers
+from nextfield.models import constants
+from nextfield.models.classifier import PlateModel
+
+VALUES = {
+    "Groups.odds": (0.1, 0.25, 0.5),
+    "Groups.split": (0.1, 0.2, 0.3),
+    "Groups.variant": (0.1, 0.2, 0.4),
+    "Groups.variant_sd": (0.35, 0.7, 1.4),
+    "Groups.breadth": (0.1, 0.2, 0.3),
+    "Groups.distance_weight": (0.2, 0.5, 1.5),
+    "Groups.distance_sd": (0.45, 0.6, 0.8),
+    "Copies.weight": (0.3, 1, 3),
+    "Whiten.shrinkage": (0.3, 0.6, 0.9),
+    "Calls.call_weight": (0.3, 0.6, 1),
+    "Calls.ridge_share": (0.1, 0.2, 0.4),
+    "Calls.understatement": (1.4, 2, 2.8),
+    "Calls.between_understatement": (1.5, 3, 5),
+    "Calls.tail": (3, 5, 8),
+    "Checks.least_ratio": (0.01, 0.03, 0.1),
+    "Checks.least_floor": (0.001, 0.003, 0.007),
+    "Checks.overlap_floor": (0.05, 0.1, 0.2),
+}
+FIELDS = {"hela": (2, 4), "mitocheck": (5, 12), "cho": (1, 3), "bbbc013": (1, 3)}
+"""The fields a well on which the constants are scored: fewer than a default run takes, and more."""
+SEARCH_SEEDS = 8
+
+Case = tuple[Scored, int]
+
+
+@contextmanager
+def changed(values: Mapping[str, float]) -> Iterator[None]:
+    """Set constants by name, for a while."""
+    places = [(getattr(constants, name.split(".")[0]), name.split(".")[1]) for name in values]
+    before = [getattr(*place) for place in places]
+    for place, value in zip(places, values.values(), strict=True):
+        setattr(*place, value)
+    try:
+        yield
+    finally:
+        for place, value in zip(places, before, strict=True):
+            setattr(*place, value)
+
+
+def log_score(scored: Scored, fields: int) -> float:
+    """The mean of −ln(the chance given to a well's true class, or to its being of none named)."""
+    started = scored.plate.started
+    wells, pattern = [well.name for well in started.layout.wells], started.plan.pattern.name
+    model = PlateModel(wells, [pattern])
+    for well, name in scored.controls.items():
+        model.set_label(well, name, control=True)
+    for well in started.layout.wells:
+        for site in well.sites[: max(fields, 3 * (well.name in scored.controls))]:
+            for block in scored.plate.analyses[well.name, site.field][pattern].blocks:
+                model.add(well.name, site.field, block)
+    model.refit()
+    belief = model.belief()
+    novelty = belief.novelty.chance
+    chances = pd.DataFrame(
+        belief.proba * (1 - novelty[:, None]), pd.Index(wells), pd.Index(belief.classes)
+    )
+    given = [
+        chances.loc[well, name] if name in belief.classes else novelty[wells.index(well)]
+        for well, name in scored.truth.items()
+    ]
+    return float(-np.log(np.clip(given, 1e-3, 1)).mean())
+
+
+def scores_with(values: Mapping[str, float], cases: Mapping[str, Sequence[Case]]) -> Row:
+    """Each collection's mean log score with these constants."""
+    with changed(values):
+        return {name: np.mean([log_score(*case) for case in its]) for name, its in cases.items()}
+
+
+def run_with(values: Mapping[str, float], scored: Scored) -> Row:
+    with changed(values):
+        return outcome(scored)
+
+
+def variants(name: str, scored: Scored, seed: int) -> dict[str, Scored]:
+    """The plate as it is and, if that leaves two classes, with one that has no controls."""
+    has_three = len(set(scored.controls.values())) > 2
+    return {name: scored} | ({f"{name}-missing": missing(scored, seed)} if has_three else {})
+
+
+def main() -> None:
+    options = parse(__doc__, list(FIELDS))
+    names = ("hela", "cho") if options.quick else FIELDS
+    tried = dict(list(VALUES.items())[:1]) if options.quick else VALUES
+    plates = {
+        name: [
+            variants(name, measured(options, options.plates / f"{name}-{seed}"), seed)
+            for seed in range(options.seeds)
+        ]
+        for name in names
+    }
+    cases = {
+        name: [
+            (one, n) for seed in seeds[:SEARCH_SEEDS] for one in seed.values() for n in FIELDS[name]
+        ]
+        for name, seeds in plates.items()
+    }
+    settings = [(constant, value) for constant, values in tried.items() for value in values]
+    scores = pd.DataFrame(
+        [scores_with({constant: value}, cases) for constant, value in settings],
+        pd.MultiIndex.from_tuples(settings),
+    )
+    # A collection's say should not depend on how hard it is.
+    scores = np.log(scores + 0.01)
+    folds = {"all": scores} | {name: scores.drop(columns=name) for name in options.parts}
+    chosen = {
+        fold: {constant: its.mean(axis=1)[constant].idxmin() for constant in tried}
+        for fold, its in folds.items()
+    }
+    print("The values chosen on all the collections, and without each")
+    print(pd.DataFrame(chosen).to_string(), flush=True)
+
+    runs = [(fold, *run) for fold in options.parts for seed in plates[fold] for run in seed.items()]
+    with workers(jobs=options.jobs) as run_all:
+        rows = run_all([partial(run_with, chosen[fold], scored) for fold, _, scored in runs])
+    means = pd.DataFrame(rows).groupby(np.array([name for _, name, _ in runs]), sort=False).mean()
+    print("Each collection under the values chosen without it: seconds, and percent of wells")
+    print(means.dropna(axis=1, how="all").T.to_string(float_format="{:.1f}".format, na_rep="-"))
+
+
+if __name__ == "__main__":
+    main()

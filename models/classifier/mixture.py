@@ -1,0 +1,320 @@
+"""Cells in wells in classes, of which some have no name.
+
+A well's mean lies about its class's centre with the variance `between` + `sampling`. A class with
+labelled wells is *named*, and any other set of wells that look alike is a *group*. A group is
+either a class without a name, or just a part of a named one. Its squared distance d² from the
+nearest class decides, through a Student's t on ln d²:
+
+    a part of that class:   d² ≈ blur + split × sampling + variant × between + breadth
+    a class of its own:     d² ≈ blur + the distance between neighbouring classes
+
+`blur` is the error of the two centres. The next two terms are there because a group is chosen for
+its distance: even one round cloud of wells has two halves that lie apart.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import pdist
+from scipy.special import expit, logit, ndtri
+
+from ..constants import Groups
+from ..stats.arrays import Flags, Floats, Ints, one_hot, pair_distances, softmax
+from .degradation import Degradation
+from .odds import soften
+from .store import Summary
+
+_QUANTILES = ndtri((np.arange(Groups.quantiles) + 0.5) / Groups.quantiles)
+"""Equally likely values of a standard normal, over which a new class's distance is averaged."""
+
+
+@dataclass(frozen=True, eq=False)
+class Means:
+    """Wells as points. All variances are summed over the features.
+
+    Attributes
+    ----------
+    sampling
+        The variance of each well's mean that comes from its having only so many rows.
+    between
+        The variance between the wells of a class.
+    dimensions
+        The effective number of independent directions in which wells scatter.
+    degradation
+        What a softer focus and less light do to these wells, if that is known.
+    """
+
+    values: Floats
+    sampling: Floats
+    between: float
+    dimensions: float
+    degradation: Degradation | None = None
+
+    @classmethod
+    def of(cls, summary: Summary, between: float) -> "Means":
+        """A block's wells. Some classes scatter more than others, so each has its own variance."""
+        rows = np.maximum(summary.counts, 1)
+        noise = (summary.squares + Groups.noise_rows * summary.noise) / (
+            rows - 1 + Groups.noise_rows
+        )
+        # The participation ratio of the scatter, which one class's own directions make smaller.
+        evenness = (summary.scatter**2).sum() / summary.noise**2
+        dimensions = 1 / (min(evenness, 1) + 1 / Groups.dimensions)
+        # Rows have unit length, so a larger variance only comes of correcting for overfitting.
+        return cls(
+            summary.means, noise.clip(max=1) / rows, between, dimensions, summary.degradation
+        )
+
+    def beside(self, other: "Means") -> "Means":
+        """The same wells with the features of both blocks, on the scale of one."""
+        return Means(
+            np.hstack([self.values, other.values]) / np.sqrt(2),
+            (self.sampling + other.sampling) / 2,
+            (self.between + other.between) / 2,
+            min(self.dimensions, other.dimensions),
+            self.degradation,
+        )
+
+    def __getitem__(self, wells: Flags | Ints) -> "Means":
+        degradation = self.degradation and self.degradation[wells]
+        return replace(
+            self, values=self.values[wells], sampling=self.sampling[wells], degradation=degradation
+        )
+
+
+class Mixture:
+    """The named classes, and after them the groups, fitted to the wells that belong to each.
+
+    Parameters
+    ----------
+    given
+        Wells × named classes: one-hot for a labelled well, and zero for any other.
+    members
+        Wells × components: the chance that each well belongs to each.
+    odds
+        The prior odds that a group of full size is a class of its own.
+    """
+
+    def __init__(self, wells: Means, given: Floats, members: Floats, odds: float) -> None:
+        self.wells, self.given, self.members, self._odds = wells, given, members, odds
+        self.named, self.sizes = given.shape[1], members.sum(axis=0)
+        mass = members / (wells.between + wells.sampling)[:, None]
+        self._weights = mass / np.maximum(mass.sum(axis=0), 1e-12)
+        self._centres = self._weights.T @ wells.values
+        self._blur = (wells.between + wells.sampling) @ self._weights**2
+        self._well_sd = np.sqrt(2 / wells.dimensions)  # That of the logarithm of a χ² variable.
+        self._distances = pair_distances(self._centres @ self._centres.T)
+
+    @classmethod
+    def fit(cls, wells: Means, given: Floats, odds: float) -> "Mixture":
+        """Cut the unlabelled wells into too many groups, and merge those that do not differ."""
+        seeded = _to_seed(wells, given)
+        some, labels = wells[seeded], given[seeded]
+        free, groups = ~labels.any(axis=1), np.full(len(seeded), -1)
+        if free.sum() > 1:
+            tree = linkage(pdist(some.values[free]), "ward")
+            groups[free] = fcluster(tree, max(free.sum() // Groups.seed_wells, 2), "maxclust") - 1
+        mixture = cls(some, labels, np.hstack([labels, one_hot(groups, groups.max() + 1)]), odds)
+        for _ in range(Groups.rounds):
+            mixture = mixture._merged()._reassigned()
+        if len(seeded) < len(given) and len(mixture.sizes):
+            centres = mixture._centres
+            away = (centres**2).sum(axis=1) - mixture._blur - 2 * wells.values @ centres.T
+            members = one_hot(away.argmin(axis=1), len(centres))
+            members[seeded] = mixture.members
+            mixture = cls(wells, given, members, odds)
+        elif len(seeded) < len(given):
+            mixture = cls(wells, given, given, odds)
+        return mixture
+
+    @cached_property
+    def class_distance(self) -> float:
+        """The usual squared distance from a class to its nearest neighbour.
+
+        Each class shows what that distance would have been if it had had no controls. Two
+        neighbours show the same one, so each counts as a half.
+        """
+        logs = np.log(self._neighbours)
+        total = Groups.distance_weight * np.log(Groups.distance) + logs.sum() / 2
+        return float(np.exp(total / (Groups.distance_weight + len(logs) / 2)))
+
+    @cached_property
+    def _neighbours(self) -> Floats:
+        """The distance to the nearest other of each named class, and of each plainly new one."""
+        named, apart = self.named, self._distances - self._blur[:, None] - self._blur
+        if named < 2:
+            return np.zeros(0)
+        apart = np.where(np.eye(len(apart)), np.inf, apart.clip(Groups.least_distance))
+        to_named = apart[:, :named].min(axis=1)
+        plain = (to_named > Groups.plain * np.median(to_named[:named])) & (self.sizes > 2)
+        plain[:named] = True
+        return apart[plain][:, plain].min(axis=1)
+
+    @cached_property
+    def breadth(self) -> float:
+        """How far weaker and stronger forms of a class lie from its controls.
+
+        Controls cannot show that. But a plate that is divided into few classes, such as the two
+        ends of a response, means each of them broadly.
+        """
+        if len(distances := self._neighbours) < 2:
+            return Groups.breadth * Groups.distance
+        return Groups.breadth * float(np.median(distances)) / (len(distances) - 1)
+
+    @cached_property
+    def variant_distance(self) -> float:
+        """The squared distance between parts of one class that no number of rows would remove."""
+        return Groups.variant * self.wells.between + self.breadth
+
+    def narrowed(self) -> "Mixture":
+        """The same wells and groups, if no class had weaker or stronger forms."""
+        narrow = Mixture(self.wells, self.given, self.members, self._odds)
+        narrow.breadth, narrow._left_out, narrow._by_images = 0.0, self._left_out, self._by_images
+        return narrow
+
+    def unnamed(self) -> Floats:
+        """Each component's chance of being a class without a name."""
+        groups = np.arange(self.named, len(self.sizes))
+        if not self.named:
+            return np.ones(len(groups))
+        nearest = self._ratios[groups, : self.named].argmin(axis=1)
+        # A labelled well in a group's midst gives it a name, wherever that well's fellows lie.
+        labelled = self.given.any(axis=1)
+        distances, blur, _ = (part[labelled] for part in self._left_out)
+        usual = (self.wells.between + self.wells.sampling)[labelled, None] + blur
+        fits = _student(np.log(np.maximum(distances / usual, 1)) / self._well_sd)
+        # A well of few rows fits anywhere, so it counts only as far as it is more in than out.
+        amidst = (self._by_images[labelled] * fits)[:, groups]
+        amidst = np.maximum(2 * amidst - 1, 0)
+        chance = expit(self._log_odds(groups, nearest)) * (1 - amidst).prod(axis=0)
+        return np.concatenate([np.zeros(self.named), chance])
+
+    def alone(self) -> Floats:
+        """Each well's log Bayes factor for being the only one of its class."""
+        wells, (distances, blur, _) = self.wells, self._left_out
+        if not len(self.sizes):
+            return np.full(len(distances), np.inf)
+        usual = (wells.between + self.breadth + wells.sampling)[:, None] + blur
+        at = np.arange(len(usual)), (distances / usual).argmin(axis=1)
+        return self._log_factor(distances[at], usual[at], usual[at], self._well_sd)
+
+    @cached_property
+    def memberships(self) -> Floats:
+        """Wells × components: where each well belongs, by centres that it had no part in."""
+        labelled, chances = self.given.any(axis=1), self._by_images.copy()
+        chances[labelled] = 0
+        chances[labelled, : self.named] = self.given[labelled]
+        return chances
+
+    @cached_property
+    def _by_images(self) -> Floats:
+        wells, (distances, blur, others) = self.wells, self._left_out
+        excess = distances - blur
+        excess -= excess.min(axis=1, keepdims=True, initial=np.inf)
+        excess *= (wells.dimensions / (wells.between + wells.sampling) / 2)[:, None]
+        return softmax(np.log(others) - 2 * soften(excess))
+
+    @cached_property
+    def _left_out(self) -> tuple[Floats, Floats, Floats]:
+        """Wells × components, each without the well itself: squared distance, blur and size."""
+        wells, weights = self.wells, self._weights
+        squares = np.einsum("wd,wd->w", wells.values, wells.values)[:, None]
+        distances = squares - 2 * wells.values @ self._centres.T + (self._centres**2).sum(axis=1)
+        stretch = 1 / np.maximum(1 - weights, 1e-6) ** 2
+        blur = self._blur - weights**2 * (wells.between + wells.sampling)[:, None]
+        others = self.sizes - self.members
+        # A component that holds no other well is no place for this one.
+        distances = np.where(others < 0.5, 1e6, np.maximum(distances, 0) * stretch)
+        return distances, np.where(others < 0.5, 0, blur.clip(0) * stretch), others.clip(1e-12)
+
+    @cached_property
+    def _as_parts(self) -> Floats:
+        """The squared distance to be expected between two components that are of one class."""
+        own = (
+            self._blur
+            + (Groups.split + Groups.halving / self.wells.dimensions)
+            * (self.wells.sampling @ self._weights)
+            / 2
+        )
+        return np.maximum(own[:, None] + own + self.variant_distance, 1e-12)
+
+    @cached_property
+    def _ratios(self) -> Floats:
+        return np.where(np.eye(len(self.sizes)), np.inf, self._distances / self._as_parts)
+
+    def _log_odds(self, groups: Ints, others: Ints) -> Floats:
+        """The log-odds that each of these groups is of another class than its counterpart."""
+        usual, blur = self._as_parts[groups, others], self._blur[groups] + self._blur[others]
+        spread = np.hypot(
+            Groups.group_sd * self._well_sd,
+            Groups.variant_sd * self.variant_distance / usual,
+        )
+        factor = self._log_factor(self._distances[groups, others], usual, blur, spread)
+        if degradation := self.wells.degradation:
+            factor -= degradation.log_factor(self._weights[:, groups], self._weights[:, others])
+        return factor + np.log(self._odds * size_factor(self.sizes[groups]))
+
+    def _log_factor(
+        self, distance: Floats, usual: Floats, blur: Floats, spread: Floats | float
+    ) -> Floats:
+        """The log Bayes factor of a squared distance, for a new class against a known one."""
+        new = np.log(blur[:, None] + self.class_distance * np.exp(Groups.distance_sd * _QUANTILES))
+        seen = np.log(np.maximum(distance, 1e-12))
+        # Neither hypothesis is refuted by a distance that lies on the far side of it.
+        as_new = (np.minimum(seen[:, None], new[:, -1:]) - new) / np.reshape(spread, (-1, 1))
+        as_known = np.maximum(seen - np.log(usual), 0) / spread
+        return np.log(_student(as_new).mean(axis=1) / _student(as_known))
+
+    def _merged(self) -> "Mixture":
+        """Each group joins its nearest component, if that is a like group or surely its class."""
+        groups, into = np.arange(self.named, len(self.sizes)), np.arange(len(self.sizes))
+        if len(into) < 2 or not len(groups):
+            return self
+        nearest = self._ratios[groups].argmin(axis=1)
+        log_odds = self._log_odds(groups, nearest)
+        joins = log_odds < logit(np.where(nearest < self.named, Groups.negligible, Groups.alike))
+        grown = set()
+        for at in np.argsort(self._ratios[groups, nearest], kind="stable"):
+            group, other = groups[at], nearest[at]
+            if joins[at] and group not in grown and into[other] == other:
+                into[group] = other
+                grown.add(other)
+        members = self.members @ (into[:, None] == np.unique(into))
+        return Mixture(self.wells, self.given, members, self._odds)
+
+    def _reassigned(self) -> "Mixture":
+        """One step of expectation–maximisation. A group needs more than one well to last."""
+        members = self.memberships
+        kept = (members.sum(axis=0) > Groups.least_size) | (np.arange(len(self.sizes)) < self.named)
+        return Mixture(self.wells, self.given, members[:, kept], self._odds)
+
+
+def size_factor(sizes: Floats | float) -> Floats:
+    """The factor on the prior odds for groups of these sizes."""
+    return (np.clip(sizes, 1, Groups.full_size) / Groups.full_size) ** Groups.size_power
+
+
+def _student(t: Floats) -> Floats:
+    return (1 + t**2 / Groups.tails) ** (-(Groups.tails + 1) / 2)
+
+
+def _to_seed(wells: Means, given: Floats) -> Ints:
+    """The wells among which groups are sought, which on a large plate are not all.
+
+    Evenly spaced wells show the common classes, and those far from every control the rare ones.
+    """
+    free = np.flatnonzero(~given.any(axis=1))
+    if len(free) <= Groups.most_seeded:
+        return np.arange(len(given))
+    half, values = Groups.most_seeded // 2, wells.values
+    centres = (given.T @ values) / given.sum(axis=0)[:, None]
+    if not len(centres):
+        centres = np.zeros((1, values.shape[1]))
+    to_class = ((centres**2).sum(axis=1) - 2 * values @ centres.T).min(axis=1)
+    away = (to_class + np.einsum("wd,wd->w", values, values)) / (wells.between + wells.sampling)
+    chosen = given.sum(axis=1) > 0
+    chosen[free[np.argpartition(-away[free], half)[:half]]] = True
+    chosen[free[np.arange(half) * len(free) // half]] = True
+    return np.flatnonzero(chosen)

@@ -1,0 +1,700 @@
+"""Every number of the statistics that is not estimated from the plate, with its origin.
+
+The origin stands in brackets after each:
+
+searched
+    Chosen by `benchmarks/held_out.py`, which also reports each collection of public cells under
+    the values that the other collections would have chosen.
+measured
+    Read off the public cells, as it says.
+tuned
+    Set by hand, on the benchmarks' plates of public and simulated cells.
+prior
+    A belief before any image, or a pseudo-count. The plate's own data outweigh most of them.
+policy
+    A choice of what to tell the user, or of what a mistake costs. No data could settle it.
+derived
+    It follows from a formula.
+numerical
+    The size of a grid, a number of steps, or a bound on time or memory.
+"""
+
+import math
+
+
+class Shared:
+    """What several models use."""
+
+    called = 0.9
+    """The least confidence of a call that is stated as settled. (policy)"""
+    refit_growth = 1.15
+    """A slow fit is redone when its data have grown by this factor. (numerical)"""
+    share_rounds = 8
+    """The steps of expectation–maximisation for a mixture's shares. (numerical)"""
+    rare_share_rounds = 5
+    """The same for the share of a rare kind, which stays near its prior on weak evidence. (tuned)
+    """
+    alike = 0.1
+    """The correlation assumed between a well's rows where wells are only being weighted. (prior)"""
+
+
+class Copies:
+    """The softer and dimmer copies of some fields, and what is learned from them."""
+
+    blurs_px = ((1.0, False), (2.0, False), (2.0, True))
+    """Each Gaussian blur, and whether the camera's noise is put back after it, as it is in a real
+    loss of focus. From about 3.5 px on, an image is refused as blurred. (tuned)
+    """
+    peak_photons = (30, 10)
+    """The brightest pixel of each dim copy. Much below 10 photons, a field is refused as empty.
+    (tuned)
+    """
+    read_noise = 1.5
+    """The read noise of a dim copy, in photons: about that of an sCMOS camera. (prior)"""
+    window_px = 512
+    """Only a square of this side is copied, which bounds the time that it takes. (numerical)"""
+    most_cells = 8
+    """The cells of a field whose copies are kept in the log. (numerical)"""
+    least_fields, most_fields = 8, 32
+    """How many fields of a plate are copied. (numerical)"""
+    weight = 1.0
+    """The weight of the copies' changes beside the within-well covariance. (searched)"""
+    cosines = (0.8, 0.9)
+    """Over this range, the cosine between a difference of wells and a copy's change comes to count
+    fully. It was 0.89 or more for dimmed and blurred CHO wells, and up to 0.83 between two of its
+    classes. (measured)
+    """
+    factor = 25.0
+    """The Bayes factor for one class that such a cosine gives. (prior)"""
+    unexplained = 0.03
+    """In a screen, the share of the variance from a real loss of light or focus that the copies do
+    not foretell. More than this hides weak hits. (tuned)
+    """
+
+
+class Whiten:
+    """The whitening of the features."""
+
+    shrinkage = 0.6
+    """The covariance is shrunk towards its diagonal by this × features / (features + degrees of
+    freedom). (searched)
+    """
+    least_variance = 0.05
+    """Added to each feature's variance, as a share of the mean one, so that a nearly constant
+    feature cannot dominate. (prior)
+    """
+    most_inflation = 4.0
+    """The greatest factor by which the variance of overfitted rows is corrected. (numerical)"""
+
+
+class Groups:
+    """The mixture of named classes and groups without a name (`classifier/mixture.py`)."""
+
+    odds = 0.25
+    """The prior odds that a group of `full_size` wells is a class of its own. (searched)"""
+    full_size, size_power = 12.0, 1.5
+    """A smaller group's odds fall with this power of its size: chance groups are small. (tuned)"""
+    alone_wells = 20
+    """How many wells the prior share of lone patterns counts as, when that share is estimated.
+    (prior)
+    """
+    dead_class_odds = 4.0
+    """The factor on the odds when a class is known to have lost its controls. (prior)"""
+    split = 0.2
+    """The squared distance between two halves of one class, as a share of a well's sampling
+    variance, beyond what `halving` gives. (searched)
+    """
+    halving = 8 / math.pi
+    """The squared distance between the means of the halves of a standard normal. (derived)"""
+    variant = 0.2
+    """The same as a share of the between-well variance. (searched)"""
+    group_sd = 0.85
+    """The standard deviation of a group's log squared distance, over that of a single well's.
+    (measured)
+    """
+    variant_sd = 0.7
+    """What is added to it, in quadrature, if all that distance comes from between-well variance.
+    (searched)
+    """
+    tails = 16.0
+    """The degrees of freedom of Student's t for a log squared distance. (prior)"""
+    dimensions = 35.0
+    """The most directions in which one class's wells effectively scatter. It brings the estimate to
+    the 20 to 30 that the four collections show. (measured)
+    """
+    noise_rows = 2
+    """How many rows the plate's within-well variance counts as, beside a well's own. (prior)"""
+    distance = 0.4
+    """The usual squared distance between neighbouring classes, before any is known. It is 0.2 on
+    MitoCheck, 0.3 on HeLa and 0.9 on CHO. (measured)
+    """
+    distance_weight = 0.5
+    """How many pairs of classes that counts as. (searched)"""
+    distance_sd = 0.6
+    """The standard deviation of the logarithm of a new class's squared distance. (searched)"""
+    breadth = 0.2
+    """With two classes, a weaker form of one lies this share of their squared distance from its
+    controls. The partly translocated wells of BBBC013 lie at 0.15 to 0.35. (searched)
+    """
+    plain = 0.5
+    """A group counts among the plate's classes, for those distances, if it lies further from the
+    named ones than this share of what they lie from each other. (tuned)
+    """
+    least_distance = 0.02
+    """Two named classes that lie closer count as this far apart. (numerical)"""
+    negligible = 0.005
+    """A group with less chance than this of being a class joins the nearest one. (numerical)"""
+    alike = 0.03
+    """Two groups become one if their chance of being different classes is below this. (tuned)"""
+    least_size = 1.2
+    """A group whose wells' memberships sum to no more than this is dissolved. (numerical)"""
+    seed_wells = 5
+    """The mean size of the groups with which the search starts. (numerical)"""
+    most_seeded = 192
+    """The most wells from which it starts. (numerical)"""
+    rounds = 4
+    """The rounds of merging and reassigning. (numerical)"""
+    quantiles = 9
+    """The values over which a new class's distance is averaged. (numerical)"""
+
+
+class Calls:
+    """The choice among the named classes (`classifier/fitting.py`, `scores.py` and `odds.py`)."""
+
+    rounds = 4
+    """The fits in self-training, of which the first uses the labelled wells alone. (tuned)"""
+    call_weight = 0.6
+    """The greatest sample weight of a well that trains by its own call. A labelled well has 1.
+    (searched)
+    """
+    sharpness = 16
+    """Scales the soft calls' inverse temperature. At half of this, a hard plate's classes merge.
+    (tuned)
+    """
+    sharpness_between, sharpness_within = 0.3, 3
+    """That temperature is the square root of the first plus the second over the rows. (tuned)"""
+    ridge_share = 0.2
+    """The ridge regression's part in a score. The rest is the nearest class mean's. (searched)"""
+    empty_weight = 0.1
+    """The weight of a well at the origin that each class is given, so that none is empty.
+    (numerical)
+    """
+    uneven = (0.1, 0.3)
+    """The class prior's weight rises from 0 to 1 as KL(shares ‖ uniform) / ln(classes) spans this.
+    (tuned)
+    """
+    share_count = 0.3
+    """Each class's pseudo-count when the shares are estimated. (prior)"""
+    least_share = 0.02
+    """The least prior odds of a class against the commonest, so that images can still show a rare
+    one. (policy)
+    """
+    understatement = 2.0
+    """A factor on the residual variance, which is smaller about calls than about the true classes.
+    (searched)
+    """
+    between_understatement = 3.0
+    """The same for its between-well part, of which the calls hide far more. (searched)"""
+    residual_wells = 4
+    """How many wells the rows' own variance counts as, beside the wells' residuals. (prior)"""
+    least_separation = 0.05
+    """The share of a pair's apparent separation that is always kept, so that classes can be ranked.
+    (numerical)
+    """
+    gap = 8
+    """The log-odds of a well between two classes are halved at this squared distance from the
+    nearer, in standard deviations. (tuned)
+    """
+    tail = 5.0
+    """The log-odds from which evidence counts less and less, as cells are not normally distributed.
+    (searched)
+    """
+    block_correlation = 0.75
+    """The correlation between the noise of two blocks, which describe the same cells. (tuned)"""
+    rivals = 6
+    """The likeliest classes of a well, which are all weighed against each other. (numerical)"""
+
+
+class Checks:
+    """The variance components, and the tests of the confidence (`classifier/calibration.py`)."""
+
+    first_ratio, first_floor = 0.2, 0.02
+    """`Variances.variance_ratio` and `floor` in the first fit, from which they are then estimated.
+    (prior)
+    """
+    usual_between = 0.05
+    """The between-well over the within-well variance of whitened rows, until a class has two
+    labelled wells. It is 0 on HeLa and 0.1 on MitoCheck. (measured)
+    """
+    least_ratio = 0.03
+    """Added to the estimated `variance_ratio`, so that no number of rows makes a well certain.
+    (searched)
+    """
+    least_floor = 0.003
+    """`Variances.floor` where the classes do not overlap. (searched)"""
+    overlap_floor = 0.1
+    """What it gains for each unit of the classes' overlap. (searched)"""
+    unchecked, unchecked_power = 0.5, 3
+    """The floor's caution is 1 plus the first × the share of classes that cannot be checked. The
+    overlap's part gets this power of it. (tuned)
+    """
+    usual_ratio, usual_evidence = 0.1, 0.2
+    """The ratio and the overlap are shrunk towards the first, with the weight of the second.
+    (prior)
+    """
+    half_pairs = 50
+    """A class whose pairs of wells weigh this much gives half of one unit of evidence. (prior)"""
+    folds = 4
+    """The folds in which the controls are hidden. (numerical)"""
+    most_checks = 200
+    """The most wells, or rows, that a check uses. (numerical)"""
+    log_factors = (-0.7, -0.35, 0, 0.35, 0.7, 1.1, 1.6, 2.3, 3.5)
+    """The grid of a variance's log factor. (numerical)"""
+    factor_rate = 3
+    """The rate of the Laplace prior on that log factor. (prior)"""
+    label_noise = 0.05
+    """The chance that a check's own answer is wrong. (prior)"""
+    lapse_rows = 25
+    """The lapse rate starts at half a row in this many. (prior)"""
+    suspect_own, suspect_other = 0.05, 0.7
+    """A control is reported if its class gets less than the first, and another more than the
+    second. (policy)
+    """
+    start_slack = 0.15
+    """The share of the new controls that a saved model may call wrongly, beyond what it expects.
+    (policy)
+    """
+    example_wells, example_rows = 6, 24
+    """The wells of a class, and the rows of a well, that a saved model hands on. (numerical)"""
+
+
+class Controls:
+    """The test that the controls hold together (`classifier/coherence.py`)."""
+
+    separations = (6.0, 1000.0)
+    """The range of the squared distance, in standard deviations of a well, between classes that are
+    worth calling. At 6, one call in 9 is wrong. (policy)
+    """
+    significant = 2.33
+    """Chance passes this z once in 100 times. (derived)"""
+    least_pairs = 3
+    """With fewer pairs of like controls there is no test, since one odd well would decide it.
+    (policy)
+    """
+    prior_pairs = 4
+    """How many pairs the rows' own dimensions count as, in the variance of an inner product.
+    (prior)
+    """
+    conclusive = 20.0
+    """The odds that a plate map is right, and so the Bayes factor that ends a run. (prior)"""
+    most_wells, grid = 200, 20
+    """The most controls that are compared, and the separations that are averaged over. (numerical)
+    """
+
+
+class Interval:
+    """The interval for the number of wrong wells (`classifier/tally.py`)."""
+
+    level = 0.9
+    """How often it should hold. (policy)"""
+    spread = 0.35
+    """The standard deviation of the log of a plate's true error over its expected one, apart from
+    chance. (prior)
+    """
+
+
+class Single:
+    """The model of single cells (`classifier/cells_fit.py`)."""
+
+    most_cells = 2000
+    """A fit looks at no more than this many cells of a kind, evenly spread. (numerical)"""
+    neighbours, least_cells = 5, 20
+    """The whitening uses so many neighbours of each cell, once there are more cells than the
+    second. (tuned)
+    """
+    least_shrinkage = 0.1
+    """The least shrinkage of their covariance. (tuned)"""
+    label_noise, call_noise = 0.4, 3.0
+    """The ridge's noise variance for a labelled cell, and for one that trains by its soft call.
+    (tuned)
+    """
+    rounds = 2
+    """The rounds of self-training. (tuned)"""
+    means_share = 0.5
+    """The nearest class mean's part in a score. (tuned)"""
+    soft = 8.0
+    """The inverse temperature of the soft calls. (tuned)"""
+    factors = (1, 30, 36)
+    """The ends and the size of the grid for the final inverse temperature. (numerical)"""
+    usual_factor, factor_spread = 4.0, 0.4
+    """The median and the log standard deviation of its log-normal prior. (prior)"""
+    wrong_labels = 0.02
+    """The chance that a label is wrong. (prior)"""
+    lookalike = 0.5
+    """The chance that a cell of a class without labels passes for one of another. (prior)"""
+
+
+class Signal:
+    """Cells that carry none of the protein (`expression.py`)."""
+
+    least = 1.0
+    """The least signal of a cell, in standard deviations of the background's noise. A cell without
+    the protein gives about 0.2. (measured)
+    """
+    stray_cells, stray_share = 2, 0.03
+    """Dirt can light up a cell, so a blank well may have so many lit ones, if they are at most this
+    share of its dark ones. (policy)
+    """
+    dark_cells, lit_cells = 2, 8
+    """Pseudo-counts for the share of dark cells in a well that has the protein. (prior)"""
+
+
+class Untidy:
+    """Mixed and dual-location wells (`untidy/`)."""
+
+    usual, usual_wells = (0.97, 0.006, 0.006, 0.018), 40
+    """The shares of clean, mixed, multiple and other wells, and how many wells they count as.
+    (prior)
+    """
+    hidden = 0.025
+    """One image rarely shows a mixed well, so as many are assumed as multiple ones, up to this
+    share. (tuned)
+    """
+    shares = (0.3, 0.5, 0.7)
+    """The first population's possible shares of a mixed well. (numerical)"""
+    blends = (0.15, 0.35, 0.5, 0.65, 0.85)
+    """The first class's possible shares of a blend. The outer two are mere traces, and count as
+    clean. (numerical)
+    """
+    tinged = 0.03
+    """The chance that a clean well has such a trace. (prior)"""
+    stray = 0.04
+    """The weight of an outlier component in every row's density. (prior)"""
+    pure = 0.05
+    """The share of the cells of a multiple well that show each of its two patterns alone. (prior)
+    """
+    blending_cells = 3
+    """A field with this many cells, of both populations, looks like a blend half of the time.
+    (tuned)
+    """
+    split_alike = 0.3
+    """The factor on the intraclass correlation under the mixed hypothesis. (tuned)"""
+    flagged, suspect = 0.6, 0.3
+    """The chance of being untidy at which a well is flagged, and at which it is no longer called.
+    (policy)
+    """
+    plain = 0.99
+    """Above this chance a well is mixed, even if it is one of a novel group. (policy)"""
+    class_wells = 3
+    """A novel group of this many wells is taken to be a class of its own, and not a blend. (policy)
+    """
+    apart = 4.0
+    """Only pairs of classes whose rows lie more standard deviations apart than this are considered.
+    (tuned)
+    """
+    halfway = 3.0
+    """A blend can be shown only if its squared distance from its classes exceeds this × the
+    between-well variance. Clean MitoCheck wells lie up to about that far out. (measured)
+    """
+    overshoot_cells, overshoot_fields = 0.13, 0.04
+    """The largest `Prototypes.overshoot` of a blend. It is stricter for fields, which cannot show
+    that the same cells hold both patterns. (tuned)
+    """
+    overshoot_noise = 0.25
+    """What one row's sampling noise adds to it. (tuned)"""
+    enough_rows, few_rows = 8, 3
+    """A flag needs the first number of rows, or the second from two fields. (policy)"""
+    slight_fields, slight_rows, slight_doubt = 3, 40, 0.2
+    """A flag that rests on fewer fields and rows than these keeps at least this doubt. (policy)"""
+    trusted = 0.8
+    """The least probability of a call whose well stands for its class. (tuned)"""
+    lopsided = 0.15
+    """A mixed well whose shares are further than this from even is called as its larger part.
+    (policy)
+    """
+    growth = 1.25
+    """Refits are rarer than in the other models, since each weighs every well again. (numerical)"""
+    most_rows_a_field, most_rows, least_rows = 24, 3000, 3
+    """The most rows of a field that are weighed, the most in a fit, and the fewest of a well in it.
+    (numerical)
+    """
+    share_rounds = 20
+    """The steps in estimating a mixed well's shares. (numerical)"""
+    tails = 5.0
+    """The degrees of freedom of Student's t for a row. (tuned)"""
+    overfitted = 1.5
+    """Above this variance inflation, the features are scaled but not whitened. (tuned)"""
+    widest = 6.0
+    """Squared residuals are winsorised at this multiple of their median. (tuned)"""
+    off_line = 0.15
+    """A blend's extra scatter, as a share of the distance between its classes. (tuned)"""
+    least_spread, least_sphere = 0.02, 0.1
+    """Added to the variance of each standardised feature, and to that along each axis of the
+    classes. (prior)
+    """
+    variance_rows = 20
+    """How many rows the common variance counts as, beside a class's own. (prior)"""
+    alike, alike_rows, alike_range = 0.3, 10, (0.1, 0.8)
+    """The intraclass correlation, how many rows it counts as, and the bounds of its estimate.
+    (prior)
+    """
+
+
+class Screens:
+    """Hits in a screen (`screen/`)."""
+
+    miss_cost = 4.0
+    """A missed hit costs as much as this many false ones. (policy)"""
+    least_hit = 1 / (1 + miss_cost)
+    """Above this probability, passing a well over is expected to cost more than following it up.
+    (derived)
+    """
+    hit_share, hit_share_wells = 0.04, 50
+    """The share of hits, and how many wells it counts as. (prior)"""
+    partial, responding = 0.4, (0.2, 0.35, 0.6)
+    """The share of hits in which only some cells respond, and the possible shares of such cells.
+    (prior)
+    """
+    distances, projections = (2.5, 50, 12), (6, 120, 12)
+    """A hit's true distance, in standard deviations between negative wells, is log-uniform on these
+    grids: in all features, and along a phenotype. (tuned)
+    """
+    effect_spread = 0.12
+    """Each point of those grids is widened by this share, so that they join up. (numerical)"""
+    tails = 6.0
+    """The most degrees of freedom of Student's t for a negative well. One odd control then decides
+    nothing. (tuned)
+    """
+    outlier, lead = 3.0, 5.0
+    """Wells from the first z on are left out of the baseline, and those above the second define the
+    phenotypes. (tuned)
+    """
+    most_phenotypes, same_phenotype = 4, 0.5
+    """The most phenotypes, and the cosine above which two wells share one. (tuned)"""
+    spread, spread_wells = 0.16, 5
+    """The relative spread of the cube root of a negative's squared distance, and how many wells it
+    counts as. (prior)
+    """
+    deviation_of_mad = 1.48
+    """A normal distribution's standard deviation over its median absolute deviation. (derived)"""
+    rounds, least_wells = 3, 3
+    """The refits of the baseline, and the fewest wells that give one. (numerical)"""
+    least_variance, variance_wells = 0.1, 4
+    """Each feature's variance gains this share of the mean one, and the second over the number of
+    wells. (prior)
+    """
+    least_inflation = 0.05
+    """The least share of a well's variance that its own leverage leaves. (numerical)"""
+    flat_wells = 2 / 3
+    """The ridge prior on a trend: two wells, times the variance of a place between −1 and 1.
+    (prior)
+    """
+    significant, significant_together = 4.0, 3.0
+    """The mean t² over the features that shows a trend, for one term and for several together.
+    (tuned)
+    """
+    significant_t = 3.5
+    """A slope along a known phenotype passes this by chance on one plate in 500, with four terms.
+    (derived)
+    """
+    wells_a_term = 3
+    """Drift is reported only with more negative wells than this for each of its terms. (policy)"""
+    alike = 0.05
+    """The correlation between a field's cells, by which ten count as about seven. (tuned)"""
+    enough_cells, enough_fields = 30, 6
+    """The between-well variance is at least the within-well variance over this, or any trifle would
+    be a hit. (policy)
+    """
+    most_rows, least_rows = 4000, 3
+    """The most rows in the whitening, and the fewest from each field. (numerical)"""
+    features_a_nuisance = 4
+    """At most one direction for so many features is given up to focus and brightness. (policy)"""
+    resting_cells = 0.98
+    """A cell responds if it lies further out than this share of the negatives' cells. (policy)"""
+    first_look = 24.0
+    """The information that unlimited fields give about a marginal hit. A further field gives this ×
+    the rise in the reliability of the well's mean, and a first one all of it. (tuned)
+    """
+    least_fields = 0.1
+    """Keeps that rise finite for a well with hardly any evidence. (numerical)"""
+    toxic = 0.5
+    """A well with less than this share of the negatives' density is toxic. (policy)"""
+    ratios, sparse_wells, healthy_sd = (0.01, 4, 40), 0.03, 0.25
+    """The grid of a well's relative density, the chance that it lies anywhere on that, and
+    otherwise the standard deviation of its logarithm. (prior)
+    """
+    clumping, clumping_fields = 1.5, 5
+    """The overdispersion of cell counts, and how many fields it counts as. (prior)"""
+    tail = 0.025
+    """What an interval in `hits.csv` leaves out on each side. (policy)"""
+
+
+class Switching:
+    """The switch along a series (`strategies/bisection.py`)."""
+
+    stray = 0.02
+    """The chance that a well looks like the other class, however well it is imaged. (prior)"""
+    noisy = ((0.2, 0.1), (0.4, 0.05))
+    """Higher values of it, for an overconfident classifier, with their relative weights. (prior)"""
+    absent = 0.1
+    """The chance that a series has no switch. (prior)"""
+    sharp = 2.0
+    """The weight of a sharp step. Each gradient has the weight 1. (prior)"""
+    step, narrowest, widest = 0.01, 0.4, 1 / 8
+    """The scale of a step and of the narrowest gradient, in positions, and of the widest as a share
+    of the series. (numerical)
+    """
+    least_proba = 0.001
+    """The share of a well's probability that is spread over all classes. (numerical)"""
+    probes, near = (0.05, 0.95, 9), (-2, 4)
+    """The quantiles of the switch, and the range about its median, at which a look is weighed.
+    (numerical)
+    """
+    level = 0.9
+    """How often a switch's interval should hold. (policy)"""
+
+
+class Queries:
+    """The worth of an image or a label (`strategies/`)."""
+
+    rivals, nodes = 3, 7
+    """The rival classes, and the nodes of Gauss–Hermite quadrature, in an image's gain. (numerical)
+    """
+    members = 32
+    """The size of a committee. (numerical)"""
+    most_rows = 1024
+    """A strategy that compares all pairs of rows uses a random sample of at most this many.
+    (numerical)
+    """
+    most_shift = 12.0
+    """No answer moves another row's log-odds further than this, which keeps rounding errors small.
+    (numerical)
+    """
+    label_between, label_within, call_noise = 0.1, 0.6, 0.5
+    """The ridge's noise for a labelled well is the first plus the second over its rows. A call adds
+    the third. (tuned)
+    """
+    sharpness = 5.0
+    """The log-odds for a unit of the ridge's score, until two classes are known. (tuned)"""
+
+
+class Focus:
+    """The report of soft places on the plate (`features/soft_places.py`)."""
+
+    false_alarm = 0.001
+    """The chance of reporting a trend, or a soft line, on an even plate. (policy)"""
+    least_fall = 0.08
+    """A smaller loss of sharpness is not reported. (policy)"""
+    least_wells, least_sharpness = 3, 0.01
+    """The fewest wells of a line that is tested, and the floor under a sharpness before its
+    logarithm. (numerical)
+    """
+    nuclei_share = 0.8
+    """The nuclei are judged in place of the pattern if this share of the wells has them. (policy)
+    """
+
+
+class Planning:
+    """When an image is worth its time (`acquire/goals`). None of these enters a confidence."""
+
+    field_price = 0.04
+    """What a field must gain on the sweep, in wrong wells, before the budget or the target adjusts
+    it. (tuned)
+    """
+    target_factors, target_wells = (0.05, 10.0), 10
+    """The price is scaled by the target over the error so far, within these bounds, as if so many
+    more wells were on target. (tuned)
+    """
+    tour_share = 0.9
+    """The share of a budget's spare time that the sweep spends. The rest is for going back. (tuned)
+    """
+    pace, least_factor = 0.05, 0.25
+    """Spending this share ahead of the budget raises the price e-fold. It falls to no less than the
+    second. (tuned)
+    """
+    channel_price = 0.02
+    """The wrong calls that a second in a further channel must save, where no sweep sets a price.
+    (tuned)
+    """
+    ahead = (1, 2, 4)
+    """The numbers of fields looked ahead, since one alone often cannot change a call. (numerical)
+    """
+    good_fields, empty_fields, yield_fields = 10, 5, 5
+    """Pseudo-counts of fields for the shares that fail and that are empty, and for a well's rows a
+    field. (prior)
+    """
+    live_share, live_wells, live_rounds = 0.9, 5, 4
+    """The share of wells that have cells, how many wells it counts as, and the steps of its
+    estimate. (prior)
+    """
+    least_alive, least_control_alive = 0.05, 0.02
+    """A well, and a control, is given up when its chance of having cells is below this. (policy)"""
+    class_rows = 6
+    """The rows that a class's controls give before any gain can be estimated. (tuned)"""
+    first_controls, trial_fields, trial_rows = 3, 4, 3
+    """Every channel is tried on so many controls of a class, within so many fields, until it has
+    given so many rows or two fields. (tuned)
+    """
+    doubted_fields, doubted_rows, doubted_controls = 6, 40, 24
+    """Controls that do not hold together get up to so many fields or rows each, for up to so many
+    of them. (policy)
+    """
+    trial_wells = 6
+    """Without classes, a channel is tried on so many wells of a group. If it splits that in halves,
+    both are then seen 97 times in 100. (derived)
+    """
+    blank_doubt, well_doubt = 0.002, 0.1
+    """A well is looked at again above this chance of having signal after all, or of a wrong flag.
+    (policy)
+    """
+    closer_cells, closer_fields = 40, 12
+    """Wells differ, so more cells or fields than these tell no more of whether one is untidy.
+    (tuned)
+    """
+    class_cells, sure = 10, 0.95
+    """Each class needs so many single cells, from wells of at least this confidence. (tuned)"""
+    hard_fields, stay, ahead_of_target = 3, 0.3, 4
+    """A well that took so many fields may be untidy. The stage stays for this share of the best
+    rate. Under a budget, flags get time once the error is the third times under the default target.
+    (tuned)
+    """
+    many_mixed = 0.25
+    """With this share of mixed wells, each cell probably has a pattern of its own. (policy)"""
+    least_answers = 3
+    """A class may still be missing until at least so many answers running have named no new one.
+    (policy)
+    """
+    screen_controls, known_wells = 8, 16
+    """In a screen, so many controls of a kind get two fields, and the sweep lingers once so many
+    negatives are known. (tuned)
+    """
+    revisits, wells_a_revisit, revisit_travel = 4, 20, 20
+    """The negatives are revisited so often, at most once for so many wells, and if the spare time
+    is so many times the journey. (tuned)
+    """
+    urgent_rate = 0.025
+    """An image that saves this many false hits a second is taken even when the target is met.
+    (policy)
+    """
+    many_hits, few_hits = 0.3, 5
+    """A screen warns of more hits than this share of its wells, and than this number. (policy)"""
+    switch_rows, switch_controls = 4, 4
+    """Along a series, each class needs so many rows, and gets up to so many controls. (tuned)"""
+    field_accuracy, pending_discount = 0.9, 3
+    """How often a first field tells a well's class there, and the discount for each of its results
+    still to come. (tuned)
+    """
+    settled = 0.98
+    """A series is settled once it has a switch, or none, with this chance. (policy)"""
+    questions_ahead, cells_a_question = 50, 20
+    """For single cells: how many more answers a person is taken to give, and the cells for which a
+    simulated question waits. (policy)
+    """
+    first_pool, control_cells, rare_cells = 1000, 50, 10
+    """The cells to collect before there are calls and from each control, and the expected number
+    under which a class is rare. (tuned)
+    """
+    renew, level_fields = 1.1, 4
+    """A field's worth is renewed when the cells or answers have grown by this factor. A well may
+    lead twice the fewest fields by so many. (numerical)
+    """
