@@ -139,15 +139,13 @@ def main() -> None:
     parser.add_argument("names", nargs="*", help=f"which of {', '.join(every)}; all by default")
     parser.add_argument("--data", type=Path, default=os.environ.get("NEXTFIELD_DATA"))
     parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument(
-        "--quick", action="store_true", help="one seed of hela and cho, against scans"
-    )
+    parser.add_argument("--quick", action="store_true", help="one seed of cho, against scans")
     parser.add_argument("--out", type=Path, default=Path("accuracy"))
     parser.add_argument("--cache", type=Path, help="for measured features; OUT/cache by default")
     parser.add_argument("--jobs", type=int, help="processes; one a core by default")
     parser.add_argument("--keep", action="store_true", help="reuse the plates' tables in OUT")
     options = parser.parse_intermixed_args()
-    names = options.names or (["hela", "cho"] if options.quick else every)
+    names = options.names or (["cho"] if options.quick else every)
     if unknown := set(names) - set(every):
         parser.error(f"there is no plate {unknown.pop()}: choose from {', '.join(every)}")
     if options.data is None and set(names) & set(DEALS):

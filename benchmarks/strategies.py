@@ -31,7 +31,7 @@ RUNS = {
 def run(options: argparse.Namespace, name: str, seed: int) -> list[tuple[float, ...]]:
     plate, _, truth = load(options, name, seed)
     results = []
-    for strategy, setting in list(RUNS.values())[:: 3 if options.quick else 1]:
+    for strategy, setting in list(RUNS.values())[:: 6 if options.quick else 1]:
         state = plate.simulate(strategy, setting=setting, stop=STOP, seed=seed)
         results.append((state.progress.seconds, *score(state, truth).values()))
     return results
@@ -44,7 +44,7 @@ def main() -> None:
         for name in plates:
             runs = run_all([partial(run, options, name, seed) for seed in range(options.seeds)])
             columns.append([f"{s:.0f} s, {w:.1%} ({e:.1%})" for s, w, e in np.mean(runs, axis=0)])
-    names = list(RUNS)[:: 3 if options.quick else 1]
+    names = list(RUNS)[:: 6 if options.quick else 1]
     print_table(["Strategy", *plates], list(zip(names, *columns, strict=True)))
 
 

@@ -29,6 +29,7 @@ def test_no_model_has_a_fraction_of_its_own():
     found = [
         (file.name, node.value)
         for file in (file for folder in folders for file in (MODELS / folder).glob("*.py"))
+        if file.name != "format1.py"  # Its numbers are those of a file format.
         for node in ast.walk(ast.parse(file.read_text("utf-8")))
         if isinstance(node, ast.Constant) and isinstance(node.value, float)
     ]

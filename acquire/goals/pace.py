@@ -69,7 +69,9 @@ def within_a_scan(ledger: Ledger, choice: Choice | Halt) -> Choice | Halt:
         return choice
     cost_s = progress.cost_s(progress.shot(choice.site, choice.channel, choice.exposure_ms))
     if not progress.is_at(choice.site):
-        cost_s += channels_s(ledger, frozenset(progress.channels))
+        # The field may come to need every channel, in whichever order is the quickest.
+        travel_s = progress.travel_s()[progress.index[choice.site.well]]
+        cost_s = travel_s + progress.field_s(progress.channels)
     if cost_s <= _left_of_scan_s(ledger) + 1e-6:
         return choice
     message = (

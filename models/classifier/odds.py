@@ -169,6 +169,7 @@ def class_logits(
     blocks: Sequence[tuple[Rule, Floats, NDArray]],
     prior: Floats | None = None,
     first: Floats | None = None,
+    rivals: int = Calls.rivals,
 ) -> Floats:
     """Wells × classes, from each block's rule, scores and counts of rows.
 
@@ -178,11 +179,13 @@ def class_logits(
         The log of the classes' shares.
     first
         Logits that stand in for the first block's own.
+    rivals
+        How many of a well's classes count as likely.
     """
     overall = np.sum([scores * (counts > 0)[:, None] for _, scores, counts in blocks], axis=0)
     order = np.argsort(-overall, axis=1)
     # The likely classes are weighed each against each, and the others against the likeliest alone.
-    likely = min(overall.shape[1], Calls.rivals)
+    likely = min(overall.shape[1], rivals)
     one, other = np.triu_indices(likely, 1)
     rest = np.arange(likely, overall.shape[1])
     pairs = order[:, np.concatenate([one, rest])], order[:, np.concatenate([other, 0 * rest])]

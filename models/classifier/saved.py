@@ -13,10 +13,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from ..constants import Calls
 from ..errors import InputError
 from ..files import write_file
 from ..stats.arrays import Flags, Floats, Ints, one_hot
 from ..stats.whitening import Whitening
+from . import format1
 from .calibration import first_guess
 from .cells_fit import unseen_doubt
 from .novelty import find_novelty
@@ -24,7 +26,7 @@ from .odds import Rule, class_logits, with_doubt
 from .store import summarise
 
 FORMAT = 2
-"""The version of the file's layout. Format 1 has no copies, and arrays that are no longer read."""
+"""The version of the file's layout. Format 1 has no copies, and has `outliers`."""
 
 _MOST_BYTES = 2**30
 _ATTRIBUTES = {
@@ -73,6 +75,8 @@ class SavedModel:
         How the features were measured.
     blocks
         The pattern block first. There is none if the plate never showed two classes.
+    outliers
+        Only a model of wells that was saved in format 1 has these.
     """
 
     classes_: NDArray[np.str_]
@@ -81,6 +85,7 @@ class SavedModel:
     lapse: float = 0.0
     trained: Ints = field(default_factory=_none)
     example_classes: Ints = field(default_factory=_none)
+    outliers: format1.Outliers | None = None
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -113,7 +118,8 @@ class SavedModel:
 
     def call_wells(self, blocks: Blocks, size: int) -> Floats:
         """The class probabilities of so many wells."""
-        classes, looks, evidence = len(self.classes_), np.zeros(size), []
+        classes, evidence = len(self.classes_), []
+        looks, outlying = np.zeros((2, size))
         for block in self.blocks:
             values, wells = blocks.get(block.name, (np.zeros(0), _none()))
             if len(wells):
@@ -121,12 +127,15 @@ class SavedModel:
                 scores = summary.means @ block.rule.weights + block.rule.bias
                 evidence.append((block.rule, scores, summary.counts))
                 looks = np.where(looks > 0, looks, summary.counts)
+                if self.outliers and block is self.blocks[0]:
+                    outlying = self.outliers.doubt(summary)
         if not evidence:
             return np.full((size, classes), 1 / max(classes, 1))
-        doubt = self.lapse**looks
-        if self._is_of_cells:
-            doubt = unseen_doubt(len(self.trained), classes)
-        return with_doubt(class_logits(evidence), self.trained, classes, doubt)
+        sure = (1 - self.lapse**looks) * (1 - outlying)
+        if self._is_of_cells or self.outliers:
+            sure *= 1 - unseen_doubt(len(self.trained), classes)
+        logits = class_logits(evidence, rivals=format1.RIVALS if self.outliers else Calls.rivals)
+        return with_doubt(logits, self.trained, classes, 1 - sure)
 
     def novelty_of_wells(self, blocks: Blocks, size: int) -> Floats:
         """Each well's chance of being of no class, with the examples as the classes' controls."""
@@ -185,7 +194,7 @@ class SavedModel:
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model. An older file stays whole until the new one is."""
         header = {
-            "format": FORMAT,
+            "format": 1 if self.outliers else FORMAT,
             "classes": self.classes_.tolist(),
             "description": self.description,
             "blocks": [{"name": block.name, "columns": block.columns} for block in self.blocks],
@@ -196,7 +205,7 @@ class SavedModel:
             "taught": self.trained,
             "example_classes": self.example_classes,
         }
-        parts: dict[str, Any] = {}
+        parts: dict[str, Any] = {"novelty": self.outliers} if self.outliers else {}
         for index, block in enumerate(self.blocks):
             parts |= {f"{index}.whitening": block.whitening, f"{index}.rule": block.rule}
             arrays |= {f"{index}.examples": block.examples, f"{index}.wells": block.example_wells}
@@ -254,6 +263,7 @@ def _build(header: dict[str, Any], arrays: dict[str, Any]) -> SavedModel:
         float(arrays["lapse"]),
         arrays["taught"],
         arrays["example_classes"],
+        format1.Outliers(**part("novelty.")) if part("novelty.") else None,
     )
 
 

@@ -118,6 +118,7 @@ def write_plan(tmp_path_factory):
             "plate": "12-well",
             "fields_per_well": 2,
             "strategy": "scan",
+            "allow_for_focus": False,
             "channels": [
                 {"name": "GFP", "preset": "FITC", "exposure_ms": 300},
                 {"name": "DNA", "preset": "DAPI", "exposure_ms": 100, "role": "nuclei"},

@@ -160,7 +160,7 @@ def test_classify_agrees_with_a_plan_that_starts_from_the_model(tmp_path, exchan
     if exchanged:
         index["channel"] = index["channel"].map({"GFP": "DNA", "DNA": "GFP"})
     index.to_csv(tmp_path / "next" / "images.csv", index=False)
-    keys |= {"microscope": "demo", "channels": [GFP, DNA], "model": model}
+    keys |= {"microscope": "demo", "channels": [GFP, DNA], "model": model, "allow_for_focus": False}
     plan = Plan.from_mapping(keys | {"specimen": {"images": "next/images.csv"}}, tmp_path)
 
     calls = classify(model, tmp_path / "next" / "images.csv", jobs=1).set_index("well")

@@ -55,9 +55,10 @@ def check_coherence(ledger: Ledger, evidence: Evidence) -> Choice | Halt | None:
     """Once all the controls have been seen: more of their fields while in doubt, or the end.
 
     Whoever resumes after that end without changing the plate map has accepted the controls.
+    A run with a labeller goes on, since answers can make up for the controls.
     """
     belief, progress = evidence.model.belief(), ledger.progress
-    if belief.incoherence <= 0 or ledger.controls_doubted:
+    if belief.incoherence <= 0 or ledger.controls_doubted or ledger.plan.labeller:
         return None
     if (pace.unvisited(ledger) & ledger.is_control).any():
         return None
