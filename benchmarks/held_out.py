@@ -24,7 +24,7 @@ from nextfield.models.classifier import PlateModel
 VALUES = {
     "Groups.odds": (0.1, 0.25, 0.5),
     "Groups.split": (0.1, 0.2, 0.3),
-    "Groups.variant": (0.1, 0.2, 0.4),
+    "Groups.variant": (0.03, 0.1, 0.3),
     "Groups.variant_sd": (0.35, 0.7, 1.4),
     "Groups.breadth": (0.1, 0.2, 0.3),
     "Groups.distance_weight": (0.2, 0.5, 1.5),

@@ -106,7 +106,7 @@ class Groups:
     """
     halving = 8 / math.pi
     """The squared distance between the means of the halves of a standard normal. (derived)"""
-    variant = 0.2
+    variant = 0.1
     """The same as a share of the between-well variance. (searched)"""
     group_sd = 0.85
     """The standard deviation of a group's log squared distance, over that of a single well's.
@@ -509,6 +509,10 @@ class Screens:
     """The most rows in the whitening, and the fewest from each field. (numerical)"""
     features_a_nuisance = 4
     """At most one direction for so many features is given up to focus and brightness. (policy)"""
+    focus_cosines = (0.7, 0.85)
+    """Over this range of the cosine between a well's shift and those directions, they come to be
+    taken off it fully. It was up to 0.69 for weak hits, and about 0.95 for soft wells. (measured)
+    """
     resting_cells = 0.98
     """A cell responds if it lies further out than this share of the negatives' cells. (policy)"""
     first_look = 24.0

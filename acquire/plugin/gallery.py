@@ -95,7 +95,7 @@ class Gallery:
 
     def _of_group(self, subject: Subject, group: Group) -> Card:
         examples = self._session.group_examples(group, CELLS_A_QUESTION)
-        reason = f"These wells look alike, and unlike any class: {listing(group.wells, 8)}."
+        reason = f"Alike, and unlike any class: {listing(group.wells, 3)}."
         return Card(
             subject,
             False,

@@ -65,7 +65,8 @@ def _contents(session: SessionView) -> dict[str, Any]:
     classes = classes_shown(session)
     colours = class_colours(classes)
     wells = describe_wells(session)
-    needy = most_in_need(wells)
+    # The groups that are shown with their cells are not listed again, well by well.
+    needy = most_in_need([one for one in wells if not 0 < (one.group or 0) <= _WELLS_WITH_PICTURES])
     examples = Examples(session)
     each = min(8, max(_PICTURES_OF_CLASSES // max(len(classes), 1), 1))
     grid, title = arrange(state.layout, wells), _title(summary, len(classes) > 1)
@@ -95,7 +96,7 @@ def _contents(session: SessionView) -> dict[str, Any]:
         "wells": wells,
         "by_name": {well.name: well for well in wells},
         "grid": grid,
-        "class_counts": Counter(well.call for well in wells),
+        "class_counts": Counter(well.call for well in wells if not (well.group and well.why)),
         "needy": needy[:_WELLS_LISTED],
         "needy_count": len(needy),
         "needy_examples": {

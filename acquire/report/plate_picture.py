@@ -44,7 +44,7 @@ def draw_plate(grid: Grid, colours: Mapping[str, str], title: str) -> bytes:
     axes.set_xticks(range(len(grid.headings)), list(map(str, grid.headings)))
     axes.set_yticks(range(len(grid.rows)), [_as_text(heading) for heading, _ in grid.rows])
 
-    calls = Counter(well.call for _, _, well in wells)
+    calls = Counter(well.call for _, _, well in wells if not (well.group and well.why))
     statuses = Counter(well.status for _, _, well in wells)
     entries = _class_entries(colours, calls)
     entries += [("s", UNSEEN, "control or labelled")]

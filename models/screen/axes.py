@@ -74,8 +74,8 @@ def _distance(wells: Wells, baseline: Baseline, offsets: Floats | None = None) -
     field_squares = np.einsum("fd,fd,d->f", wells.field_rest, wells.field_rest, per_feature)
     scatter = fit_scatter(wells, null, squares, field_squares)
     # The copies foretell a real loss of focus only roughly, so some of it is left in the rest.
-    variance = (
-        scatter.variance(wells.weight) + Copies.unexplained * wells.removed * per_feature.sum()
+    variance = scatter.variance(wells.weight) + Copies.unexplained * (
+        wells.removed**2 @ per_feature
     )
     # The cube root of a sum of squares is close to normal (Wilson and Hilferty).
     root = np.cbrt(squares / variance)

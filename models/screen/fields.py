@@ -28,7 +28,7 @@ class Wells:
         The between-well variance is at least the within-well variance over this number.
         Otherwise any trifling difference would be a hit, given enough fields.
     removed
-        The mean square that was taken off each well's features as due to focus or brightness.
+        Wells × features: what was taken off the means as due to focus or brightness.
     """
 
     means: Floats
@@ -78,13 +78,6 @@ class Fields(Rows):
             self._means = []
         return self._fitted[1]
 
-    def standardise(self, rows: NDArray) -> Floats:
-        """The standardised features, less their part along the effects of focus and brightness."""
-        return self._cleaned(self.whitening.standardise(rows))
-
-    def _cleaned(self, standard: Floats) -> Floats:
-        return standard - standard @ self._nuisance.T @ self._nuisance
-
     def by_well(self) -> Wells:
         """Everything so far, gathered by well."""
         whitening = self.whitening
@@ -100,10 +93,19 @@ class Fields(Rows):
         again = np.bincount(wells)[wells] > 1
         wells = wells[again]
         lag, rest = seconds[again] - when[wells], means[again] - centres[wells]
-        along = centres @ self._nuisance.T
-        removed = ((along - np.median(along[total > 0], axis=0)) ** 2).sum(axis=1) / means.shape[1]
-        centres, rest = self._cleaned(centres), self._cleaned(rest)
+        removed = _of_focus(centres - np.median(centres[total > 0], axis=0), self._nuisance)
+        centres = centres - removed
         return Wells(centres, total, when, wells, weight[again], lag, rest, self._enough, removed)
+
+
+def _of_focus(shifts: Floats, nuisance: Floats) -> Floats:
+    """The part of each well's shift along the `nuisance`, if that is most of the shift.
+
+    A real hit often lies partly along it too, and would lose that part of its evidence.
+    """
+    along = shifts @ nuisance.T
+    cosines = np.linalg.norm(along, axis=1) / np.maximum(np.linalg.norm(shifts, axis=1), 1e-12)
+    return np.interp(cosines, Screens.focus_cosines, (0, 1))[:, None] * along @ nuisance
 
 
 def _nuisance(whitening: Whitening, copies: NDArray | None) -> Floats:

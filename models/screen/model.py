@@ -144,11 +144,11 @@ class ScreenModel:
         fields, baseline = block.fields, block.baseline
         aimed = [axis for axis in block.axes_with_trend if axis.direction is not None]
         directions = np.array([axis.direction for axis in aimed]).T
-        resting, parts = baseline.design @ baseline.slopes, []
+        resting, parts = baseline.design @ baseline.slopes + fields.by_well().removed, []
         if block.trend:
             resting = resting - block.trend.offsets
         for rows, well in zip(fields.values, fields.wells, strict=True):
-            shifts = fields.standardise(rows) - resting[well]
+            shifts = fields.whitening.standardise(rows) - resting[well]
             parts.append(shifts @ directions if aimed else (shifts**2).sum(axis=1, keepdims=True))
         sizes = [len(part) for part in parts]
         wells, blind = np.repeat(fields.wells, sizes), np.repeat(fields.blind, sizes)

@@ -1,4 +1,4 @@
-"""What to image while no two classes are known, so that the plate ends as groups to name."""
+"""The images that sort wells of no named class into groups to name."""
 
 import numpy as np
 from scipy.special import logit
@@ -35,14 +35,20 @@ def go_back(ledger: Ledger, evidence: Evidence) -> Choice | None:
     rows = next(iter(belief.counts.values()))
     novelty, more = belief.novelty, rows / np.maximum(belief.fields, 1)
     told = novelty.information(rows + more) - novelty.information(rows)
-    gains = pair_gain(logit(novelty.sureness.clip(0.5, 1 - 1e-9)), told, "brier")
-    gains *= (novelty.sureness < CALLED) & (novelty.cluster >= 0)
+    # One field alone is no ground for naming a well with its group.
+    sureness = np.where(belief.fields < _FIRST_FIELDS, 0.5, novelty.sureness)
+    gains = pair_gain(logit(sureness.clip(0.5, 1 - 1e-9)), told, "brier")
+    gains *= (sureness < CALLED) & (novelty.cluster >= 0)
     for name, doubt in novelty.pending.items():
         # A well that has had a few chances to give the block is left without it.
         gains += _worth(doubt) * (belief.block_fields[name] < _FIRST_FIELDS)
     cost_s = progress.travel_s() + pace.field_s(ledger)
     is_open = ledger.worth_imaging() & belief.seen & ~belief.aside & (belief.labels < 0)
     is_open &= (progress.pending == 0) & (cost_s <= pace.spare_s(ledger))
+    if belief.fit is not None:
+        # Whether a well is novel has been weighed already. Which group it is in has not.
+        groups = np.unique(novelty.cluster[belief.novel & (novelty.cluster >= 0)])
+        is_open &= belief.novel & (len(groups) > 1)
     rates = np.where(is_open, gains / cost_s, 0)
     well = int(rates.argmax())
     if rates[well] <= (ledger.plan.stop.min_gain_per_s or DEFAULT_MIN_GAIN_PER_S):

@@ -155,15 +155,15 @@ class Wells(Goal):
         both = self.ledger, self.evidence
         if not stopping.on_target(*both):
             return None
-        return (
-            stopping.belief_test(*both) if self.may_return else None
-        ) or stopping.target_reached(*both)
+        return (self.may_return and self._last_look()) or stopping.target_reached(*both)
 
     def exhausted(self) -> Choice | Halt:
-        both = self.ledger, self.evidence
-        has_calls = self.model.belief().fit is not None
-        last = stopping.belief_test(*both) if has_calls else exploring.go_back(*both)
-        return last or stopping.nothing_to_gain(*both)
+        return self._last_look() or stopping.nothing_to_gain(self.ledger, self.evidence)
+
+    def _last_look(self) -> Choice | None:
+        """Before the run ends: a test of the confident calls, and the doubts about the groups."""
+        both, has_calls = (self.ledger, self.evidence), self.model.belief().fit is not None
+        return (has_calls and stopping.belief_test(*both)) or exploring.go_back(*both)
 
     def review(self, choice: Choice | Halt) -> Choice | Halt:
         return look_closer(self.ledger, self.evidence, choice)
