@@ -65,7 +65,7 @@ class LeastSure(Planner):
 def test_a_users_planner_reads_the_state_and_chooses(tmp_path):
     run = offline_run(table_plan(tmp_path), tmp_path / "s", strategy=LeastSure()).run()
 
-    assert run.summary["message"].endswith("That will do.")
+    assert "That will do." in run.summary["message"]
     assert (run.calls["fields"] > 0).all()
 
 

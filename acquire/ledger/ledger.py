@@ -62,7 +62,7 @@ class Ledger:
     lost_s
         The time at which the instrument last stopped the run, which may have spoiled all before it.
     controls_doubted
-        Whether the run has been stopped for these controls. Whoever resumes it has accepted them.
+        Whether the run has been stopped for these controls. It is not stopped for them again.
     """
 
     def __init__(self, started: Started) -> None:

@@ -133,11 +133,9 @@ class Overview(QWidget):
 
 
 def _look(well: WellView, looks: dict[str, Look]) -> Look:
-    mark = MARKS.get(well.status, "")
-    if well.group:
-        return Look(text=f"{mark}{well.group}", tip=well.why)
+    mark = MARKS.get(well.status, "") + str(well.group or "")
     if well.call not in looks or well.status == "junk":
-        return Look(text=mark, tip=well.status)
+        return Look(text=mark, tip=well.why if well.group else well.status)
     look = looks[well.call]
     if well.is_known:
         tip = f"{well.call} ({well.status}) {well.why}"

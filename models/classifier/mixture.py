@@ -164,9 +164,21 @@ class Mixture:
         return Groups.breadth * float(np.median(distances)) / (len(distances) - 1)
 
     @cached_property
-    def variant_distance(self) -> float:
+    def _as_variants(self) -> Floats:
         """The squared distance between parts of one class that no number of rows would remove."""
-        return Groups.variant * self.wells.between + self.breadth
+        named, count = self.named, len(self.sizes)
+        # Controls lie in the midst of their class, whereas two groups can lie on opposite sides.
+        is_group = np.arange(count) >= named
+        variant = Groups.variant * self.wells.between * (1 + np.outer(is_group, is_group))
+        breadth = np.full((count, count), self.breadth)
+        if named > 1:
+            # A weaker form lies on the way to the next class. Any other gets no more room than
+            # it would if the classes were as far apart as they usually are.
+            apart = (self._distances - self._blur[:, None] - self._blur)[:, :named]
+            classes = np.where(np.eye(named), np.inf, apart[:named])
+            aside = apart[named:, classes.argmin(axis=1)] > classes.min(axis=1)
+            breadth[named:, :named][aside] = min(self.breadth, Groups.breadth * Groups.distance)
+        return variant + breadth
 
     def narrowed(self) -> "Mixture":
         """The same wells and groups, if no class had weaker or stronger forms."""
@@ -190,6 +202,11 @@ class Mixture:
         amidst = np.maximum(2 * amidst - 1, 0)
         chance = expit(self._log_odds(groups, nearest)) * (1 - amidst).prod(axis=0)
         return np.concatenate([np.zeros(self.named), chance])
+
+    def nearest_class(self) -> Ints:
+        """For each well, the nearest of the named classes, of which there must be one."""
+        centres = self._centres[: self.named]
+        return ((centres**2).sum(axis=1) - 2 * self.wells.values @ centres.T).argmin(axis=1)
 
     def alone(self) -> Floats:
         """Each well's log Bayes factor for being the only one of its class."""
@@ -238,7 +255,7 @@ class Mixture:
             * (self.wells.sampling @ self._weights)
             / 2
         )
-        return np.maximum(own[:, None] + own + self.variant_distance, 1e-12)
+        return np.maximum(own[:, None] + own + self._as_variants, 1e-12)
 
     @cached_property
     def _ratios(self) -> Floats:
@@ -249,7 +266,7 @@ class Mixture:
         usual, blur = self._as_parts[groups, others], self._blur[groups] + self._blur[others]
         spread = np.hypot(
             Groups.group_sd * self._well_sd,
-            Groups.variant_sd * self.variant_distance / usual,
+            Groups.variant_sd * self._as_variants[groups, others] / usual,
         )
         factor = self._log_factor(self._distances[groups, others], usual, blur, spread)
         if degradation := self.wells.degradation:

@@ -112,14 +112,20 @@ def find_novelty(
     chance, pending = 1 - (1 - grouped) * (1 - alone), {}
     for name, summary in further:
         has = seen & (summary.counts > 0)
-        if (has & free).sum() < 2 or not np.isin(labels[seen & ~free], labels[has]).all():
+        # A well can be held against its nearest class only if that class has the block too.
+        comparable = np.ones(len(labels), bool)
+        if mixture.named:
+            classes = np.unique(labels[seen & ~free])
+            comparable[seen] = np.isin(classes, labels[has])[mixture.nearest_class()]
+        has &= ~free | comparable | (grouped > 0.5)
+        if (has & free).sum() < 2:
             continue
         both = means.beside(Means.of(summary, between[name]))
         _, in_group, by_itself, finer, _ = _fit(both, labels, has, odds)
-        chance = np.maximum(chance, 1 - (1 - in_group) * (1 - by_itself))
+        chance = np.maximum(chance, (1 - (1 - in_group) * (1 - by_itself)) * comparable)
         pending[name], cluster = _subdivided(cluster, finer, has & free, grouped, in_group)
     for doubt in pending.values():
-        chance = 1 - (1 - chance) * (1 - doubt)
+        chance, sureness = 1 - (1 - chance) * (1 - doubt), sureness * (1 - doubt)
     atypical = np.zeros(len(labels))
     atypical[seen] = mixture.memberships @ mixture.narrowed().unnamed()
     return Novelty(

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from ..blocks import Block
-from ..constants import Checks, Controls, Queries, Shared
+from ..constants import Checks, Controls, Copies, Queries, Shared
 from ..stats.arrays import Flags, Floats, Ints, one_hot, pair_mean, softmax
 from ..stats.ridge import Ridge
 from .belief import Belief
@@ -81,6 +81,11 @@ class PlateModel:
             store.refit()
         self._belief = None
 
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """The names of the classes, in the order in which they came."""
+        return tuple(self._classes)
+
     def add_class(self, name: str) -> None:
         """Make room for a class. Until a well of it shows cells, no well is called so."""
         if name not in self._classes:
@@ -123,7 +128,8 @@ class PlateModel:
             kept = [np.flatnonzero(wells == well)[: Checks.example_rows] for well in examples]
             numbers = np.repeat(np.arange(len(kept)), [len(rows) for rows in kept])
             whitening, rows = store.settled().whitening, values[np.concatenate(kept)]
-            copies = store.copies()
+            if (copies := store.copies()) is not None:  # The latest plates' are enough.
+                copies = copies[:, -Copies.most_fields * Copies.most_cells :]
             blocks.append(SavedBlock(name, store.columns, whitening, rule, rows, numbers, copies))
         return SavedModel(
             classes,
@@ -211,6 +217,9 @@ class PlateModel:
             lapse = np.power(fit.calibration.lapse, self._pattern.counts)
             hidden = with_doubt(fit.logits, fit.trained, classes, lapse)[:size]
         incoherent = incoherence(summaries.values(), self._labels, self._controls & ~self._aside)
+        if incoherent > 0:  # A person's labels can make up for the controls.
+            labelled = (self._labels >= 0) & ~self._is_example & ~self._aside
+            incoherent = min(incoherent, incoherence(summaries.values(), self._labels, labelled))
         # Either the plate map is false, or it is right and the classes are merely alike.
         doubt = expit(incoherent - np.log(Controls.conclusive))
         hidden = (1 - doubt) * hidden + doubt / max(classes, 1)

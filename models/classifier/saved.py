@@ -86,6 +86,7 @@ class SavedModel:
     trained: Ints = field(default_factory=_none)
     example_classes: Ints = field(default_factory=_none)
     outliers: format1.Outliers | None = None
+    format: int = FORMAT
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -134,7 +135,7 @@ class SavedModel:
         sure = (1 - self.lapse**looks) * (1 - outlying)
         if self._is_of_cells or self.outliers:
             sure *= 1 - unseen_doubt(len(self.trained), classes)
-        logits = class_logits(evidence, rivals=format1.RIVALS if self.outliers else Calls.rivals)
+        logits = class_logits(evidence, rivals=format1.RIVALS if self.format == 1 else Calls.rivals)
         return with_doubt(logits, self.trained, classes, 1 - sure)
 
     def novelty_of_wells(self, blocks: Blocks, size: int) -> Floats:
@@ -194,7 +195,7 @@ class SavedModel:
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model. An older file stays whole until the new one is."""
         header = {
-            "format": 1 if self.outliers else FORMAT,
+            "format": self.format,
             "classes": self.classes_.tolist(),
             "description": self.description,
             "blocks": [{"name": block.name, "columns": block.columns} for block in self.blocks],
@@ -264,6 +265,7 @@ def _build(header: dict[str, Any], arrays: dict[str, Any]) -> SavedModel:
         arrays["taught"],
         arrays["example_classes"],
         format1.Outliers(**part("novelty.")) if part("novelty.") else None,
+        int(header["format"]),
     )
 
 

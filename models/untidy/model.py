@@ -147,6 +147,13 @@ class UntidyModel:
         self._labelled[well] = labelled
         self._weigh(well)
 
+    def forget_flags(self) -> None:
+        """Take every well to be clean until the next `refit`, because a class has been added.
+
+        Wells of that class may have passed for blends, and so could never have taught it.
+        """
+        self._rows[:], self._verdicts = 0, None
+
     def refit(self, calls: Ints, distinct: Flags, example_classes: Ints | None = None) -> None:
         """Learn the classes from `trusted_calls` and any examples, and weigh all wells again.
 

@@ -91,6 +91,13 @@ def test_a_class_that_only_another_block_shows_leaves_its_lookalikes_in_doubt():
     np.testing.assert_array_equal(belief.novel[taken], made.truth[taken] == 3)
     assert belief.confidence[~taken & (made.truth >= 2)].max() < 0.9
     assert belief.confidence[~taken & (made.truth < 2)].min() > 0.9
+    assert belief.novelty.sureness[~taken & (made.truth >= 2)].max() < 0.9
+
+    # A class that never got the block does not hide what the block has shown of the others.
+    for well in made.wells[:8:4]:
+        model.set_label(well, None)
+    model.set_label(made.wells[40], "c0")
+    np.testing.assert_array_equal(model.belief().novel[taken], made.truth[taken] == 3)
 
 
 def hazy_plate(*, with_copies):
@@ -136,6 +143,17 @@ def test_controls_with_shuffled_labels_do_not_hold_together(seed):
     assert belief.is_incoherent
     assert belief.confidence[made.unknown].max() < 0.5
     assert made.model().belief().incoherence < 0
+
+
+def test_labels_can_make_up_for_false_controls():
+    made = plate(apart=7)
+    model = made.model(labels={well: f"c{i // 2}" for i, well in enumerate(made.wells[:8])})
+    assert model.belief().is_incoherent
+    for well, truth in list(zip(made.wells, made.truth, strict=True))[8:36]:
+        model.set_label(well, f"c{truth}")
+
+    assert not model.belief().is_incoherent
+    assert model.belief().confidence[36:].mean() > 0.6
 
 
 def test_two_controls_a_class_of_two_classes_are_too_few_to_condemn():

@@ -99,7 +99,7 @@ def test_loading_and_saving_keeps_every_key_and_problems_show_in_place(user, wri
         channels=[{"name": "FITC", "exposure_ms": 0.12345, "always": True}],
     )
     user.load(path)
-    assert setup.others.text().endswith("kept: seed, features.")
+    assert setup.others.text().endswith("kept: seed, features, allow_for_focus.")
     assert saved(user, tmp_path / "same.yaml") == Plan.load(path)
 
     (tmp_path / "map.csv").write_text("Well;gene;dose\na1;golgi;1\nb2;er;2\n", encoding="utf-8")

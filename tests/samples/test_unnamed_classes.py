@@ -1,6 +1,7 @@
 """Whole runs on plates with classes that have no controls, or with controls that make no sense."""
 
 import shutil
+from itertools import groupby
 
 import pandas as pd
 import pytest
@@ -114,7 +115,7 @@ def test_without_controls_a_channel_goes_to_the_group_that_it_splits():
         "controls_per_class": 0,
         "cells_per_field": 5,
     }
-    plan = small_plan(specimen, plate="48-well", channels=[GFP, marker], fields_per_well=2)
+    plan = small_plan(specimen, plate="48-well", channels=[GFP, marker], fields_per_well=3)
     with workers(jobs=1) as run_all:
         measured = measure_plate(plan, run_all=run_all)
     state, truth = measured.simulate(), pd.Series(measured.truth)
@@ -162,7 +163,7 @@ def test_a_false_plate_map_ends_the_run_and_a_corrected_one_resumes_it(tmp_path)
     assert set(calls["status"]) == {"control", "called"}
 
 
-def test_resuming_accepts_false_controls_but_calls_nothing_from_them(tmp_path):
+def test_resuming_with_false_controls_images_on_but_calls_nothing_from_them(tmp_path):
     plan = plan_in(tmp_path, labels=FALSE_MAP, fields=2)
     offline_run(plan, tmp_path / "s").run()
     resumed = offline_run(plan, tmp_path / "s").run()
@@ -183,3 +184,10 @@ def test_the_default_stop_takes_no_longer_than_a_full_scan(tmp_path, fields):
     assert state.progress.seconds <= everything(state).seconds + 1e-6
     assert state.progress.fields.min() >= 1
     assert state.progress.fields.mean() > 0.7 * fields
+
+
+def test_a_stream_does_not_go_back_to_controls_that_it_doubts(tmp_path):
+    state = simulate(plan_in(tmp_path, labels=FALSE_MAP, setting="stream"))
+    entered = [well for well, _ in groupby(one.well for one in state.progress.decisions)]
+
+    assert len(entered) == len(set(entered))

@@ -51,10 +51,12 @@ def untried_channel(
     return None
 
 
-def check_coherence(ledger: Ledger, evidence: Evidence) -> Choice | Halt | None:
+def check_coherence(
+    ledger: Ledger, evidence: Evidence, *, may_return: bool
+) -> Choice | Halt | None:
     """Once all the controls have been seen: more of their fields while in doubt, or the end.
 
-    Whoever resumes after that end without changing the plate map has accepted the controls.
+    Whoever resumes after that end without changing the plate map is not stopped again.
     A run with a labeller goes on, since answers can make up for the controls.
     """
     belief, progress = evidence.model.belief(), ledger.progress
@@ -72,7 +74,8 @@ def check_coherence(ledger: Ledger, evidence: Evidence) -> Choice | Halt | None:
         < Planning.doubted_fields * Planning.doubted_controls
     ):
         well = nearest(ledger, thin)
-        if pace.spare_s(ledger) < progress.travel_s()[well] + pace.field_s(ledger):
+        cost_s = progress.travel_s()[well] + pace.field_s(ledger)
+        if not may_return or pace.spare_s(ledger) < cost_s:
             return None
         reason = "The controls of one class do not look alike yet. More fields will tell."
         return new_field(ledger, well, reason, purpose="control")
@@ -80,7 +83,7 @@ def check_coherence(ledger: Ledger, evidence: Evidence) -> Choice | Halt | None:
         return None
     remedy = (
         "If the map was wrong, correct it and resume. If the plate was turned, start a new run. "
-        "Resuming with no change accepts the controls as they are."
+        "Resuming with no change images the other wells, which labels can then call."
     )
     return Halt("controls", f"{_INCOHERENT} {remedy}")
 

@@ -40,9 +40,12 @@ class Evidence:
     def answer(self, ledger: Ledger, name: str) -> None:
         """Learn the answer that now stands about a well, or that none does."""
         well, verdicts = ledger.progress.index[name], self.untidy.verdicts()
+        is_new = ledger.label_of(name) not in (None, *self.model.classes)
         self._label(ledger, name)
+        if is_new:
+            self.untidy.forget_flags()
         # A label on a flagged well may name a class that the others like it belong to.
-        self._sort_out(ledger, refit=bool(verdicts.mixed[well] | verdicts.multiple[well]))
+        self._sort_out(ledger, refit=is_new or bool(verdicts.mixed[well] | verdicts.multiple[well]))
 
     def _label(self, ledger: Ledger, name: str) -> None:
         well, label = ledger.progress.index[name], ledger.label_of(name)

@@ -37,6 +37,8 @@ def go_back(ledger: Ledger, evidence: Evidence) -> Choice | None:
     told = novelty.information(rows + more) - novelty.information(rows)
     # One field alone is no ground for naming a well with its group.
     sureness = np.where(belief.fields < _FIRST_FIELDS, 0.5, novelty.sureness)
+    for doubt in novelty.pending.values():
+        sureness = sureness / (1 - doubt)  # No field of the pattern settles that part.
     gains = pair_gain(logit(sureness.clip(0.5, 1 - 1e-9)), told, "brier")
     gains *= (sureness < CALLED) & (novelty.cluster >= 0)
     for name, doubt in novelty.pending.items():

@@ -113,7 +113,7 @@ class Wells(Goal):
     def owed(self) -> Choice | Halt | None:
         """The controls' first rows, a test of the controls, and the fields that groups need."""
         both = self.ledger, self.evidence
-        return self._owed_here() or controls.check_coherence(*both)
+        return self._owed_here() or controls.check_coherence(*both, may_return=self.may_return)
 
     def _owed_here(self) -> Choice | None:
         ledger, well = self.ledger, current_well(self.ledger)
