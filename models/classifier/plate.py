@@ -82,9 +82,9 @@ class PlateModel:
         self._belief = None
 
     @property
-    def classes(self) -> tuple[str, ...]:
-        """The names of the classes, in the order in which they came."""
-        return tuple(self._classes)
+    def labelled_classes(self) -> set[str]:
+        """The classes that a control, a labelled well or a saved example shows."""
+        return {self._classes[label] for label in self._labels[self._labels >= 0]}
 
     def add_class(self, name: str) -> None:
         """Make room for a class. Until a well of it shows cells, no well is called so."""

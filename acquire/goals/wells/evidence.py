@@ -40,7 +40,7 @@ class Evidence:
     def answer(self, ledger: Ledger, name: str) -> None:
         """Learn the answer that now stands about a well, or that none does."""
         well, verdicts = ledger.progress.index[name], self.untidy.verdicts()
-        is_new = ledger.label_of(name) not in (None, *self.model.classes)
+        is_new = ledger.label_of(name) not in (None, *self.model.labelled_classes)
         self._label(ledger, name)
         if is_new:
             self.untidy.forget_flags()
