@@ -3,8 +3,8 @@
 The origin stands in brackets after each:
 
 searched
-    Chosen by `benchmarks/held_out.py`, which also reports each collection of public cells under
-    the values that the other collections would have chosen.
+    Chosen by the log score on the four collections of public cells. `benchmarks/held_out.py`
+    repeats that search without each collection in turn, and reports on the one left out.
 measured
     Read off the public cells, as it says.
 tuned
