@@ -30,6 +30,9 @@ GOALS = {
     "screen-soft-row": "`false hits` <= 1",
     **dict.fromkeys(("bbbc013", "cho", "hela", "mitocheck"), _CLEAN),
 }
+"""These are for the mean of ten layouts."""
+QUICK_GOALS = {"cho-missing": "`its called` <= 2 and `others called` >= 90"}
+"""On a single layout of this plate, one uncertain well costs 3.6 points."""
 
 
 def run(options: argparse.Namespace, name: str, seed: int) -> Row:
@@ -60,7 +63,8 @@ def main() -> None:
         means["over a full scan"] = by_plate["over a full scan"].max()
     print("Seconds and percent of wells: means, but for the most by which a run outlasted a scan")
     print(means.T.to_string(float_format="{:.1f}".format, na_rep="-"))
-    missed = [name for name in options.parts if means.loc[[name]].query(GOALS[name]).empty]
+    goals = GOALS | QUICK_GOALS if options.quick else GOALS
+    missed = [name for name in options.parts if means.loc[[name]].query(goals[name]).empty]
     if "interval holds" in table:
         holds = table["interval holds"].dropna()
         print(f"The 90% interval holds on {holds.mean():.0f}% of {len(holds)} layouts.")
