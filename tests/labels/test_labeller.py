@@ -69,6 +69,16 @@ def test_finds_the_classes_that_the_plate_map_lacks(tmp_path, controls):
     assert np.all(state.progress.fields > 0)
 
 
+@pytest.mark.parametrize("seed", [2, 10])
+def test_a_newly_named_class_claims_the_wells_that_passed_for_blends(tmp_path, seed):
+    known = {well: name for well, name in first(TRUTH, 8).items() if well[0] in "AEBF"}
+    plan = plate_of(tmp_path, TRUTH, apart=5, seed=seed, labels=known, labeller=person(tmp_path, 8))
+    state = measured(plan).simulate()
+
+    assert "multiple" not in set(state.goal.results().tables["calls"]["status"])
+    assert score(state, TRUTH)["wrong"] == 0
+
+
 def test_without_any_class_a_run_images_and_is_labelled_afterwards(tmp_path):
     session = offline_run(plate_of(tmp_path, TRUTH, apart=5), tmp_path / "s").run()
     assert session.calls["call"].isna().all() and session.audit() == []
