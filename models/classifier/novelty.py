@@ -173,20 +173,26 @@ def _subdivided(
     """What a further block adds to the pattern's clusters: `Novelty.pending`, and new clusters.
 
     The wells that have the block stay in their cluster if they are of its largest part there, or
-    of a named class. The others move to new clusters.
+    of a named class. The others move to the cluster in which their like are the largest part, or
+    to a new one. Groups with the same largest part become one, once most of their wells have the
+    block.
     """
     pending, result = np.zeros(len(cluster)), cluster.copy()
+    moved, home = np.zeros(len(cluster), bool), {}
     for number in np.unique(cluster[has & (cluster >= 0)]):
         here = cluster == number
         tested = here & has & (finer >= 0)
         if not tested.any():
             continue
         if grouped[here].mean() > 0.5:
-            apart = 1.0 * (finer != np.bincount(finer[tested]).argmax())
+            largest = np.bincount(finer[tested]).argmax()
+            apart = 1.0 * (finer != largest)
+            if 2 * tested.sum() > here.sum():
+                result[here] = home.setdefault(largest, number)
         else:
             apart = np.maximum(in_group - grouped, 0)
         # One well more is counted, as of the cluster itself, so that one or two prove little.
         pending[here & ~has] = apart[tested].sum() / (tested.sum() + 1)
-        moved = tested & (apart > 0.5)
-        result[moved] = cluster.max() + 1 + finer[moved]
+        moved |= tested & (apart > 0.5)
+    result[moved] = [home.get(part, cluster.max() + 1 + part) for part in finer[moved]]
     return pending, result

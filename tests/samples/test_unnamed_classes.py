@@ -108,14 +108,15 @@ def test_a_class_between_two_others_is_not_passed_off_as_multiple(tmp_path):
     assert calls["novelty"][ITS].min() > 0.1
 
 
-def test_without_controls_a_channel_goes_to_the_group_that_it_splits():
+@pytest.mark.parametrize(("fields", "marked_share", "purity"), [(2, 0.8, 0.85), (3, 0.9, 0.95)])
+def test_without_controls_a_channel_goes_to_the_group_that_it_splits(fields, marked_share, purity):
     marker = {"name": "Marker", "preset": "Cy5", "exposure_ms": 2000, "role": "reference"}
     specimen = {
         "classes": ["vesicles", "lysosomes", "nucleus"],
         "controls_per_class": 0,
         "cells_per_field": 5,
     }
-    plan = small_plan(specimen, plate="48-well", channels=[GFP, marker], fields_per_well=3)
+    plan = small_plan(specimen, plate="48-well", channels=[GFP, marker], fields_per_well=fields)
     with workers(jobs=1) as run_all:
         measured = measure_plate(plan, run_all=run_all)
     state, truth = measured.simulate(), pd.Series(measured.truth)
@@ -123,11 +124,11 @@ def test_without_controls_a_channel_goes_to_the_group_that_it_splits():
         [one.well for one in state.progress.decisions if one.channel == "Marker"]
     )
 
-    assert marked[truth != "nucleus"].mean() > 0.9
+    assert marked[truth != "nucleus"].mean() > marked_share
     assert marked[truth == "nucleus"].mean() < 0.7
     by_group = pd.crosstab(calls_of(state)["novel_group"], truth)
     assert len(by_group) == 3
-    assert by_group.max().sum() > 0.95 * len(truth)
+    assert by_group.max().sum() > purity * len(truth)
 
 
 def test_a_class_whose_controls_are_dead_is_named_with_the_risk(tmp_path):
