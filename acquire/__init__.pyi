@@ -9,8 +9,10 @@ from .goals import Halt as Halt
 from .goals import RunState as RunState
 from .importing import import_data as import_data
 from .ledger import Example as Example
+from .offline import Combined as Combined
 from .offline import Comparison as Comparison
 from .offline import classify as classify
+from .offline import combine as combine
 from .offline import compare as compare
 from .offline import replay as replay
 from .offline import verify as verify

@@ -15,6 +15,7 @@ FORMAT = 2
 
 StopReason = Literal[
     "expected_error",
+    "ec50_fold",
     "seconds",
     "min_gain_per_s",
     "complete",
@@ -35,6 +36,8 @@ def _pack(block: Block) -> dict[str, Any]:
     }
     if block.copies is not None:
         arrays["copies"] = [encoded(version, "<f4") for version in block.copies]
+    if block.intensities:
+        arrays["intensities"] = {name: encoded(v, "<f4") for name, v in block.intensities.items()}
     about = {"name": block.name, "per_cell": bool(block.per_cell), "cells": int(block.cells)}
     return about | {"columns": list(block.columns)} | arrays
 
@@ -59,6 +62,10 @@ def _unpack(packed: Any) -> Block:
         if copies := packed.get("copies"):
             versions = [np.frombuffer(base64.b64decode(version), "<f4") for version in copies]
             arrays["copies"] = np.reshape(versions, (len(versions), -1, len(columns)))
+        arrays["intensities"] = {
+            name: np.frombuffer(base64.b64decode(text), "<f4").reshape(rows)
+            for name, text in dict(packed.get("intensities", {})).items()
+        }
         return Block(
             packed["name"], columns, per_cell=packed["per_cell"], cells=packed["cells"], **arrays
         )

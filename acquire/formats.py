@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from ..models.blocks import Block
 from .events import Abandoned, Amended, Decided, Event, Imaged, Labelled, Reported, Started, Stopped
 from .microscope import Optics
-from .plan import Plan
+from .plan import Plan, PlateMap, Stop, SyntheticSpec
 
 ADDED_KINDS: dict[type[BaseModel], int] = {Amended: 2}
 ADDED_FIELDS: dict[tuple[type[BaseModel], str], int] = {
@@ -23,12 +23,20 @@ ADDED_FIELDS: dict[tuple[type[BaseModel], str], int] = {
     (Optics, "orientation"): 2,
     (Optics, "pixel_size_assumed"): 2,
     (Plan, "allow_for_focus"): 2,
+    (Plan, "conditions"): 2,
+    (Plan, "plate_name"): 2,
+    (Plan, "readout"): 2,
+    (PlateMap, "conditions"): 2,
     (Reported, "tables"): 2,
+    (Stop, "ec50_fold"): 2,
+    (SyntheticSpec, "dose"): 2,
+    (SyntheticSpec, "replicates"): 2,
     (Started, "focus_method"): 2,
     (Stopped, "retake"): 2,
 }
-ADDED_STOP_REASONS = {"controls": 2}
-BLOCK_COPIES = 2
+ADDED_STOP_REASONS = {"controls": 2, "ec50_fold": 2}
+BLOCK_EXTRAS = 2
+"""A block's `copies` and `intensities`."""
 
 
 def format_of(event: Event) -> int:
@@ -57,8 +65,8 @@ def _search(value: BaseModel | tuple[Any, ...]) -> tuple[int, dict[Any, Any]]:
                 omitted[key] = True
                 continue
             version = max(version, added)
-        if isinstance(part, Block) and part.copies is not None:
-            version = max(version, BLOCK_COPIES)
+        if isinstance(part, Block) and (part.copies is not None or part.intensities):
+            version = max(version, BLOCK_EXTRAS)
         if isinstance(part, BaseModel | tuple):
             needed, inner = _search(part)
             version = max(version, needed)

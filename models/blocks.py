@@ -1,10 +1,13 @@
 """The unit in which measurements travel from an image to the classifier."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+INTENSITY = "intensity."
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +37,10 @@ class Block:
     copies
         Versions × cells × columns: a few of the rows as they are, and then as they come out in
         softer and dimmer copies of the images. Only some fields have them.
+    intensities
+        By a name that starts with `INTENSITY`, each row's mean brightness above the background. It
+        is in the camera's counts when measured, and for each ms of exposure once it is in a log.
+        They are never features.
     """
 
     name: str
@@ -45,6 +52,7 @@ class Block:
     centres_px: NDArray[np.float32]
     signal: NDArray[np.float32]
     copies: NDArray[np.float32] | None = None
+    intensities: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)
 
     @classmethod
     def of_rows(
@@ -60,6 +68,18 @@ class Block:
         cell_ids = np.arange(1, len(values) + 1) if cell_ids is None else cell_ids
         signal = unknown[:, 0] if signal is None else signal
         return cls(name, columns, values, True, len(values), cell_ids, unknown, signal)
+
+    def only(self, rows: NDArray[np.bool_] | slice) -> Self:
+        """The block with just these rows, which are then all its cells."""
+        arrays = {n: getattr(self, n)[rows] for n in ("values", "cell_ids", "centres_px", "signal")}
+        intensities = {name: values[rows] for name, values in self.intensities.items()}
+        return replace(self, cells=len(arrays["values"]), intensities=intensities, **arrays)
+
+    def column(self, name: str) -> NDArray[np.float32] | None:
+        """A feature or an intensity, if the block has it."""
+        if name in self.columns:
+            return self.values[:, self.columns.index(name)]
+        return self.intensities.get(name)
 
     def __len__(self) -> int:
         return len(self.values)

@@ -521,6 +521,8 @@ class Screens:
     """
     least_fields = 0.1
     """Keeps that rise finite for a well with hardly any evidence. (numerical)"""
+    stratum_wells = 2
+    """How many negative wells the plate's scatter counts as, beside a stratum's own. (prior)"""
     toxic = 0.5
     """A well with less than this share of the negatives' density is toxic. (policy)"""
     ratios, sparse_wells, healthy_sd = (0.01, 4, 40), 0.03, 0.25
@@ -701,4 +703,108 @@ class Planning:
     renew, level_fields = 1.1, 4
     """A field's worth is renewed when the cells or answers have grown by this factor. A well may
     lead twice the fewest fields by so many. (numerical)
+    """
+
+
+class Pooling:
+    """Calls of conditions from those of their replicates (`classifier/replicates.py`)."""
+
+    mishaps, mishap_wells = 0.005, 50
+    """The share of wells that do not hold what the plate map says, as after a pipetting error, and
+    how many wells that counts as when the share is estimated. (prior)
+    """
+    correlation = 0.05
+    """The correlation between two replicates' errors, as one classifier calls both. (tuned)"""
+
+
+class Readouts:
+    """Values of wells and of conditions (`readout/wells.py`, `readout/pooling.py`)."""
+
+    tail = 0.025
+    """Each tail outside an interval. (policy)"""
+    of_median = math.pi / 2
+    """The variance of a median of normal values, over that of their mean. (derived)"""
+    of_gini = math.sqrt(math.pi) / 2
+    """A normal standard deviation, over the mean difference between two values. (derived)"""
+    spread_cells = 4
+    """How many cells the plate's usual spread counts as, beside a well's own. (prior)"""
+    field_ratio = 0.05
+    """The variance between a well's fields, over that between a field's cells. (prior)"""
+    prior_freedom = 2
+    """The degrees of freedom that a guess at a variance counts as. (prior)"""
+    well_freedom, condition_freedom = 10, 6
+    """The same for the plate's variance, beside a well's own fields and a condition's own wells, as
+    in Smyth's moderated t. (prior)
+    """
+    clipped = 3.0
+    """A deviation counts as at most so many standard deviations in a plate's variance. (policy)"""
+    rounds = 6
+    """The steps of the iteration for a variance between fields or wells. (numerical)"""
+    disagreement = 0.001
+    """The chance, in each tail, that a sound replicate is flagged. (policy)"""
+    disagreement_freedom = 30
+    """The most degrees of freedom in that test, since real wells have heavy tails. (prior)"""
+    added_cells = 2
+    """The cells of each kind that are added for a share's variance (Agresti and Coull). (derived)
+    """
+    z_prime_wells, z_prime_deviations = 3, 3
+    """The least controls of each class for a Z′, and the standard deviations in it. (policy)"""
+    z_prime_fields = 3
+    """The fields that each control gets before a run ends, the fewest of which a median can
+    outvote one. (derived)
+    """
+    fine_enough = 0.1
+    """A standard error below this share of the spread of a plate's values is little use. (policy)
+    """
+    least_narrowing = 0.05
+    """Without a stop rule, a field must narrow a value's interval by this share. (policy)"""
+    ahead = (1, 2, 4)
+    """The numbers of further fields for which a visit to a well is priced. (numerical)"""
+
+
+class Curves:
+    """Dose–response curves (`readout/curves.py`, `readout/verdicts.py`)."""
+
+    beyond = 30.0
+    """An EC50 may lie this factor below the lowest dose, or above the highest. (prior)"""
+    hill, hill_sd = 1.2, 0.6
+    """The usual Hill slope, and the standard deviation of its logarithm. (prior)"""
+    hills = (0.25, 8.0)
+    """The least and the largest Hill slope. (numerical)"""
+    grid = (41, 11)
+    """The EC50s and the slopes on a grid of the posterior. (numerical)"""
+    negligible = 1e-4
+    """The posterior's tails that the second, finer grid leaves out. (numerical)"""
+    most_freedom = 12
+    """The most degrees of freedom for which the replicates' scatter is trusted to hold at every
+    dose. (prior)
+    """
+    parameters = 4
+    """A curve's parameters, and so the least doses above zero that it needs. (derived)"""
+    responds = 0.95
+    """The least probability of a response for an EC50 to be given. (policy)"""
+    reach = 0.75
+    """The share of a curve's span that the top dose must reach, and that must still lie ahead at
+    the lowest one. (policy)
+    """
+    turn, turn_t = 0.25, 3.0
+    """A curve is bell-shaped if it falls back by this share of its rise, and by so many standard
+    errors. (policy)
+    """
+    misfit, misfit_chance = 0.1, 0.001
+    """A fit is poor if it misses the doses by this share of its span, and that is so unlikely by
+    chance. (policy)
+    """
+    toxic_t = 3.0
+    """By how many standard errors a toxic dose must lack cells. (policy)"""
+    doubtful_t = 2.0
+    """A dose speaks against its curve if it lies so many standard errors off it. (policy)"""
+    replicates = 2
+    """Such a dose, and one that may be toxic, is seen in this many wells. (policy)"""
+    fine_enough = 0.05
+    """A standard error of ln EC50 below this is little use, as pipettes err as much. (policy)"""
+    weight, dose_weight = 10.0, 0.25
+    """How many values an EC50 counts as for the planner, and the value at one dose. (policy)"""
+    patience = 10.0
+    """For `stop.ec50_fold`, fields are taken that gain this many times less than otherwise. (policy)
     """

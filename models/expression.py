@@ -1,7 +1,5 @@
 """Cells that carry none of the protein. Their features describe the camera's noise."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from .blocks import Block
@@ -17,10 +15,7 @@ def has_signal(block: Block) -> Flags:
 def with_signal(block: Block) -> Block:
     """The block without its cells that have no signal."""
     lit = has_signal(block)
-    if lit.all():
-        return block
-    arrays = ("values", "cell_ids", "centres_px", "signal")
-    return replace(block, cells=int(lit.sum()), **{n: getattr(block, n)[lit] for n in arrays})
+    return block if lit.all() else block.only(lit)
 
 
 class Expression:

@@ -15,7 +15,7 @@ from .importing import import_
 from .init import init
 from .inspect import inspect
 from .label import label
-from .offline import classify, compare, replay
+from .offline import classify, combine, compare, replay
 from .report import report
 from .running import check, demo, resume, run
 from .testshot import test_shot
@@ -60,7 +60,7 @@ def _explained(command: Callable[..., None]) -> Callable[..., None]:
 
 _COMMANDS = {
     "At the microscope": (demo, gui, check, test_shot, run, resume),
-    "Afterwards": (report, label, export, replay, compare, classify),
+    "Afterwards": (report, label, export, combine, replay, compare, classify),
     "Your files": (init, inspect, import_),
 }
 for _panel, _commands in _COMMANDS.items():

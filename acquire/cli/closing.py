@@ -12,7 +12,7 @@ from rich.text import Text
 
 from ..report.wording import time as duration
 from ..session import StoredSession
-from .live import plate_text
+from .live import plate_of
 
 if TYPE_CHECKING:
     from ..offline import Comparison
@@ -33,18 +33,30 @@ def print_summary(session: StoredSession) -> None:
         "Light": f"{summary['images']} of {whole['images']} images, "
         f"{duration(summary['light_s'])} of {duration(whole['light_s'])}",
     }
+    if "readout" in summary:
+        statuses = session.wells["status"].value_counts(sort=False).items()
+        rows["Wells"] = ", ".join(f"{count} {status}" for status, count in statuses)
     if "idle_share" in summary:
         rows["Idle"] = f"{summary['idle_share']:.1%} of the time, the microscope waited"
     files = [name for name in _RESULTS if (session.folder / name).exists()]
     rows["Results"] = f"{session.folder} ({', '.join(files)})"
-    console.print(plate_text(session.layout, session.calls), "", sep="\n")
+    console.print(plate_of(session), "", sep="\n")
     for name, text in rows.items():
         console.print(Text.assemble((f"{name:<16}", "bold"), text))
     for note in summary["notes"]:
         console.print(Text.assemble((f"{'Note':<16}", "bold yellow"), note))
 
 
-_RESULTS = ("calls.csv", "hits.csv", "plate.png", "report.html", "model.npz")
+_RESULTS = (
+    "dose_response.csv",
+    "conditions.csv",
+    "wells.csv",
+    "calls.csv",
+    "hits.csv",
+    "plate.png",
+    "report.html",
+    "model.npz",
+)
 
 
 def print_comparison(comparison: Comparison, out: Path) -> None:

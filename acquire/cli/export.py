@@ -11,7 +11,8 @@ from .running import Folder
 def export(
     folder: Folder,
     to: Annotated[
-        str, typer.Option(metavar="FORMAT", help="ome-zarr, cellprofiler, positions or masks.")
+        str,
+        typer.Option(metavar="FORMAT", help="ome-zarr, cellprofiler, positions, masks or xlsx."),
     ],
     out: Annotated[Path, typer.Option(metavar="PATH", help="A new file or folder.")],
     call: Annotated[
@@ -24,7 +25,7 @@ def export(
     ] = None,
     hits: Annotated[bool, typer.Option("--hits", help="Only a screen's hits.")] = False,
 ) -> None:
-    """Hand a session's images, positions or masks to other programs."""
+    """Hand a session's tables, images, positions or masks to other programs."""
     from ..export import export
 
     done = export(folder, to, out, calls=call or (), statuses=status or (), hits=hits)

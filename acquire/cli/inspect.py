@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..errors import InputError
+from .running import PlateName
 
 if TYPE_CHECKING:
     from ..plan import PlateMap, Position
@@ -19,6 +20,7 @@ def inspect(
         str | None, typer.Option(help="The plate map's column or grid that holds the classes.")
     ] = None,
     sheet: Annotated[str | None, typer.Option(help="The workbook's sheet.")] = None,
+    plate_name: PlateName = None,
 ) -> None:
     """Show how a position list or plate map is read."""
     from ..plan import read_plate_map, read_positions
@@ -26,7 +28,7 @@ def inspect(
     if file.suffix.lower() in (".yaml", ".yml"):
         raise InputError(f"{file} looks like a plan. Use `nextfield check` for those.")
     if file.suffix.lower() not in (".pos", ".json"):
-        plate_map = read_plate_map(file, column, sheet)
+        plate_map = read_plate_map(file, column, sheet, plate_name)
         print(json.dumps({"labels": plate_map.labels}) if as_json else _describe_map(plate_map))
         return
     if column or sheet:

@@ -14,10 +14,13 @@ from rich.text import Text
 
 from ..events import Decided, Event, Paused
 from ..plan import Layout
-from ..report.colours import class_colours
+from ..report.colours import class_colours, heat, ink_on
+from ..report.readout import value_range
+from ..report.wording import number
 from ..report.wording import time as duration
 
 if TYPE_CHECKING:  # The offline commands use this file, and must load no hardware library.
+    from ..results import SessionView
     from ..session import Session
 
 _REDRAW_S = 0.25
@@ -25,15 +28,31 @@ _LINE_S = 5.0
 _WELLS_A_ROW = 24
 
 
+def plate_of(session: "SessionView", here: str | None = None) -> Text:
+    """The plate's readout if it has one, or else its calls."""
+    if "wells" not in session.state.tables:
+        return plate_text(session.layout, session.calls, here)
+    wells, marks = session.wells, []
+    low, high = value_range(wells["value"].tolist())
+    for value, fields in zip(wells["value"], wells["fields"], strict=True):
+        share = (value - low) / (high - low)
+        mark = (
+            Text("?" if fields else ".", "dim")
+            if pd.isna(value)
+            else Text(str(round(9 * share)), f"{ink_on(heat(share))} on {heat(share)}")
+        )
+        marks.append(mark)
+    key = f"{session.plan.readout}: 0 is {number(low)} and 9 is {number(high)}   ? no value   . not imaged"
+    return Text("\n").join([*_lines(session.layout, marks, here), Text(), Text(key, "dim")])
+
+
 def plate_text(layout: Layout, calls: pd.DataFrame, here: str | None = None) -> Text:
     """The plate in coloured letters, which can also be read without colour, and its legend."""
     classes = [str(name)[2:] for name in calls.columns if str(name).startswith("p_")]
     colours = class_colours(classes)
     letters = {name: chr(ord("A") + i % 26) for i, name in enumerate(classes)}
-    on_grid = all(well.row is not None and well.column is not None for well in layout.wells)
-    rows: dict[int, dict[int, Text]] = {}
-    table = zip(layout.wells, calls["call"], calls["status"], calls["fields"], strict=True)
-    for i, (well, call, status, fields) in enumerate(table):
+    marks = []
+    for call, status, fields in zip(calls["call"], calls["status"], calls["fields"], strict=True):
         if status == "novel":
             mark = Text("*", "bold")
         elif call not in letters:
@@ -42,16 +61,23 @@ def plate_text(layout: Layout, calls: pd.DataFrame, here: str | None = None) -> 
             mark = Text(letters[call], f"bold {colours[call]}")
         else:
             mark = Text(letters[call].lower(), colours[call])
+        marks.append(mark)
+    legend = Text("  ").join(Text(f"{letters[name]} {name}", colours[name]) for name in classes)
+    key = Text("lower case: uncertain or flagged   * novel   ? no call   . not imaged", "dim")
+    return Text("\n").join([*_lines(layout, marks, here), Text(), legend, key])
+
+
+def _lines(layout: Layout, marks: list[Text], here: str | None) -> list[Text]:
+    on_grid = all(well.row is not None and well.column is not None for well in layout.wells)
+    rows: dict[int, dict[int, Text]] = {}
+    for i, (well, mark) in enumerate(zip(layout.wells, marks, strict=True)):
         if well.name == here:
             mark.stylize("reverse")
         row, column = (well.row or 0, well.column or 0) if on_grid else divmod(i, _WELLS_A_ROW)
         rows.setdefault(row, {})[column] = mark
     width = 1 + max(column for row in rows.values() for column in row)
     gap = Text(" " if width <= 2 * _WELLS_A_ROW - 10 else "")
-    lines = [gap.join(rows[row].get(c, Text(" ")) for c in range(width)) for row in sorted(rows)]
-    legend = Text("  ").join(Text(f"{letters[name]} {name}", colours[name]) for name in classes)
-    key = Text("lower case: uncertain or flagged   * novel   ? no call   . not imaged", "dim")
-    return Text("\n").join([*lines, Text(), legend, key])
+    return [gap.join(rows[row].get(c, Text(" ")) for c in range(width)) for row in sorted(rows)]
 
 
 def _status(decision: Decided) -> str:
@@ -75,7 +101,7 @@ def showing_progress(session: "Session") -> Iterator[None]:
             return
         began = time.monotonic()
         if console.is_terminal:
-            plate = plate_text(session.layout, session.calls, event.well)
+            plate = plate_of(session, event.well)
             reason = Text(event.describe(), no_wrap=True, overflow="ellipsis")
             live.update(Group(Text(_status(event), "bold"), reason, Text(), plate))
         else:

@@ -18,6 +18,9 @@ def replay(
     features: Annotated[
         str | None, typer.Option(metavar="A,B", help="Feature sets or families to use instead.")
     ] = None,
+    readout: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="A readout to measure instead.")
+    ] = None,
     expected_error: Annotated[
         float | None, typer.Option(help="Stop at this error instead.")
     ] = None,
@@ -32,6 +35,7 @@ def replay(
     changes: dict[str, Any] = {
         "strategy": strategy,
         "features": features and _split(features),
+        "readout": readout,
         "stop": {key: value for key, value in stop.items() if value is not None} or None,
         "seed": seed,
     }
@@ -62,7 +66,8 @@ def compare(
     truth: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME", help="The true classes, beside each plan. By default, truth.csv."
+            metavar="NAME",
+            help="The true classes or EC50s, beside each plan. By default, truth.csv.",
         ),
     ] = None,
     seconds: Annotated[float | None, typer.Option(help="A budget in place of `stop`.")] = None,
@@ -82,6 +87,23 @@ def compare(
         sources, names, out=out, truth=truth, seconds=seconds, scheduler=scheduler, jobs=jobs
     )
     print_comparison(comparison, out)
+
+
+def combine(
+    folders: Annotated[list[Path], typer.Argument(metavar="DIR...", help="The plates' sessions.")],
+    out: Out,
+) -> None:
+    """Put several plates into one set of tables and one report, each normalised to its controls."""
+    from .. import offline
+
+    combined = offline.combine(folders, out)
+    for name, z_prime in combined.summary["z_prime"].items():
+        typer.echo(name if z_prime is None else f"{name}: Z′ {z_prime:.2f}")
+    typer.echo(combined.summary["message"])
+    for note in combined.summary["notes"]:
+        typer.echo(f"Note: {note}")
+    files = ", ".join(f"{name}.csv" for name in combined.tables)
+    typer.echo(f"Results: {out} (report.html, tables.xlsx, {files})")
 
 
 def classify(

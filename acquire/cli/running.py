@@ -17,6 +17,9 @@ Out = Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the res
 StrategyName = Annotated[
     str | None, typer.Option(metavar="NAME", help="A strategy in place of the plan's.")
 ]
+PlateName = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The plate's name, in a map of several plates.")
+]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Move a real rig without asking.")]
 RealTime = Annotated[bool, typer.Option("--real-time", help="Pace a specimen like a real rig.")]
 
@@ -27,19 +30,23 @@ def demo(
         typer.Option(metavar="DIR", help="A new folder. By default, nextfield-demo here."),
     ] = None,
     real_time: RealTime = False,
+    dose: Annotated[
+        bool, typer.Option("--dose", help="A dose–response plate, with curves.")
+    ] = False,
 ) -> None:
     """Run a whole session on the demo devices, with a synthetic plate."""
-    from ..session import Session, demo_plan
+    from ..session import Session, demo_plan, dose_demo_plan
 
     if out is None:
         names = (Path("nextfield-demo" + f"-{n}" * (n > 1)) for n in count(1))
         out = next(name for name in names if not name.exists())
-    _follow(Session(demo_plan(), out, real_time=real_time))
+    _follow(Session(dose_demo_plan() if dose else demo_plan(), out, real_time=real_time))
 
 
 def check(
     plan: PlanFile,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the session will go.")] = Path(),
+    plate_name: PlateName = None,
 ) -> None:
     """Check a plan against its rig, and forecast time, light and disk.
 
@@ -48,7 +55,7 @@ def check(
     from .. import session
     from ..plan import Plan
 
-    forecast = session.check(Plan.load(plan), out=out)
+    forecast = session.check(Plan.load(plan, plate_name=plate_name), out=out)
     moved = "" if forecast.rig.loading_can_move else " Nothing has moved."
     typer.echo(f"{forecast}\nNo problems found.{moved}")
 
@@ -58,6 +65,7 @@ def run(
     out: Out,
     strategy: StrategyName = None,
     seed: Annotated[int | None, typer.Option(help="A seed in place of the plan's.")] = None,
+    plate_name: PlateName = None,
     yes: Yes = False,
     real_time: RealTime = False,
 ) -> None:
@@ -65,7 +73,7 @@ def run(
     from ..plan import Plan
     from ..session import Session
 
-    loaded = Plan.load(plan)
+    loaded = Plan.load(plan, plate_name=plate_name)
     loaded = loaded if seed is None else loaded.with_changes(seed=seed)
     _follow(Session(loaded, out, strategy=strategy, confirm=asker(yes), real_time=real_time))
 
@@ -82,7 +90,7 @@ def resume(
 ) -> None:
     """Carry on after a stop or a crash, or with more time.
 
-    Changes to stop, exclude, light and labels in DIR/plan.yaml are applied.
+    Changes to stop, exclude, light, labels and conditions in DIR/plan.yaml are applied.
     """
     from ..session import Session
 
@@ -119,6 +127,6 @@ def _follow(session: Session) -> None:
             error.add_note(f"The images so far are stored. {carry_on}")
         raise
     print_summary(session)
-    if session.summary["stop_reason"] in ("instrument", "controls", "stopped"):
+    if session.summary["stop_reason"] in ("instrument", "controls", "stopped", "error"):
         typer.echo(carry_on, err=True)
         raise typer.Exit(1)

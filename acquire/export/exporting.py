@@ -15,8 +15,9 @@ from .masks import write_masks
 from .ome_zarr import write_plate
 from .positions import write_position_list
 from .selection import Selection, select
+from .workbook import write_tables
 
-FORMATS = ("ome-zarr", "cellprofiler", "positions", "masks")
+FORMATS = ("ome-zarr", "cellprofiler", "positions", "masks", "xlsx")
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def export(
     hits: bool = False,
     segmenter: Segmenter | None = None,
 ) -> Exported:
-    """Export the fields that a session imaged. Nothing is ever overwritten.
+    """Export the fields that a session imaged, or its tables. Nothing is ever overwritten.
 
     Parameters
     ----------
@@ -54,6 +55,7 @@ def export(
         "cellprofiler": write_load_data,
         "positions": write_position_list,
         "masks": partial(write_masks, segmenter=segmenter),
+        "xlsx": partial(write_tables, narrowed=bool(calls or statuses or hits)),
     }
     if (write := writers.get(to.casefold())) is None:
         raise InputError(f"There is no export to '{to}'. {suggestion(to, FORMATS)}")

@@ -69,7 +69,7 @@ def select(
     """The imaged fields of the wells that pass every filter."""
     state, table = session.state, session.calls
     # Where each cell has its own call, a field passes if one of its cells does.
-    by_cell = "cells" in state.kind.tables and bool(calls or statuses)
+    by_cell = "cells" in state.tables and bool(calls or statuses)
     passing = session.cells if by_cell else table
     for column, wanted in (("call", calls), ("status", statuses)):
         if wanted:
@@ -102,7 +102,7 @@ def select(
 
 _CARRIED = ("call", "confidence", "status")
 _STATUSES = (
-    *("control", "labelled", "called", "uncertain", "mixed", "multiple", "novel"),
+    *("control", "labelled", "measured", "called", "uncertain", "mixed", "multiple", "novel"),
     *("not expressed", "no cells", "not imaged", "junk", "excluded", *FAILURES),
 )
 

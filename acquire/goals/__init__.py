@@ -2,7 +2,7 @@
 
 from .base import Goal
 from .choices import Choice, Gains, Halt, current_well, nearest, new_field
-from .estimate import CALLED, Call, Estimate, Group, Results
+from .estimate import CALLED, Call, Estimate, Group, Numbers, Results
 from .state import RunState, goal_for
 from .subjects import Subjects
 
@@ -15,6 +15,7 @@ __all__ = [
     "Goal",
     "Group",
     "Halt",
+    "Numbers",
     "Results",
     "RunState",
     "Subjects",

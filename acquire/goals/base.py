@@ -1,20 +1,21 @@
 """The one protocol of every goal. A new kind of question is a new subclass."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import ClassVar, Literal
 
 import numpy as np
 
-from ...models.classifier import HiddenControls, SavedModel
+from ...models.classifier import HiddenControls, PooledCalls, SavedModel
 from ...models.constants import Planning
 from ...models.stats.arrays import Flags, Floats
 from ...models.strategies import Loss
 from ..events import ClassAdded, Event, Labelled, Measured, Started, Undone
 from ..ledger import Ledger, Subject, subject_of
+from ..plan import Plan
 from . import pace
 from .choices import Choice, Gains, Halt
-from .estimate import Call, Estimate, Results
+from .estimate import Call, Estimate, Numbers, Results
 from .subjects import Subjects
 
 OWN_IMAGES = (
@@ -54,7 +55,31 @@ class Goal(ABC):
         self._results: Results | None = None
         self._learn_all()
 
+    def follow(self, ledger: Ledger) -> None:
+        """Go on with another ledger, which has had the same events."""
+        self.ledger = ledger
+
     # Before a run
+
+    @classmethod
+    def tables_of(cls, plan: Plan) -> Mapping[str, tuple[str, ...]]:
+        """Its `tables`, where they depend on the plan."""
+        return cls.tables
+
+    @classmethod
+    def problems(cls, started: Started, columns: Callable[[], Collection[str]]) -> list[str]:
+        """Why it cannot begin. `columns` gives the names of what is measured, if they are known."""
+        if started.measurer.get("columns") == []:
+            return [
+                "specimen.cells: the table has only columns named intensity.*, which are never "
+                "features. Name one as the readout, or rename them."
+            ]
+        return []
+
+    @classmethod
+    def needs_controls(cls) -> bool:
+        """Whether it has no answers without classes."""
+        return True
 
     @classmethod
     def prepare(cls, started: Started) -> Started:
@@ -140,6 +165,14 @@ class Goal(ABC):
     def saved(self) -> SavedModel:
         """The classifier as it stands."""
 
+    def numbers(self) -> Numbers | None:
+        """Its answers, if they are numbers and not calls."""
+        return None
+
+    def pooled(self) -> PooledCalls | None:
+        """The calls of the ledger's sets of replicates, if those are its answers."""
+        return None
+
     def hidden_controls(self) -> HiddenControls | None:
         """How the controls are called without their own labels, if that can be tested."""
         return None
@@ -153,6 +186,10 @@ class Goal(ABC):
     def must_see(self) -> Flags:
         """The wells that the tour has yet to sweep."""
         return pace.unvisited(self.ledger)
+
+    def next_stop(self) -> int | None:
+        """The index of the well that the sweep goes to next, or None after the sweep."""
+        return pace.next_stop(self.ledger, self.must_see())
 
     def owed(self) -> Choice | Halt | None:
         """An image that is taken whatever its gain, such as a control's, or an early end."""

@@ -1,7 +1,7 @@
 """What a goal believes and reports. Every call that anyone sees comes from here."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -19,7 +19,7 @@ CALLED = Shared.called
 """The least confidence of a well or a cell with the status `called`."""
 
 ANSWER = "answer"
-_ANSWERS = ("called", "labelled", "mixed", "multiple")
+_ANSWERS = ("called", "labelled", "mixed", "multiple", "measured")
 
 
 @dataclass(frozen=True)
@@ -131,6 +131,24 @@ class Estimate:
         if self.listed is not None:  # Being unlike every control is what they are listed for.
             answered |= self.listed & (self.status == "novel")
         return Counter(np.where(answered, ANSWER, self.status)[self.status != "control"].tolist())
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """A readout's main answers, for scoring: the EC50s, or else the conditions' or wells' values.
+
+    Attributes
+    ----------
+    values, errors
+        NaN where none is given, and the standard errors.
+    units
+        If the values are logarithms of EC50s, their units.
+    """
+
+    subjects: Sequence[Hashable]
+    values: Floats
+    errors: Floats
+    units: Sequence[str] | None = None
 
 
 @dataclass(frozen=True, eq=False)

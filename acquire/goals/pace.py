@@ -14,8 +14,19 @@ _DEFAULT_STOP = Stop.model_validate({})
 
 
 def unvisited(ledger: Ledger) -> NDArray[np.bool_]:
-    """The wells that the tour has yet to reach."""
-    return (ledger.progress.fields == 0) & ledger.worth_imaging()
+    """The wells that the tour has yet to reach: the controls, and one well of each condition."""
+    waiting = (ledger.progress.fields == 0) & ledger.worth_imaging()
+    if ledger.plan.min_fields or not ledger.replicates.conditions:
+        return waiting
+    controls = waiting & ledger.is_control
+    waiting &= ~covered(ledger) & ~ledger.replicates.any(controls)
+    return controls | ledger.replicates.first(waiting, ledger.snake)
+
+
+def covered(ledger: Ledger) -> NDArray[np.bool_]:
+    """The wells of the conditions that have shown cells, or whose images are being measured."""
+    seen = ledger.outcomes.seen & ~ledger.junk & ~ledger.outcomes.mostly_clipped()
+    return ledger.replicates.any(seen | (ledger.progress.pending > 0))
 
 
 def next_stop(ledger: Ledger, waiting: NDArray[np.bool_]) -> int | None:
@@ -24,6 +35,11 @@ def next_stop(ledger: Ledger, waiting: NDArray[np.bool_]) -> int | None:
     is_scan = ledger.plan.stop == _DEFAULT_STOP and ledger.full_scan.images == len(ledger.wells)
     if (waiting & ledger.is_control).any() and not is_scan:
         return nearest(ledger, waiting & ledger.is_control)
+    return along_the_snake(ledger, waiting)
+
+
+def along_the_snake(ledger: Ledger, waiting: NDArray[np.bool_]) -> int | None:
+    """The next of the waiting wells in snake order."""
     if not waiting.any():
         return None
     # The sweep starts from the nearer end of the snake, which then stays the nearer one.
@@ -103,8 +119,11 @@ def price(ledger: Ledger, error: float) -> float:
     if (spare := spare_s(ledger)) < field_s(ledger):
         return math.inf
     if stop.seconds is not None:
-        at_first = max(stop.seconds - _sweep_s(ledger, np.ones(len(ledger.wells), bool)), spare)
-        shares = 1.0 + ledger.is_control
+        swept = np.ones(len(ledger.wells), bool)
+        if ledger.replicates.conditions:
+            swept = unvisited(ledger) | (ledger.progress.fields > 0)
+        at_first = max(stop.seconds - _sweep_s(ledger, swept), spare)
+        shares = (1.0 + ledger.is_control) * swept
         done = shares[~unvisited(ledger)].sum() / shares.sum()
         ahead = 1 - Planning.tour_share * done - spare / at_first
         # Below that, the time is better kept for the doubts that the whole plate will show.

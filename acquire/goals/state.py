@@ -1,6 +1,6 @@
 """Which goal a plan has, and the state of a run: its ledger together with that goal."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from ...models.classifier import SavedModel
 from ..errors import InputError, NextfieldError, SessionError
@@ -9,13 +9,15 @@ from ..ledger import Ledger
 from ..plan import Plan
 from .base import Goal
 from .cells import Cells
+from .conditions import ConditionCalls, ConditionScreen
+from .readout import CellReadout, Readout
 from .screen import Screen
 from .switch import Switches
 from .wells import OnePass, Wells
 
 
 def goal_for(plan: Plan) -> type[Goal]:
-    """The kind of goal that a plan has. Nothing else reads `unit`, `negative` and `setting`.
+    """The kind of goal that a plan has. Nothing else reads the keys that say what a run is for.
 
     Raises
     ------
@@ -25,17 +27,28 @@ def goal_for(plan: Plan) -> type[Goal]:
     asked: dict[str, type[Goal]] = {}
     if plan.negative:
         asked["negative"] = Screen
-    if plan.unit == "cell":
-        asked["unit: cell"] = Cells
+    if plan.unit == "cell" or (plan.readout and plan.readout.share):
+        asked["unit: cell" if plan.unit == "cell" else "readout: share"] = Cells
     if plan.setting != "pool":
         asked[f"setting: {plan.setting}"] = OnePass if plan.setting == "stream" else Switches
+    kind = next(iter(asked.values()), Wells)
+    if len(asked) == 1 and (plan.readout or plan.conditions) and kind in (OnePass, Switches):
+        asked["readout" if plan.readout else "conditions"] = Readout
     if len(asked) > 1:
         first, *others = asked
         raise InputError(
             f"{first} does not go with {' or '.join(others)}, since each sets what the run is for "
             "and how the stage moves. Keep one."
         )
-    return next(iter(asked.values()), Wells)
+    if plan.readout:
+        return CellReadout if kind is Cells else Readout
+    if plan.conditions and kind is Cells:
+        raise InputError(
+            "conditions: under unit: cell, a condition has no one class. Add readout: {share: CLASS}."
+        )
+    if plan.conditions:
+        return ConditionScreen if kind is Screen else ConditionCalls
+    return kind
 
 
 class RunState(Ledger):
@@ -67,6 +80,11 @@ class RunState(Ledger):
         return state
 
     @property
+    def tables(self) -> Mapping[str, tuple[str, ...]]:
+        """The tables that the results have beside `calls`, each with its first columns."""
+        return self.kind.tables_of(self.plan)
+
+    @property
     def goal(self) -> Goal:
         """The goal, which has learned from every event so far."""
         if self._goal is None:
@@ -85,7 +103,8 @@ class RunState(Ledger):
                     "fault in nextfield, and the record is whole. Keep the session's folder as it "
                     "is, and report this."
                 ) from error
-            self._goal, past._goal.ledger = past._goal, self
+            self._goal = past._goal
+            self._goal.follow(self)
         return self._goal
 
     def apply(self, event: Event) -> None:

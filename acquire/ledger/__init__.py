@@ -7,6 +7,7 @@ from .forecast import Everything, everything
 from .ledger import Ledger
 from .outcomes import FAILURES, SATURATED, TOO_DIM
 from .progress import FieldKey
+from .replicates import Replicates
 
 __all__ = [
     "FAILURES",
@@ -17,6 +18,7 @@ __all__ = [
     "Example",
     "FieldKey",
     "Ledger",
+    "Replicates",
     "Subject",
     "everything",
     "examples_of",

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from .costs import Effort
 from .ledger import Ledger
 
@@ -22,6 +24,13 @@ def everything(ledger: Ledger, *, floor: bool = False) -> Everything:
     effort = ledger.full_scan
     if floor:
         needed = [one for one in channels if one.always or one.role == "pattern"]
-        effort = Effort.of_scan(ledger.layout, needed, ledger.plan.min_fields)
+        layout, fields = ledger.layout, ledger.plan.min_fields
+        if ledger.replicates.conditions and not fields:  # One well of each condition is seen.
+            firsts = ledger.replicates.first(np.ones(len(ledger.wells), bool), ledger.snake)
+            wells = tuple(
+                well for well, is_first in zip(layout.wells, firsts, strict=True) if is_first
+            )
+            layout, fields = layout.model_copy(update={"wells": wells}), 1
+        effort = Effort.of_scan(layout, needed, fields)
     seconds = ledger.progress.costs.of_effort(effort)
     return Everything(effort.fields, effort.images, round(seconds, 6), round(effort.light_s, 6))

@@ -32,6 +32,7 @@ from .costs import Effort
 from .health import Health
 from .outcomes import Outcomes
 from .progress import FieldKey, Progress
+from .replicates import Replicates
 
 RECENT_IMAGES = 100
 """How many of a channel's latest good images the next one is judged beside."""
@@ -48,6 +49,8 @@ class Ledger:
         The format of a log that holds these events.
     snake
         The wells' indices along the shortest sweep of the plate.
+    replicates
+        The wells in sets that were treated alike.
     junk
         The wells that a person has marked so, or has excluded since the run began.
     measured, blocks
@@ -171,15 +174,26 @@ class Ledger:
         """Take the plan and the controls from this event. `events[0]` stays as it was logged."""
         self.started, self.plan, self.controls = started, started.plan, started.plate_map.labels
         self.is_control = np.array([well in self.controls for well in self.wells])
+        self.replicates = Replicates(self.wells, started.plate_map)
 
     def _amend(self, event: Amended) -> None:
-        before = self.controls, self.plan.exclude
+        before = (
+            self.controls,
+            self.plan.exclude,
+            self.started.plate_map.conditions,
+            self.plan.conditions,
+        )
         update = {"plan": event.plan, "plate_map": event.plate_map}
         self._go_by(self.started.model_copy(update=update))
         self.progress.amend(self.started)
         self._mark_junk()
         self.controls_doubted &= before[0] == self.controls
-        self.revision += before != (self.controls, self.plan.exclude)
+        self.revision += before != (
+            self.controls,
+            self.plan.exclude,
+            event.plate_map.conditions,
+            self.plan.conditions,
+        )
 
     def _mark_junk(self) -> None:
         self.junk = self.progress.excluded.copy()

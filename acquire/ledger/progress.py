@@ -286,7 +286,9 @@ class Progress:
 def _channels(started: Started) -> dict[str, Channel]:
     own = started.measurer.get("segmenter") or started.measurer.get("feature_function")
     by_cell = started.measurer.get("per_cell")
+    channels = started.plan.channels
+    always = {one.name for one in channels} if own or by_cell else started.plan.readout_channels
     return {
-        channel.name: channel.model_copy(update={"always": True}) if own or by_cell else channel
-        for channel in started.plan.channels
+        one.name: one.model_copy(update={"always": True}) if one.name in always else one
+        for one in channels
     }

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
-from ...models.blocks import Block
+from ...models.blocks import INTENSITY, Block
 from ...models.constants import Copies
 from ...models.features import Measurer, Role, correct, image_stats, judge_quality, measure_copies
 from ..errors import InputError, NextfieldError
@@ -139,9 +139,9 @@ def conclude(ledger: Ledger, image: Imaged, analysis: Analysis, seconds: float) 
             progress.channels[name].role: qualities[name] for name in ledger.needs[block.name]
         }
         if _is_usable(found):
-            blocks.append(block)
+            blocks.append(_per_ms(ledger, block, image))
         elif block.name == ledger.plan.pattern.name and "empty" in found.values():
-            blocks.append(_without_rows(block))
+            blocks.append(replace(block.only(slice(0)), copies=None))
     if role == "pattern" and quality == "ok" and not any(len(block) for block in blocks):
         quality = "empty" if blocks else quality
     if progress.is_repeat(image.well, image.field):
@@ -178,8 +178,14 @@ def _check_columns(ledger: Ledger, block: Block) -> None:
         )
 
 
-def _without_rows(block: Block) -> Block:
-    arrays = ("values", "cell_ids", "centres_px", "signal")
-    return replace(
-        block, cells=0, copies=None, **{name: getattr(block, name)[:0] for name in arrays}
-    )
+def _per_ms(ledger: Ledger, block: Block, image: Imaged) -> Block:
+    """The block with its intensities divided by the exposures, as the camera reported them."""
+    if "columns" in ledger.started.measurer or not block.intensities:
+        return block
+    progress = ledger.progress
+    visit = progress.visits[image.well, image.field]
+    intensities = {}
+    for name, counts in block.intensities.items():
+        channel = name.removeprefix(INTENSITY).rpartition(".")[0]
+        intensities[name] = counts / progress.images.get(visit[channel], image).exposure_ms
+    return replace(block, intensities=intensities)

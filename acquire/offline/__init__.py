@@ -1,6 +1,7 @@
 """Everything that runs without a microscope: replay, comparison and applying a saved model."""
 
 from .classify import classify
+from .combining import Combined, combine
 from .comparison import Comparison, compare, settings_of
 from .measured import MeasuredPlate, measure_plate
 from .parallel import workers
@@ -8,11 +9,13 @@ from .replay import Verdict, replay, replay_notes, verify
 from .scoring import Curve, read_truth, score
 
 __all__ = [
+    "Combined",
     "Comparison",
     "Curve",
     "MeasuredPlate",
     "Verdict",
     "classify",
+    "combine",
     "compare",
     "measure_plate",
     "read_truth",

@@ -11,15 +11,16 @@ import pandas as pd
 
 from ...models.features import FeatureFunction, Segmenter
 from ..errors import InputError
-from ..goals import goal_for
-from ..plan import Plan, StrategySpec, write_table
+from ..goals import RunState, goal_for
+from ..plan import Plan, StrategySpec, listing, write_table
 from ..planners import make_planner
 from ..record import SessionFolder, refuse_if_used
-from ..report.compare_curves import reach_table
+from ..report.compare_curves import against_one_field, reach_table
 from ..session.assembly import Strategy, UserCode, with_strategy
 from .measured import MeasuredPlate, measure_plate
 from .parallel import workers
 from .scoring import Curve, Truth, calls_as_truth, read_truth
+from .scoring_numbers import TrueNumbers, read_true_numbers
 
 _DEFAULT_TRUTH = "truth.csv"
 
@@ -34,10 +35,13 @@ class Comparison:
         The content of `compare.csv`: each run's error as time went on.
     notes
         What limits the comparison.
+    measure
+        What its column `wrong` stands for.
     """
 
     table: pd.DataFrame
     notes: list[str]
+    measure: str = "Wells wrong"
 
     @property
     def reach(self) -> pd.DataFrame:
@@ -53,7 +57,7 @@ class Comparison:
         out.mkdir(parents=True, exist_ok=True)
         write_table(out / "compare.csv", self.table)
         write_table(out / "reach.csv", self.reach)
-        draw_comparison(self.table, self.notes).savefig(out / "compare.png", dpi=110)
+        draw_comparison(self.table, self.notes, self.measure).savefig(out / "compare.png", dpi=110)
 
 
 def compare(
@@ -79,7 +83,7 @@ def compare(
         range of settings, so that it can be shown at its best. By default, `expected-error` and
         its rivals.
     truth
-        The table of true classes beside each plan, or in each folder. By default `truth.csv` or,
+        The table of true classes, values or EC50s beside each plan, or in each folder. By default `truth.csv` or,
         where there is none, the calls from all the images.
     seconds
         A time budget, in place of each plan's `stop`.
@@ -94,6 +98,10 @@ def compare(
         refuse_if_used(Path(out))
     changes = {} if seconds is None else {"stop": {"seconds": seconds}}
     plans = [SessionFolder(one).started.plan if one.is_dir() else Plan.load(one) for one in paths]
+    if len(measures := set(map(_measure, plans))) > 1:
+        raise InputError(
+            f"These plates are scored differently ({listing(sorted(measures))}). Compare them apart."
+        )
     strategies = strategies or _usual_strategies(plans)
     for path, plan in zip(paths, plans, strict=True):
         for strategy in strategies:
@@ -109,13 +117,10 @@ def compare(
             plate = measure_plate(path, own=own, run_all=run_all)
             classes = _truth(plate, _truth_path(path, truth or _DEFAULT_TRUTH))
             if classes is None:
-                classes = calls_as_truth(plate.simulate("scan", stop=None))
-                if not classes:
-                    raise InputError(
-                        f"{path} has no truth table, and gives no calls. Add controls."
-                    )
+                classes = _from_all_images(plate, path)
+                what = "values" if isinstance(classes, TrueNumbers) else "calls"
                 notes.append(
-                    f"{name} has no truth table: it is scored against the calls "
+                    f"{name} has no truth table: it is scored against the {what} "
                     "from all its images."
                 )
             runs = [run for strategy in strategies for run in settings_of(strategy, plate)]
@@ -130,7 +135,10 @@ def compare(
                     f"The record limited {name}: "
                     f"a run asked for up to {missing} images that it lacks."
                 )
-    comparison = Comparison(pd.concat(tables, ignore_index=True), notes)
+    table = pd.concat(tables, ignore_index=True)
+    if plans[0].readout:
+        notes = [*against_one_field(table), *notes]
+    comparison = Comparison(table, notes, measures.pop())
     if out is not None:
         comparison.save(out)
     return comparison
@@ -153,7 +161,8 @@ def settings_of(strategy: Strategy, plate: MeasuredPlate) -> list[Strategy]:
     if not isinstance(strategy, str) or (name := strategy.strip().lower()) not in ranges:
         return [strategy]
     options = ranges[name]
-    if any(channel.role != "pattern" and not channel.always for channel in plan.channels):
+    optional = {one.name for one in plan.channels if one.role != "pattern" and not one.always}
+    if optional - plan.readout_channels:
         options["pattern_only"] = (None, True)
     return [
         {"name": name} | {key: v for key, v in zip(options, values, strict=True) if v is not None}
@@ -173,7 +182,7 @@ def _usual_strategies(plans: Sequence[Plan]) -> list[str]:
 
 
 def _trace(
-    plate: MeasuredPlate, truth: Truth, strategy: Strategy, changes: dict[str, Any]
+    plate: MeasuredPlate, truth: Truth | TrueNumbers, strategy: Strategy, changes: dict[str, Any]
 ) -> tuple[list[dict[str, float]], int]:
     curve = Curve(truth)
     state = plate.simulate(strategy, watch=curve, **changes)
@@ -195,7 +204,30 @@ def _truth_path(source: Path, name: str) -> Path:
     return (source if source.is_dir() else source.parent) / name
 
 
-def _truth(plate: MeasuredPlate, path: Path) -> Truth | None:
+def _measure(plan: Plan) -> str:
+    if plan.readout:
+        return (
+            "Error of the EC50s"
+            if plan.conditions and plan.conditions.dose
+            else "Error of the values"
+        )
+    return "Conditions wrong" if plan.conditions else "Wells wrong"
+
+
+def _from_all_images(plate: MeasuredPlate, path: Path) -> Truth | TrueNumbers:
+    state = plate.simulate("scan", stop=None)
+    if (numbers := state.goal.numbers()) is not None:
+        if (values := TrueNumbers.of(numbers)).values:
+            return values
+        raise InputError(f"{path} has no truth table, and all its images give no value or EC50.")
+    if not (classes := calls_as_truth(state)):
+        raise InputError(f"{path} has no truth table, and gives no calls. Add controls.")
+    return classes
+
+
+def _truth(plate: MeasuredPlate, path: Path) -> Truth | TrueNumbers | None:
+    if plate.started.plan.readout:
+        return read_true_numbers(path, RunState(plate.started)) if path.is_file() else None
     unit = goal_for(plate.started.plan).unit
     if path.is_file():
         return read_truth(path, plate.started.layout, unit)

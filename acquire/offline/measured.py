@@ -242,7 +242,12 @@ def analyse_field(
 
 def _fingerprint(analyser: PixelAnalyser, images: Mapping[str, Data]) -> str:
     assert analyser.measurer is not None
-    digest = hashlib.sha256(json.dumps([analyser.measurer.describe(), analyser.bit_depth]).encode())
+    # A block that was kept before blocks gained a part would lack it.
+    digest = hashlib.sha256(
+        json.dumps(
+            [analyser.measurer.describe(), analyser.bit_depth, *Block.__annotations__]
+        ).encode()
+    )
     for name, image in images.items():
         for pixels in (image, *analyser.corrections.get(name, ())):
             if pixels is not None and not isinstance(pixels, Block):

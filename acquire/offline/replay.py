@@ -26,11 +26,12 @@ from ..goals import Halt, RunState, goal_for
 from ..loop import Journal, Labeller, decision_for
 from ..microscope import OfflineMicroscope
 from ..planners import Planner, next_image
-from ..record import SessionFolder, refuse_if_used
+from ..record import SessionFolder, keep_date, read_date, refuse_if_used
 from ..results import SessionView, write_results
 from ..session.assembly import (
     Strategy,
     UserCode,
+    check_goal,
     describe_measuring,
     load_labeller,
     load_start,
@@ -46,9 +47,7 @@ from ..specimens import Mounted
 from .answers import about_the_same_cells
 from .recording import Recording
 
-_FIXED_KEYS = (
-    "microscope specimen plate calibration positions fields_per_well exclude channels labels series"
-)
+_FIXED_KEYS = "microscope specimen plate calibration positions fields_per_well exclude channels labels series plate_name"
 
 
 @dataclass(frozen=True)
@@ -154,6 +153,8 @@ def replay(
         raise InputError("This session is of a cell table, so its features cannot be changed.")
     started = started.model_copy(update=update)
     planner = recorded_planner(started, own)
+    blocks = (block for field in original.state.blocks.values() for block in field.values())
+    check_goal(started, own, next((block.intensities for block in blocks), ()))
     load_labeller(plan, started.layout, inputs, planner)
     analyser = make_analyser(started, inputs, own)
     if (start := load_start(inputs)) and (
@@ -163,6 +164,7 @@ def replay(
 
     microscope = OfflineMicroscope(Mounted(recording, started.layout, plan.channels))
     run = StoredSession(SessionFolder.create(out, started, inputs), planner)
+    keep_date(run.folder, read_date(original.folder))
     driver = Driver(run.writer, microscope, recording, own, report=report)
     answers = list(
         about_the_same_cells(filter(_from_a_person, original.events), original, analyser)
@@ -256,6 +258,7 @@ def _copy(stored: SessionFolder, state: RunState, out: Path, report: bool) -> No
             folder.append(event)
         with folder.writing():
             state.plan.save(folder.path / "plan.yaml")
+            keep_date(folder.path, read_date(stored.path))
         view = SessionView(Journal(state), folder)
         folder.append(view.reported())
         write_results(view)

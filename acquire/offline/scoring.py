@@ -1,18 +1,23 @@
 """Scores a run's calls against the truth, which no strategy ever sees."""
 
+from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
+from statistics import mode
 
 import numpy as np
 
+from ...models.classifier import PooledCalls
+from ...models.constants import Screens
 from ..errors import InputError
 from ..events import Asked, Decided, Event, Labelled, Stopped
-from ..goals import RunState
+from ..goals import Estimate, RunState
 from ..ledger import Subject
 from ..loop import read_answers
 from ..plan import Layout
+from .scoring_numbers import TrueNumbers
 
 # A curve has a point whenever the time has grown by this factor.
 _STEP = 1.01
@@ -33,14 +38,21 @@ def calls_as_truth(state: RunState) -> Truth:
     return {key: call.name for key in estimate.subjects if (call := estimate.call(key))}
 
 
-def score(state: RunState, truth: Truth) -> dict[str, float]:
+def score(state: RunState, truth: Truth | TrueNumbers) -> dict[str, float]:
     """The share of `truth`'s subjects that are called `wrong`, and their mean of 1 − confidence.
 
     Controls are left out. A subject without a call is wrong, and one not yet imaged has its prior.
-    A goal that lists hits also gets the numbers of `missed_hits` and `false_hits`.
+    A goal that lists hits also gets the numbers of `missed_hits` and `false_hits`. Where
+    the answers are conditions, those are scored, each by its wells' commonest true class.
     """
+    if isinstance(truth, TrueNumbers):
+        numbers = state.goal.numbers()
+        assert numbers is not None
+        return truth.score(numbers)
     estimate = state.goal.estimate()
     subjects = {(k, None, None) if isinstance(k, str) else k: name for k, name in truth.items()}
+    if pooled := state.goal.pooled():
+        estimate, subjects = _by_condition(state, estimate, pooled, subjects)
     scored = {key: name for key, name in subjects.items() if key[0] not in state.controls}
     if not scored:
         raise InputError("Every well with a true class is a control, so there is nothing to score.")
@@ -71,11 +83,33 @@ def score(state: RunState, truth: Truth) -> dict[str, float]:
     return found
 
 
+def _by_condition(
+    state: RunState, estimate: Estimate, pooled: PooledCalls, truth: Mapping[Subject, str]
+) -> tuple[Estimate, dict[Subject, str]]:
+    """The estimate with each condition's call in all its wells, and the truth of one of them."""
+    sets, members = state.replicates.of_well, defaultdict(list)
+    is_given = state.replicates.any(state.is_control)
+    for subject in truth:
+        if not is_given[row := estimate.rows[subject]]:
+            members[sets[row]].append(subject)
+    known = pooled.wells[sets] > 0
+    proba = np.where((known | ~estimate.known)[:, None], pooled.proba[sets], estimate.proba)
+    listed = None if estimate.listed is None else known & (1 - proba[:, 0] > Screens.least_hit)
+    changes = {"known": known | estimate.known, "novelty": pooled.novelty[sets], "listed": listed}
+    firsts = {
+        max(its, key=lambda one: estimate.known[estimate.rows[one]]): its
+        for its in members.values()
+    }
+    return replace(estimate, proba=proba, **changes), {
+        first: mode(truth[one] for one in its) for first, its in firsts.items()
+    }
+
+
 @dataclass
 class Curve:
     """Watches a simulated run, and keeps `points` of its seconds and its `score`."""
 
-    truth: Truth
+    truth: Truth | TrueNumbers
     points: list[dict[str, float]] = field(default_factory=list)
 
     def __call__(self, state: RunState, event: Event) -> None:

@@ -1,20 +1,22 @@
 """What to image: the plan, plates, plate maps, position lists and users' tables."""
 
-from .controls import load_labels
+from .controls import load_labels, with_conditions
 from .documents import explain, read_yaml
 from .layout import Area, Calibration, Layout, Site, Well
 from .placing import build_layout
 from .plan import Plan, Source
-from .platemap import PlateMap, read_plate_map, tidy_labels
+from .platemap import Condition, PlateMap, read_plate_map, tidy_labels
 from .plates import Plate, standard_plate
 from .positions import Position, read_positions, write_positions
 from .row_schemes import read_well_names
 from .settings import (
     Channel,
+    Conditions,
     Labeller,
     Labels,
     Light,
     Point,
+    Readout,
     Series,
     SpecimenSpec,
     Stop,
@@ -27,11 +29,14 @@ from .synthetic import SyntheticSpec
 from .tables import numbers, read_table, write_table
 from .text import listing, name_key, refuse, suggestion
 from .wells import parse_well, well_and_field, well_from_parts, well_name
+from .workbook_out import write_workbook
 
 __all__ = [
     "Area",
     "Calibration",
     "Channel",
+    "Condition",
+    "Conditions",
     "Labeller",
     "Labels",
     "Layout",
@@ -41,6 +46,7 @@ __all__ = [
     "PlateMap",
     "Point",
     "Position",
+    "Readout",
     "Series",
     "Shot",
     "Site",
@@ -71,6 +77,8 @@ __all__ = [
     "well_and_field",
     "well_from_parts",
     "well_name",
+    "with_conditions",
     "write_positions",
     "write_table",
+    "write_workbook",
 ]

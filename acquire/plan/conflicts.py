@@ -4,9 +4,11 @@ Each takes the keys that are valid by themselves, so that one mistake does not h
 """
 
 from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
+from .conditions import read_conditions
 from .platemap import read_plate_map
 from .plates import calibrate, standard_plate
 from .positions import read_positions
@@ -15,7 +17,21 @@ from .text import listing, name_key
 
 def conflicts(keys: Mapping[str, Any]) -> list[str]:
     """The problems that show without opening a file."""
-    return [*_channels(keys), *_places(keys), *_purpose(keys)]
+    return [*_channels(keys), *_places(keys), *_purpose(keys), *_questions(keys)]
+
+
+def readout_channels(keys: Mapping[str, Any]) -> frozenset[str]:
+    """The further channels that a readout needs, by the way in which columns are named."""
+    readout, specimen = keys.get("readout"), keys.get("specimen")
+    if not readout or (specimen and specimen.cells):
+        return frozenset()
+    column = name_key(readout.column or "")
+    return frozenset(
+        one.name
+        for one in keys.get("channels", ())
+        if (one.role == "nuclei" and not column.startswith("field."))
+        or column.startswith((f"vs_{name_key(one.name)}.", f"intensity.{name_key(one.name)}."))
+    )
 
 
 def _channels(keys: Mapping[str, Any]) -> Iterator[str]:
@@ -34,7 +50,8 @@ def _channels(keys: Mapping[str, Any]) -> Iterator[str]:
         yield "channels: several have role: nuclei. Keep one, and make the others role: reference."
     if len({name_key(channel.name) for channel in channels}) < len(channels):
         yield "channels: two have the same name. Rename one."
-    needed_ms = sum(c.exposure_ms for c in channels if c.always or c.role == "pattern")
+    needed = {c.name for c in channels if c.always or c.role == "pattern"} | readout_channels(keys)
+    needed_ms = sum(c.exposure_ms for c in channels if c.name in needed)
     for key, budget_ms in keys.get("light") or ():
         if budget_ms is not None and budget_ms < needed_ms:
             yield (
@@ -69,17 +86,52 @@ def _purpose(keys: Mapping[str, Any]) -> Iterator[str]:
         yield f"series: {listing(both)} is also in exclude. Remove it from one of them."
 
 
+def _questions(keys: Mapping[str, Any]) -> Iterator[str]:
+    if not keys.keys() >= {"conditions", "readout", "labels", "negative", "specimen", "stop"}:
+        return
+    conditions, labels, specimen = keys["conditions"], keys["labels"], keys["specimen"]
+    if keys["stop"].ec50_fold and not (conditions and conditions.dose and keys["readout"]):
+        yield "stop.ec50_fold: needs curves. Add a readout, and conditions with a dose column."
+    if not conditions:
+        return
+    if not (conditions.file or (labels and labels.file) or (specimen and specimen.synthetic)):
+        yield "conditions.file: is missing, and labels names no file either. Add the plate's layout."
+    if conditions.within and not (keys["negative"] or keys["readout"]):
+        yield (
+            "conditions.within: compares wells with their own untreated ones, in a screen or by a "
+            "readout. Add negative or readout, or remove it."
+        )
+
+
+def conditions_source(keys: Mapping[str, Any]) -> tuple[Path | None, str | None]:
+    """The file of the conditions, and its sheet."""
+    conditions, labels = keys["conditions"], keys.get("labels")
+    if conditions.file or not labels:
+        return conditions.file, conditions.sheet
+    return labels.file, conditions.sheet or labels.sheet
+
+
 def file_problems(keys: Mapping[str, Any], known: Collection[str]) -> Iterator[str]:
     """The problems of the plate, the plate map and the position list. `known` files are skipped."""
     named = {
         "exclude": keys.get("exclude", ()),
         "series": tuple(well for series in keys.get("series", ()) for well in series.wells),
     }
+    plate_name = keys.get("plate_name")
+    if keys.get("conditions"):
+        file, sheet = conditions_source(keys)
+        if file and str(file) not in known:
+            try:
+                named["conditions"] = (
+                    *read_conditions(keys["conditions"], file, sheet, plate_name)[0],
+                )
+            except InputError as error:
+                yield f"conditions: {error}"
     if labels := keys.get("labels"):
         named["labels"] = tuple(labels.wells)
         if labels.file and str(labels.file) not in known:
             try:
-                plate_map = read_plate_map(labels.file, labels.column, labels.sheet)
+                plate_map = read_plate_map(labels.file, labels.column, labels.sheet, plate_name)
                 named["labels"] = tuple(plate_map.labels)
             except InputError as error:
                 yield f"labels: {error}"

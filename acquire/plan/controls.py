@@ -1,12 +1,65 @@
-"""A plan's control wells, matched to the wells that the run can visit."""
+"""A plan's control wells and conditions, matched to the wells that the run can visit."""
+
+from collections.abc import Mapping
+from typing import TypeVar
 
 from ..errors import InputError
+from .conditions import conditions_in, read_conditions
+from .conflicts import conditions_source
 from .layout import Layout
 from .plan import Plan
 from .platemap import PlateMap, read_plate_map, tidy_labels
 from .plates import standard_plate
 from .text import listing, suggestion
 from .wells import parse_well, well_key
+
+T = TypeVar("T")
+
+
+def with_conditions(plan: Plan, layout: Layout, plate_map: PlateMap) -> PlateMap:
+    """The plate map with the plan's conditions: from their file or, without one, its own columns."""
+    if plan.conditions is None:
+        return plate_map.model_copy(update={"conditions": {}})
+    file, sheet = conditions_source(dict(plan))
+    if file:
+        try:
+            given, columns = read_conditions(plan.conditions, file, sheet, plan.plate_name)
+        except InputError as error:
+            raise InputError(f"conditions: {error}") from None
+    else:
+        columns = plate_map.columns
+        given = conditions_in(plan.conditions, columns, "conditions: the synthetic plate")
+    if not (conditions := _on(layout, given)):
+        raise InputError(
+            f"conditions: {listing(given)} cannot be imaged in this run. "
+            f"Name its wells: {listing(well.name for well in layout.wells)}."
+        )
+    if plan.labels and file == plan.labels.file and sheet == plan.labels.sheet:
+        columns = {}
+    filled = {
+        name: {w: t for w, t in _on(layout, its).items() if t} for name, its in columns.items()
+    }
+    update = {"conditions": conditions, "columns": plate_map.columns | filled}
+    return _checked(plan, plate_map.model_copy(update=update))
+
+
+def _checked(plan: Plan, plate_map: PlateMap) -> PlateMap:
+    """In a screen, refuse wells that have no negative control to be compared with."""
+    if plan.negative and plan.conditions and (at := plan.conditions.within_at) is not None:
+        strata = {well: condition.by[at] for well, condition in plate_map.conditions.items()}
+        have = {strata.get(w) for w, name in plate_map.labels.items() if name == plan.negative}
+        if lacking := [
+            name or "(blank)" for name in dict.fromkeys(strata.values()) if name not in have
+        ]:
+            raise InputError(
+                f"conditions.within: no well of {listing(lacking)} is a control of the class "
+                f"{plan.negative}. Mark the untreated wells of each {plan.conditions.within} so."
+            )
+    return plate_map
+
+
+def _on(layout: Layout, values: Mapping[str, T]) -> dict[str, T]:
+    return {well.name: value for name, value in values.items() if (well := layout.find(name))}
 
 
 def load_labels(plan: Plan, layout: Layout) -> PlateMap:
@@ -19,7 +72,9 @@ def load_labels(plan: Plan, layout: Layout) -> PlateMap:
         return PlateMap()
     given = PlateMap(labels=plan.labels.wells)
     if plan.labels.file:
-        given = read_plate_map(plan.labels.file, plan.labels.column, plan.labels.sheet)
+        given = read_plate_map(
+            plan.labels.file, plan.labels.column, plan.labels.sheet, plan.plate_name
+        )
     labels = tidy_labels(given.labels, "labels", [plan.negative] if plan.negative else [])
     excluded = {well_key(name) for name in plan.exclude}
     unused = tuple(name for name in labels if not layout.find(name))
@@ -33,12 +88,9 @@ def load_labels(plan: Plan, layout: Layout) -> PlateMap:
             f"Name its wells: {listing(well.name for well in layout.wells)}."
         )
 
-    def on_layout(values: dict[str, str]) -> dict[str, str]:
-        return {well.name: text for name, text in values.items() if (well := layout.find(name))}
-
     plate_map = PlateMap(
-        labels=on_layout(labels),
-        columns={name: on_layout(values) for name, values in given.columns.items()},
+        labels=_on(layout, labels),
+        columns={name: _on(layout, values) for name, values in given.columns.items()},
         unused=unused,
     )
     if plan.negative and labels and plan.negative not in plate_map.classes and not plan.model:

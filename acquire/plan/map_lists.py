@@ -11,7 +11,7 @@ from .map_marks import DITTO, LEGEND, Columns
 from .row_schemes import is_row_name, read_well_names
 from .sheets import Row
 from .tables import as_table, header_key
-from .text import listing, name_key
+from .text import listing, name_key, suggestion
 from .wells import parse_well, well_from_parts, whole_number
 
 _DESTINATIONS = ("destinationwell", "destwell", "targetwell")
@@ -36,7 +36,9 @@ def well_columns(cells: list[str]) -> tuple[int, ...]:
     return well
 
 
-def read_list(rows: list[Row], start: int, path: Path) -> tuple[Columns, dict[str, str]]:
+def read_list(
+    rows: list[Row], start: int, path: Path, plate: str | None = None
+) -> tuple[Columns, dict[str, str]]:
     """Each column's text for each well, from the table whose header is ``rows[start]``.
 
     A well may receive several transfers. Their texts are joined, and the second value has the
@@ -45,7 +47,7 @@ def read_list(rows: list[Row], start: int, path: Path) -> tuple[Columns, dict[st
     header = rows[start][1]
     is_transfers = header_key(header[well_columns(header)[0]]) in _DESTINATIONS
     table = as_table(_transfers(rows, start) if is_transfers else _above_legend(rows[start:]), path)
-    table = _without_dittos(table, path)
+    table = _of_plate(_without_dittos(table, path), path, plate)
     wells = _wells(table, path)
     places = (*_WELLS, *_DESTINATIONS, *_ROWS, *_COLUMNS)
     columns: Columns = {}
@@ -60,17 +62,35 @@ def read_list(rows: list[Row], start: int, path: Path) -> tuple[Columns, dict[st
             (first, one), (second, other), *_ = texts[well].values()
             conflicts[name] = (
                 f"{path} has {well} twice, on lines {first} and {second}, with different values "
-                f"('{one[:60]}' and '{other[:60]}'). Keep one line a well, and one plate a file."
+                f"('{one[:60]}' and '{other[:60]}'). Keep one line a well, or add a column called plate."
             )
             if not is_transfers:
                 raise InputError(conflicts[name])
-        plates = {name_key(text): text for text in table[name] if text}
-        if _PLATE.fullmatch(header_key(name)) and len(plates) > 1:
-            raise InputError(
-                f"{path} covers several plates ({name}: {listing(plates.values())}). "
-                "Keep the lines of one plate."
-            )
     return columns, conflicts
+
+
+def _of_plate(table: pd.DataFrame, path: Path, wanted: str | None) -> pd.DataFrame:
+    """The lines of the `wanted` plate, or of the only one. Any column of plates may name it."""
+    columns = [name for name in table.columns if _PLATE.fullmatch(header_key(name))]
+    plates = {name: {name_key(t): t for t in table[name] if t} for name in columns}
+    plates = {name: found for name, found in plates.items() if found}
+    holding = [name for name, found in plates.items() if name_key(wanted or "") in found]
+    if wanted and plates and not holding:
+        named = [text for found in plates.values() for text in found.values()]
+        raise InputError(f"{path} has no plate '{wanted}'. {suggestion(wanted, named)}")
+    for name, found in plates.items():
+        if len(found) == 1:
+            continue
+        if not holding:
+            raise InputError(
+                f"{path} covers several plates ({name}: {listing(found.values())}). Name one: "
+                "--plate-name NAME, or in a plan plate_name: NAME."
+            )
+        keys = table[holding[0]].map(name_key)
+        if (blank := keys == "").any():
+            raise InputError(f"{path}, line {blank.idxmax()}, names no plate. Fill it in.")
+        return table.loc[keys == name_key(wanted or "")]
+    return table
 
 
 def _transfers(rows: list[Row], start: int) -> list[Row]:

@@ -17,16 +17,18 @@ from pydantic import (
 
 from ...models.features.settings import FeatureSettings, SegmentationSettings
 from ...models.files import write_file
-from .conflicts import conflicts, file_problems
+from .conflicts import conflicts, file_problems, readout_channels
 from .documents import explain, read_yaml
 from .limits import MAX_CHANNELS, MAX_FIELDS_PER_WELL
 from .plates import standard_plate
 from .settings import (
     Channel,
+    Conditions,
     Labeller,
     Labels,
     Light,
     Point,
+    Readout,
     Series,
     SpecimenSpec,
     Stop,
@@ -56,11 +58,14 @@ class Plan(Settings):
     microscope: str = Field(min_length=1)
     specimen: SpecimenSpec | None = None
     plate: str | None = None
+    plate_name: Name | None = None
     calibration: dict[str, Point] | None = None
     positions: File | None = None
     fields_per_well: int | None = Field(default=None, ge=1, le=MAX_FIELDS_PER_WELL)
     exclude: Wells = ()
     labels: Labels | None = None
+    conditions: Conditions | None = None
+    readout: Readout | None = None
     channels: tuple[Channel, ...] = Field(min_length=1, max_length=MAX_CHANNELS)
     strategy: StrategySpec = StrategySpec()
     stop: Stop = Stop()
@@ -80,6 +85,13 @@ class Plan(Settings):
     series: tuple[Series, ...] = ()
     _source: Source = Source()
 
+    @classmethod
+    def _expand(cls, data: Any) -> Any:
+        """Replicates stand in for each other, so under `conditions` no well is owed a field."""
+        if isinstance(data, dict) and data.get("conditions") and data.get("min_fields") is None:
+            return {**data, "min_fields": 0}
+        return data
+
     @property
     def source(self) -> Source:
         """The file from which this plan, or the one that it is a changed copy of, was loaded."""
@@ -91,17 +103,26 @@ class Plan(Settings):
         return next(channel for channel in self.channels if channel.role == "pattern")
 
     @property
+    def readout_channels(self) -> frozenset[str]:
+        """The further channels that the readout needs at every field."""
+        return readout_channels(dict(self))
+
+    @property
     def placed(self) -> bool:
         """Whether positions are a real stage's. If not, only the demo rig may go to them."""
         return self.plate is None or self.calibration is not None
 
     @classmethod
-    def load(cls, path: str | Path) -> Self:
-        """Read a plan's YAML file. Paths in it are relative to its folder."""
+    def load(cls, path: str | Path, *, plate_name: str | None = None) -> Self:
+        """Read a plan's YAML file. Paths in it are relative to its folder.
+
+        With `plate_name`, one plan serves each plate of a plate map that has several.
+        """
         path = Path(path)
         problems: list[str] = []
         data = read_yaml(path, problems)
-        plan = cls._checked(data, {"base_dir": path.absolute().parent}, path, problems)
+        keys = data | ({"plate_name": plate_name} if plate_name else {})
+        plan = cls._checked(keys, {"base_dir": path.absolute().parent}, path, problems)
         plan._source = Source(path.resolve(), data)
         return plan
 
@@ -121,7 +142,10 @@ class Plan(Settings):
     def _changed(self, keys: Mapping[str, Any], base_dir: Path, subject: object) -> Self:
         known = {str(path) for path in _paths(self.model_dump())} | {self.microscope}
         context = {"base_dir": base_dir, "known": known}
-        plan = self._checked({**self.model_dump(), **keys}, context, subject, [])
+        own = self.model_dump()
+        if "conditions" in keys and self.min_fields == (self.conditions is None):
+            del own["min_fields"]  # It was left at a default, which depends on the conditions.
+        plan = self._checked({**own, **keys}, context, subject, [])
         plan._source = self._source
         return plan
 
@@ -148,7 +172,14 @@ class Plan(Settings):
 
         data = self.model_dump(exclude_defaults=True)
         if "stop" in data:  # a rule that is switched off must not come back as a default
-            data["stop"] = self.stop.model_dump()
+            data["stop"] = self.stop.model_dump(
+                exclude=None if self.stop.ec50_fold else {"ec50_fold"}
+            )
+        if self.conditions:
+            data.pop("min_fields", None)
+            data |= {"min_fields": self.min_fields} if self.min_fields else {}
+        if self.readout and self.readout.column:
+            data["readout"] = self.readout.column
         if "specimen" in data and self.specimen and self.specimen.synthetic:
             data["specimen"].setdefault("synthetic", {})
         if Path(self.microscope).is_absolute():

@@ -17,14 +17,35 @@ from .tables import header_key
 from .text import listing, name_key, one_line, suggestion
 
 
+class Condition(BaseModel):
+    """What was done to a well. Wells with the same one are replicates.
+
+    Attributes
+    ----------
+    by
+        Its entry in each of the plan's `conditions.by` columns. Doses that share these are a series.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    by: tuple[str, ...]
+    dose: float | None = None
+    unit: str = ""
+
+    def __str__(self) -> str:
+        dose = "" if self.dose is None else f"{self.dose:g} {self.unit}"
+        return " ".join(" ".join([*self.by, dose]).split())
+
+
 class PlateMap(BaseModel):
-    """The class of each control well, and the plate map's other columns."""
+    """The class of each control well, each well's condition, and the plate map's other columns."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     labels: dict[str, str] = Field(default_factory=dict)
     columns: Columns = Field(default_factory=dict)
     unused: tuple[str, ...] = ()  # controls that the run cannot visit
+    conditions: dict[str, Condition] = Field(default_factory=dict)
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -32,14 +53,27 @@ class PlateMap(BaseModel):
 
 
 def read_plate_map(
-    path: str | Path, column: str | None = None, sheet: str | None = None
+    path: str | Path, column: str | None = None, sheet: str | None = None, plate: str | None = None
 ) -> PlateMap:
     """Read a long table, or one or more grids, from CSV, TSV or xlsx.
 
     `column` names the column, or the grid, that holds the classes. It is needed when there are
-    several and none is called ``class`` or ``label``.
+    several and none is called ``class`` or ``label``. `plate` chooses among the plates of a table.
     """
     path = Path(path)
+    kind, columns, conflicts = read_columns(path, sheet, plate)
+    chosen = _choose(columns, column, kind, path)
+    if chosen in conflicts:
+        raise InputError(conflicts[chosen])
+    labels = tidy_labels(columns.pop(chosen), path)
+    others = {name: {w: text for w, text in col.items() if text} for name, col in columns.items()}
+    return PlateMap(labels=labels, columns=others)
+
+
+def read_columns(
+    path: Path, sheet: str | None, plate: str | None
+) -> tuple[str, Columns, dict[str, str]]:
+    """Whether the file has "column"s or "grid"s, their texts, and why some hold no classes."""
     rows = read_rows(
         path, _is_header, sheet, limit_mb=MAX_PLATE_MAP_MB, limit_rows=MAX_PLATE_MAP_ROWS
     )
@@ -52,35 +86,34 @@ def read_plate_map(
             "it a grid with a number above every column and a letter before every row."
         )
     if well_columns(rows[start][1]):
-        kind, (columns, conflicts) = "column", read_list(rows, start, path)
-    else:
-        kind, columns, conflicts = "grid", read_grids(rows, path), {}
-    chosen = _choose(columns, column, kind, path)
-    if chosen in conflicts:
-        raise InputError(conflicts[chosen])
-    labels = tidy_labels(columns.pop(chosen), path)
-    others = {name: {w: text for w, text in col.items() if text} for name, col in columns.items()}
-    return PlateMap(labels=labels, columns=others)
+        return "column", *read_list(rows, start, path, plate)
+    return "grid", read_grids(rows, path), {}
 
 
 def tidy_labels(
     labels: Mapping[str, str], source: object, preferred: Iterable[str] = ()
 ) -> dict[str, str]:
-    """Drop unknown wells, and spell alike the classes that differ only in case or spacing.
+    """Drop unknown wells, and spell alike the classes that differ only in case or spacing."""
+    known = {well: text for well, text in labels.items() if not UNKNOWN.fullmatch(text)}
+    tidy = spelled_alike(known, source, preferred)
+    if (classes := len({*tidy.values(), *preferred})) > MAX_CLASSES:
+        raise InputError(
+            f"{source} has {classes:,} classes, and the limit is {MAX_CLASSES}. "
+            "Give a class only to the control wells, and check that the right column is read."
+        )
+    return tidy
 
-    A `preferred` spelling wins, then the commonest, then the plainest.
-    """
-    known = {w: one_line(text) for w, text in labels.items() if not UNKNOWN.fullmatch(text)}
+
+def spelled_alike(
+    texts: Mapping[str, str], source: object, preferred: Iterable[str] = ()
+) -> dict[str, str]:
+    """One spelling for each name: a `preferred` one, or the commonest, or the plainest."""
+    known = {well: one_line(text) for well, text in texts.items()}
     spelling: dict[str, str] = {}
     uses = Counter(known.values())
     ranked = sorted(uses, key=lambda name: (-uses[name], len(name.encode()), name.isupper()))
     for name in (*preferred, *ranked):
         spelling.setdefault(name_key(name), name)
-    if len(spelling) > MAX_CLASSES:
-        raise InputError(
-            f"{source} has {len(spelling):,} classes, and the limit is {MAX_CLASSES}. "
-            "Give a class only to the control wells, and check that the right column is read."
-        )
     for well, name in known.items():
         if re.fullmatch(r"#(REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)", name):
             raise InputError(f"{source}: {well} holds the spreadsheet error {name}. Mend the cell.")

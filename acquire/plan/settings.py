@@ -7,7 +7,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from .limits import MAX_CONDITION_COLUMNS
 from .synthetic import SyntheticSpec
+from .tables import header_key
 from .values import AnyCase, File, Name, NonNegative, Positive, Settings, expand_wells
 
 DEFAULT_EXPECTED_ERROR = 0.01
@@ -86,6 +88,71 @@ class Labels(Settings):
         return self
 
 
+class Conditions(Settings):
+    """The columns of a plate map that say what was done to each well.
+
+    `by` comes to hold `within`, and never `dose`. The file is by default that of the `labels`.
+    """
+
+    file: File | None = None
+    sheet: Name | None = None
+    by: tuple[Name, ...] = Field(default=(), max_length=MAX_CONDITION_COLUMNS)
+    dose: Name | None = None
+    within: Name | None = None
+
+    @classmethod
+    def _expand(cls, data: Any) -> Any:
+        if isinstance(data, str | list | tuple):
+            data = {"by": data}
+        if not isinstance(data, dict):
+            return data
+        by = data.get("by") or ()
+        by = by.split(",") if isinstance(by, str) else by
+        if not isinstance(by, list | tuple):
+            return data
+        names = {header_key(str(name)): name for name in by}
+        if (within := data.get("within")) and header_key(str(within)) not in names:
+            names = {header_key(str(within)): within} | names
+        names.pop(header_key(str(data.get("dose") or " ")), None)
+        return {**data, "by": [*names.values()]}
+
+    @model_validator(mode="after")
+    def _names_a_column(self) -> Self:
+        if not self.by and not self.dose:
+            raise ValueError("name the columns that make a condition, such as by: [gene].")
+        if self.within and self.within_at is None:
+            raise ValueError("within and dose name the same column. Remove within.")
+        return self
+
+    @property
+    def within_at(self) -> int | None:
+        """The place of `within` among the columns of `by`."""
+        keys = [header_key(name) for name in self.by]
+        return next((k for k, key in enumerate(keys) if key == header_key(self.within or "")), None)
+
+
+class Readout(Settings):
+    """One number for each cell: a measured `column`, or whether it is of the class `share`."""
+
+    column: Name | None = None
+    share: Name | None = None
+
+    @classmethod
+    def _expand(cls, data: Any) -> Any:
+        return {"column": data} if isinstance(data, str | int) else data
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if (self.column is None) == (self.share is None):
+            raise ValueError(
+                "name a column of cells.csv, such as nuclear_ratio, or {share: CLASS}."
+            )
+        return self
+
+    def __str__(self) -> str:
+        return self.column or f"share of {self.share}"
+
+
 class StrategySpec(Settings):
     """A strategy's name and options. The loop knows which there are."""
 
@@ -125,6 +192,7 @@ class Stop(Settings):
     expected_error: float | None = Field(default=None, ge=0, lt=1)
     seconds: Positive | None = None
     min_gain_per_s: NonNegative | None = None
+    ec50_fold: float | None = Field(default=None, gt=1)
 
     @classmethod
     def _expand(cls, data: Any) -> Any:

@@ -18,6 +18,7 @@ Pattern = Literal[
 ]
 PATTERNS: tuple[Pattern, ...] = get_args(Pattern)
 
+CurveShape = Literal["full", "shallow", "partial", "flat", "bell", "toxic"]
 Share = Annotated[float, Field(ge=0, le=1)]
 # A number of wells or, below 1, a share of the wells that are not controls.
 Wells = Annotated[float, Field(ge=0)]
@@ -55,6 +56,16 @@ class SwitchSpec(_Settings):
     width: Share = 0
 
 
+class DoseSpec(_Settings):
+    """Dose series, along which the protein moves. The series get the `curves` in turn."""
+
+    resting: Pattern = "cytoplasm"
+    responding: Pattern = "nucleus"
+    curves: tuple[CurveShape, ...] = Field(
+        default=("full", "shallow", "partial", "flat"), min_length=1
+    )
+
+
 class SyntheticSpec(_Settings):
     """What the synthetic plate holds. `docs/specimens.md` describes each setting."""
 
@@ -76,11 +87,24 @@ class SyntheticSpec(_Settings):
     per_cell: bool = False
     screen: ScreenSpec | None = None
     switch: SwitchSpec | None = None
+    dose: DoseSpec | None = None
+    # The wells of each condition, where the plan has `conditions` without a file.
+    replicates: int = Field(default=4, ge=1, le=100)
 
     @model_validator(mode="after")
     def _is_one_experiment(self) -> Self:
-        if sum([self.per_cell, self.screen is not None, self.switch is not None]) > 1:
-            raise ValueError("choose one of `per_cell`, `screen` and `switch`")
+        if (
+            sum(
+                [
+                    self.per_cell,
+                    self.screen is not None,
+                    self.switch is not None,
+                    self.dose is not None,
+                ]
+            )
+            > 1
+        ):
+            raise ValueError("choose one of `per_cell`, `screen`, `switch` and `dose`")
         if self.classes and len(set(self.classes)) < len(self.classes):
             raise ValueError("`classes` names a pattern twice")
         if (self.mixed or self.dual) and self.classes and len(self.classes) < 2:

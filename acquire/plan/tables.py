@@ -136,7 +136,8 @@ def numbers(table: pd.DataFrame, column: str) -> NDArray[np.float64]:
             continue
         readings = _readings(text, marks or {".", ","} if "," in text else marks or {"."})
         if len(readings) != 1:
-            where = f"{table.attrs.get('path', 'The table')}, line {table.index[index]}"
+            row = f"{table.attrs.get('rows', 'line')} {table.index[index]}"
+            where = f"{table.attrs.get('path', 'The table')}, {row}"
             cause = "could have a decimal or a thousands mark" if readings else "is not a number"
             raise InputError(
                 f"{where}: '{text[:40]}' in the column {column} {cause}. Write plain numbers with "

@@ -37,7 +37,9 @@ def is_blind(state: RunState, choice: Choice) -> bool:
     progress = state.progress
     if progress.is_at(choice.site):
         return progress.decisions[-1].blind
-    return bool(progress.floor_due()[progress.index[choice.site.well]])
+    well = progress.index[choice.site.well]
+    # Under `conditions` there may be no floor, but nothing in a well has a say in its first field.
+    return bool(progress.floor_due()[well] or (state.plan.conditions and not progress.fields[well]))
 
 
 def _with_duties(state: RunState, planner: Planner) -> Choice | Halt:

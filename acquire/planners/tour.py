@@ -31,10 +31,10 @@ class Tour(Asking):
         if owed := goal.owed():
             return owed
         gains = goal.gains(self._options.get("loss", "brier"), self._weights(state))
-        onward = pace.next_stop(state, goal.must_see())
+        onward = goal.next_stop()
         if gains and (choice := self._linger(state, gains, onward)):
             return choice
-        if onward is not None and state.is_control[onward]:
+        if onward is not None and state.is_control[onward] and goal.needs_controls():
             reason = f"The controls come first: this one is {state.controls[state.wells[onward]]}."
             return new_field(state, onward, reason, purpose="control")
         if onward is not None:

@@ -1,6 +1,10 @@
-"""`source.json`: the plan file from which a session was started, and what it then held."""
+"""Where and when a session was started, which has no bearing on what it does.
+
+`source.json` has the plan's file and what it then held, and `date.txt` the day.
+"""
 
 import json
+from datetime import date
 from pathlib import Path
 
 from ...models.files import write_file
@@ -23,3 +27,17 @@ def read_source(folder: Path) -> Source:
         return Source(Path(content["path"]), dict(content["keys"]))
     except (OSError, ValueError, KeyError, TypeError):
         return Source()
+
+
+def keep_date(folder: Path, day: str | None) -> None:
+    """Note the day on which the plate was imaged, as in ISO 8601, if it is known."""
+    if day:
+        write_file(folder / "date.txt", f"{day}\n")
+
+
+def read_date(folder: Path) -> str | None:
+    """That day, if it was noted."""
+    try:
+        return date.fromisoformat((folder / "date.txt").read_text("ascii").strip()).isoformat()
+    except (OSError, ValueError):
+        return None

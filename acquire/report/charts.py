@@ -16,6 +16,7 @@ from scipy import special
 from ...models.classifier import HiddenControls
 from ..ledger import Ledger
 from .examples import data_address
+from .readout import CurveView
 
 _LINE, _ACCENT, _QUIET = "#2F5F98", "#D9661F", "#8A9099"
 _PERCENT = FuncFormatter(lambda value, _: f"{100 * value:.3g}%")
@@ -114,6 +115,25 @@ def ranked_scores(hits: pd.DataFrame) -> str:
         axes.plot(rows["rank"], rows["score"], "o", ms=size_pt, color=colour, label=kind)
     axes.set(xlabel="Rank", ylabel="Score")
     axes.legend(frameon=False, fontsize=8, loc="upper right")
+    return _address(figure)
+
+
+def dose_response(curve: CurveView, limits: tuple[float, float]) -> str:
+    """A series' conditions, and its curve and EC50 if it has them."""
+    figure, axes = _chart(3.7, 2.7)
+    for place, value, low, high, is_toxic in curve.points:
+        axes.vlines(place, low, high, _LINE, lw=1)
+        axes.plot(place, value, "o", ms=4.5, color=_LINE, mfc="white" if is_toxic else _LINE)
+    if curve.line is not None and curve.ec50 is not None:
+        axes.plot(*curve.line, color=_ACCENT, lw=1.6, zorder=1)
+        axes.axvspan(curve.ec50[0], curve.ec50[2], color=_ACCENT, alpha=0.13, lw=0)
+    axes.set_xticks([*curve.ticks], [*curve.ticks.values()])
+    axes.set(
+        xlim=(curve.vehicle_at - 0.2, curve.top_at + 0.2),
+        ylim=limits,
+        xlabel="Dose",
+        ylabel="Readout",
+    )
     return _address(figure)
 
 

@@ -15,7 +15,9 @@ _PERCENT = FuncFormatter(lambda value, _: f"{100 * value:g}%")
 _PLAIN = FuncFormatter(lambda value, _: f"{value:g}")
 
 
-def draw_comparison(table: pd.DataFrame, notes: Sequence[str] = ()) -> Figure:
+def draw_comparison(
+    table: pd.DataFrame, notes: Sequence[str] = (), measure: str = "Wells wrong"
+) -> Figure:
     """Three panels. At each time, a strategy is shown at the setting that is then best."""
     curves = mean_curves(table)
     colours = class_colours(list(dict.fromkeys(curve.strategy for curve in curves)))
@@ -43,7 +45,7 @@ def draw_comparison(table: pd.DataFrame, notes: Sequence[str] = ()) -> Figure:
     spread = (
         f"mean of {plates} plates; band: 10th to 90th percentile" if plates > 1 else "one plate"
     )
-    over_time.set_title(f"Wells wrong (solid) and expected (dotted)\n{spread}", fontsize=10)
+    over_time.set_title(f"{measure} (solid) and expected (dotted)\n{spread}", fontsize=10)
     over_time.legend(frameon=False, fontsize=9, loc="best")
     reach.set_title("Time to reach an error and stay there\nat the best setting", fontsize=10)
     for axes in (over_time, reach):
@@ -63,7 +65,7 @@ def draw_comparison(table: pd.DataFrame, notes: Sequence[str] = ()) -> Figure:
     honesty.set_xticks((0, 0.01, 0.05, 0.2, 1))
     honesty.xaxis.set_major_formatter(_PERCENT)
     for axes in (over_time, reach, honesty):
-        _error_axis(axes)
+        _error_axis(axes, measure)
     if notes:
         shown = [*notes[:2], *([f"({len(notes) - 2} more such notes)"] if len(notes) > 2 else [])]
         figure.supxlabel("\n".join(shown), fontsize=9, parse_math=False)
@@ -78,9 +80,9 @@ def _at_best(curves: Sequence[MeanCurve]) -> tuple[np.ndarray, np.ndarray, np.nd
     return curves[0].seconds[within], wrong[best, :, times].T, expected[best, :, times].T
 
 
-def _error_axis(axes: Axes) -> None:
+def _error_axis(axes: Axes, measure: str) -> None:
     axes.set_yscale("symlog", linthresh=0.01, linscale=0.5)
-    axes.set(ylim=(-0.001, 1.05), ylabel="Wells wrong")
+    axes.set(ylim=(-0.001, 1.05), ylabel=measure)
     axes.set_yticks((0, *sorted(ERRORS), 0.5, 1))
     axes.yaxis.set_major_formatter(_PERCENT)
     axes.grid(color="0.92")

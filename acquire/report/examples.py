@@ -13,10 +13,14 @@ import pandas as pd
 from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
+from scipy.stats import rankdata
+from skimage.feature import peak_local_max
 
 from ...models.blocks import Block
+from ...models.expression import has_signal
 from ..errors import InputError
 from ..events import Imaged
+from ..ledger import FieldKey
 from ..results import SessionView
 from .wells import WellView
 
@@ -46,15 +50,49 @@ class Examples:
         self._usual_cells = round(np.median(counts)) if counts else None
         self._images: dict[str, list[Imaged]] = defaultdict(list)
         taken = (progress.images.get(visit.get(pattern, -1)) for visit in progress.visits.values())
-        # Spoiled fields come last: they show only where a well has nothing better.
-        for image in sorted(
-            filter(None, taken), key=lambda i: progress.quality.get(i.number) != "ok"
-        ):
+        self._stats = {event.number: event.stats for event in state.measured}
+        self._points = _standardised(state.blocks, pattern)
+        for image in filter(None, taken):
             if image.path:
                 self._images[image.well].append(image)
+        for well, images in self._images.items():
+            self._images[well] = self._typical_first(images)
+
+    def _typical_first(self, images: Sequence[Imaged]) -> list[Imaged]:
+        """Sound fields first, and those in the order of how near they are to their median.
+
+        A field is sound if it is usable, unclipped, and among the sharper and fuller three in four.
+        Spoiled fields come last: they show only where there is nothing better.
+        """
+        progress, blocks = self._session.state.progress, self._session.state.blocks
+        keys = [(image.well, image.field) for image in images]
+        points = [self._points[key] for key in keys if key in self._points]
+        middle = np.median(points, axis=0) if points else 0
+        stats = [self._stats.get(image.number, {}) for image in images]
+        sharpness = np.array([one.get("sharpness", 0) for one in stats])
+        cells = np.array(
+            [max((b.cells for b in blocks.get(key, {}).values()), default=0) for key in keys]
+        )
+        is_poor = (
+            np.any([one < np.quantile(one, 0.25) for one in (sharpness, cells)], axis=0)
+            if keys
+            else []
+        )
+        ranks = [
+            (
+                progress.quality.get(image.number) != "ok",
+                stats[k].get("clipped_area", 0) > 0,
+                is_poor[k],
+                np.abs(self._points[keys[k]] - middle).mean()
+                if keys[k] in self._points
+                else np.inf,
+            )
+            for k, image in enumerate(images)
+        ]
+        return [images[k] for k in sorted(range(len(images)), key=ranks.__getitem__)]
 
     def of_well(self, well: str, most: int) -> list[Example]:
-        """One picture from each of a well's first fields."""
+        """One picture from each of a well's most typical fields."""
         return list(islice(self._from_well(well, ""), most))
 
     def of_group(self, wells: Sequence[str], most: int) -> list[Example]:
@@ -63,17 +101,23 @@ class Examples:
         return list(islice(filter(None, chain.from_iterable(cuts)), most))
 
     def of_class(self, name: str, wells: Sequence[WellView], most: int) -> list[Example]:
-        """Known wells, then called ones from the surest to the least sure, so as not to flatter."""
-        members = [well for well in wells if well.call == name and well.seen]
-        known = [well for well in members if well.is_known]
-        called = sorted((w for w in members if w.status == "called"), key=lambda w: -w.confidence)
+        """The class's most typical fields, one a well: of known wells, and then of called ones."""
+        members = {well.name: well for well in wells if well.call == name and well.seen}
+        members = {
+            k: well for k, well in members.items() if well.is_known or well.status == "called"
+        }
+        best: dict[str, Imaged] = {}
+        for image in self._typical_first([one for well in members for one in self._images[well]]):
+            best.setdefault(image.well, image)
+        known = [well for well in best if members[well].is_known]
+        called = [well for well in best if well not in known]
         first, then = _share_out(len(known), len(called), most)
-        shown = [known[index] for index in first] + [called[index] for index in then]
-        cuts = (self._from_well(well.name, well.status) for well in shown)
-        return list(chain.from_iterable(islice(cut, 1) for cut in cuts))
+        shown = known[: len(first)] + called[: len(then)]
+        cuts = (self._from_well(w, members[w].status, (best[w].field, None)) for w in shown)
+        return list(chain.from_iterable(cuts))
 
     def of_cells(self, cells: pd.DataFrame, most: int) -> list[Example]:
-        """The same for single cells of one call, which are rows of `cells.csv`."""
+        """Known cells of one call, and then called ones from the surest to the least sure."""
         known = cells.loc[cells["status"].isin(["control", "labelled"])]
         called = cells.loc[cells["status"] == "called"].sort_values("confidence", ascending=False)
         first, then = _share_out(len(known), len(called), most)
@@ -82,7 +126,7 @@ class Examples:
         return list(chain.from_iterable(cuts))
 
     def _from_well(
-        self, well: str, note: str, only: tuple[int, int] | None = None
+        self, well: str, note: str, only: tuple[int, int | None] | None = None
     ) -> Iterator[Example]:
         state = self._session.state
         optics = state.started.optics
@@ -99,6 +143,19 @@ class Examples:
             yield Example(_as_address(cut), well, image.field, width_um, note)
 
 
+def _standardised(
+    blocks: Mapping[FieldKey, Mapping[str, Block]], name: str
+) -> dict[FieldKey, NDArray]:
+    """Each field's mean features in this block, in standard deviations over the plate."""
+    means = {
+        key: np.nan_to_num(its[name].values).mean(axis=0, dtype=float)
+        for key, its in blocks.items()
+        if len(its.get(name, ()))
+    }
+    scale = np.std([*means.values()], axis=0) if means else 1
+    return {key: mean / np.where(scale, scale, 1) for key, mean in means.items()}
+
+
 def _share_out(known: int, called: int, most: int) -> tuple[list[int], list[int]]:
     """Which known ones to show, and which called ones, evenly from the first to the last."""
     room = min(called, most - min(known, math.ceil(most / 4)))
@@ -112,7 +169,7 @@ def crop(
     usual_cells: int | None = None,
     cell: int | None = None,
 ) -> NDArray:
-    """A square around `cell`, else one of middling brightness, else the brightest patch.
+    """A square around `cell`, else around a typical one, else around a patch of middling brightness.
 
     A patch is one cell's share of the field. `usual_cells` gives all fields the same scale.
     """
@@ -123,7 +180,11 @@ def crop(
         side = min(max(round(side), 48), *pixels.shape)
         to_edge = np.minimum(single.centres_px, pixels.shape - single.centres_px).min(axis=1)
         whole = np.flatnonzero(to_edge >= min(side / 3, to_edge.max()))
-        middling = whole[np.argsort(single.signal[whole])[len(whole) // 2]]
+        whole = whole[lit] if (lit := has_signal(single)[whole]).any() else whole
+        ranks = rankdata(
+            np.column_stack([np.nan_to_num(single.values), np.nan_to_num(single.signal)]), axis=0
+        )
+        middling = whole[np.abs(ranks - (len(single) + 1) / 2).mean(axis=1)[whole].argmin()]
         centre = single.centres_px[middling if cell is None else np.argmax(single.cell_ids == cell)]
     else:
         cells = usual_cells or max([1, *(block.cells for block in blocks.values())])
@@ -133,7 +194,15 @@ def crop(
         smooth = ndimage.gaussian_filter(
             sample, side / step / 6, mode="constant", cval=sample.min()
         )
-        centre = np.multiply(np.unravel_index(smooth.argmax(), smooth.shape), step)
+        # The brightest patch is often a dying cell or dirt, and one at the edge is half empty.
+        least = (smooth.max() + 3 * smooth.min()) / 4
+        peaks = peak_local_max(smooth, side // step // 3, least, exclude_border=True)
+        peak = (
+            peaks[len(peaks) // 2]
+            if len(peaks)
+            else np.unravel_index(smooth.argmax(), smooth.shape)
+        )
+        centre = np.multiply(peak, step)
     top, left = np.clip(centre - side / 2, 0, np.subtract(pixels.shape, side)).astype(int)
     return pixels[top : top + side, left : left + side]
 

@@ -1,46 +1,44 @@
 """`report.html`: one file that needs no network and runs no script."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from statistics import mode
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import yaml
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ...models.files import write_file
 from ..errors import SessionError
+from ..record import read_date
 from ..results import SessionView
 from . import charts, wording
 from .colours import class_colours
 from .examples import Examples, data_address
-from .plate_picture import draw_cells, draw_plate
+from .plate_picture import draw_cells, draw_heat, draw_plate
+from .readout import CurveView, curves_of, curves_range, value_range
 from .spending import count_spending
-from .wells import MARKS, WellView, arrange, classes_shown, describe_wells, most_in_need
+from .wells import MARKS, Grid, WellView, arrange, classes_shown, describe_wells, most_in_need
 
 # Pictures are what makes a page large and slow to write.
 _PICTURES_OF_CLASSES = 120
 _WELLS_WITH_PICTURES = 16
 _WELLS_LISTED = 200
+_CURVES_DRAWN = 48
 
 
 def write_report(session: str | Path | SessionView) -> Path:
     """Write `report.html` and `plate.png` into a session's folder, and return the report's path."""
     if not isinstance(session, SessionView):
         session = SessionView.open(session)
-    pages = Environment(
-        loader=FileSystemLoader(Path(__file__).parent / "templates"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    pages.filters |= {"percent": wording.percent, "time": wording.time}
     contents, path = _contents(session), session.folder / "report.html"
-    page = pages.get_template("report.html").render(contents)
+    page = render("report.html", contents)
     try:
-        write_file(path, page.encode(errors="replace"))
+        write_file(path, page)
         write_file(session.folder / "plate.png", contents["picture"])
     except OSError as error:
         raise SessionError(
@@ -48,6 +46,33 @@ def write_report(session: str | Path | SessionView) -> Path:
             f"close the program that has it open, then run: nextfield report {session.folder}"
         ) from error
     return path
+
+
+def render(template: str, contents: Mapping[str, Any]) -> bytes:
+    """A page. Whatever it is given stays text."""
+    pages = Environment(
+        loader=FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters |= {"percent": wording.percent, "time": wording.time, "entry": wording.entry}
+    return pages.get_template(template).render(contents).encode(errors="replace")
+
+
+def curve_charts(curves: Sequence[CurveView]) -> dict[str, Any]:
+    """The first curves, each with its chart, and how many more there are."""
+    shown = [
+        (one, charts.dose_response(one, curves_range(curves))) for one in curves[:_CURVES_DRAWN]
+    ]
+    return {"shown": shown, "more": len(curves) - len(shown)}
+
+
+def for_reading(table: pd.DataFrame) -> pd.DataFrame:
+    """A table without the columns that are empty, or that only scripts need."""
+    table = table.drop(columns=["standard_error", "raw_value"], errors="ignore")
+    return table.dropna(axis="columns", how="all").rename(columns={"z_prime": "Z′"})
 
 
 def _title(summary: dict[str, Any], can_call: bool) -> str:
@@ -70,7 +95,7 @@ def _contents(session: SessionView) -> dict[str, Any]:
     examples = Examples(session)
     each = min(8, max(_PICTURES_OF_CLASSES // max(len(classes), 1), 1))
     grid, title = arrange(state.layout, wells), _title(summary, len(classes) > 1)
-    cells = session.cells if "cells" in state.kind.tables else None
+    cells = session.cells if "cells" in state.tables else None
     if cells is None:
         class_examples = {name: examples.of_class(name, wells, each) for name in classes}
     else:
@@ -80,14 +105,22 @@ def _contents(session: SessionView) -> dict[str, Any]:
     hidden, cell_map = state.goal.hidden_controls(), None
     if cells is not None and len(cells) and len(wells) == 1:
         cell_map = draw_cells(cells, colours, title)
+    readout = _readout(session, grid, examples) if "wells" in state.tables else None
+    conditions = for_reading(session.conditions) if "conditions" in state.tables else None
+    if conditions is not None and "hit" in conditions:
+        conditions = conditions.sort_values("p_hit", ascending=False, kind="stable")
     return {
-        "picture": cell_map or draw_plate(grid, colours, title),
+        "picture": readout["picture"] if readout else cell_map or draw_plate(grid, colours, title),
+        "readout": readout,
+        "conditions": conditions,
+        "date": read_date(session.folder),
+        "ending": state.stopped.message if state.stopped else "The run has not ended.",
         "cell_map": cell_map and data_address(cell_map, "png"),
         "cell_counts": None if cells is None else Counter(cells["call"]),
         "screen": _screen(session, examples) if "screen" in summary else None,
         "groups": _groups(summary, wells, examples),
         "series": _series(session, wells),
-        "name": session.folder.name,
+        "name": session.name,
         "started": state.started,
         "summary": summary,
         "warnings": [*session.problems, *summary["notes"]],
@@ -112,6 +145,30 @@ def _contents(session: SessionView) -> dict[str, Any]:
         "answers": state.answers.given,
         "plan_text": _as_yaml(state.plan.model_dump(mode="json", exclude_none=True)),
         "features_text": _as_yaml(state.started.measurer),
+    }
+
+
+def _readout(session: SessionView, grid: Grid, examples: Examples) -> dict[str, Any]:
+    wells = session.wells
+    values, ranked = wells["value"].tolist(), wells.dropna(subset="value").sort_values("value")
+    picture = draw_heat(
+        grid, values, value_range(values), f"{session.name}: {session.plan.readout}"
+    )
+    # The wells nearest to values that are evenly spaced, so that the whole range is shown.
+    steps = np.linspace(*value_range(values), 8) if len(ranked) else []
+    shown = ranked.iloc[
+        [*dict.fromkeys(int((ranked["value"] - step).abs().argmin()) for step in steps)]
+    ]
+    return {
+        "picture": picture,
+        "heat_map": data_address(picture, "png"),
+        "curves": curve_charts(curves_of(session)),
+        "wells": wells.to_dict("records"),
+        "examples": [
+            replace(example, note=wording.number(value))
+            for well, value in zip(shown["well"], shown["value"], strict=True)
+            for example in examples.of_well(well, 1)
+        ],
     }
 
 

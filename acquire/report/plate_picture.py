@@ -1,21 +1,22 @@
-"""`plate.png`: the plate's calls as a picture for slides and notebooks."""
+"""`plate.png`: the plate's calls or readout as a picture for slides and notebooks."""
 
 import io
 import math
 import warnings
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PatchCollection
-from matplotlib.colors import to_rgba
+from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgba
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Circle, Patch, Rectangle
 
-from .colours import UNSEEN
+from .colours import HEAT, UNSEEN, heat, ink_on
 from .wells import MARKS, Grid
 
 _WIDTH_IN = 7.5
@@ -24,11 +25,7 @@ _CLASSES_NAMED = 40
 
 def draw_plate(grid: Grid, colours: Mapping[str, str], title: str) -> bytes:
     """The plate map as a PNG file's content."""
-    pitch_in = min(_WIDTH_IN / grid.columns, 0.65)
-    figure = Figure(figsize=(pitch_in * grid.columns, pitch_in * len(grid.rows)))
-    axes = figure.add_axes((0, 0, 1, 1), xlim=(-0.5, grid.columns - 0.5), frame_on=False)
-    axes.set_ylim(len(grid.rows) - 0.5, -0.5)
-    size_pt = min(30 * pitch_in, 11)
+    figure, axes, size_pt = _plate(grid)
     shapes: list[Patch] = []
     wells = [(x, y, w) for y, (_, row) in enumerate(grid.rows) for x, w in enumerate(row) if w]
     for x, y, well in wells:
@@ -40,9 +37,6 @@ def draw_plate(grid: Grid, colours: Mapping[str, str], title: str) -> bytes:
         if text := well.mark(with_confidence=grid.has_room):
             axes.text(x, y, text, ha="center", va="center_baseline", size=size_pt, color=ink)
     axes.add_collection(PatchCollection(shapes, match_original=True))
-    axes.tick_params(length=0, labeltop=True, labelbottom=False, labelsize=size_pt)
-    axes.set_xticks(range(len(grid.headings)), list(map(str, grid.headings)))
-    axes.set_yticks(range(len(grid.rows)), [_as_text(heading) for heading, _ in grid.rows])
 
     calls = Counter(well.call for _, _, well in wells if not (well.group and well.why))
     statuses = Counter(well.status for _, _, well in wells)
@@ -51,6 +45,58 @@ def draw_plate(grid: Grid, colours: Mapping[str, str], title: str) -> bytes:
     entries += [("o", UNSEEN, "called, with % confidence" if grid.has_room else "called")]
     entries += [("", "none", f"{MARKS[s]} {s} ({statuses[s]})") for s in MARKS if statuses[s]]
     return _finished(figure, axes, title, entries)
+
+
+def draw_heat(grid: Grid, values: Sequence[float], ends: tuple[float, float], title: str) -> bytes:
+    """The plate in the colours of its wells' values, on a scale between `ends`."""
+    figure, axes, size_pt = _plate(grid)
+    shapes: list[Patch] = []
+    for x, y, well in (
+        (x, y, w) for y, (_, row) in enumerate(grid.rows) for x, w in enumerate(row) if w
+    ):
+        value, is_control = values[well.number], well.status == "control"
+        fill, text = "#ECEEF1" if well.fields else "#FFFFFF", MARKS.get(well.status, "")
+        if not math.isnan(value):
+            fill = heat((value - ends[0]) / (ends[1] - ends[0]))
+            decimals = max(1 - math.floor(math.log10((ends[1] - ends[0]) / 2)), 0)
+            text = (
+                f"{value:z.{decimals}f}"
+                if decimals < 4 and abs(value) < 1e5 and grid.columns <= 12
+                else ""
+            )
+        shapes.append(
+            Rectangle((x - 0.44, y - 0.44), 0.88, 0.88) if is_control else Circle((x, y), 0.46)
+        )
+        shapes[-1].set(
+            facecolor=fill, edgecolor="none" if well.fields else UNSEEN, linewidth=size_pt / 10
+        )
+        if text:
+            axes.text(
+                x,
+                y,
+                text,
+                ha="center",
+                va="center_baseline",
+                size=0.9 * size_pt,
+                color=ink_on(fill),
+            )
+    axes.add_collection(PatchCollection(shapes, match_original=True))
+    scale = ScalarMappable(Normalize(*ends), LinearSegmentedColormap.from_list("heat", HEAT))
+    figure.colorbar(scale, cax=axes.inset_axes((1.02, 0.05, 0.025, 0.9)))
+    return _finished(figure, axes, _as_text(title, 90), [])
+
+
+def _plate(grid: Grid) -> tuple[Figure, Axes, float]:
+    """Axes with a unit for each well, and the size of the letters that fit one."""
+    pitch_in = min(_WIDTH_IN / grid.columns, 0.65)
+    figure = Figure(figsize=(pitch_in * grid.columns, pitch_in * len(grid.rows)))
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(-0.5, grid.columns - 0.5), frame_on=False)
+    axes.set_ylim(len(grid.rows) - 0.5, -0.5)
+    size_pt = min(30 * pitch_in, 11)
+    axes.tick_params(length=0, labeltop=True, labelbottom=False, labelsize=size_pt)
+    axes.set_xticks(range(len(grid.headings)), list(map(str, grid.headings)))
+    axes.set_yticks(range(len(grid.rows)), [_as_text(heading) for heading, _ in grid.rows])
+    return figure, axes, size_pt
 
 
 def draw_cells(cells: pd.DataFrame, colours: Mapping[str, str], title: str) -> bytes:
@@ -90,14 +136,18 @@ def _class_entries(colours: Mapping[str, str], counts: Counter) -> list[tuple[st
 def _finished(figure: Figure, axes: Axes, title: str, entries: list[tuple[str, str, str]]) -> bytes:
     """Add the title, and a legend of (marker, colour, words)."""
     axes.set_title(title, loc="left", size=11, pad=10)
-    axes.legend(
-        [Line2D([], [], ls="", marker=shape, ms=9, color=colour) for shape, colour, _ in entries],
-        [label for _, _, label in entries],
-        loc="upper left",
-        bbox_to_anchor=(1.01, 1),
-        frameon=False,
-        ncols=math.ceil(len(entries) / 24),
-    )
+    if entries:
+        axes.legend(
+            [
+                Line2D([], [], ls="", marker=shape, ms=9, color=colour)
+                for shape, colour, _ in entries
+            ],
+            [label for _, _, label in entries],
+            loc="upper left",
+            bbox_to_anchor=(1.01, 1),
+            frameon=False,
+            ncols=math.ceil(len(entries) / 24),
+        )
     buffer = io.BytesIO()
     with warnings.catch_warnings():
         # A name in a script that the font lacks is drawn as boxes; the report has it as text.
@@ -106,7 +156,7 @@ def _finished(figure: Figure, axes: Axes, title: str, entries: list[tuple[str, s
     return buffer.getvalue()
 
 
-def _as_text(name: str) -> str:
+def _as_text(name: str, most: int = 40) -> str:
     """A user's name, kept from being read as a formula or from crowding out the plate."""
-    short = name if len(name) <= 40 else f"{name[:39]}…"
+    short = name if len(name) <= most else f"{name[: most - 1]}…"
     return short.replace("$", r"\$")

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..goals import CALLED
 from ..ledger import FAILURES, total_s
-from ..plan import Layout
+from ..plan import Layout, listing
 from ..plan.wells import ROWS
 from ..results import SessionView
 from .colours import ink_on
@@ -56,6 +56,8 @@ class WellView:
     why: str
     group: int | None = None
     """The number of its novel group."""
+    what: str = ""
+    """What was done to it: its condition, or else the plate map's other entries."""
 
     @property
     def is_known(self) -> bool:
@@ -118,7 +120,7 @@ def describe_wells(session: SessionView) -> list[WellView]:
         seconds[image.well] += total_s(image.durations)
         if (quality := state.progress.quality.get(number, "ok")) not in ("ok", "empty"):
             faults[image.well][quality] += 1
-    columns = state.started.plate_map.columns
+    columns, conditions = state.started.plate_map.columns, state.started.plate_map.conditions
     # An earlier release recorded estimates as `cells`, so the counts are taken from the log.
     (cells, counted_fields), seen = state.outcomes.cells(), state.outcomes.seen
     groups = {
@@ -126,11 +128,24 @@ def describe_wells(session: SessionView) -> list[WellView]:
         for number, its in enumerate(summary.get("novel_groups", ()), 1)
         for well in its
     }
+    values = session.wells.to_dict("records") if "wells" in state.tables else None
+    # The stage may be on its way to a control, or have left it out for a replicate.
+    expects_controls = state.stopped is not None and values is None
     wells = []
     for number, found in enumerate(session.calls.to_dict("records")):
         row: dict[str, Any] = {str(key): value for key, value in found.items()}
         name = row["well"]
         why = _why(row, classes, summary, groups.get(name), seen=bool(seen[number]))
+        if row["status"] == "control" and not row["fields"] and not expects_controls:
+            why = ""
+        if row.get("disagrees") is True:
+            why = f"It disagrees with its replicates. {why}".strip()
+        if values and values[number]["status"] in ("measured", "disagrees"):
+            # A well between two classes is what a readout is for, and no cause for a look.
+            own = values[number]["reason"]
+            why = (
+                own if isinstance(own, str) else why * (row["well"] in summary["suspect_controls"])
+            )
         if (
             row["status"] not in FAILURES
             and faults[name]
@@ -153,6 +168,10 @@ def describe_wells(session: SessionView) -> list[WellView]:
                 carried={column: values.get(name, "") for column, values in columns.items()},
                 why=why,
                 group=groups.get(name),
+                what=str(
+                    conditions.get(name)
+                    or listing(filter(None, (its.get(name) for its in columns.values())), 4)
+                ),
             )
         )
     return wells

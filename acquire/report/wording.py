@@ -24,3 +24,17 @@ def time(seconds: float) -> str:
 def count(number: int, thing: str) -> str:
     """`1 field`, `2 fields`."""
     return f"{number:,} {thing}{'' if number == 1 else 's'}"
+
+
+def number(value: float) -> str:
+    """A number to three figures, or whole if it has more."""
+    return f"{value:.0f}" if 1000 <= abs(value) < 1e7 else f"{float(f'{value:.3g}'):g}"
+
+
+def entry(value: object) -> str:
+    """Any entry of a table."""
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return "–"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return number(value) if isinstance(value, float) else str(value)

@@ -32,7 +32,7 @@ def write_results(view: SessionView, *, final: bool = True) -> None:
         "images.csv": partial(write_table, frame=view.images),
         "summary.json": partial(write_file, content=summary),
     }
-    for name in view.state.kind.tables.keys() - {"cells"}:
+    for name in view.state.tables.keys() - {"cells"}:
         writers[f"{name}.csv"] = partial(write_table, frame=view.table(name))
     if final:
         writers["model.npz"] = view.model.save

@@ -32,6 +32,7 @@ def summarise(state: RunState) -> dict[str, Any]:
         "expected_error": state.goal.expected_error,
         "stop_reason": stopped.reason if stopped else None,
         "message": " ".join(filter(None, [_of_answers(answered), ending, *results.closing])),
+        "answer": " ".join(filter(None, [_of_answers(answered), *results.closing])),
         "strategy": state.started.own_strategy or state.plan.strategy.name,
         "fields": int(progress.fields.sum()),
         "images": len(images),

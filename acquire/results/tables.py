@@ -112,4 +112,11 @@ def _rows(ledger: Ledger, found: Sequence[tuple[tuple[str, int], Block]]) -> pd.
     }
     values = np.concatenate([block.values for block in blocks])
     features = pd.DataFrame(values, columns=pd.Index(blocks[0].columns))
-    return pd.concat([pd.DataFrame(where), features], axis=1)
+    # A session that an earlier release began has no intensities in its first fields.
+    intensities = {
+        name: np.concatenate(
+            [one.intensities.get(name, np.full(len(one), np.nan, "f4")) for one in blocks]
+        )
+        for name in blocks[-1].intensities
+    }
+    return pd.concat([pd.DataFrame(where), features, pd.DataFrame(intensities)], axis=1)

@@ -20,6 +20,8 @@ from ..specimens import read_image
 from .summary import summarise
 from .tables import cells_table, fields_table, images_table, with_plate_map
 
+_OF_WELLS = ("calls", "hits", "wells")
+
 
 def fold(folder: SessionFolder) -> RunState:
     """The state after a folder's events, up to the first that does not follow from the others."""
@@ -112,10 +114,35 @@ class SessionView:
     @property
     def hits(self) -> pd.DataFrame:
         """The table of a screen's `hits.csv`."""
-        if "hits" not in self.state.kind.tables:
+        if "hits" not in self.state.tables:
             raise InputError("Only a screen has hits, and this plan names no `negative` class.")
         hits = self.table("hits")
         return hits.astype({"hit": "boolean"}) if hits["hit"].hasnans else hits
+
+    @property
+    def wells(self) -> pd.DataFrame:
+        """The table of a readout's `wells.csv`."""
+        return self._needing("wells", "a readout")
+
+    @property
+    def conditions(self) -> pd.DataFrame:
+        """The table of `conditions.csv`."""
+        return self._needing("conditions", "conditions")
+
+    @property
+    def dose_response(self) -> pd.DataFrame:
+        """The table of `dose_response.csv`."""
+        return self._needing("dose_response", "a readout, and conditions with a dose")
+
+    def _needing(self, name: str, keys: str) -> pd.DataFrame:
+        if name not in self.state.tables:
+            raise InputError(f"This session has no {name} table. That takes a plan with {keys}.")
+        return self.table(name)
+
+    @property
+    def name(self) -> str:
+        """The plate's name in the plan, or else the folder's."""
+        return self.plan.plate_name or self.folder.resolve().name
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -141,7 +168,7 @@ class SessionView:
         """The table of `cells.csv`."""
         with self._journal.lock:
             return cells_table(
-                self.state, self.table("cells") if "cells" in self.state.kind.tables else None
+                self.state, self.table("cells") if "cells" in self.state.tables else None
             )
 
     @property
@@ -182,7 +209,7 @@ class SessionView:
                 seconds=self.state.progress.seconds,
                 calls=self._columns("calls"),
                 summary=summarise(self.state),
-                tables={name: self._columns(name) for name in self.state.kind.tables},
+                tables={name: self._columns(name) for name in self.state.tables},
             )
 
     def _recorded(self) -> Reported | None:
@@ -192,12 +219,12 @@ class SessionView:
 
     def _columns(self, name: str) -> dict[str, list[Any]]:
         table = self.state.goal.results().tables[name]
-        return _plain(table if "cell" in table else with_plate_map(self.state, table))
+        return _plain(with_plate_map(self.state, table) if name in _OF_WELLS else table)
 
     def _from_file(self, name: str) -> dict[str, list[Any]] | None:
         """Format 1 logged only the calls. Its other results are in its files, if intact."""
         with suppress(OSError, ValueError, KeyError):
-            path, first = self.folder / f"{name}.csv", [*self.state.kind.tables[name]]
+            path, first = self.folder / f"{name}.csv", [*self.state.tables[name]]
             table = pd.read_csv(
                 path, dtype={"well": str, "call": str}, keep_default_na=False, na_values=[""]
             )

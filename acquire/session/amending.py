@@ -19,11 +19,12 @@ from ..plan import (
     load_labels,
     read_yaml,
     refuse,
+    with_conditions,
 )
 from ..record import read_source
-from ..specimens import Specimen
+from ..specimens import Specimen, SyntheticPlate
 
-CHANGEABLE = ("stop", "exclude", "light", "labels")
+CHANGEABLE = ("stop", "exclude", "light", "labels", "conditions")
 """The keys that leave the meaning of the images taken so far as it is."""
 
 
@@ -64,7 +65,10 @@ def find_edits(folder: Path, ledger: Ledger, given: Path | None = None) -> Edits
                 "Make the two agree, or resume without --plan."
             )
         plan = other
-    reads_labels = given is not None or plan.labels != before.labels
+    reads_labels = given is not None or (plan.labels, plan.conditions) != (
+        before.labels,
+        before.conditions,
+    )
     notices = [] if given else [*_changed_source(folder, source, own_file)]
     if not reads_labels:
         notices += _changed_plate_map(folder, ledger)
@@ -78,8 +82,19 @@ def amendment(ledger: Ledger, edits: Edits, specimen: Specimen | None) -> Amende
     logged = [event for event in ledger.events if isinstance(event, Started | Amended)][-1]
     plate_map = logged.plate_map
     excluded = logged.excluded if isinstance(logged, Amended) else layout.excluded
+    if (plan.conditions is None) != (before.plan.conditions is None):
+        raise InputError(
+            "conditions: can be corrected, but not added or removed once a run has begun. Put it "
+            "back, or replay the session with it."
+        )
     if edits.reads_labels and (plan.labels or before.plan.labels):
         plate_map = load_labels(plan, layout)
+    if edits.reads_labels:
+        if isinstance(specimen, SyntheticPlate):
+            plate_map = plate_map.model_copy(
+                update={"columns": plate_map.columns | specimen.columns}
+            )
+        plate_map = with_conditions(plan, layout, plate_map)
     if plan.exclude != before.plan.exclude:
         available = specimen.available if specimen else None
         again = build_layout(plan, field_size_um=layout.field_size_um, available=available)
@@ -169,6 +184,10 @@ def _control_changes(old: PlateMap, new: PlateMap) -> list[str]:
     if wells:
         now = (f"{well} ({new.labels.get(well, 'no control')})" for well in wells)
         return [f"the plate map differs at {listing(now)}"]
+    if wells := [
+        w for w in old.conditions | new.conditions if old.conditions.get(w) != new.conditions.get(w)
+    ]:
+        return [f"the conditions differ at {listing(wells)}"]
     return ["the plate map's other columns differ"] if old.columns != new.columns else []
 
 
@@ -188,17 +207,17 @@ def _changed_source(folder: Path, source: Source, own_file: Path) -> Iterator[st
 
 
 def _changed_plate_map(folder: Path, ledger: Ledger) -> Iterator[str]:
-    labels = ledger.plan.labels
-    if labels is None or labels.file is None or not labels.file.is_file():
+    plan, before = ledger.plan, ledger.started.plate_map
+    files = [one.file for one in (plan.labels, plan.conditions) if one and one.file]
+    if not files or not all(file.is_file() for file in files):
         return
     try:
-        changes = _control_changes(
-            ledger.started.plate_map, load_labels(ledger.plan, ledger.layout)
-        )
+        now = load_labels(plan, ledger.layout) if plan.labels else before
+        changes = _control_changes(before, with_conditions(plan, ledger.layout, now))
     except InputError:
         changes = ["it can no longer be read"]
     if changes:
         yield (
-            f"{labels.file} has changed since this run read it ({changes[0]}), and is NOT used. To "
+            f"{' or '.join(map(str, dict.fromkeys(files)))} has changed since this run read it ({changes[0]}), and is NOT used. To "
             f'use it, stop and run: nextfield resume "{folder}" --plan "{folder / "plan.yaml"}"'
         )

@@ -1,7 +1,7 @@
 """From a plan to the parts of a run, with every problem named before anything moves."""
 
 import platform
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -25,7 +25,16 @@ from ..loop import (
     copied_fields,
 )
 from ..microscope import Microscope, Optics
-from ..plan import Layout, Plan, PlateMap, StrategySpec, build_layout, load_labels, refuse
+from ..plan import (
+    Layout,
+    Plan,
+    PlateMap,
+    StrategySpec,
+    build_layout,
+    load_labels,
+    refuse,
+    with_conditions,
+)
 from ..planners import OwnStrategy, Planner, make_planner
 from ..record import input_files
 from ..specimens import CellTable, Specimen, SyntheticPlate, read_image
@@ -109,7 +118,7 @@ def describe_run(
     layout = problems.attempt(
         lambda: build_layout(plan, field_size_um=optics.field_size_um, available=available)
     )
-    plate_map = layout and problems.attempt(lambda: _controls(plan, layout, specimen))
+    plate_map = layout and problems.attempt(lambda: plate_map_of(plan, layout, specimen))
     planner = problems.attempt(lambda: make_planner(plan, own.strategy))
     measuring = problems.attempt(lambda: describe_measuring(plan, specimen, optics, own))
     if planner and layout:
@@ -128,7 +137,7 @@ def describe_run(
         problems.found += rig_problems(plan, layout)
     if problems.found or not (layout and plate_map and measuring):
         raise problems.refusal()
-    return Started(
+    started = Started(
         seconds=0,
         versions=versions(),
         plan=plan,
@@ -140,6 +149,12 @@ def describe_run(
         own_strategy=own.strategy_name,
         real_time=real_time,
     )
+    check_goal(
+        started,
+        own,
+        specimen.expose_nothing().intensities if isinstance(specimen, CellTable) else (),
+    )
+    return started
 
 
 def describe_measuring(
@@ -248,6 +263,8 @@ def revised(
         for name, path in input_files(plan).items()
     }
     update: dict[str, Any] = {"plan": plan, "real_time": False}
+    if "conditions" in changes:
+        update["plate_map"] = with_conditions(plan, started.layout, started.plate_map)
     if strategy is not None:
         update["own_strategy"] = UserCode(own).strategy_name
     return started.model_copy(update=update), inputs, own
@@ -268,12 +285,32 @@ def versions() -> dict[str, str]:
     return {name: version(name) for name in names} | system
 
 
-def _controls(plan: Plan, layout: Layout, specimen: Specimen | None) -> PlateMap:
+def plate_map_of(plan: Plan, layout: Layout, specimen: Specimen | None) -> PlateMap:
+    """The controls and conditions: the plan's, or else those of its synthetic plate."""
     if plan.labels is None and isinstance(specimen, SyntheticPlate):
-        return PlateMap(
-            labels={w: label for w, label in specimen.controls.items() if layout.find(w)}
-        )
-    return load_labels(plan, layout)
+        labels = {well: label for well, label in specimen.controls.items() if layout.find(well)}
+        plate_map = PlateMap(labels=labels)
+    else:
+        plate_map = load_labels(plan, layout)
+    if isinstance(specimen, SyntheticPlate):
+        plate_map = plate_map.model_copy(update={"columns": plate_map.columns | specimen.columns})
+    return with_conditions(plan, layout, plate_map)
+
+
+def check_goal(started: Started, own: UserCode, intensities: Collection[str] = ()) -> None:
+    """Refuse a goal that cannot be met with what is measured. A cell table has `intensities`."""
+
+    def columns() -> list[str]:
+        if "columns" in started.measurer:
+            return [*started.measurer["columns"], *intensities]
+        if own.features:
+            return []
+        measurer = Measurer.from_description(started.measurer, segmenter=own.segmenter)
+        both = measurer.columns, measurer.intensity_columns
+        return [name for block in measurer.needs for names in both for name in names(block)]
+
+    if problems := goal_for(started.plan).problems(started, columns):
+        raise refuse("The plan", problems)
 
 
 def load_corrections(

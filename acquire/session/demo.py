@@ -1,6 +1,25 @@
-"""The plan of `nextfield demo`."""
+"""The plans of `nextfield demo`."""
 
 from ..plan import Plan
+
+
+def dose_demo_plan() -> Plan:
+    """Four compounds in duplicate: a steep curve, a shallow one, one that is cut short, and none."""
+    return Plan.from_mapping(
+        {
+            "microscope": "demo",
+            "specimen": {"synthetic": {"replicates": 2, "cells_per_field": 8, "variation": 0.6}},
+            "plate": "96-well",
+            "plate_name": "Dose demo",
+            "fields_per_well": 9,
+            "channels": [
+                {"name": "GFP", "preset": "FITC", "exposure_ms": 300, "role": "pattern"},
+                {"name": "DNA", "preset": "DAPI", "exposure_ms": 100, "role": "nuclei"},
+            ],
+            "conditions": {"by": ["compound"], "dose": "dose"},
+            "readout": "nuclear_ratio",
+        }
+    )
 
 
 def demo_plan() -> Plan:

@@ -70,7 +70,7 @@ class Forecast:
             found.append(f"A budget of {budget_s:g} s is too short to see every well.")
         if self.most_bytes > self.free_bytes:
             found.append("The disk may fill up. The run would then stop, and could be resumed.")
-        if not started.plate_map.labels and not started.plan.model:
+        if not started.plate_map.labels and not plan.model and goal_for(plan).needs_controls():
             found.append("There are no controls, so no well is called until some are labelled.")
         if started.optics.pixel_size_assumed and "columns" not in started.measurer:
             found.append(
@@ -117,6 +117,10 @@ class Forecast:
             "Controls": f"{len(started.plate_map.labels)} wells: {listing(classes)}"
             if classes
             else "none",
+            "Layout": f"{len(set(conditions.values()))} conditions in {len(conditions)} wells"
+            if (conditions := started.plate_map.conditions)
+            else None,
+            "Readout": plan.readout,
             "Stage": ", ".join(f"{k} {min(v):g} to {max(v):g}" for k, v in axes.items()) + " (µm)",
             "Limits": listing(
                 f"{name} {ends[0]:g} to {ends[1]:g}" for name, ends in rig.limits if ends

@@ -2,6 +2,7 @@
 
 import logging
 from contextlib import ExitStack
+from datetime import date
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,7 +13,7 @@ from ..goals import RunState
 from ..microscope import Microscope
 from ..plan import Plan, Source, read_yaml
 from ..planners import OwnStrategy
-from ..record import SessionFolder, keep_source, refuse_if_used
+from ..record import SessionFolder, keep_date, keep_source, refuse_if_used
 from ..specimens import Specimen
 from .amending import amendment, find_edits, still_to_visit
 from .assembly import Strategy, UserCode, make_analyser, recorded_planner, with_strategy
@@ -80,6 +81,7 @@ class Session(StoredSession):
             on_failure.callback(folder.unlock)
             with folder.writing():
                 keep_source(folder.path, plan.source)
+                keep_date(folder.path, date.today().isoformat())
             super().__init__(folder, recorded_planner(started, own))
             self._driver = Driver(self.writer, microscope, connection.specimen, own, report=report)
             on_failure.pop_all()
@@ -102,7 +104,7 @@ class Session(StoredSession):
         Your own strategy, segmenter and feature function must be handed in again, and a real rig
         needs a fresh confirmation.
 
-        Changes to `stop`, `exclude`, `light` and `labels` in the folder's own `plan.yaml` are
+        Changes to `stop`, `exclude`, `light`, `labels` and `conditions` in the folder's own `plan.yaml` are
         applied and logged, and any other change is refused. `plan` names a plan file to take such
         changes from, and has the plate map read again. `notices` says what was found.
         """

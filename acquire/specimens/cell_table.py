@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ...models.blocks import Block
+from ...models.blocks import INTENSITY, Block
 from ..errors import InputError, NotRecordedError
 from ..plan import name_key, numbers, read_table
 from ..plan.limits import MAX_FIELDS_PER_WELL
@@ -81,7 +81,13 @@ class CellTable(Specimen):
         # There are no pictures. The size only spaces the fields on the stage.
         self.shape = (512, 512)
         self._channel = channel
-        self._columns = tuple(name for name in cells.columns if name not in NEVER_FEATURES)
+        measured = [name for name in cells.columns if name not in NEVER_FEATURES]
+        self._intensities = {
+            name: cells[name].to_numpy(np.float32)
+            for name in measured
+            if name.casefold().startswith(INTENSITY)
+        }
+        self._columns = tuple(name for name in measured if name not in self._intensities)
         self._values = cells[list(self._columns)].to_numpy(np.float32)
         self._ids = cells["cell"].to_numpy(np.int64)
         self._signal = signal_of(cells)
@@ -114,6 +120,7 @@ class CellTable(Specimen):
             cell_ids=self._ids[rows].copy(),
             centres_px=self._centres_px[rows].copy(),
             signal=self._signal[rows].copy(),
+            intensities={name: values[rows].copy() for name, values in self._intensities.items()},
         )
 
 

@@ -114,6 +114,15 @@ class CellModel:
             self._belief = self._believe()
         return self._belief
 
+    def calls(self) -> Ints:
+        """Each cell's class, or -1 if it has none. A control's cells go by their looks too."""
+        belief = self.belief()
+        if belief.trained < 2:
+            return np.full(len(belief.labels), -1)
+        calls = np.concatenate(self._fitted().proba).argmax(axis=1)
+        calls = np.where((belief.labels >= 0) & ~self._among(self._controls), belief.labels, calls)
+        return np.where(self._among(self._aside), -1, calls)
+
     def ridge(self) -> Ridge:
         """The linear posterior on all the cells, of which there must be one."""
         return self._fitted().rule.ridge(np.concatenate(self._whitened()), self.belief().labels)

@@ -8,10 +8,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..blocks import Block
+from ..blocks import INTENSITY, Block
 from ..errors import InputError
 from .custom import features_of, name_of
 from .families import FAMILIES, Columns, chosen, members
+from .families.relative import intensities
 from .field import Field
 from .kernels import moments
 from .scene import Scene, Stain
@@ -119,6 +120,7 @@ class Measurer:
             cell_ids=cell_ids,
             centres_px=np.array(centres, np.float32),
             signal=stain.signal.astype(np.float32),
+            intensities=self._intensities(block, field, stain),
         )
 
     def segment(self, images: Images) -> NDArray[np.integer]:
@@ -135,6 +137,26 @@ class Measurer:
             stain = Stain(field.pictures[self.pattern], field.whole()[1])
             self._columns[block] = tuple(self._built_in(block, field, stain))
         return self._columns[block]
+
+    def intensity_columns(self, block: str) -> tuple[str, ...]:
+        """The names of a block's intensities, of which there are none without nuclei."""
+        if self.nuclei is None or not self._is_per_cell(block):
+            return ()
+        channels = [block] if self.channels[block] == "reference" else [self.pattern, self.nuclei]
+        return tuple(
+            f"{INTENSITY}{name}.{part}" for name in channels for part in ("nucleus", "cytoplasm")
+        )
+
+    def _intensities(
+        self, block: str, field: Field, stain: Stain
+    ) -> dict[str, NDArray[np.float32]]:
+        if not (names := self.intensity_columns(block)):
+            return {}
+        assert self.nuclei is not None
+        other = block if self.channels[block] == "reference" else self.nuclei
+        both = intensities(stain, Stain(field.pictures[other], stain.regions), field.nuclei)
+        values = [column.astype(np.float32) for parts in both for column in parts.values()]
+        return dict(zip(names, values[-len(names) :], strict=True))
 
     def warm_up(self) -> None:
         """Compile or load the kernels, which the first field would otherwise wait for."""

@@ -12,7 +12,7 @@ from scipy.special import betaln, logsumexp
 from ..constants import Copies, Screens
 from ..stats.arrays import Flags, Floats, Ints
 from .baseline import Baseline, Scatter, fit_baseline, fit_scatter
-from .fields import Wells
+from .fields import Wells, stratum_means
 
 _DISTANCES = np.geomspace(*Screens.distances)
 _PROJECTIONS = np.geomspace(*Screens.projections)
@@ -51,16 +51,21 @@ def find_negatives(
     seen = wells.weight > 0
     free, anchors = seen & ~positives, seen & negatives
     start = np.median(wells.means[anchors if anchors.any() else free], axis=0)
+    kept, can_scale = np.zeros(len(seen), bool), anchors.sum() > 1
+    if wells.strata is not None:
+        # A stratum has too few wells to outvote its controls.
+        start, kept = stratum_means(wells.means, 1.0 * anchors, wells.strata), anchors
+        can_scale = np.bincount(wells.strata, anchors).max() > 1
     away = np.where(free, ((wells.means - start) ** 2).sum(axis=1), np.inf)
     nearest = away <= np.sort(away)[max(free.sum() // 2, 1)]
-    if anchors.sum() > 1:
+    if can_scale:
         # Where most of the plate has responded, the nearer half is no sample of negatives.
         nearest &= _distance(wells, fit_baseline(wells, places, anchors)).z < Screens.lead
     null = anchors | nearest
     baseline = fit_baseline(wells, places, null)
     axis = _distance(wells, baseline)
     for _ in range(Screens.rounds):
-        null = free & (axis.z < Screens.outlier)
+        null = kept | free & (axis.z < Screens.outlier)
         if null.sum() < 2 or np.array_equal(null, baseline.null):
             break
         baseline = fit_baseline(wells, places, null)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..constants import Screens
 from ..stats.arrays import Flags, Floats
-from .fields import Wells
+from .fields import Wells, stratum_means
 
 TERMS = ("time", "x", "y", "edge")
 UNCLEAR = "time or position"
@@ -61,6 +61,8 @@ class Baseline:
     drift
         The trends that chance does not explain, each as the change from one end of the run or
         the plate to the other, in standard deviations of negative wells.
+    levels
+        What each well's stratum adds to the baseline.
     """
 
     null: Flags
@@ -72,6 +74,7 @@ class Baseline:
     span_s: float
     covariance: Floats
     drift: dict[str, float]
+    levels: Floats | float = 0.0
 
     def significant(self, among: Flags) -> Flags:
         """Which of these `TERMS` have a part in a trend that chance does not explain."""
@@ -87,32 +90,50 @@ def fit_baseline(wells: Wells, places: Floats, null: Flags) -> Baseline:
     """Weighted regression of the null wells on time and position.
 
     A sweep of the plate confounds the two. Fields taken in one well at different times, which
-    is what revisiting the negative controls gives, tell them apart.
+    is what revisiting the negative controls gives, tell them apart. Each stratum has a
+    level of its own, and the trends are common to all.
     """
     span_s = max(wells.seconds.max(), 1e-9) / 2
     terms = np.column_stack([wells.seconds / span_s, places, (places**2).max(axis=1)])
     usual = np.median(wells.weight[null])
     trust = 2 / (1 + usual / np.maximum(wells.weight, 1e-9))
     terms -= np.average(terms[null], axis=0, weights=trust[null])
+    means, levels, of_level = wells.means, 0.0, 0.0
+    if (strata := wells.strata) is not None:
+        levels = stratum_means(means, trust * null, strata)
+        means, terms = means - levels, terms - stratum_means(terms, trust * null, strata)
+        of_level = trust / np.bincount(strata, trust * null).clip(1e-12)[strata]
     design = np.column_stack([np.ones(len(terms)), terms])
     weighted = design.T * (trust * null)
     lag = wells.field_lag / span_s
     weighted_lag = lag * null[wells.field_well] * 2 * wells.field_weight / usual
-    information, moments = weighted @ design, weighted @ wells.means
+    information, moments = weighted @ design, weighted @ means
     information[1, 1] += weighted_lag @ lag
     moments[1] += weighted_lag @ wells.field_rest
     prior = np.diag([0, *[Screens.flat_wells] * len(TERMS)])
     covariance = np.linalg.inv(information + prior).astype(float)
     slopes = covariance @ moments
-    shifts = wells.means - design @ slopes
+    shifts = means - design @ slopes
 
-    leverage = trust * ((design @ covariance) * design).sum(axis=1)
+    leverage = trust * ((design @ covariance) * design).sum(axis=1) + of_level
     inflation = np.where(null, np.maximum(1 - leverage, Screens.least_inflation), 1 + leverage)
+    if strata is not None:
+        # A stratum's only negative is its level, and shows nothing of the scatter.
+        in_company = null & (np.bincount(strata, null)[strata] > 1)
+        null = in_company if in_company.any() else null
     variance = (trust / inflation)[null] @ shifts[null] ** 2 / null.sum()
     # Part of the mean variance is added, so that a feature that varies little cannot dominate.
     variance += (Screens.least_variance + Screens.variance_wells / null.sum()) * max(
         variance.mean(), 1e-12
     )
+    if strata is not None:
+        # Some proteins differ more from well to well than others.
+        squares = np.bincount(
+            strata, null * trust / inflation * (shifts**2 / variance).mean(axis=1)
+        )
+        usual, count = max(squares.sum() / null.sum(), 1e-12), np.bincount(strata, null)
+        own = (squares / usual + Screens.stratum_wells) / (count + Screens.stratum_wells)
+        inflation = inflation * own[strata]
     scaled = slopes[1:] / np.sqrt(variance)
     covariance, scale = covariance[1:, 1:], np.sqrt(variance)
     drift = (
@@ -120,7 +141,9 @@ def fit_baseline(wells: Wells, places: Floats, null: Flags) -> Baseline:
         if null.sum() > Screens.wells_a_term * len(TERMS)
         else {}
     )
-    return Baseline(null, shifts, inflation, scale, slopes, design, span_s, covariance, drift)
+    return Baseline(
+        null, shifts, inflation, scale, slopes, design, span_s, covariance, drift, levels
+    )
 
 
 def _drift(slopes: Floats, covariance: Floats, terms: Floats) -> dict[str, float]:

@@ -29,6 +29,8 @@ class Wells:
         Otherwise any trifling difference would be a hit, given enough fields.
     removed
         Wells × features: what was taken off the means as due to focus or brightness.
+    strata
+        A number that wells share if they may be compared, or None if all may.
     """
 
     means: Floats
@@ -40,6 +42,7 @@ class Wells:
     field_rest: Floats
     enough: float
     removed: Floats
+    strata: Ints | None = None
 
 
 class Fields(Rows):
@@ -78,7 +81,7 @@ class Fields(Rows):
             self._means = []
         return self._fitted[1]
 
-    def by_well(self) -> Wells:
+    def by_well(self, strata: Ints | None) -> Wells:
         """Everything so far, gathered by well."""
         whitening = self.whitening
         fresh = self.values[len(self._means) :]
@@ -93,9 +96,22 @@ class Fields(Rows):
         again = np.bincount(wells)[wells] > 1
         wells = wells[again]
         lag, rest = seconds[again] - when[wells], means[again] - centres[wells]
-        removed = _of_focus(centres - np.median(centres[total > 0], axis=0), self._nuisance)
+        if strata is None:
+            usual = np.median(centres[total > 0], axis=0)
+        else:
+            usual = stratum_means(centres, 1.0 * (total > 0), strata)
+        removed = _of_focus(centres - usual, self._nuisance)
         centres = centres - removed
-        return Wells(centres, total, when, wells, weight[again], lag, rest, self._enough, removed)
+        return Wells(
+            centres, total, when, wells, weight[again], lag, rest, self._enough, removed, strata
+        )
+
+
+def stratum_means(values: Floats, weights: Floats, strata: Ints) -> Floats:
+    """For each well, the weighted mean of the rows of its stratum."""
+    total = np.bincount(strata, weights)
+    places = (strata, np.arange(len(strata)))
+    return (sparse.csr_array((weights / total.clip(1e-12)[strata], places)) @ values)[strata]
 
 
 def _of_focus(shifts: Floats, nuisance: Floats) -> Floats:

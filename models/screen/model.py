@@ -91,9 +91,12 @@ class ScreenModel:
     ----------
     places_um
         Wells × 2. Position only serves to take trends out of the baseline.
+    strata
+        A number for each well. A well is compared only with the negatives that share it.
     """
 
-    def __init__(self, places_um: Floats) -> None:
+    def __init__(self, places_um: Floats, strata: Ints | None = None) -> None:
+        self._strata = strata if strata is not None and np.ptp(strata) else None
         low, span = places_um.min(axis=0), np.ptp(places_um, axis=0)
         self._places = (2 * (places_um - low) - span) / np.maximum(span, 1e-9)
         self._size = len(places_um)
@@ -144,7 +147,8 @@ class ScreenModel:
         fields, baseline = block.fields, block.baseline
         aimed = [axis for axis in block.axes_with_trend if axis.direction is not None]
         directions = np.array([axis.direction for axis in aimed]).T
-        resting, parts = baseline.design @ baseline.slopes + fields.by_well().removed, []
+        resting, parts = baseline.design @ baseline.slopes + baseline.levels, []
+        resting = resting + fields.by_well(self._strata).removed
         if block.trend:
             resting = resting - block.trend.offsets
         for rows, well in zip(fields.values, fields.wells, strict=True):
@@ -198,12 +202,16 @@ class ScreenModel:
         return [self._blocks[key] for key in [key for key in wide if key[1]] or wide]
 
     def _judge_block(self, fields: Fields) -> _Judged | None:
-        wells = fields.by_well()
+        wells = fields.by_well(strata := self._strata)
+        if strata is not None:
+            has_negative = np.bincount(strata, self.negatives & (wells.weight > 0))[strata] > 0
+            wells = replace(wells, weight=wells.weight * has_negative)
         if ((wells.weight > 0) & ~self.positives).sum() < Screens.least_wells:
             return None
         judged = self._against(fields, wells, self.negatives, self.positives)
         others = judged.baseline.null & ~self.negatives
-        if self.negatives.sum() > 1 and others.sum() > Screens.wells_a_term * len(TERMS):
+        has_others = strata is None and others.sum() > Screens.wells_a_term * len(TERMS)
+        if self.negatives.sum() > 1 and has_others:
             # Controls that lie off a trend flatten it and widen the scatter, which can hide it.
             again = self._against(fields, wells, others, self.positives | self.negatives)
             if again.trend and again.trend.p_effect >= Shared.called:

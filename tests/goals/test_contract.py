@@ -86,7 +86,7 @@ def test_a_decision_follows_from_the_events_before_it_and_asking_changes_nothing
 def test_before_any_image_it_has_results_and_wants_an_image(run):
     state = RunState(run.events[0])
 
-    assert state.goal.results().tables.keys() == {"calls", *state.kind.tables}
+    assert state.goal.results().tables.keys() == {"calls", *state.tables}
     assert set(state.goal.results().tables["calls"]["status"]) <= {"control", "not imaged"}
     assert state.goal.subjects(state.rng()) is None
     assert not isinstance(next_image(state, make_planner(run.plan)), Halt)
@@ -134,7 +134,7 @@ def test_opening_a_session_its_tables_and_its_export_fit_nothing(stored, tmp_pat
         session.calls,
         session.images,
         session.cells,
-        *map(session.table, session.state.kind.tables),
+        *map(session.table, session.state.tables),
     ]
     assert all(len(table) for table in tables)
     assert session.summary["message"].startswith(f"{session.summary['answered']['count']} of ")

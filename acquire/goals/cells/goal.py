@@ -8,11 +8,12 @@ import numpy as np
 
 from ....models.classifier import SavedModel
 from ....models.constants import Planning
-from ....models.stats.arrays import Flags, Floats
+from ....models.stats.arrays import Flags, Floats, Ints
 from ....models.strategies import Loss, Pool, expected_error
 from ...errors import InputError
 from ...events import Measured
 from ...ledger import Subject
+from ...plan import name_key
 from .. import pace
 from ..base import Goal
 from ..choices import Choice, Gains, Halt, KnownGains, current_well, nearest, new_field
@@ -67,6 +68,14 @@ class Cells(Goal):
 
     def saved(self) -> SavedModel:
         return self.pool.model.saved(self.ledger.started.measurer)
+
+    def members_of(self, name: str) -> tuple[Flags, Ints, Ints]:
+        """For each called cell, whether it is of this class, and its field; and each field's well."""
+        calls, keys = self.pool.model.calls(), [name_key(one) for one in self.classes]
+        called = (calls >= 0) & (name_key(name) in keys)
+        numbers, fields = np.unique(np.array(self.pool.fields, int)[called], return_inverse=True)
+        is_member = np.array([key == name_key(name) for key in keys], bool)[calls[called]]
+        return is_member, fields, np.array(self.pool.wells, int)[numbers]
 
     def _believe(self) -> Estimate:
         return estimate_cells(self.ledger, self.pool)

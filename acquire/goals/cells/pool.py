@@ -15,6 +15,8 @@ class CellPool:
     ----------
     subjects
         The well, field and cell of each of the model's rows.
+    fields, wells
+        For each of those rows the number of its field, and for each such field its well's index.
     faint
         The cells without signal, as after a transfection that missed them.
     """
@@ -23,6 +25,8 @@ class CellPool:
         self.model = CellModel(start)
         self.subjects: list[Subject] = []
         self.rows: dict[Subject, int] = {}
+        self.fields: list[int] = []
+        self.wells: list[int] = []
         self.faint: set[Subject] = set()
         self._taken: set[FieldKey] = set()
         for name in (*ledger.controls.values(), *ledger.answers.classes):
@@ -46,6 +50,8 @@ class CellPool:
         columns = [column for part in parts for column in part.columns]
         values = np.hstack([part.values for part in parts])[~faint]
         self.subjects += subjects
+        self.fields += [len(self.wells)] * len(subjects)
+        self.wells.append(ledger.progress.index[key[0]])
         self.rows.update(zip(subjects, self.model.add(parts[0].name, columns, values), strict=True))
         told = key[0] in ledger.controls or ledger.junk[ledger.progress.index[key[0]]]
         for subject in subjects:

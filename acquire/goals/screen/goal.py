@@ -8,7 +8,7 @@ import numpy as np
 from ....models.constants import Planning, Screens
 from ....models.expression import with_signal
 from ....models.screen import Density, ScreenModel
-from ....models.stats.arrays import Flags, Floats
+from ....models.stats.arrays import Flags, Floats, Ints
 from ....models.strategies import Loss
 from ...events import Measured, Started
 from ...ledger import Subject
@@ -56,7 +56,7 @@ class Screen(Wells):
         ]
 
     def _learn_all(self) -> None:
-        self.screen = ScreenModel(_places_um(self.ledger.started))
+        self.screen = ScreenModel(_places_um(self.ledger.started), strata_of(self.ledger.started))
         for well in self.ledger.wells:
             self._label(well)
         super()._learn_all()
@@ -160,7 +160,8 @@ class Screen(Wells):
         negatives, others = worth & model.negatives & (progress.fields > 0), ~ledger.is_control
         if not negatives.any() or not others.any():
             return None
-        swept = np.mean(progress.fields[others] > 0) if self.must_see().any() else 1
+        done, to_come = (progress.fields[others] > 0).sum(), (self.must_see() & others).sum()
+        swept = done / max(done + to_come, 1) if self.must_see().any() else 1
         rounds = int(
             swept * min(Planning.revisits, max(others.sum() // Planning.wells_a_revisit, 1))
         )
@@ -221,7 +222,9 @@ class Screen(Wells):
         ):
             return None
         # A well without cells is outside the risk, but must not be lost for want of a second look.
-        urgent = best > Planning.urgent_rate or (self._worth() & ~self.model.belief().seen).any()
+        seen = self.model.belief().seen
+        seen = self.ledger.replicates.any(seen) if self.ledger.replicates.conditions else seen
+        urgent = best > Planning.urgent_rate or (self._worth() & ~seen).any()
         if urgent and best >= (stop.min_gain_per_s or 0):
             return None
         whole = self._verdicts()
@@ -264,3 +267,13 @@ class Screen(Wells):
 
 def _places_um(started: Started) -> Floats:
     return np.array([(well.sites[0].x_um, well.sites[0].y_um) for well in started.layout.wells])
+
+
+def strata_of(started: Started) -> Ints:
+    """A number that wells share if they may be compared: under `within`, one for each entry."""
+    spec, conditions = started.plan.conditions, started.plate_map.conditions
+    at, wells = spec.within_at if spec else None, started.layout.wells
+    names = [
+        conditions[w.name].by[at] if at is not None and w.name in conditions else "" for w in wells
+    ]
+    return np.unique(names, return_inverse=True)[1]

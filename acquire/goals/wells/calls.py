@@ -144,6 +144,8 @@ def _with_pairs(
 def _why_unmeasured(ledger: Ledger, well: int) -> str:
     if ledger.progress.pending[well]:
         return "Its images are still being measured."
+    if ledger.outcomes.seen[well] and ledger.plan.conditions and ledger.plan.conditions.within:
+        return "Too few of its own untreated wells have been measured to compare it with."
     if ledger.outcomes.seen[well]:
         return "Too little of the plate has been measured to compare it with."
     return "None of its fields has an image of the pattern that could be measured."

@@ -28,7 +28,9 @@ class Evidence:
 
     def measure(self, ledger: Ledger, event: Measured) -> None:
         """Learn from an image's blocks."""
-        for block in map(with_signal, event.blocks):
+        for block in (
+            with_signal(one) for one in event.blocks if one.columns or not one.intensities
+        ):
             self.model.add(event.well, event.field, block)
             if ledger.progress.channels[block.name].role != "reference":
                 self.untidy.add(ledger.progress.index[event.well], event.field, block)

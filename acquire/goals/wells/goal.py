@@ -5,7 +5,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ....models.classifier import HiddenControls, PlateModel, SavedModel, check_hidden_controls
+from ....models.classifier import (
+    Belief,
+    HiddenControls,
+    PlateModel,
+    SavedModel,
+    check_hidden_controls,
+)
 from ....models.constants import Planning
 from ....models.stats.arrays import Floats
 from ....models.strategies import Loss, Pool
@@ -35,6 +41,10 @@ class Wells(Goal):
         """The classifier of this plate."""
         return self.evidence.model
 
+    def planned_by(self) -> Belief:
+        """The belief whose error the images are to lower."""
+        return self.model.belief()
+
     def _learn_all(self) -> None:
         self.evidence = Evidence(self.ledger, self.start)
         for event in self.ledger.measured:
@@ -55,8 +65,8 @@ class Wells(Goal):
 
     @property
     def expected_error(self) -> float:
-        """The mean of 1 − confidence over the wells that more images could settle."""
-        return float(self.model.belief().expected_error)
+        """The mean of 1 − confidence over the wells or conditions that more images could settle."""
+        return float(self.planned_by().expected_error)
 
     def saved(self) -> SavedModel:
         return self.model.saved(self.ledger.started.measurer)
@@ -79,7 +89,7 @@ class Wells(Goal):
         )
         notes = controls.notes_on_controls(self.ledger, self.evidence) + self._notes_on_focus()
         mixed, judged = verdicts.mixed.sum(), np.count_nonzero(verdicts.rows)
-        if mixed >= max(Planning.many_mixed * judged, 2):
+        if mixed >= max(Planning.many_mixed * judged, 2) and not self.ledger.plan.readout:
             notes.append(
                 f"{mixed} of {judged} wells hold two populations of cells. If each cell has its "
                 "own pattern, as after a transient transfection, set `unit: cell` in the plan."
@@ -138,11 +148,11 @@ class Wells(Goal):
     def gains(self, loss: Loss, weights: Floats | float) -> Gains | None:
         if self.model.belief().fit is None:
             return None
-        return Offers(self.ledger, self.evidence, loss, weights)
+        return Offers(self.ledger, self.evidence, loss, weights, self.planned_by())
 
     def price(self) -> float:
         # The error of the wells that the sweep has left, as if some more were on target.
-        belief, ledger = self.model.belief(), self.ledger
+        belief, ledger = self.planned_by(), self.ledger
         left = belief.in_risk & belief.seen
         if (here := current_well(ledger)) is not None:
             left[here] = False
@@ -153,7 +163,7 @@ class Wells(Goal):
 
     def settled(self, gains: Gains) -> Choice | Halt | None:
         both = self.ledger, self.evidence
-        if not stopping.on_target(*both):
+        if not stopping.on_target(*both, self.planned_by()):
             return None
         return (self.may_return and self._last_look()) or stopping.target_reached(*both)
 
@@ -163,7 +173,9 @@ class Wells(Goal):
     def _last_look(self) -> Choice | None:
         """Before the run ends: a test of the confident calls, and the doubts about the groups."""
         both, has_calls = (self.ledger, self.evidence), self.model.belief().fit is not None
-        return (has_calls and stopping.belief_test(*both)) or exploring.go_back(*both)
+        return (
+            has_calls and stopping.belief_test(self.ledger, self.planned_by())
+        ) or exploring.go_back(*both)
 
     def review(self, choice: Choice | Halt) -> Choice | Halt:
         return look_closer(self.ledger, self.evidence, choice)
@@ -173,7 +185,9 @@ class Wells(Goal):
             return None
         progress = self.ledger.progress
         well, is_here = progress.index[choice.site.well], progress.is_at(choice.site)
-        return Offers(self.ledger, self.evidence).image(well, choice.channel, is_here)
+        return Offers(self.ledger, self.evidence, belief=self.planned_by()).image(
+            well, choice.channel, is_here
+        )
 
     def subjects(self, rng: np.random.Generator) -> Subjects | None:
         belief = self.model.belief()

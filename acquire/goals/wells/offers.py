@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from ....models.classifier import Belief
 from ....models.constants import Planning
 from ....models.stats import estimate_shares
 from ....models.stats.arrays import Floats
@@ -55,13 +56,20 @@ class Offers(Gains):
     ----------
     weights
         A factor on each well's gain.
+    belief
+        One to go by in place of the classifier's own.
     """
 
     def __init__(
-        self, ledger: Ledger, evidence: Evidence, loss: Loss = "brier", weights: Floats | float = 1
+        self,
+        ledger: Ledger,
+        evidence: Evidence,
+        loss: Loss = "brier",
+        weights: Floats | float = 1,
+        belief: Belief | None = None,
     ) -> None:
         self._evidence, self._weights = evidence, weights
-        self._ledger, self._belief = ledger, evidence.model.belief()
+        self._ledger, self._belief = ledger, belief or evidence.model.belief()
         stop, to_come = ledger.plan.stop, int((unvisited(ledger) & ~ledger.is_control).sum())
         # Flagged wells keep no run going, but a budget that is spent anyway may sharpen them.
         spends_all = stop.expected_error is None and not stop.min_gain_per_s

@@ -16,15 +16,16 @@ _THIN = 2
 """A call on no more fields than this may be confident by chance."""
 
 
-def on_target(ledger: Ledger, evidence: Evidence) -> bool:
+def on_target(ledger: Ledger, evidence: Evidence, belief: Belief) -> bool:
     """Whether the expected error has reached the plan's target.
 
     A well that has shown only empty fields counts by the chance that it has cells after all.
     """
-    belief, target = evidence.model.belief(), ledger.plan.stop.expected_error
+    target = ledger.plan.stop.expected_error
     if target is None or belief.fit is None or (error := _reducible_error(belief)) > target:
         return False
     barren = ledger.worth_imaging() & ~belief.seen & ~belief.aside & (belief.labels < 0)
+    barren &= ~ledger.replicates.any(belief.seen) if ledger.replicates.conditions else True
     missed = chance_of_cells(ledger, evidence)[barren].sum() / max(belief.in_risk.sum(), 1)
     return error + missed <= target
 
@@ -36,14 +37,13 @@ def _reducible_error(belief: Belief) -> float:
     return belief.expected_error - float(lasting) / max(belief.in_risk.sum(), 1)
 
 
-def belief_test(ledger: Ledger, evidence: Evidence) -> Choice | None:
+def belief_test(ledger: Ledger, belief: Belief) -> Choice | None:
     """Another field in a confident well, drawn at random, until enough calls have held.
 
     A well that looks certain by chance would otherwise never be looked at again. Each call that
     fails adds twice the first number of tests, and the new fields enter the next calibration.
     """
-    belief, progress = evidence.model.belief(), ledger.progress
-    calls = belief.proba.argmax(axis=1)
+    progress, calls = ledger.progress, belief.proba.argmax(axis=1)
     tests = {
         progress.index[decision.well]: int(decision.notes["call"])
         for decision in progress.decisions

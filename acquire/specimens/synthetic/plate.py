@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import NotRecordedError
-from ...plan import Plan, build_layout, load_labels
-from ...plan.synthetic import SyntheticSpec
+from ...plan import Conditions, Plan, PlateMap, build_layout, load_labels, with_conditions
+from ...plan.map_marks import Columns
+from ...plan.synthetic import DoseSpec, SyntheticSpec
 from ..protocol import DEFAULT_PIXEL_SIZE_UM, Specimen
-from . import camera, organelles
+from . import camera, organelles, treating
 from .dealing import Contents, Dealer, Population
 from .draws import generator
 from .geometry import Cell, Scene, label_images, lay_cells
@@ -38,6 +39,8 @@ class SyntheticPlate(Specimen):
     ----------
     controls
         Well → class: the plate map, when the plan has no `labels`.
+    columns
+        The plate map's other columns, when the plan has `conditions` without a file.
     truth
         Well → class, for every well that has one, controls too.
     contents
@@ -50,7 +53,7 @@ class SyntheticPlate(Specimen):
     def __init__(self, plan: Plan) -> None:
         assert plan.specimen is not None
         spec = plan.specimen.synthetic or SyntheticSpec()
-        if plan.unit == "cell" and not (spec.screen or plan.series):
+        if plan.unit == "cell" and not (spec.screen or plan.series or plan.conditions):
             spec = spec.model_copy(update={"per_cell": True})
         self.spec = spec
         self.shape = spec.shape
@@ -63,13 +66,39 @@ class SyntheticPlate(Specimen):
         has_reference = any(channel.role == "reference" for channel in plan.channels)
         labels = load_labels(plan, self.layout).labels if plan.labels else None
         dealer = Dealer(spec, self.layout, has_reference=has_reference)
+        follows_doses = plan.conditions and plan.conditions.dose and not spec.screen
         # A plate map that is true of this plate leaves it as it is; any other rearranges it.
-        if labels and any(dealer.contents[well].name != name for well, name in labels.items()):
+        if (
+            labels
+            and not follows_doses
+            and any(dealer.contents[well].name != name for well, name in labels.items())
+        ):
             dealer = Dealer(spec, self.layout, has_reference=has_reference, labels=labels)
         self.controls = dealer.controls if labels is None else dict(labels)
         self.contents = {well.name: dealer.contents[well.name] for well in self.layout.wells}
+        self.columns: Columns = {}
+        if plan.conditions:
+            self._treat(plan, plan.conditions)
         self.truth = {well: held.name for well, held in self.contents.items() if held.name}
         self.switches_at = tuple(dealer.switches_at)
+
+    def _treat(self, plan: Plan, conditions: Conditions) -> None:
+        spec, layout = self.spec, self.layout
+        if conditions.file is None and not (plan.labels and plan.labels.file):
+            if conditions.dose:
+                self.columns = treating.own_doses(conditions, layout, spec.replicates)
+            else:
+                given = layout, spec.replicates, self.contents, self.controls
+                self.columns = treating.own_layout(conditions, *given)
+        plate_map = load_labels(plan, layout) if plan.labels else PlateMap(labels=self.controls)
+        plate_map = plate_map.model_copy(update={"columns": self.columns})
+        treated = with_conditions(plan, layout, plate_map).conditions
+        if conditions.dose and not spec.screen:
+            dose = spec.dose or DoseSpec()
+            self.contents = treating.dosed(dose, spec.seed, layout, treated)
+            self.controls = self.controls if plan.labels else treating.dose_controls(dose, treated)
+        else:
+            self.contents = treating.alike(self.contents, treated, self.controls)
 
     def expose(
         self, well: str, field: int, channel: str, *, exposure_ms: float, defocus_um: float = 0

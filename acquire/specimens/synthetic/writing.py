@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import tifffile
 
-from ...plan import Plan, write_table
+from ...plan import Plan, load_labels, write_table
 from .plate import SyntheticPlate
 
 
@@ -40,5 +40,16 @@ def write_plate(plan: Plan, folder: str | PathLike[str]) -> Path:
         "bit_depth": plate.bit_depth,
     }
     labels = folder / "platemap.csv" if plate.controls else None
-    plan.with_changes(specimen=recorded, labels=labels).save(folder / "plan.yaml")
+    conditions = plan.conditions
+    if conditions and (plate.columns or not conditions.file):
+        columns = plate.columns or load_labels(plan, plate.layout).columns
+        write_table(folder / "layout.csv", pd.DataFrame(columns).rename_axis("well").reset_index())
+        conditions = conditions.model_dump() | {"file": folder / "layout.csv", "sheet": None}
+    changes = {
+        "specimen": recorded,
+        "labels": labels,
+        "conditions": conditions,
+        "min_fields": plan.min_fields,
+    }
+    plan.with_changes(**changes).save(folder / "plan.yaml")
     return folder / "plan.yaml"

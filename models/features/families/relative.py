@@ -5,6 +5,7 @@ import numpy as np
 from ...compiled import kernel
 from ..kernels import Image, Labels, Table, moments, nearest, pair_sums, pearson, ratio
 from ..scene import Scene, Stain
+from ..segmentation import Nuclei
 from .family import Columns, named
 from .objects import distances, summary
 
@@ -18,8 +19,7 @@ def compartments(scene: Scene) -> Columns:
     stain, other, nuclei = scene.pattern, scene.other, scene.nuclei
     assert other is not None and nuclei is not None
     level, count = stain.picture.level, stain.count
-    zones = np.empty_like(stain.labels)
-    _zones(stain.labels, nuclei.distance, _ZONE_ENDS, zones)
+    zones = _zones_of(stain, nuclei)
     sums = pair_sums(zones, count * len(_ZONES), level, other.picture.level).reshape(6, count, -1)
     area, light = sums[0], np.maximum(sums[1], 0)
     mean = ratio(light, area)
@@ -42,6 +42,35 @@ def compartments(scene: Scene) -> Columns:
         "offset": known * np.sqrt(np.hypot(*(centre - middle.T)) / nuclei.diameter_px),
         "spread": np.sqrt(np.maximum(rr + cc, 0)) / nuclei.diameter_px,
     }
+
+
+def intensities(stain: Stain, other: Stain, nuclei: Nuclei) -> list[dict[str, Table]]:
+    """For both stains, the mean counts above the background in the nucleus and the ring around it.
+
+    The ring stands for the cytoplasm, since a cell's region may take in bare glass.
+    """
+    pictures, count = (stain.picture, other.picture), stain.count
+    sums = pair_sums(
+        _zones_of(stain, nuclei), count * len(_ZONES), *(one.level for one in pictures)
+    )
+    area, *lights = sums.reshape(6, count, -1)[:3]
+    parts = {"nucleus": slice(0, 2), "cytoplasm": slice(2, 3)}
+    sizes = {name: area[:, zones].sum(axis=1) for name, zones in parts.items()}
+    return [
+        {
+            name: picture.unit
+            * light[:, zones].sum(axis=1)
+            / np.where(sizes[name], sizes[name], np.nan)
+            for name, zones in parts.items()
+        }
+        for picture, light in zip(pictures, lights, strict=True)
+    ]
+
+
+def _zones_of(stain: Stain, nuclei: Nuclei) -> Labels:
+    zones = np.empty_like(stain.labels)
+    _zones(stain.labels, nuclei.distance, _ZONE_ENDS, zones)
+    return zones
 
 
 def colocalisation(scene: Scene) -> Columns:

@@ -1,0 +1,114 @@
+"""What a readout adds to a session's tables and summary."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from ....models.constants import Readouts
+from ....models.readout import WellValues
+from ...ledger import SATURATED, Ledger
+from ...plan import listing
+from ..estimate import ANSWER, Results
+from ..screen import strata_of
+from .controls import untreated_wells, z_prime_of
+from .responses import Responses
+from .tables import MEASURED, Bounds, changes, conditions_table, curves_table, wells_table
+
+_MOST_NAMED = 6
+
+
+def readout_results(
+    ledger: Ledger, wells: WellValues, responses: Responses, bounds: Bounds, of_calls: Results
+) -> Results:
+    """The results of the calls, with the readout's tables and answers before them."""
+    spec, replicates, tables = ledger.plan.conditions, ledger.replicates, dict(of_calls.tables)
+    tables["wells"] = wells_table(ledger, wells, responses.pooled, tables["calls"], bounds)
+    answered, answers = "wells", _counted(tables["wells"]["status"], [MEASURED])
+    closing = [*of_calls.closing] if "hits" in tables else []
+    if spec:
+        imaged = ledger.progress.fields > 0
+        table = conditions_table(
+            spec, replicates.conditions, replicates.of_well, imaged, responses, bounds
+        )
+        if spec.within:
+            first = np.unique(replicates.of_well, return_index=True)[1][: len(table)]
+            untreated = replicates.any(untreated_wells(ledger.started))[first]
+            table = table.assign(
+                **changes(responses.pooled, strata_of(ledger.started)[first], untreated)
+            )
+        if "conditions" in tables and tables["conditions"]["call"].notna().to_numpy().any():
+            calls = tables["conditions"].filter(["call", "confidence", "status", "hit", "p_hit"])
+            table = pd.concat([table, calls.rename(columns={"status": "call_status"})], axis=1)
+        tables["conditions"] = table
+        answered, answers = "conditions", _counted(table["status"], [MEASURED, "toxic"])
+    if spec and spec.dose:
+        curves = tables["dose_response"] = curves_table(spec, responses)
+        if len(curves):
+            statuses = curves["status"].mask(curves["ec50"].notna(), "ok")
+            answered, answers = "curves", _counted(statuses, ["ok", "flat"])
+            closing.insert(0, _of_curves(responses, curves))
+    summary = {key: value for key, value in of_calls.summary.items() if key != "wrong_wells"}
+    summary["readout"] = str(ledger.plan.readout)
+    if len(ledger.started.plate_map.classes) == 2:
+        summary["z_prime"] = z_prime = z_prime_of(ledger, wells.value)
+        closing.append(_of_z_prime(ledger, wells, z_prime))
+    others = [note for note in of_calls.notes if "disagree with their replicates" not in note]
+    return Results(
+        tables, answers, answered, summary, [*_notes(ledger, tables["wells"]), *others], closing
+    )
+
+
+def _counted(statuses: pd.Series, answers: list[str]) -> Counter[str]:
+    return Counter(ANSWER if status in answers else status for status in statuses)
+
+
+def _of_curves(responses: Responses, curves: pd.DataFrame) -> str:
+    parts = []
+    for key, row in zip(
+        responses.series.keys[:_MOST_NAMED], curves.to_dict("records"), strict=False
+    ):
+        found = row["status"]
+        if np.isfinite(row["ec50"]):
+            amount = f"{_rounded(row['ec50'])} {responses.series.units[len(parts)]}".strip()
+            found = f"EC50 {amount} ({_rounded(row['ec50_low'])} to {_rounded(row['ec50_high'])})"
+            found += f", {row['status']}" * (row["status"] != "ok")
+        parts.append(f"{' '.join(key).strip() or 'The series'}: {found}")
+    more = f"; and {len(curves) - len(parts)} more" * (len(curves) > len(parts))
+    return f"{'; '.join(parts)}{more}."
+
+
+def _rounded(value: float) -> str:
+    return f"{float(f'{value:.3g}'):g}"
+
+
+def _of_z_prime(ledger: Ledger, wells: WellValues, z_prime: float | None) -> str:
+    seen, controls = (wells.known & ledger.is_control).sum(), ledger.is_control.sum()
+    if z_prime is None:
+        return f"Z′ needs values from {Readouts.z_prime_wells} controls of each class."
+    return (
+        f"Z′ is {z_prime:.2f}"
+        + f", from {seen} of the {controls} controls" * int(seen < controls)
+        + "."
+    )
+
+
+def _notes(ledger: Ledger, wells: pd.DataFrame) -> Iterator[str]:
+    if odd := wells["well"][wells["status"] == "disagrees"].tolist():
+        yield f"These wells lie far from their replicates, and widen their intervals: {listing(odd, 24)}."
+    failed = wells["status"].isin([MEASURED, "disagrees", "not imaged", "excluded", "junk"])
+    for status, lost in wells["well"][~failed].groupby(wells["status"], sort=False):
+        yield f"These wells have no value ({status}): {listing(lost, 24)}."
+    clipped = {event.well for event in ledger.measured if event.quality == SATURATED}
+    if partly := [well for well in wells["well"][wells["value"].notna()] if well in clipped]:
+        yield f"Saturated fields were left out of {listing(partly)}, so their values are of the dimmer fields."
+    if (
+        ledger.plan.conditions
+        and wells["value"].notna().to_numpy().any()
+        and ledger.replicates.total(wells["value"].notna().to_numpy()).max() < 2
+    ):
+        yield (
+            "No condition has values from two wells. The conditions' intervals assume that wells "
+            "differ about as much as fields do."
+        )

@@ -1,0 +1,106 @@
+"""Conditions and curves that are on several plates. The plates are then the replicates."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from ....models.constants import Readouts
+from ....models.readout import Pooled, pool_wells
+from ....models.stats.arrays import Floats, Ints
+from ...goals.readout import DoseSeries, Responses, conditions_table, curves_table
+from ...ledger import Replicates
+from ...plan import Conditions, PlateMap, name_key
+from ...plan.conditions import conditions_in
+from ...plan.doses import convert, read_unit
+from ...report.readout import CurveView, curve_views
+from ...results import SessionView
+
+
+def across_plates(
+    spec: Conditions, sessions: Mapping[str, SessionView], tables: Mapping[str, pd.DataFrame]
+) -> tuple[pd.DataFrame, pd.DataFrame, list[CurveView]]:
+    """The pooled rows of `conditions` and `dose_response`, and their curves.
+
+    `tables` has each plate's own rows, normalised, in the order of `sessions`.
+    """
+    own, states = tables["conditions"], [one.state for one in sessions.values()]
+    each = [condition for state in states for condition in state.replicates.conditions]
+    # They are read as one plate map, so that spellings and units come to agree.
+    rows = [str(row) for row in range(len(each))]
+    columns = {
+        name: {row: one.by[k] for row, one in zip(rows, each, strict=True)}
+        for k, name in enumerate(spec.by)
+    }
+    if spec.dose:
+        doses = ("" if one.dose is None else f"{one.dose!r} {one.unit}" for one in each)
+        columns[spec.dose] = dict(zip(rows, doses, strict=True))
+    replicates = Replicates(rows, PlateMap(conditions=conditions_in(spec, columns, "The plates")))
+    sets, series = replicates.of_well, DoseSeries(replicates.conditions, spec.within_at)
+    pooled = _pool(own["value"].to_numpy(float), own["standard_error"].to_numpy(float), sets)
+    counts = [
+        [
+            state.replicates.total(np.nan_to_num(one) * ~state.junk)[
+                : len(state.replicates.conditions)
+            ]
+            for one in state.outcomes.cells()
+        ]
+        for state in states
+    ]
+    responses = Responses(pooled, series, *map(replicates.total, np.hstack(counts)))
+    conditions = conditions_table(
+        spec, replicates.conditions, sets, own["imaged"].to_numpy() > 0, responses
+    )
+    for name in ("wells", "imaged"):
+        conditions[name] = replicates.total(own[name].to_numpy()).astype(int)
+    conditions["status"] = conditions["status"].replace("replicates disagree", "plates disagree")
+    curves, plates = curves_table(spec, responses), own["plate"].to_numpy()
+    shared = np.array(
+        [len({*plates[np.isin(sets, slots[1:])]}) > 1 for slots in series.slots], bool
+    )
+    if shared.any():
+        keys = [
+            key
+            for state in states
+            for key in DoseSeries(state.replicates.conditions, spec.within_at).keys
+        ]
+        _pool_ec50s(curves, series, tables["dose_response"], keys)
+    views = [
+        view
+        for view, is_shared in zip(curve_views(series, conditions, curves), shared, strict=True)
+        if is_shared
+    ]
+    return conditions.loc[replicates.sizes > 1], curves.loc[shared], views
+
+
+def _pool(values: Floats, errors: Floats, sets: Ints) -> Pooled:
+    """Until they show otherwise, plates are taken to differ by as much as their own errors."""
+    known = errors[np.isfinite(values)]
+    guess = float(np.median(known) ** 2) if len(known) else 1.0
+    return pool_wells(values, errors**2, np.ones(len(values)), sets, guess)
+
+
+def _pool_ec50s(
+    curves: pd.DataFrame, series: DoseSeries, own: pd.DataFrame, keys: list[tuple[str, ...]]
+) -> None:
+    """Where several plates have an EC50 of their own, put the pool of those in place of the fit's.
+
+    A plate's shift in potency moves all its doses together, which one fit would take for precision.
+    """
+    numbers = {tuple(map(name_key, key)): k for k, key in enumerate(series.keys)}
+    sets = np.array([numbers[tuple(map(name_key, key))] for key in keys], int)
+    if not len(sets):
+        return
+    units = zip(own["unit"].fillna(""), sets, strict=True)
+    factors = [
+        convert(1, read_unit(unit), read_unit(series.units[k])) if unit else 1 for unit, k in units
+    ]
+    low, middle, high = np.log(
+        own.loc[:, ["ec50_low", "ec50", "ec50_high"]].to_numpy(float).T * factors
+    )
+    pooled = _pool(middle, (high - low) / 2 / ndtri(1 - Readouts.tail), sets)
+    for k in np.flatnonzero(pooled.wells > 1):
+        if np.isfinite(curves.loc[k, "ec50"]):
+            ends = np.exp(pooled.value[k] + pooled.margin[k] * np.array([0, -1, 1]))
+            curves.loc[k, ["ec50", "ec50_low", "ec50_high"]] = ends

@@ -1,0 +1,221 @@
+"""Gathers the sessions' tables, each row with its plate."""
+
+import json
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ....models.files import write_file
+from ...errors import InputError
+from ...goals.readout import DoseSeries
+from ...plan import listing, name_key, write_table, write_workbook
+from ...record import read_date, refuse_if_used
+from ...report.readout import CurveView, curve_views
+from ...results import SessionView
+from .across import across_plates
+from .scales import Scale, scales_of
+
+ALL = "all plates"
+
+
+@dataclass(frozen=True)
+class Combined:
+    """The outcome of `combine`: its tables by the names of their files, and its summary."""
+
+    tables: Mapping[str, pd.DataFrame]
+    summary: Mapping[str, Any]
+
+
+def combine(
+    sessions: Sequence[str | Path | SessionView], out: str | Path | None = None
+) -> Combined:
+    """Put several plates' results into one set of tables, and with `out` write them and a report.
+
+    A readout is normalised to each plate's own controls. A condition or a curve that is on several
+    plates gets a further row, whose `plate` is `all plates`.
+    """
+    if out is not None:
+        refuse_if_used(Path(out))
+    plates = _named(
+        [one if isinstance(one, SessionView) else SessionView.open(one) for one in sessions]
+    )
+    first = next(iter(plates.values()))
+    _refuse_unlike(plates, first)
+    spec, readout = first.plan.conditions, first.plan.readout
+    scales, scale_words = scales_of(plates) if readout else ({}, "")
+    parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
+    curves: list[CurveView] = []
+    for name, session in plates.items():
+        own, views = _own_tables(session, scales.get(name))
+        curves += [replace(view, name=f"{view.name}, {name}") for view in views]
+        for kind, table in own.items():
+            parts[kind].append(_with_plate(table, name))
+    tables = {"plates": _plates_table(plates)} | {
+        kind: _stacked(its) for kind, its in parts.items()
+    }
+    if spec and readout:
+        conditions, pooled, views = across_plates(spec, plates, tables)
+        curves = [replace(view, name=f"{view.name}, {ALL}") for view in views] + curves
+        for kind, rows in (("conditions", conditions), ("dose_response", pooled)):
+            if len(rows):
+                tables[kind] = _stacked([tables[kind], _with_plate(rows, ALL)])
+    z_primes = {name: one.summary.get("z_prime") for name, one in plates.items()}
+    summary = {
+        "name": Path(out).resolve().name if out else "",
+        "plates": [*plates],
+        "readout": readout and str(readout),
+        "message": scale_words or "Each plate was called from its own controls.",
+        "z_prime": z_primes,
+        "notes": [f"{name}: {note}" for name, one in plates.items() for note in _notes(one)],
+    }
+    if out is not None:
+        _write(Path(out).absolute(), plates, tables, curves, summary)
+    return Combined(tables, summary)
+
+
+def _named(sessions: Sequence[SessionView]) -> dict[str, SessionView]:
+    """The sessions by their plates' names or, where those repeat, by their folders'."""
+    folders = [one.folder.resolve() for one in sessions]
+    if not sessions or len(set(folders)) < len(folders):
+        raise InputError("Give one or more sessions' folders, each once.")
+    for names in (
+        [one.name for one in sessions],
+        [one.name for one in folders],
+        [f"{one.parent.name}/{one.name}" for one in folders],
+    ):
+        if max(Counter([*map(name_key, names), name_key(ALL)]).values()) == 1:
+            return dict(zip(names, sessions, strict=True))
+    return dict(zip(map(str, folders), sessions, strict=True))
+
+
+def _refuse_unlike(plates: Mapping[str, SessionView], first: SessionView) -> None:
+    def asked(session: SessionView) -> dict[str, str]:
+        spec = session.plan.conditions
+        columns = spec and listing(
+            [
+                *spec.by,
+                *(
+                    f"{key} {getattr(spec, key)}"
+                    for key in ("dose", "within")
+                    if getattr(spec, key)
+                ),
+            ]
+        )
+        return {"readout": str(session.plan.readout or "none"), "conditions": columns or "none"}
+
+    for name, session in plates.items():
+        for key, wanted in asked(first).items():
+            if name_key(found := asked(session)[key]) != name_key(wanted):
+                raise InputError(
+                    f"{name} has the {key} '{found}', and {next(iter(plates))} has '{wanted}'. "
+                    "Combine plates that answer the same question, or replay one to match."
+                )
+
+
+def _own_tables(
+    session: SessionView, scale: Scale | None
+) -> tuple[dict[str, pd.DataFrame], list[CurveView]]:
+    state, spec = session.state, session.plan.conditions
+    tables = {name: session.table(name) for name in ("calls", *state.tables) if name != "cells"}
+    if scale is None:
+        return tables, []
+    tables["wells"] = scale.of(tables["wells"], np.arange(len(state.wells)))
+    if spec is None:
+        return tables, []
+    wells = np.unique(state.replicates.of_well, return_index=True)[1][
+        : len(state.replicates.conditions)
+    ]
+    tables["conditions"] = scale.of(tables["conditions"], wells)
+    if not spec.dose:
+        return tables, []
+    series = DoseSeries(state.replicates.conditions, spec.within_at)
+    tables["dose_response"] = scale.of(tables["dose_response"], wells[series.slots[:, 1:2].ravel()])
+    return tables, curve_views(series, tables["conditions"], tables["dose_response"])
+
+
+def _with_plate(table: pd.DataFrame, name: str) -> pd.DataFrame:
+    """The plate's name comes first. A plate map's own column of plates is kept if it differs."""
+    for column in [column for column in table if name_key(column) == "plate"]:
+        is_same = {*map(name_key, table[column].dropna())} <= {name_key(name)}
+        table = (
+            table.drop(columns=column)
+            if is_same
+            else table.rename(columns={column: f"{column} (plate map)"})
+        )
+    return table.assign(plate=name).loc[:, ["plate", *table.columns]]
+
+
+def _stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """One table of all the rows. Columns that differ only in their spelling become one."""
+    spelling: dict[str, str] = {}
+    rows = []
+    for table in tables:
+        is_plain = len({*map(name_key, table)}) == table.shape[1]
+        names = {
+            name: spelling.setdefault(name_key(name) if is_plain else name, name) for name in table
+        }
+        rows += table.rename(columns=names).to_dict("records")
+    return pd.DataFrame(rows, columns=pd.Index(dict.fromkeys(spelling.values())))
+
+
+def _plates_table(plates: Mapping[str, SessionView]) -> pd.DataFrame:
+    rows = []
+    for name, session in plates.items():
+        summary, answered = session.summary, session.summary.get("answered")
+        rows.append(
+            {
+                "plate": name,
+                "date": read_date(session.folder),
+                "z_prime": summary.get("z_prime"),
+                "answered": answered
+                and f"{answered['count']} of {answered['of']} {answered['unit']}",
+                "seconds": summary["seconds"],
+                "stop_reason": summary["stop_reason"],
+                "folder": str(session.folder),
+            }
+        )
+    return pd.DataFrame(rows).astype({"z_prime": float})
+
+
+def _notes(session: SessionView) -> list[str]:
+    summary = session.summary
+    is_cut_short = summary["stop_reason"] in (None, "stopped", "error", "instrument", "controls")
+    notes = ["Its run did not reach its end."] * is_cut_short + [
+        *session.problems,
+        *summary["notes"],
+    ]
+    # Below 0, the two classes of controls overlap (Zhang et al. 1999).
+    if (summary.get("z_prime") or 0) < 0:
+        notes.append("Its Z′ is below 0, so its controls give no sound scale.")
+    return notes
+
+
+def _write(
+    out: Path,
+    plates: Mapping[str, SessionView],
+    tables: Mapping[str, pd.DataFrame],
+    curves: Sequence[CurveView],
+    summary: Mapping[str, Any],
+) -> None:
+    """The folder appears whole or not at all."""
+    from ...report.combined import write_combined_report  # matplotlib is slow to import
+
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".combine-", dir=out.parent) as staging:
+        (folder := Path(staging, "results")).mkdir()
+        for name, table in tables.items():
+            write_table(folder / f"{name}.csv", table)
+        write_workbook(folder / "tables.xlsx", tables)
+        write_file(
+            folder / "summary.json", json.dumps(summary, indent=2, ensure_ascii=False) + "\n"
+        )
+        write_combined_report(folder, plates, tables, curves, summary)
+        if out.exists():
+            out.rmdir()
+        folder.rename(out)

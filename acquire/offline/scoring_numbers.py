@@ -1,0 +1,90 @@
+"""Scores a readout's EC50s or values against the truth, which no strategy ever sees."""
+
+from collections.abc import Hashable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+from ..goals import Numbers, RunState
+from ..plan import name_key, numbers, read_table
+from ..plan.doses import convert, read_unit
+
+
+@dataclass(frozen=True)
+class TrueNumbers:
+    """The true value of each subject, or the logarithm of each series' true EC50."""
+
+    values: Mapping[Hashable, float]
+
+    @classmethod
+    def of(cls, found: Numbers) -> "TrueNumbers":
+        """A run's own answers, to score other runs against where there is no truth."""
+        pairs = zip(found.subjects, found.values.tolist(), strict=True)
+        return cls({subject: value for subject, value in pairs if np.isfinite(value)})
+
+    def score(self, found: Numbers) -> dict[str, float]:
+        """The root mean square error, as `wrong`, and the same of the standard errors.
+
+        For EC50s it is the factor from the truth, less 1. For values it is a share of the true
+        ones' range. An answer that is missing counts as wrong by 100%.
+        """
+        rows = [row for row, subject in enumerate(found.subjects) if subject in self.values]
+        truth = np.array([self.values[found.subjects[row]] for row in rows])
+        unit = np.log(2) if found.units is not None else np.ptp(truth) or 1
+        misses = np.array([found.values[rows] - truth, found.errors[rows]])
+        wrong, expected = np.sqrt((np.where(np.isnan(misses[0]), unit, misses) ** 2).mean(axis=1))
+        both = (
+            np.expm1([wrong, expected])
+            if found.units is not None
+            else (wrong / unit, expected / unit)
+        )
+        return {"wrong": float(both[0]), "expected": float(both[1])}
+
+
+def read_true_numbers(path: Path, state: RunState) -> TrueNumbers | None:
+    """From a table of the `by` columns with `ec50` and `unit`, or of `well` and `value`.
+
+    None if the table has no such columns, as when it gives the wells' classes.
+    """
+    found, spec = state.goal.numbers(), state.plan.conditions
+    assert found is not None
+    names, column = (
+        ([*spec.by], "ec50") if spec and found.units is not None else (["well"], "value")
+    )
+    table = None
+    with suppress(InputError):
+        table = read_table(path, [*names, column])
+    if table is None:
+        return None
+    given, values = numbers(table, column), {}
+    if found.units is None:
+        wells = [state.layout.find(name) for name in table["well"]]
+        by_well = {well.name: value for well, value in zip(wells, given, strict=True) if well}
+        conditions, members = state.started.plate_map.conditions, {}
+        for well, value in by_well.items():
+            members.setdefault(conditions.get(well) if spec else well, []).append(value)
+        values = {
+            subject: float(np.mean(members[subject]))
+            for subject in found.subjects
+            if subject in members
+        }
+    else:
+        units = next((table[name] for name in table if name_key(name) == "unit"), [""] * len(table))
+        keys = (tuple(map(name_key, row)) for row in table.loc[:, names].to_numpy())
+        typed = dict(zip(keys, zip(given, units, strict=True), strict=True))
+        for subject, unit in zip(found.subjects, found.units, strict=True):
+            assert isinstance(subject, tuple)
+            ec50, own = typed.get(tuple(map(name_key, subject)), (0, ""))
+            if ec50 > 0:
+                values[subject] = float(
+                    np.log(convert(ec50, read_unit(own or unit), read_unit(unit)))
+                )
+    values = {subject: value for subject, value in values.items() if np.isfinite(value)}
+    if not values:
+        raise InputError(
+            f"{path} gives no {column} for this plate. Check its {' and '.join(names)} column."
+        )
+    return TrueNumbers(values)

@@ -1,0 +1,116 @@
+"""What the report and napari show of a readout: its curves, and the scale of its heat map."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from ...models.stats.arrays import Floats
+from ..goals.readout import DoseSeries
+from ..results import SessionView
+from .wording import number
+
+_LINE_POINTS = 80
+
+
+@dataclass(frozen=True, eq=False)
+class CurveView:
+    """A dose series. Doses are logarithms to base 10, and the vehicle stands left of them all.
+
+    Attributes
+    ----------
+    points
+        A row for each dose that has a value: its place, value, low, high, and 1 if it is toxic.
+    line
+        The places and the values of the fitted curve, if it is to be believed.
+    ec50
+        The places of the EC50's lower bound, itself and its upper bound, if it has one.
+    """
+
+    name: str
+    unit: str
+    finding: str
+    reason: str
+    vehicle_at: float
+    top_at: float
+    points: Floats
+    line: Floats | None
+    ec50: Floats | None
+
+    @property
+    def ticks(self) -> dict[float, str]:
+        """The places to mark on the axis of doses."""
+        powers = np.arange(np.ceil(self.vehicle_at + 0.55), self.top_at + 0.05)
+        powers = (
+            powers[:: len(powers) // 5 + 1]
+            if len(powers) > 1
+            else [self.vehicle_at + 0.7, self.top_at]
+        )
+        return {self.vehicle_at: "0"} | {float(power): number(10**power) for power in powers}
+
+
+def curve_views(
+    series: DoseSeries, conditions: pd.DataFrame, curves: pd.DataFrame
+) -> list[CurveView]:
+    """The curves, from tables whose rows are in the order of `series` and of its conditions."""
+    values = conditions.loc[:, ["value", "low", "high"]].to_numpy(float)
+    values = np.column_stack([values, conditions["status"] == "toxic"])
+    views = []
+    for key, unit, slots, logs, row in zip(
+        series.keys,
+        series.units,
+        series.slots,
+        series.log_dose,
+        curves.to_dict("records"),
+        strict=True,
+    ):
+        places = logs / np.log(10)
+        places[0] = places[1] - 0.7
+        points = np.column_stack([places, values[slots]])[slots >= 0]
+        line = ec50 = None
+        if np.isfinite(row["ec50"]):
+            ec50 = np.log10([row["ec50_low"], row["ec50"], row["ec50_high"]])
+            along = np.linspace(places[1] - 0.25, places[-1], _LINE_POINTS)
+            rise = expit(row["hill"] * np.log(10) * (along - ec50[1]))
+            line = np.array([along, row["bottom"] + (row["top"] - row["bottom"]) * rise])
+        reason = row["reason"] if isinstance(row["reason"], str) else ""
+        name = " ".join(key).strip() or "The series"
+        shown = points[np.isfinite(points[:, 1])]
+        views.append(
+            CurveView(
+                name, unit, _finding(row, unit), reason, places[0], places[-1], shown, line, ec50
+            )
+        )
+    return views
+
+
+def curves_of(session: SessionView) -> list[CurveView]:
+    """A session's curves, if it has any."""
+    spec = session.plan.conditions
+    if spec is None or "dose_response" not in session.state.tables:
+        return []
+    series = DoseSeries(session.state.replicates.conditions, spec.within_at)
+    return curve_views(series, session.conditions, session.dose_response)
+
+
+def _finding(row: dict, unit: str) -> str:
+    if not np.isfinite(row["ec50"]):
+        return row["status"]
+    amount = f"{number(row['ec50'])} {unit}".strip()
+    found = f"EC50 {amount} ({number(row['ec50_low'])} to {number(row['ec50_high'])})"
+    return found if row["status"] == "ok" else f"{found}; {row['status']}"
+
+
+def value_range(values: Sequence[float] | Floats) -> tuple[float, float]:
+    """The ends of a scale that holds these values."""
+    known = np.asarray(values, float)[np.isfinite(values)]
+    low, high = (float(known.min()), float(known.max())) if len(known) else (0.0, 1.0)
+    return (low, high) if high > low else (low - 0.5, high + 0.5)
+
+
+def curves_range(curves: Sequence[CurveView]) -> tuple[float, float]:
+    """One scale of values for all these curves, so that a flat one looks flat."""
+    low, high = value_range(np.concatenate([curve.points[:, 1] for curve in curves]))
+    return low - 0.2 * (high - low), high + 0.2 * (high - low)

@@ -1,0 +1,83 @@
+"""A condition's class, from the calls of its replicate wells.
+
+    P(class k) ∝ share(k) × Π over its wells of [(1 − ε) p(k) / share(k) + ε] ^ power
+
+A well's own probabilities p already allow for the variance between wells, which no number of its
+cells removes. ε is the chance that a well does not hold its condition at all. The power is below 1
+since one classifier calls all the wells, and so their errors are correlated.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit
+
+from ..constants import Pooling, Shared
+from ..stats.arrays import Flags, Floats, Ints, group_sums, softmax
+
+
+@dataclass(frozen=True, eq=False)
+class PooledCalls:
+    """Arrays have a row for each condition.
+
+    Attributes
+    ----------
+    proba
+        Each class's probability, which is its share of the plate where no well is told.
+    novelty
+        The chance of being of no named class.
+    wells
+        How many wells were told.
+    disagrees
+        For each well, whether it is surely of another class than its surest replicates.
+    """
+
+    proba: Floats
+    novelty: Floats
+    wells: Ints
+    disagrees: Flags
+
+    @property
+    def confidence(self) -> Floats:
+        """The chance that each condition's call is right."""
+        return self.proba.max(axis=1, initial=0) * (1 - self.novelty)
+
+
+def pool_calls(
+    proba: Floats, novelty: Floats, told: Flags, given: Flags, conditions: Ints
+) -> PooledCalls:
+    """Pool the wells that are `told`: those that have a call, from their images or as `given`."""
+    size, classes = conditions.max() + 1, proba.shape[1]
+    groups, own, is_given = conditions[told], proba[told], given[told]
+    wells = np.bincount(groups, minlength=size)
+    shares = (own[~is_given].sum(axis=0) + 1) / ((~is_given).sum() + max(classes, 1))
+    # Novelty is pooled over alike wells already, so its log-odds are averaged, and not added.
+    log_odds = logit(novelty[told].clip(1e-6, 1 - 1e-6))
+    novel = expit(np.bincount(groups, log_odds, size) / np.maximum(wells, 1))
+    novel *= np.bincount(groups, novelty[told], size) > 0
+    power = (1 - novelty[told]) / (1 + Pooling.correlation * (wells[groups] - 1))
+    power = np.where(wells[groups] > 1, power, 1)
+    ratios, mishaps, compared = own / shares, Pooling.mishaps, wells[groups] > 1
+    pooled = np.zeros((size, classes))
+    for _ in range(Shared.rare_share_rounds):
+        factors = (1 - mishaps) * ratios + mishaps
+        logs = group_sums(power[:, None] * np.log(factors), groups, size)
+        pooled = softmax(logs + np.log(shares))
+        astray = (pooled[groups] * mishaps / factors).sum(axis=1)
+        mishaps = (astray[compared].sum() + Pooling.mishap_wells * Pooling.mishaps) / (
+            compared.sum() + Pooling.mishap_wells
+        )
+    # What the plate map or a person says of a well is said of its condition.
+    stated = group_sums(own[is_given], groups[is_given], size)
+    is_stated = stated.any(axis=1)
+    pooled[is_stated] = stated[is_stated] / stated[is_stated].sum(axis=1, keepdims=True)
+    disagrees = np.zeros(len(told), bool)
+    disagrees[told] = _at_odds(own, novelty[told], groups, size)
+    return PooledCalls(pooled, novel * ~is_stated, wells, disagrees)
+
+
+def _at_odds(proba: Floats, novelty: Floats, groups: Ints, size: int) -> Flags:
+    """The sure wells whose class is not that of most of their condition's sure wells."""
+    sure = np.column_stack([proba * (1 - novelty[:, None]), novelty]) >= Shared.called
+    votes = group_sums(sure * 1.0, groups, size)[groups]
+    return sure.any(axis=1) & (2 * (votes * sure).sum(axis=1) <= votes.sum(axis=1))

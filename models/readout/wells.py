@@ -1,0 +1,164 @@
+"""A well's value and its error. Cells of one field are alike, so fields count, and not only cells.
+
+    variance of a well's value = spread² × (ρ Σ (n / N)² + b / N)
+
+Its fields have n cells each and N in all. `spread` is the standard deviation between a field's
+cells, ρ the variance between fields over spread², and b is π/2 for a median and 1 for a share.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..constants import Readouts
+from ..stats.arrays import Flags, Floats, Ints
+from .variance import fit_scatter, half_width
+
+
+@dataclass(frozen=True, eq=False)
+class FieldTable:
+    """For each field that has cells: its well, its cells, their centre and their standard deviation.
+
+    `values` has each well's own value, which is NaN without cells, and `efficiency` is b.
+    """
+
+    wells: Ints
+    cells: Floats
+    centres: Floats
+    spreads: Floats
+    values: Floats
+    efficiency: float
+
+    @classmethod
+    def of_shares(cls, members: Flags, fields: Ints, wells: Ints, size: int) -> "FieldTable":
+        """From whether each cell is of the class, each cell's field, and each field's well."""
+        cells = np.bincount(fields, minlength=len(wells)).astype(float)
+        found = np.bincount(fields, members, len(wells))
+        total, own = np.bincount(wells, cells, size), np.bincount(wells, found, size)
+        # A share of none or all is not free of error.
+        padded = (own + Readouts.added_cells) / (total + 2 * Readouts.added_cells)
+        spreads, values = np.sqrt(padded * (1 - padded)), own / np.where(total, total, np.nan)
+        return cls(wells, cells, found / cells, spreads[wells], values, 1)
+
+
+class Readings:
+    """Takes in the cells' numbers field by field. A well's value is the median of all its cells."""
+
+    def __init__(self, wells: int) -> None:
+        self._cells: dict[int, list[Floats]] = defaultdict(list)
+        self._fields: list[tuple[float, float, float, float]] = []
+        self._values = np.full(wells, np.nan)
+
+    def add(self, well: int, values: NDArray) -> None:
+        """Take in a field. Missing values are left out."""
+        ordered = np.sort(values[np.isfinite(values)].astype(float))
+        if count := len(ordered):
+            # Gini's mean difference is unbiased for few cells, and less upset by one than a variance.
+            gini = (
+                2
+                * (2 * np.arange(count) - count + 1)
+                @ (ordered - ordered[0])
+                / max(count * (count - 1), 1)
+            )
+            self._fields.append((well, count, float(np.median(ordered)), Readouts.of_gini * gini))
+            self._cells[well].append(ordered)
+            self._values[well] = np.median(np.concatenate(self._cells[well]))
+
+    def table(self) -> FieldTable:
+        """All the fields so far."""
+        wells, cells, centres, spreads = np.reshape(self._fields, (-1, 4)).T
+        return FieldTable(
+            wells.astype(int), cells, centres, spreads, self._values.copy(), Readouts.of_median
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class WellValues:
+    """Arrays have an entry for each well. A well without a value has NaN, and no cells.
+
+    Attributes
+    ----------
+    variance, freedom
+        The variance of the value, and its degrees of freedom.
+    spread
+        The standard deviation between a field's cells, shrunk to the plate's.
+    squares
+        Σ n² over the well's fields.
+    field_ratio, efficiency
+        ρ and b.
+    """
+
+    value: Floats
+    variance: Floats
+    freedom: Floats
+    spread: Floats
+    cells: Floats
+    squares: Floats
+    fields: Ints
+    field_ratio: float
+    efficiency: float
+
+    @property
+    def known(self) -> Flags:
+        """The wells that have a value."""
+        return self.cells > 0
+
+    @property
+    def margin(self) -> Floats:
+        """Half of each 95% interval."""
+        return half_width(self.variance, self.freedom)
+
+    def relative_variance(self, fields: Floats | float = 0, each: Floats | float = 0) -> Floats:
+        """The variance over spread², after so many more fields of so many cells each.
+
+        It rests on counts alone. A planner that goes by it cannot favour high or low values.
+        """
+        cells = self.cells + fields * each
+        between = self.field_ratio * (self.squares + fields * each**2)
+        return np.where(
+            cells > 0, (between + self.efficiency * cells) / np.maximum(cells, 1e-9) ** 2, np.inf
+        )
+
+
+def summarise_wells(table: FieldTable, usable: Flags) -> WellValues:
+    """The values of the `usable` wells. The variance between fields is estimated over them all."""
+    size, kept = len(usable), usable[table.wells]
+    wells, counts, centres = table.wells[kept], table.cells[kept], table.centres[kept]
+    cells, squares = (np.bincount(wells, one, size).astype(float) for one in (counts, counts**2))
+    spread, has_spread = _spreads(wells, counts, table.spreads[kept], size)
+    standard = centres / spread[wells]
+    if has_spread:
+        prior = Readouts.field_ratio, Readouts.prior_freedom
+        scatter = fit_scatter(standard, table.efficiency / counts, wells, size, *prior)
+    else:
+        # With one cell a field, only the fields' scatter is there to go by, or else the wells'.
+        guess = float(np.var(standard)) if len(wells) > 1 else 1.0
+        scatter = fit_scatter(standard, 0 * counts, wells, size, guess, 0)
+    efficiency = table.efficiency * has_spread
+    ratio = max(scatter.between * (1 if has_spread else table.efficiency), 1e-100)
+    total = np.where(cells > 0, cells, np.nan)
+    of_fields, of_cells = ratio * squares / total**2, efficiency / total
+    # Satterthwaite's approximation, for the parts of the variance that were estimated.
+    doubt = (of_fields / (of_fields + of_cells)) ** 2 / scatter.freedom
+    doubt += 1 / (Readouts.well_freedom + np.maximum(scatter.members - 1, 0))
+    variance = spread**2 * (of_fields + of_cells) * scatter.factor(Readouts.well_freedom)
+    value = np.where(cells > 0, table.values, np.nan)
+    return WellValues(
+        value, variance, 1 / doubt, spread, cells, squares, scatter.members, ratio, efficiency
+    )
+
+
+def _spreads(wells: Ints, counts: Floats, spreads: Floats, size: int) -> tuple[Floats, bool]:
+    """Each well's spread, shrunk to the plate's in logarithms, and whether any field shows one."""
+    weights = np.maximum(counts - 1, 1) * (spreads > 0)
+    freedom = np.bincount(wells, weights, size)
+    if not (shown := freedom > 0).any():
+        return np.ones(size), False
+    logs = np.zeros(size)
+    logs[shown] = np.log(np.bincount(wells, weights * spreads, size)[shown] / freedom[shown])
+    usual = np.average(logs, weights=freedom / (freedom + Readouts.spread_cells))
+    return np.exp(
+        (freedom * logs + Readouts.spread_cells * usual) / (freedom + Readouts.spread_cells)
+    ), True
