@@ -753,6 +753,8 @@ class Readouts:
     """The fields that each control gets before a run ends, the fewest of which a median can
     outvote one. (derived)
     """
+    tries = 3
+    """The fields that a well gets at once while it shows no cells. (policy)"""
     fine_enough = 0.1
     """A standard error below this share of the spread of a plate's values is little use. (policy)
     """
@@ -775,7 +777,7 @@ class Curves:
     """The EC50s and the slopes on a grid of the posterior. (numerical)"""
     negligible = 1e-4
     """The posterior's tails that the second, finer grid leaves out. (numerical)"""
-    most_freedom = 12
+    most_freedom = 30
     """The most degrees of freedom for which the replicates' scatter is trusted to hold at every
     dose. (prior)
     """
@@ -803,8 +805,10 @@ class Curves:
     """Such a dose, and one that may be toxic, is seen in this many wells. (policy)"""
     fine_enough = 0.05
     """A standard error of ln EC50 below this is little use, as pipettes err as much. (policy)"""
-    weight, dose_weight = 10.0, 0.25
+    weight, dose_weight = 20.0, 0.5
     """How many values an EC50 counts as for the planner, and the value at one dose. (policy)"""
+    top_weight = 3.0
+    """How many further doses the top one counts as, while a response is in doubt. (policy)"""
     patience = 10.0
-    """For `stop.ec50_fold`, fields are taken that gain this many times less than otherwise. (policy)
+    """Under `stop.ec50_fold`, a field may gain this many times less than that. (policy)
     """

@@ -9,9 +9,10 @@ from support.runs import offline_run, small_plan, table_plan
 from support.specimens import GFP
 
 MODULES = {
-    "acquire": "Choice Comparison Example Forecast Halt HardwareError InputError NextfieldError "
-    "Plan Planner Question RunState Session SessionError SessionView StoredSession check classify "
-    "compare events import_data open_session replay take_test_shot verify write_report",
+    "acquire": "Choice Combined Comparison Example Forecast Halt HardwareError InputError "
+    "NextfieldError Plan Planner Question RunState Session SessionError SessionView StoredSession "
+    "check classify combine compare events import_data open_session replay take_test_shot verify "
+    "write_report",
     "acquire.export": "export",
     "acquire.importing": "import_data",
     "acquire.report": "write_report",
@@ -21,7 +22,8 @@ MODULES = {
     "models.strategies": "Pool expected_error margin with_density",
 }
 MEMBERS = {
-    SessionView: "at calls cells decisions events fields hits images model summary transitions",
+    SessionView: "at calls cells conditions decisions dose_response events fields hits images "
+    "model summary transitions wells",
     StoredSession: "add_class audit class_examples examples folder image junk label problems "
     "questions skip subscribe undo",
     Session: "__enter__ close notices pause reopen resume run step stop",

@@ -42,7 +42,10 @@ def plate_of(session: "SessionView", here: str | None = None) -> Text:
             else Text(str(round(9 * share)), f"{ink_on(heat(share))} on {heat(share)}")
         )
         marks.append(mark)
-    key = f"{session.plan.readout}: 0 is {number(low)} and 9 is {number(high)}   ? no value   . not imaged"
+    key = (
+        f"{session.plan.readout}: 0 is {number(low)} and 9 is {number(high)}   ? no value   . "
+        "not imaged"
+    )
     return Text("\n").join([*_lines(session.layout, marks, here), Text(), Text(key, "dim")])
 
 

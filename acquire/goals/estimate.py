@@ -1,7 +1,7 @@
 """What a goal believes and reports. Every call that anyone sees comes from here."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -145,7 +145,7 @@ class Numbers:
         If the values are logarithms of EC50s, their units.
     """
 
-    subjects: Sequence[Hashable]
+    subjects: Sequence[Any]
     values: Floats
     errors: Floats
     units: Sequence[str] | None = None

@@ -44,7 +44,8 @@ def goal_for(plan: Plan) -> type[Goal]:
         return CellReadout if kind is Cells else Readout
     if plan.conditions and kind is Cells:
         raise InputError(
-            "conditions: under unit: cell, a condition has no one class. Add readout: {share: CLASS}."
+            "conditions: under unit: cell, a condition has no one class. Add readout: {share: "
+            "CLASS}."
         )
     if plan.conditions:
         return ConditionScreen if kind is Screen else ConditionCalls

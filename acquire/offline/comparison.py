@@ -83,8 +83,8 @@ def compare(
         range of settings, so that it can be shown at its best. By default, `expected-error` and
         its rivals.
     truth
-        The table of true classes, values or EC50s beside each plan, or in each folder. By default `truth.csv` or,
-        where there is none, the calls from all the images.
+        The table of true classes, values or EC50s beside each plan, or in each folder. By default
+        `truth.csv` or, where there is none, the calls from all the images.
     seconds
         A time budget, in place of each plan's `stop`.
     scheduler, jobs
@@ -100,7 +100,8 @@ def compare(
     plans = [SessionFolder(one).started.plan if one.is_dir() else Plan.load(one) for one in paths]
     if len(measures := set(map(_measure, plans))) > 1:
         raise InputError(
-            f"These plates are scored differently ({listing(sorted(measures))}). Compare them apart."
+            f"These plates are scored differently ({listing(sorted(measures))}). Compare them "
+            "apart."
         )
     strategies = strategies or _usual_strategies(plans)
     for path, plan in zip(paths, plans, strict=True):

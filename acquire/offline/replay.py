@@ -47,7 +47,10 @@ from ..specimens import Mounted
 from .answers import about_the_same_cells
 from .recording import Recording
 
-_FIXED_KEYS = "microscope specimen plate calibration positions fields_per_well exclude channels labels series plate_name"
+_FIXED_KEYS = (
+    "microscope specimen plate calibration positions fields_per_well exclude channels labels "
+    "series plate_name"
+)
 
 
 @dataclass(frozen=True)

@@ -77,14 +77,11 @@ def _filled(texts: Mapping[str, str]) -> dict[str, str]:
 def _find(wanted: str, columns: Columns, source: object) -> str:
     """The column of this name in any spelling, also with a unit after it."""
     keys = {name: header_key(name) for name in columns}
-    bare = {
-        name: header_key(name.removesuffix(")").removesuffix(unit_in_header(name)))
-        for name in columns
-    }
+    bare = {name: header_key(name.rpartition(unit_in_header(name) or "\0")[0]) for name in columns}
     for matches in (
         [name for name in columns if name == wanted],
         [name for name in columns if keys[name] == header_key(wanted)],
-        [name for name in columns if bare[name].removesuffix("(") == header_key(wanted)],
+        [name for name in columns if bare[name].rstrip("([") == header_key(wanted)],
     ):
         if len(matches) == 1:
             return matches[0]

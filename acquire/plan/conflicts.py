@@ -95,7 +95,9 @@ def _questions(keys: Mapping[str, Any]) -> Iterator[str]:
     if not conditions:
         return
     if not (conditions.file or (labels and labels.file) or (specimen and specimen.synthetic)):
-        yield "conditions.file: is missing, and labels names no file either. Add the plate's layout."
+        yield (
+            "conditions.file: is missing, and labels names no file either. Add the plate's layout."
+        )
     if conditions.within and not (keys["negative"] or keys["readout"]):
         yield (
             "conditions.within: compares wells with their own untreated ones, in a screen or by a "

@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 
 def with_conditions(plan: Plan, layout: Layout, plate_map: PlateMap) -> PlateMap:
-    """The plate map with the plan's conditions: from their file or, without one, its own columns."""
+    """The plate map with the plan's conditions: from their file or else its own columns."""
     if plan.conditions is None:
         return plate_map.model_copy(update={"conditions": {}})
     file, sheet = conditions_source(dict(plan))

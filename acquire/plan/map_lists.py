@@ -62,7 +62,8 @@ def read_list(
             (first, one), (second, other), *_ = texts[well].values()
             conflicts[name] = (
                 f"{path} has {well} twice, on lines {first} and {second}, with different values "
-                f"('{one[:60]}' and '{other[:60]}'). Keep one line a well, or add a column called plate."
+                f"('{one[:60]}' and '{other[:60]}'). Keep one line a well, or add a column "
+                "called plate."
             )
             if not is_transfers:
                 raise InputError(conflicts[name])
@@ -70,7 +71,7 @@ def read_list(
 
 
 def _of_plate(table: pd.DataFrame, path: Path, wanted: str | None) -> pd.DataFrame:
-    """The lines of the `wanted` plate, or of the only one. Any column of plates may name it."""
+    """The lines of the `wanted` plate, which any column of plates may name."""
     columns = [name for name in table.columns if _PLATE.fullmatch(header_key(name))]
     plates = {name: {name_key(t): t for t in table[name] if t} for name in columns}
     plates = {name: found for name, found in plates.items() if found}
@@ -87,7 +88,7 @@ def _of_plate(table: pd.DataFrame, path: Path, wanted: str | None) -> pd.DataFra
                 "--plate-name NAME, or in a plan plate_name: NAME."
             )
         keys = table[holding[0]].map(name_key)
-        if (blank := keys == "").any():
+        if (blank := keys == "").to_numpy().any():
             raise InputError(f"{path}, line {blank.idxmax()}, names no plate. Fill it in.")
         return table.loc[keys == name_key(wanted or "")]
     return table

@@ -23,7 +23,8 @@ class Condition(BaseModel):
     Attributes
     ----------
     by
-        Its entry in each of the plan's `conditions.by` columns. Doses that share these are a series.
+        Its entry in each of the plan's `conditions.by` columns. Doses that share these are a
+        series.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid")

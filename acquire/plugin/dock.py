@@ -29,7 +29,8 @@ from .widgets import Text, button, choose_path, column, row
 SET_UP, WATCH, LABEL, REPLAY = range(4)
 _LAYERS_S = 3
 _RESUME_TIP = (
-    "Carry on. To give the run more time, or change its exclude, light or labels, first edit "
+    "Carry on. To give the run more time, or change its exclude, light, labels or conditions, "
+    "first edit "
     "plan.yaml in its folder."
 )
 _BUSY = "The microscope is in use. Stop the run first."

@@ -1,4 +1,4 @@
-"""A question's cells and each class's examples, as small grey pictures. No Qt here."""
+"""A question's cells and each class's examples, as small pictures. No Qt here."""
 
 import math
 from collections.abc import Collection, Mapping, Sequence
@@ -31,10 +31,11 @@ _KEPT = 200
 class Tile:
     """A picture, and the field that it was cut from."""
 
-    grey: NDArray[np.uint8]
+    rgb: NDArray[np.uint8]
+    """The pattern in green and the nuclei in blue, as on the canvas."""
     visit: Visit
-    centre: tuple[float, float]
-    """Where its cell is, as shares of the way down and across."""
+    centre: tuple[float, float] | None
+    """Where its cell is, as shares of the way down and across, if it is of one cell."""
 
 
 @dataclass(frozen=True)
@@ -138,13 +139,13 @@ class Gallery:
         return tiles
 
     def _tile(self, example: Example, image: Imaged) -> Tile | None:
-        key = image.number, example.centre_px
+        key = image.number, (example.centre_px, len(example.images))
         if (tile := self._tiles.pop(key, None)) is None:
             try:
                 pixels = self._session.image(image)
             except InputError:
                 return None  # the file is lost, as the user was told on opening the session
-            state, centre = self._session.state, (0.5, 0.5)
+            state, centre = self._session.state, None
             if example.centre_px is None:
                 blocks = dict(state.blocks.get((example.well, example.field), {}))
                 cut = crop(pixels, blocks, state.started.optics.pixel_size_um)
@@ -154,10 +155,28 @@ class Gallery:
                 places = np.broadcast_arrays(*np.indices(pixels.shape, sparse=True))
                 corner = [example.crop(one, self._side_px)[0, 0] for one in places]
                 centre = tuple(np.subtract(example.centre_px, corner) / cut.shape)
-            grey = Image.fromarray(stretch(cut))
-            grey.thumbnail((_MOST_PX, _MOST_PX))
-            tile = Tile(np.array(grey), tuple(example.images.values()), centre)
+            picture = Image.fromarray(_coloured(cut, self._nuclei(example)))
+            picture.thumbnail((_MOST_PX, _MOST_PX))
+            tile = Tile(np.array(picture), tuple(example.images.values()), centre)
         self._tiles[key] = tile
         if len(self._tiles) > _KEPT:
             del self._tiles[next(iter(self._tiles))]
         return tile
+
+    def _nuclei(self, example: Example) -> NDArray | None:
+        """The same square of the nuclei's image, if a cell has one."""
+        for channel in self._session.plan.channels:
+            image = example.images.get(channel.name)
+            if channel.role == "nuclei" and image and image.path and example.centre_px:
+                with suppress(InputError):
+                    return example.crop(self._session.image(image), self._side_px)
+        return None
+
+
+def _coloured(pattern: NDArray, nuclei: NDArray | None) -> NDArray[np.uint8]:
+    """The brightest of the pattern fades to white, so that its detail is not lost in the green."""
+    level = stretch(pattern) / 255
+    rgb = np.dstack([0.7 * level**3, level, 0.7 * level**3])
+    if nuclei is not None:
+        rgb += (stretch(nuclei) / 255 * (1 - level))[..., None] * (0, 0.1, 0.65)
+    return (255 * rgb.clip(0, 1)).astype(np.uint8)

@@ -162,8 +162,7 @@ class LabelPage(QWidget):
         self.whole.setVisible(card is not None and card.group is not None)
         if waiting:
             return  # the old pictures stay for a moment, which flickers less than a gap
-        single = card is not None and card.subject[2] is not None
-        self.cells.set_tiles(card.tiles if card else (), single=single)
+        self.cells.set_tiles(card.tiles if card else ())
         if card is None:
             self.title.setText("No question")
             self.reason.setText(

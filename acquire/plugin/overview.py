@@ -1,21 +1,22 @@
-"""The page of Watch and Replay: the plate, the reason for the move, and the curve or a well."""
+"""The page of Watch and Replay: the reason for the move, the results, and the error or a well."""
 
 from dataclasses import replace
 
-from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QComboBox, QSizePolicy, QStackedWidget, QWidget
+from qtpy.QtCore import QEvent, Qt
+from qtpy.QtWidgets import QComboBox, QSizePolicy, QStackedWidget, QTabBar, QWidget
 
 from ..goals import goal_for
 from ..report import wording
-from ..report.wells import MARKS, WellView
 from .charts import Chances, ErrorPlot
-from .fields import plain
-from .plate import Legend, Look, PlateView, class_looks
+from .curves import CurvePlots
+from .looks import colourings
+from .plate import Legend, PlateView, class_looks
 from .snapshot import Snapshot, Visit
+from .table import Tables
 from .widgets import Notice, Signal, Text, button, column, panel, row, scrolling
 
-_GREY = "#888888"
-_PALEST = 0.25
+_PLATE, _CURVES, _TABLE = range(3)
+_MOST_LINES = 7
 
 
 class Overview(QWidget):
@@ -28,12 +29,26 @@ class Overview(QWidget):
         super().__init__()
         self.snapshot: Snapshot | None = None
         self.heading, self.reason, self.notice = Text(bold=True), Text(), Notice()
-        # The plate must not jump when a reason takes another line.
-        self.reason.setFixedHeight(3 * self.fontMetrics().lineSpacing())
         self.reason.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.reason.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.message = scrolling(column(self.reason))
         self._notes = scrolling(column(self.notice, None))
-        self._notes.setFixedHeight(4 * self.fontMetrics().lineSpacing() + 8)
         self.plate, self.legend, self.plot = PlateView(), Legend(), ErrorPlot()
+        self.curves, self.table, self.views = CurvePlots(), Tables(), QTabBar()
+        for name in ("Plate", "Curves", "Table"):
+            self.views.addTab(name)
+        self.views.setExpanding(False)
+        self.colour_by, self.table_of = QComboBox(), QComboBox()
+        for choice in (self.colour_by, self.table_of):
+            choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+            choice.activated.connect(lambda _: self._show_view())
+        self._middle, self._stage = QStackedWidget(), None
+        for view in (
+            panel(column(self.plate, self.legend)),
+            scrolling(column(self.curves, None)),
+            self.table,
+        ):
+            self._middle.addWidget(view)
         self.well_title, self.well_note, self.chances = Text(bold=True), Text(), Chances()
         self.fields = QComboBox()
         self.fields.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
@@ -44,11 +59,15 @@ class Overview(QWidget):
         top.setStretch(0, 1)
         self._lower = QStackedWidget()
         self._lower.addWidget(self.plot)
-        self._lower.addWidget(panel(column(top, self.chances, self.well_note, None)))
+        self._lower.addWidget(panel(column(top, self.well_note, self.chances, None)))
         self._lower.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self._lower.setFixedHeight(128)
-        parts = self.heading, self.reason, self._notes, self.plate, self.legend, self._lower
-        self.setLayout(column(*parts))
+        chooser = row(self.views, None, self.colour_by, self.table_of)
+        layout = column(self.heading, self.message, self._notes, chooser, self._middle, self._lower)
+        layout.setStretchFactor(self._middle, 1)
+        self.setLayout(layout)
+        self.views.currentChanged.connect(lambda _: self._show_view())
+        self.table.well_chosen.connect(self.select)
         self.plate.pressed.connect(lambda w: self.select(None if w == self.plate.selected else w))
         self.fields.activated.connect(lambda _: self.field_chosen.emit())
 
@@ -76,10 +95,11 @@ class Overview(QWidget):
         if before is None or before.started is not snapshot.started:
             self.plate.set_layout(snapshot.started.layout)
             self.select()
+            self._offer_views(snapshot)
         summary, decision = snapshot.summary, snapshot.decision
         error = summary["expected_error"]
         # With fewer than two classes nothing can be mistaken, which is no achievement.
-        has_error = len(snapshot.classes) > 1
+        has_error = len(snapshot.classes) > 1 or "readout" in summary
         facts = [wording.time(summary["seconds"]), wording.count(summary["images"], "image")]
         if (answered := summary.get("answered")) and answered["of"]:
             facts.insert(0, f"{answered['count']} of {answered['of']} {answered['unit']} answered")
@@ -87,33 +107,73 @@ class Overview(QWidget):
         self.heading.setText("  ·  ".join(facts))
         reason, notes = _reason(snapshot), "\n".join(_notes(snapshot))
         self.reason.setText(reason)
-        self.reason.setToolTip(plain(reason))
         self.notice.say(notes)
+        self._fit_message()
         self._notes.setVisible(bool(notes))
-        looks = class_looks(snapshot.classes)
-        stage = decision.well if decision and has_stage else None
-        self.plate.set_looks({well.name: _look(well, looks) for well in snapshot.wells}, stage)
-        statuses = {well.status for well in snapshot.wells} - {"uncertain", "not imaged"}
-        self.legend.set_entries(
-            [
-                *((look, name) for name, look in looks.items()),
-                (Look(_GREY, square=True), "control or label"),
-                (Look(_GREY, _PALEST), "faint: less sure"),
-                *((Look(text=mark), name) for name, mark in MARKS.items() if name in statuses),
-                *([(None, "stage")] if stage else []),
-            ]
-        )
+        self._stage = decision.well if decision and has_stage else None
+        self._show_view()
         target = snapshot.started.plan.stop.expected_error
         self.plot.set_curve(snapshot.curve if has_error else (), target, until_s)
         self._show_well()
+
+    def resizeEvent(self, event: QEvent) -> None:
+        self._fit_message()
+
+    def _fit_message(self) -> None:
+        """The plate must not jump when a reason takes another line. A closing message gets room."""
+        line_px = self.fontMetrics().lineSpacing()
+        width_px = self.width() - self.message.verticalScrollBar().sizeHint().width()
+        needs_px = (
+            self.reason.heightForWidth(width_px) if self.snapshot and self.snapshot.stopped else 0
+        )
+        self.message.setFixedHeight(min(max(needs_px + 2, 3 * line_px), _MOST_LINES * line_px))
+        self._notes.setFixedHeight(
+            min(max(self.notice.heightForWidth(width_px), 0) + 6, 4 * line_px + 8)
+        )
+
+    def _offer_views(self, snapshot: Snapshot) -> None:
+        self.views.setTabVisible(_CURVES, "dose_response" in snapshot.tables)
+        self.colour_by.clear()
+        for name in colourings(snapshot):
+            self.colour_by.addItem(f"by {name}", name)
+        self.table_of.clear()
+        self.table_of.addItems([*snapshot.tables])
+        self.views.setCurrentIndex(_PLATE)
+
+    def _show_view(self) -> None:
+        snapshot, view = self.snapshot, self.views.currentIndex()
+        if snapshot is None:
+            return
+        self._middle.setCurrentIndex(view)
+        self.colour_by.setVisible(view == _PLATE and self.colour_by.count() > 1)
+        self.table_of.setVisible(view == _TABLE)
+        if view == _PLATE:
+            looks, entries = colourings(snapshot)[self.colour_by.currentData()](snapshot)
+            tips = {
+                one.name: f"{one.what}: " * bool(one.what) + looks[one.name].tip
+                for one in snapshot.wells
+            }
+            self.plate.set_looks(
+                {k: replace(look, tip=tips[k]) for k, look in looks.items()}, self._stage
+            )
+            self.legend.set_entries([*entries, *([(None, "stage")] if self._stage else [])])
+        elif view == _CURVES:
+            self.curves.set_curves(snapshot.curves)
+        else:
+            self.table.show_table(snapshot.tables, self.table_of.currentText())
 
     def _show_well(self) -> None:
         snapshot, name = self.snapshot, self.plate.selected
         if snapshot is None or name is None:
             return
         well = next(well for well in snapshot.wells if well.name == name)
-        self.well_title.setText(f"{name}: {well.status}")
-        self.well_note.setText(f"{well.found}. {well.why}".strip())
+        status, facts = well.status, [well.what, well.found]
+        if "wells" in snapshot.tables:
+            own = snapshot.tables["wells"].iloc[well.number]
+            value, low, high = (wording.entry(float(own[key])) for key in ("value", "low", "high"))
+            status = f"{value} ({low} to {high})" if own["cells"] else own["status"]
+        self.well_title.setText(f"{name}: {status}")
+        self.well_note.setText(f"{'. '.join(filter(None, facts))}. {well.why}".strip())
         looks = class_looks(snapshot.classes)
         self.chances.set_bars(list(zip(snapshot.chances[name], looks, looks.values(), strict=True)))
         fields = list(snapshot.visits.get(name, {}))
@@ -130,23 +190,6 @@ class Overview(QWidget):
             self.fields.setCurrentIndex(max(self.fields.findData(chosen), 0))
         self.fields.setVisible(bool(fields))
         self.label.setVisible(bool(fields) and goal_for(snapshot.started.plan).unit == "well")
-
-
-def _look(well: WellView, looks: dict[str, Look]) -> Look:
-    mark = MARKS.get(well.status, "") + str(well.group or "")
-    if well.call not in looks or well.status == "junk":
-        return Look(text=mark, tip=well.why if well.group else well.status)
-    look = looks[well.call]
-    if well.is_known:
-        tip = f"{well.call} ({well.status}) {well.why}"
-        return replace(look, square=True, text="!" if well.why else look.text, tip=tip)
-    return replace(
-        look,
-        # Most calls end above 80%, so that is where the shades should differ.
-        strength=_PALEST + (1 - _PALEST) * well.confidence**4,
-        text=look.text if well.status in ("called", "uncertain") else mark,
-        tip=f"{well.call}, {wording.percent(well.confidence)} ({well.status})",
-    )
 
 
 def _reason(snapshot: Snapshot) -> str:
@@ -170,6 +213,10 @@ def _fault(snapshot: Snapshot) -> str:
 
 def _notes(snapshot: Snapshot) -> list[str]:
     notes = [fault] if (fault := _fault(snapshot)) else []
-    if len(snapshot.classes) < 2 and snapshot.visits:
+    if (
+        len(snapshot.classes) < 2
+        and snapshot.visits
+        and goal_for(snapshot.started.plan).needs_controls()
+    ):
         notes.append("Calls need at least two classes. Name some under Label.")
     return notes + (snapshot.summary["notes"] if snapshot.stopped else [])

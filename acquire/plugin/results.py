@@ -17,6 +17,7 @@ from .widgets import button, choose_path, row
 
 # For each format: the menu's words, what is suggested after the session's name, and the ending.
 _EXPORTS = {
+    "xlsx": ("Tables for Excel…", ".xlsx", ".xlsx"),
     "ome-zarr": ("Images as an OME-Zarr plate…", ".ome.zarr", ".zarr"),
     "cellprofiler": ("Images for CellProfiler…", "-cellprofiler.csv", ".csv"),
     "masks": ("Cell masks…", "-masks", ""),

@@ -5,14 +5,18 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
 
+import pandas as pd
+
 from ..events import Decided, Imaged, Paused, Started, Stopped
 from ..goals import RunState
 from ..loop import Journal
+from ..report.readout import CurveView, curves_of
 from ..report.wells import WellView, classes_shown, describe_wells
 from ..results import SessionView
 
 Visit = tuple[Imaged, ...]
 """The images of one field."""
+_TABLES = ("dose_response", "conditions", "hits", "wells")
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,9 @@ class Snapshot:
     summary: Mapping[str, Any]
     paused: Paused | None
     stopped: Stopped | None
+    tables: Mapping[str, pd.DataFrame]
+    """The results that the session has, by the names of their files. Its main answer is first."""
+    curves: Sequence[CurveView]
 
     @property
     def step(self) -> int:
@@ -102,4 +109,7 @@ def _snapshot(view: SessionView) -> Snapshot:
         summary=summary,
         paused=next(pauses) if state.paused else None,
         stopped=state.stopped,
+        tables={name: view.table(name) for name in _TABLES if name in state.tables}
+        | {"calls": calls},
+        curves=curves_of(view),
     )

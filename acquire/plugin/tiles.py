@@ -18,8 +18,8 @@ _ROW_PX = 420
 
 
 def _draw(painter: QPainter, box: QRectF, tile: Tile) -> None:
-    height, width = tile.grey.shape
-    image = QImage(tile.grey.tobytes(), width, height, width, QImage.Format.Format_Grayscale8)
+    height, width, _ = tile.rgb.shape
+    image = QImage(tile.rgb.tobytes(), width, height, 3 * width, QImage.Format.Format_RGB888)
     shown = QRectF(QPointF(), QRectF(image.rect()).size() * box.width() / max(width, height))
     shown.moveCenter(box.center())
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
@@ -36,11 +36,10 @@ class Cells(QWidget):
         self.setFixedHeight(192)
         self.setToolTip("Click a picture to see its whole field")
         self.tiles: Sequence[Tile] = ()
-        self._is_single = False
 
-    def set_tiles(self, tiles: Sequence[Tile], *, single: bool) -> None:
-        """Show these. With `single`, marks point to the one cell that is meant."""
-        self.tiles, self._is_single = tiles, single
+    def set_tiles(self, tiles: Sequence[Tile]) -> None:
+        """Show these. In each, marks point to the cell that is meant."""
+        self.tiles = tiles
         self.update()
 
     def boxes(self) -> list[QRectF]:
@@ -58,13 +57,14 @@ class Cells(QWidget):
         with QPainter(self) as painter:
             for box, tile in zip(self.boxes(), self.tiles, strict=True):
                 _draw(painter, box, tile)
-                if self._is_single:
+                if tile.centre is not None:
                     painter.setPen(QPen(Qt.GlobalColor.yellow, 2))
                     painter.setClipRect(box)
                     centre = box.topLeft() + QPointF(*tile.centre[::-1]) * box.width()
                     for way in (QPointF(1, 0), QPointF(-1, 0), QPointF(0, 1), QPointF(0, -1)):
                         reach = way * box.width()
                         painter.drawLine(centre + reach * 0.36, centre + reach * 0.46)
+                    painter.setClipping(False)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         for box, tile in zip(self.boxes(), self.tiles, strict=True):

@@ -169,7 +169,7 @@ def crop(
     usual_cells: int | None = None,
     cell: int | None = None,
 ) -> NDArray:
-    """A square around `cell`, else around a typical one, else around a patch of middling brightness.
+    """A square around `cell`, else a typical one, else a patch of middling brightness.
 
     A patch is one cell's share of the field. `usual_cells` gives all fields the same scale.
     """

@@ -118,7 +118,7 @@ def _contents(session: SessionView) -> dict[str, Any]:
         "cell_map": cell_map and data_address(cell_map, "png"),
         "cell_counts": None if cells is None else Counter(cells["call"]),
         "screen": _screen(session, examples) if "screen" in summary else None,
-        "groups": _groups(summary, wells, examples),
+        "groups": _groups({} if readout else summary, wells, examples),
         "series": _series(session, wells),
         "name": session.name,
         "started": state.started,

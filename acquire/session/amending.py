@@ -218,6 +218,7 @@ def _changed_plate_map(folder: Path, ledger: Ledger) -> Iterator[str]:
         changes = ["it can no longer be read"]
     if changes:
         yield (
-            f"{' or '.join(map(str, dict.fromkeys(files)))} has changed since this run read it ({changes[0]}), and is NOT used. To "
+            f"{' or '.join(map(str, dict.fromkeys(files)))} has changed since this run read it "
+            f"({changes[0]}), and is NOT used. To "
             f'use it, stop and run: nextfield resume "{folder}" --plan "{folder / "plan.yaml"}"'
         )

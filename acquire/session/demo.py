@@ -4,7 +4,7 @@ from ..plan import Plan
 
 
 def dose_demo_plan() -> Plan:
-    """Four compounds in duplicate: a steep curve, a shallow one, one that is cut short, and none."""
+    """Four compounds in duplicate: their curves are steep, shallow, cut short and flat."""
     return Plan.from_mapping(
         {
             "microscope": "demo",

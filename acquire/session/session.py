@@ -104,9 +104,10 @@ class Session(StoredSession):
         Your own strategy, segmenter and feature function must be handed in again, and a real rig
         needs a fresh confirmation.
 
-        Changes to `stop`, `exclude`, `light`, `labels` and `conditions` in the folder's own `plan.yaml` are
-        applied and logged, and any other change is refused. `plan` names a plan file to take such
-        changes from, and has the plate map read again. `notices` says what was found.
+        Changes to `stop`, `exclude`, `light`, `labels` and `conditions` in the folder's own
+        `plan.yaml` are applied and logged, and any other change is refused. `plan` names a plan
+        file to take such changes from, and has the plate map read again. `notices` says what was
+        found.
         """
         session, own = cls.__new__(cls), UserCode(strategy, segmenter, features)
         stored = SessionFolder(folder)

@@ -79,5 +79,5 @@ def pool_calls(
 def _at_odds(proba: Floats, novelty: Floats, groups: Ints, size: int) -> Flags:
     """The sure wells whose class is not that of most of their condition's sure wells."""
     sure = np.column_stack([proba * (1 - novelty[:, None]), novelty]) >= Shared.called
-    votes = group_sums(sure * 1.0, groups, size)[groups]
+    votes = group_sums(sure.astype(float), groups, size)[groups]
     return sure.any(axis=1) & (2 * (votes * sure).sum(axis=1) <= votes.sum(axis=1))

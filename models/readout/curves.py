@@ -89,7 +89,7 @@ def fit_curves(series: Series, window: float) -> CurveFit:
     """
     (lowest, highest), beyond = series.tested, np.log(Curves.beyond)
     ec50s = np.linspace(lowest - beyond, highest + beyond, Curves.grid[0], axis=1)
-    hills = np.tile(np.linspace(*np.log(Curves.hills), Curves.grid[1]), (len(ec50s), 1))
+    hills = np.tile(np.log(np.geomspace(*Curves.hills, Curves.grid[1])), (len(ec50s), 1))
     wide = _Grid(series, window, ec50s, hills)
     grid = _Grid(
         series,

@@ -25,7 +25,8 @@ class Pooled:
     variance, freedom
         The variance of the value, and its degrees of freedom.
     spread, precision
-        The spread of its cells, and the sum over its wells of 1 / (τ + relative variance).
+        The spread of its cells, scaled to how its replicates agree, and the sum over its wells of 1
+        / (τ + relative variance).
     well_ratio, plate_freedom
         τ, and its degrees of freedom.
     wells
@@ -83,13 +84,13 @@ def pool_wells(
     worst = np.zeros(size)
     np.maximum.at(worst, groups, t)
     limit = stdtrit(min(scatter.freedom, Readouts.disagreement_freedom), 1 - Readouts.disagreement)
-    disagrees = np.zeros(len(values), bool)
+    disagrees, scaled = np.zeros(len(values), bool), spread * np.sqrt(scatter.scale)
     disagrees[known] = (t > limit) & np.isclose(t, worst[groups])
     return Pooled(
         value=scatter.means * spread,
-        variance=spread**2 * scatter.factor(Readouts.condition_freedom) / precision,
+        variance=scaled**2 * scatter.factor(Readouts.condition_freedom) / precision,
         freedom=1 / (1 / scatter.freedom + 1 / own_freedom),
-        spread=spread,
+        spread=scaled,
         precision=scatter.precision,
         well_ratio=scatter.between,
         plate_freedom=scatter.freedom,
@@ -99,7 +100,7 @@ def pool_wells(
 
 
 def z_prime(one: Floats, other: Floats) -> float | None:
-    """Z′ = 1 − 3 (σ₁ + σ₂) / |μ₁ − μ₂| of two sets of wells (Zhang et al. 1999), if they suffice."""
+    """Z′ = 1 − 3 (σ₁ + σ₂) / |μ₁ − μ₂| (Zhang et al. 1999), if there are enough wells."""
     one, other = one[np.isfinite(one)], other[np.isfinite(other)]
     if min(len(one), len(other)) < Readouts.z_prime_wells or one.mean() == other.mean():
         return None

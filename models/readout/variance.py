@@ -18,7 +18,8 @@ class Scatter:
     between, freedom
         The variance between a group's members beyond their own, and its degrees of freedom.
     means, precision, squares, members
-        For each group: the weighted mean, the sum of the weights, χ² about that mean, and the count.
+        For each group: the weighted mean, the sum of the weights, χ² about that mean, and the
+        count.
     """
 
     between: float
@@ -28,9 +29,19 @@ class Scatter:
     squares: Floats
     members: Ints
 
+    @property
+    def scale(self) -> float:
+        """A factor of at most 1 on all the variances, for members that agree better than they say.
+
+        `between` cannot fall below 0, and holds some of its guess, so it errs upwards.
+        """
+        return min(float(self.squares.sum() + Readouts.prior_freedom) / self.freedom, 1.0)
+
     def factor(self, prior_freedom: float) -> Floats:
-        """Each group's own variance over the common one, shrunk to 1 (Smyth 2004)."""
-        return (prior_freedom + self.squares) / (prior_freedom + np.maximum(self.members - 1, 0))
+        """Each group's own variance over the common, scaled one, shrunk to 1 (Smyth 2004)."""
+        return (prior_freedom + self.squares / self.scale) / (
+            prior_freedom + np.maximum(self.members - 1, 0)
+        )
 
 
 def fit_scatter(
@@ -42,7 +53,7 @@ def fit_scatter(
     group's sum of w, and r the deviation from its mean. A far outlier's r² is clipped.
     """
     members = np.bincount(groups, minlength=size)
-    in_company, freedom = members[groups] > 1, len(groups) - np.count_nonzero(members)
+    in_company, freedom = members[groups] > 1, len(groups) - int(np.count_nonzero(members))
     between = guess
     for _ in range(Readouts.rounds if freedom else 0):
         weights, precision, means = _weighted(values, variances + between, groups, size)

@@ -58,7 +58,7 @@ def judge_curves(series: Series, fit: CurveFit) -> Verdicts:
 
 
 def _turns(series: Series) -> tuple[Floats, Flags]:
-    """By how many standard errors each series rises and then falls back, and the doses that show it.
+    """By how many standard errors each series rises and then falls back, and its end doses.
 
     The turning dose is chosen for being extreme, so it is taken together with the next one.
     """

@@ -19,7 +19,7 @@ from .variance import fit_scatter, half_width
 
 @dataclass(frozen=True, eq=False)
 class FieldTable:
-    """For each field that has cells: its well, its cells, their centre and their standard deviation.
+    """For each field that has cells: its well, its cells, and their centre and spread.
 
     `values` has each well's own value, which is NaN without cells, and `efficiency` is b.
     """
@@ -55,7 +55,7 @@ class Readings:
         """Take in a field. Missing values are left out."""
         ordered = np.sort(values[np.isfinite(values)].astype(float))
         if count := len(ordered):
-            # Gini's mean difference is unbiased for few cells, and less upset by one than a variance.
+            # Gini's mean difference is unbiased for few cells, and little upset by an odd one.
             gini = (
                 2
                 * (2 * np.arange(count) - count + 1)
@@ -138,6 +138,8 @@ def summarise_wells(table: FieldTable, usable: Flags) -> WellValues:
         scatter = fit_scatter(standard, 0 * counts, wells, size, guess, 0)
     efficiency = table.efficiency * has_spread
     ratio = max(scatter.between * (1 if has_spread else table.efficiency), 1e-100)
+    # b holds for normal cells. The median of cells with heavy tails is surer, as the fields show.
+    ratio, efficiency = ratio * scatter.scale, efficiency * scatter.scale
     total = np.where(cells > 0, cells, np.nan)
     of_fields, of_cells = ratio * squares / total**2, efficiency / total
     # Satterthwaite's approximation, for the parts of the variance that were estimated.

@@ -54,7 +54,7 @@ def find_negatives(
     kept, can_scale = np.zeros(len(seen), bool), anchors.sum() > 1
     if wells.strata is not None:
         # A stratum has too few wells to outvote its controls.
-        start, kept = stratum_means(wells.means, 1.0 * anchors, wells.strata), anchors
+        start, kept = stratum_means(wells.means, anchors.astype(float), wells.strata), anchors
         can_scale = np.bincount(wells.strata, anchors).max() > 1
     away = np.where(free, ((wells.means - start) ** 2).sum(axis=1), np.inf)
     nearest = away <= np.sort(away)[max(free.sum() // 2, 1)]

@@ -99,7 +99,7 @@ class Fields(Rows):
         if strata is None:
             usual = np.median(centres[total > 0], axis=0)
         else:
-            usual = stratum_means(centres, 1.0 * (total > 0), strata)
+            usual = stratum_means(centres, np.sign(total), strata)
         removed = _of_focus(centres - usual, self._nuisance)
         centres = centres - removed
         return Wells(

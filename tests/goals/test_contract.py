@@ -20,7 +20,17 @@ from nextfield.models.stats import Whitening
 from support.kinds import KINDS
 from support.runs import offline_run
 
-GOALS = ["untidy", "stream", "screen", "cells", "switch"]
+GOALS = [
+    "untidy",
+    "stream",
+    "screen",
+    "cells",
+    "switch",
+    "conditions",
+    "screen of conditions",
+    "dose",
+    "share",
+]
 
 
 @pytest.fixture(scope="module", params=GOALS)

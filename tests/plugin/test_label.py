@@ -114,7 +114,7 @@ def test_without_a_nuclei_channel_the_gallery_still_has_single_cells(write_plan,
     fullest = max(patches, key=patches.get)
     tiles = Gallery(session).card_of(fullest, whole=True).tiles
     assert len(tiles) == min(patches[fullest], 8) > 2
-    assert len({tile.grey.tobytes() for tile in tiles}) == len(tiles)
+    assert len({tile.rgb.tobytes() for tile in tiles}) == len(tiles)
 
 
 def test_under_unit_cell_it_asks_about_one_cell(user, write_plan, tmp_path):

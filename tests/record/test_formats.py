@@ -46,6 +46,7 @@ def test_all_that_is_newer_than_format_1_is_listed_as_such():
     kinds = {kind.__name__ for kind in ADDED_KINDS}
     listed = {(kind.__name__, key) for kind, key in ADDED_FIELDS}
     listed |= {("Stopped", f"reason={reason}") for reason in ADDED_STOP_REASONS}
+    kinds |= {"Condition", "Conditions", "DoseSpec", "Readout"}  # Only listed fields hold these.
     assert {(name, key) for name, key in new if name not in kinds} == listed
 
 

@@ -1,7 +1,7 @@
 """A small plate of measured cells for each kind of run."""
 
 from support.labels import coverslip, first, person, plate_of, wells_of
-from support.samples import WELLS, cell_plan, look
+from support.samples import WELLS, cell_plan, layout_of, look
 
 
 def wells(folder, **keys):
@@ -37,6 +37,45 @@ def switch(folder):
     return plate_of(folder, truth, setting="transition", series="A01-A12")
 
 
+def _genes(folder, **keys):
+    """Fourteen genes in triplicate. The first column has the controls."""
+    genes = {well: f"gene {k % 14}" for k, well in enumerate(WELLS[6:])}
+    layout_of(folder, gene=genes)
+    return genes, {"conditions": {"file": "layout.csv", "by": ["gene"]}, "cells": 2, **keys}
+
+
+def conditions(folder):
+    genes, keys = _genes(folder, labels=dict(zip(WELLS, "abcabc", strict=False)))
+    looks = {well: int(name[5:]) % 3 for well, name in genes.items()} | {
+        w: k % 3 for k, w in enumerate(WELLS[:6])
+    }
+    return cell_plan(folder, lambda well: [look(looks[well], 1.2)], **keys)
+
+
+def screen_of_conditions(folder):
+    genes, keys = _genes(folder, labels=dict.fromkeys(WELLS[:6], "DMSO"), negative="DMSO")
+    return cell_plan(folder, lambda well: [look(genes.get(well) == "gene 3")], **keys)
+
+
+def dose(folder, readout="f0", **keys):
+    """One compound at seven doses and none, in six rows, between two classes of controls."""
+    doses = {well: [0, 1, 3, 10, 30, 100, 300, 3000][int(well[1:]) - 1] for well in WELLS}
+    layout_of(
+        folder, compound=dict.fromkeys(WELLS, "drug"), dose={w: f"{d} nM" for w, d in doses.items()}
+    )
+    labels = dict.fromkeys(WELLS[:3], "off") | dict.fromkeys(WELLS[-3:], "on")
+    moved = {well: round(10 * amount / (amount + 20)) for well, amount in doses.items()}
+    spec = {"file": "layout.csv", "by": ["compound"], "dose": "dose"}
+    keys = {
+        "labels": labels,
+        "conditions": spec,
+        "readout": readout,
+        "cells": 10,
+        "fields": 3,
+    } | keys
+    return cell_plan(folder, lambda w: [look(0)] * moved[w] + [look(1)] * (10 - moved[w]), **keys)
+
+
 KINDS = {
     "wells": wells,
     "budget": lambda folder: wells(folder, stop={"seconds": 50}),
@@ -48,4 +87,8 @@ KINDS = {
     "screen": screen,
     "cells": cells,
     "switch": switch,
+    "conditions": conditions,
+    "screen of conditions": screen_of_conditions,
+    "dose": dose,
+    "share": lambda folder: dose(folder, {"share": "on"}),
 }

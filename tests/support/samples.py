@@ -36,6 +36,31 @@ def cell_plan(folder, contents, *, cells=8, fields=5, wells=WELLS, seed=0, **key
     return plan_for({"cells": "cells.csv"}, folder, **usual | keys)
 
 
+def layout_of(folder, name="layout.csv", **columns):
+    """A plate map with these columns, each of which maps wells to their entries."""
+    folder.mkdir(parents=True, exist_ok=True)
+    pd.DataFrame(columns).to_csv(folder / name, index_label="well")
+    return folder / name
+
+
+def value_plan(
+    folder, centre, *, cells=10, fields=4, wells=WELLS, seed=0, noise=(0.3, 0.08, 0.05), **keys
+):
+    """Cells with one number, `ratio`. `noise` is that between cells, fields and wells."""
+    rng, rows = np.random.default_rng(seed), []
+    for well in wells:
+        own = centre(well) + rng.normal(0, noise[2])
+        for field in range(fields):
+            values = rng.normal(
+                own + rng.normal(0, noise[1]), noise[0], cells(well) if callable(cells) else cells
+            )
+            rows += [(well, field, value) for value in values.round(4)]
+    folder.mkdir(parents=True, exist_ok=True)
+    pd.DataFrame(rows, columns=["well", "field", "ratio"]).to_csv(folder / "cells.csv", index=False)
+    usual = {"plate": "48-well", "fields_per_well": fields, "readout": "ratio"}
+    return plan_for({"cells": "cells.csv"}, folder, **usual | keys)
+
+
 def simulate(plan, strategy=None, **keys):
     with workers(jobs=1) as run_all:
         return measure_plate(plan, run_all=run_all).simulate(strategy, **keys)

@@ -70,7 +70,7 @@ class Cells(Goal):
         return self.pool.model.saved(self.ledger.started.measurer)
 
     def members_of(self, name: str) -> tuple[Flags, Ints, Ints]:
-        """For each called cell, whether it is of this class, and its field; and each field's well."""
+        """Whether each called cell is of this class, each one's field, and each field's well."""
         calls, keys = self.pool.model.calls(), [name_key(one) for one in self.classes]
         called = (calls >= 0) & (name_key(name) in keys)
         numbers, fields = np.unique(np.array(self.pool.fields, int)[called], return_inverse=True)

@@ -1,8 +1,9 @@
 """The goal of measuring a number: for each well, each condition and each dose series."""
 
+from .cells import CellReadout
 from .controls import untreated_wells
-from .goal import CellReadout, Readout
-from .responses import DoseSeries, Responses
+from .goal import Readout
+from .responses import DoseSeries, Responses, counted_cells
 from .tables import conditions_table, curves_table
 
 __all__ = [
@@ -11,6 +12,7 @@ __all__ = [
     "Readout",
     "Responses",
     "conditions_table",
+    "counted_cells",
     "curves_table",
     "untreated_wells",
 ]

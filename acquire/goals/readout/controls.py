@@ -1,4 +1,4 @@
-"""What a readout's values are held against: the untreated wells, and the two classes of controls."""
+"""What a readout's values are held against: the untreated wells, and the controls."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from ..screen import strata_of
 
 
 def untreated_wells(started: Started) -> Flags:
-    """The negative controls; or else the vehicle's wells; or else the controls of the only class."""
+    """The negative controls, or the vehicle's wells, or else the controls of the only class."""
     labels, conditions = started.plate_map.labels, started.plate_map.conditions
     wells = [well.name for well in started.layout.wells]
     if negative := started.plan.negative:
@@ -26,7 +26,7 @@ def untreated_wells(started: Started) -> Flags:
 
 
 def z_prime_of(ledger: Ledger, values: Floats) -> float | None:
-    """Z′ of the plate's two classes of controls. Under `within`, it is the lowest of the strata's."""
+    """Z′ of the plate's two classes of controls. Under `within`, the strata's lowest."""
     if len(classes := ledger.started.plate_map.classes) != 2:
         return None
     one, other = (

@@ -26,10 +26,12 @@ def readout_gains(ledger: Ledger, wells: WellValues, responses: Responses) -> Kn
     if len(series):
         of_curves = _of_curves(ledger, responses, added / responses.pooled.spread[sets] ** 2)
         weights = np.ones(len(ledger.replicates.sizes) + 1)
-        weights[series.slots] = Curves.dose_weight
-        # A curve is only as good as its form, so a dose that speaks against that is looked at again.
-        doubtful = series.slots[responses.verdicts.doubtful | responses.sparse]
-        weights[doubtful[responses.pooled.wells[doubtful] < Curves.replicates]] = Curves.weight
+        # Whether a series responds at all shows best at its top dose.
+        doubt = Curves.weight * responses.fit.responds * (1 - responses.fit.responds)
+        weights[series.slots] = Curves.dose_weight + doubt[:, None]
+        weights[series.tops] += Curves.top_weight * doubt
+        # A curve is only as good as its form, so a dose that speaks against that is seen again.
+        weights[responses.to_retest] = Curves.weight
         of_values = of_values * weights[sets]
     # A well that has shown no cells may have none.
     gains = (of_values + of_curves) / np.where(
@@ -44,7 +46,10 @@ def readout_gains(ledger: Ledger, wells: WellValues, responses: Responses) -> Kn
         name = str(conditions[sets[well]]) if sets[well] < len(conditions) else "the well"
         reason = f"Another field narrows the interval of {name}."
         if of_curves[0, well] > of_values[0, well]:
-            reason = f"A field at {name} should narrow the EC50 by {of_curves[0, well] / Curves.weight:.1%}."
+            reason = (
+                f"A field at {name} should narrow the EC50 by "
+                f"{of_curves[0, well] / Curves.weight:.1%}."
+            )
         return new_field(ledger, well, reason, gain=gain, purpose=purpose)
 
     return KnownGains(rates, choose)
@@ -53,7 +58,7 @@ def readout_gains(ledger: Ledger, wells: WellValues, responses: Responses) -> Kn
 def _of_values(
     ledger: Ledger, wells: WellValues, responses: Responses, steps: np.ndarray
 ) -> tuple[Floats, Floats]:
-    """Steps × wells: the precision added, relative to the cells' spread, and how far that narrows."""
+    """Steps × wells: the precision added, in units of the cells' spread, and the narrowing."""
     progress, sets = ledger.progress, ledger.replicates.of_well
     pending = np.ceil(progress.pending / len(pace.every_field_channels(ledger)))
     done = np.maximum(progress.fields - pending, 0)
@@ -84,7 +89,7 @@ def _of_curves(ledger: Ledger, responses: Responses, added: Floats) -> Floats:
     fall = np.minimum(fit.narrowing(rows, doses, added[:, wells]) / variance, 1)
     weights = Curves.weight * responses.promise * (responses.fold > fold if fold else 1)
     gains = (1 - np.sqrt(1 - fall)) * weights[rows]
-    return np.array([np.bincount(wells, step, added.shape[1]) for step in gains])
+    return np.array([np.bincount(wells, step, added.shape[1]) for step in gains], float)
 
 
 def _of_z_prime(ledger: Ledger, wells: WellValues) -> Floats | float:

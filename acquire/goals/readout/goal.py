@@ -2,24 +2,22 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
-from typing import ClassVar
 
 import numpy as np
 
 from ....models.blocks import INTENSITY
 from ....models.classifier import HiddenControls, SavedModel
-from ....models.constants import Curves, Readouts
+from ....models.constants import Readouts
 from ....models.expression import with_signal
 from ....models.readout import FieldTable, Readings, WellValues, pool_wells, summarise_wells
 from ....models.stats.arrays import Flags, Floats
 from ....models.strategies import Loss
 from ...events import Event, Measured, Started
 from ...ledger import Ledger, Subject
-from ...plan import Plan, listing, name_key, suggestion
+from ...plan import Plan, listing
 from .. import pace
 from ..base import OWN_IMAGES, Goal
-from ..cells import Cells
-from ..choices import Choice, Gains, Halt, nearest, new_field
+from ..choices import Choice, Gains, Halt, current_well, nearest, new_field
 from ..conditions import ConditionCalls, ConditionScreen
 from ..estimate import Estimate, Numbers, Results
 from ..screen import Screen, strata_of
@@ -28,8 +26,9 @@ from ..wells import Wells
 from .columns import find_column, not_found
 from .controls import untreated_wells
 from .gains import readout_gains
-from .responses import DoseSeries, Responses
+from .responses import DoseSeries, Responses, counted_cells
 from .results import readout_results
+from .stopping import last_control, reason_to_end
 from .tables import CURVE_COLUMNS, MEASURED, WELL_COLUMNS
 
 
@@ -91,7 +90,8 @@ class Readout(Goal):
                 conditions[w].by[at] or "(blank)" for w in wells if w in conditions
             ):
                 found.append(
-                    f"conditions.within: {listing(names)} has no untreated well to be compared with. "
+                    f"conditions.within: {listing(names)} has no untreated well to be compared "
+                    "with. "
                     "Give those wells the dose 0, or the name of the vehicle, such as DMSO."
                 )
         return found
@@ -163,11 +163,7 @@ class Readout(Goal):
             pooled = pool_wells(
                 wells.value, wells.relative_variance(), wells.spread, replicates.of_well, guess
             )
-            cells, fields = ledger.outcomes.cells()
-            counts = (
-                replicates.total(np.nan_to_num(one) * ~ledger.junk) for one in (cells, fields)
-            )
-            self._measured = wells, Responses(pooled, self._series, *counts)
+            self._measured = wells, Responses(pooled, self._series, *counted_cells(ledger))
         return self._measured
 
     def numbers(self) -> Numbers:
@@ -258,78 +254,39 @@ class Readout(Goal):
         return nearest(ledger, waiting) if waiting.any() else None
 
     def owed(self) -> Choice | Halt | None:
+        """Another field in a well whose first ones were empty, since the stage is there."""
+        ledger, progress, here = self.ledger, self.ledger.progress, current_well(self.ledger)
+        if halt := self._lacks_the_column():
+            return halt
+        if here is None or ledger.outcomes.seen[here] or progress.pending[here]:
+            return None
+        waiting_s = len({*ledger.replicates.of_well[self.must_see()]}) * pace.field_s(ledger)
+        has_time = progress.seconds_left > 2 * waiting_s + pace.field_s(ledger)
+        if has_time and ledger.worth_imaging()[here] and progress.fields[here] < Readouts.tries:
+            return new_field(ledger, here, "The well has shown no cells yet.", purpose="tour")
+        return None
+
+    def _lacks_the_column(self) -> Halt | None:
         """The end, if the user's own features turn out to lack the readout."""
         readout, measurer = self.ledger.plan.readout, self.ledger.started.measurer
         if self._column or not (readout and readout.column and measurer.get("feature_function")):
             return None
         blocks = (block for field in self.ledger.blocks.values() for block in field.values())
-        first = next(filter(len, blocks), None)
-        return first and Halt("error", not_found(readout.column, first.columns, has_pixels=False))
+        if (first := next(filter(len, blocks), None)) is None:
+            return None
+        return Halt("error", not_found(readout.column, first.columns, has_pixels=False))
 
     def gains(self, loss: Loss, weights: Floats | float) -> Gains | None:
         return None if self.must_see().any() else readout_gains(self.ledger, *self.measured())
 
     def settled(self, gains: Gains) -> Choice | Halt | None:
-        ledger, stop, responses = self.ledger, self.ledger.plan.stop, self.measured()[1]
-        best = gains.rates(np.arange(len(ledger.wells))).max() * pace.field_s(ledger)
-        end, least = None, Readouts.least_narrowing * bool(stop.min_gain_per_s)
-        # An early end must wait for the doses that speak against a curve.
-        is_tested = not len(responses.series) or not self._must_retest(responses)
-        if stop.ec50_fold and len(responses.series):
-            wide = (responses.fold > stop.ec50_fold) & (
-                (responses.promise > 0.5) | responses.has_ec50
-            )
-            least = Readouts.least_narrowing / (Curves.patience if wide.any() else 1)
-            if is_tested and responses.has_ec50.any() and not wide.any():
-                end = Halt(
-                    "ec50_fold", f"Every EC50 is known to within a factor of {stop.ec50_fold:g}."
-                )
-            elif best < least and wide.any():
-                names = listing(
-                    " ".join(key)
-                    for key, is_wide in zip(responses.series.keys, wide, strict=True)
-                    if is_wide
-                )
-                end = Halt(
-                    "min_gain_per_s",
-                    f"More fields would not bring {names} within a factor of {stop.ec50_fold:g}.",
-                )
-        if (
-            is_tested
-            and stop.expected_error is not None
-            and self.expected_error <= stop.expected_error
-        ):
-            end = Halt(
-                "expected_error",
-                f"The expected error is {self.expected_error:.2%}, within the target of {stop.expected_error:.2%}.",
-            )
-        if end is None and least and -np.inf < best < least:
-            end = Halt("min_gain_per_s", "More fields would no longer narrow the intervals much.")
-        return end and (self._last_control() or end)
-
-    def _must_retest(self, responses: Responses) -> bool:
-        doubtful = responses.series.slots[responses.verdicts.doubtful | responses.sparse]
-        thin = doubtful[responses.pooled.wells[doubtful] < Curves.replicates]
-        fresh = (self.ledger.progress.fields == 0) & self.ledger.worth_imaging()
-        return bool(np.isin(self.ledger.replicates.of_well[fresh], thin).any())
-
-    def _last_control(self) -> Choice | None:
-        """Before the run ends: a few fields of every control, so that no odd field decides Z′."""
-        ledger, progress = self.ledger, self.ledger.progress
-        waiting = (
-            ledger.is_control & (progress.fields < Readouts.z_prime_fields) & ledger.worth_imaging()
-        )
-        waiting &= progress.travel_s() + pace.field_s(ledger) <= progress.seconds_left
-        if len(ledger.started.plate_map.classes) != 2 or not waiting.any():
-            return None
-        return new_field(
-            ledger, nearest(ledger, waiting), "Z′ takes every control.", purpose="control"
-        )
+        end = reason_to_end(self.ledger, self.measured()[1], gains, self.expected_error)
+        return end and (last_control(self.ledger) or end)
 
     def exhausted(self) -> Choice | Halt:
         if not self.ledger.worth_imaging().any():
             return Halt("complete", "Every field has been taken.")
-        return self._last_control() or Halt("min_gain_per_s", "No image is worth its time.")
+        return last_control(self.ledger) or Halt("min_gain_per_s", "No image is worth its time.")
 
     # What to ask
 
@@ -344,57 +301,3 @@ class Readout(Goal):
 
     def has_enough_to_ask(self) -> bool:
         return not self.must_see().any()
-
-
-class CellReadout(Readout):
-    """A readout where each cell has its own class, such as the share of the cells of one class."""
-
-    unit: ClassVar = "cell"
-    takes_scores: ClassVar[bool] = False
-
-    @classmethod
-    def _calls_for(cls, plan: Plan) -> type[Goal]:
-        return Cells
-
-    @classmethod
-    def problems(cls, started: Started, columns: Callable[[], Collection[str]]) -> list[str]:
-        plan, classes, found = (
-            started.plan,
-            started.plate_map.classes,
-            super().problems(started, columns),
-        )
-        share = plan.readout and plan.readout.share
-        if (
-            share
-            and len(classes) > 1
-            and not plan.model
-            and name_key(share) not in map(name_key, classes)
-        ):
-            found.append(
-                f"readout.share: no control has the class '{share}'. {suggestion(share, classes)}"
-            )
-        return found
-
-    @classmethod
-    def needs_controls(cls) -> bool:
-        return True
-
-    def _fields(self) -> FieldTable:
-        assert isinstance(self.calls, Cells) and self.ledger.plan.readout
-        if not (share := self.ledger.plan.readout.share):
-            return super()._fields()
-        return FieldTable.of_shares(*self.calls.members_of(share), len(self.ledger.wells))
-
-    def owed(self) -> Choice | Halt | None:
-        """A share needs the classifier, and so the controls' cells first."""
-        readout = self.ledger.plan.readout
-        return self.calls.owed() if readout and readout.share else super().owed()
-
-    def settled(self, gains: Gains) -> Choice | Halt | None:
-        readout = self.ledger.plan.readout
-        if readout and readout.share and not self.measured()[0].known.any():
-            return Halt(
-                "min_gain_per_s",
-                f"Label cells of {readout.share} and of another class, and then resume.",
-            )
-        return super().settled(gains)

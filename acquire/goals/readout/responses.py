@@ -1,4 +1,4 @@
-"""From the wells' values to the conditions' and to the curves, whichever plates the wells are on."""
+"""From the conditions' values to the curves, whichever plates they are on."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ....models.constants import Screens
+from ....models.constants import Curves, Screens
 from ....models.readout import (
     CurveFit,
     Pooled,
@@ -16,7 +16,8 @@ from ....models.readout import (
     judge_curves,
     toxic_doses,
 )
-from ....models.stats.arrays import Flags, Floats
+from ....models.stats.arrays import Flags, Floats, Ints
+from ...ledger import Ledger
 from ...plan import Condition
 
 
@@ -63,6 +64,11 @@ class DoseSeries:
     def __len__(self) -> int:
         return len(self.keys)
 
+    @property
+    def tops(self) -> Ints:
+        """The condition of each series' top dose."""
+        return self.slots[np.arange(len(self)), self.log_dose.argmax(axis=1)]
+
     def of(self, values: np.ndarray) -> Floats:
         """A number for each condition, as series × doses. It is 0 where there is none."""
         return np.where(self.slots >= 0, np.nan_to_num(values[self.slots]), 0.0)
@@ -81,6 +87,12 @@ def _borrowed(
     return fitting[0] if len(fitting) == 1 else -1
 
 
+def counted_cells(ledger: Ledger) -> tuple[Floats, Floats]:
+    """For each set of replicates, the cells that were counted and the fields in which they were."""
+    cells, fields = (np.nan_to_num(one) * ~ledger.junk for one in ledger.outcomes.cells())
+    return ledger.replicates.total(cells), ledger.replicates.total(fields)
+
+
 class Responses:
     """The conditions' values, and the curves through them.
 
@@ -88,8 +100,6 @@ class Responses:
     ----------
     cells, fields
         For each condition, the cells that were counted and the fields in which they were.
-    clumping
-        The variance of such counts, over that of Poisson counts.
 
     Attributes
     ----------
@@ -103,10 +113,9 @@ class Responses:
         series: DoseSeries,
         cells: Floats,
         fields: Floats,
-        clumping: float = Screens.clumping,
     ) -> None:
         self.pooled, self.series = pooled, series
-        self.toxic, self.sparse = toxic_doses(series.of(cells), series.of(fields), clumping)
+        self.toxic, self.sparse = toxic_doses(series.of(cells), series.of(fields), Screens.clumping)
 
     @cached_property
     def points(self) -> Series:
@@ -143,6 +152,12 @@ class Responses:
         """For each series, the chance that more fields are spent on a real EC50."""
         hopeless = np.isin(self.verdicts.shape, ["bell-shaped", "too few doses"])
         return self.fit.responds * self.fit.in_range * ~hopeless
+
+    @property
+    def to_retest(self) -> Ints:
+        """The conditions that speak against a curve's form, and have too few wells to be sure."""
+        doubtful = self.series.slots[self.verdicts.doubtful | self.sparse]
+        return doubtful[self.pooled.wells[doubtful] < Curves.replicates]
 
     @property
     def fold(self) -> Floats:

@@ -1,7 +1,7 @@
 """What a readout adds to a session's tables and summary."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -60,7 +60,7 @@ def readout_results(
     )
 
 
-def _counted(statuses: pd.Series, answers: list[str]) -> Counter[str]:
+def _counted(statuses: Iterable[str], answers: list[str]) -> Counter[str]:
     return Counter(ANSWER if status in answers else status for status in statuses)
 
 
@@ -96,13 +96,19 @@ def _of_z_prime(ledger: Ledger, wells: WellValues, z_prime: float | None) -> str
 
 def _notes(ledger: Ledger, wells: pd.DataFrame) -> Iterator[str]:
     if odd := wells["well"][wells["status"] == "disagrees"].tolist():
-        yield f"These wells lie far from their replicates, and widen their intervals: {listing(odd, 24)}."
-    failed = wells["status"].isin([MEASURED, "disagrees", "not imaged", "excluded", "junk"])
-    for status, lost in wells["well"][~failed].groupby(wells["status"], sort=False):
+        yield (
+            "These wells lie far from their replicates, and widen their intervals: "
+            f"{listing(odd, 24)}."
+        )
+    is_fine = wells["status"].isin([MEASURED, "disagrees", "not imaged", "excluded", "junk"])
+    for status, lost in wells.loc[~is_fine].groupby("status", sort=False)["well"]:
         yield f"These wells have no value ({status}): {listing(lost, 24)}."
     clipped = {event.well for event in ledger.measured if event.quality == SATURATED}
     if partly := [well for well in wells["well"][wells["value"].notna()] if well in clipped]:
-        yield f"Saturated fields were left out of {listing(partly)}, so their values are of the dimmer fields."
+        yield (
+            f"Saturated fields were left out of {listing(partly)}, so their values are of the "
+            "dimmer fields."
+        )
     if (
         ledger.plan.conditions
         and wells["value"].notna().to_numpy().any()

@@ -23,7 +23,9 @@ _REASONS = {
     "bell-shaped": "The response turns back at the highest doses, so no one EC50 describes it.",
     "flat": "No dose differs from the others by more than replicates do.",
     "uncertain": "There may be a response, but it does not stand out of the noise.",
-    "poor fit": "The doses lie too far from any sigmoid curve. Look at the plate map and the wells.",
+    "poor fit": (
+        "The doses lie too far from any sigmoid curve. Look at the plate map and the wells."
+    ),
 }
 
 
@@ -149,7 +151,8 @@ def _reason(responses: Responses, row: int, shape: str) -> str | None:
     elif shape == "partial":
         reason = "The response has not been seen to level off by the top dose."
     if toxic.any():
-        dose = f"{np.exp(responses.series.log_dose[row, toxic.argmax()]):g} {responses.series.units[row]}".strip()
+        amount = np.exp(responses.series.log_dose[row, toxic.argmax()])
+        dose = f"{amount:g} {responses.series.units[row]}".strip()
         rest = (
             f"Of the lower doses: {reason[0].lower()}{reason[1:]}"
             if reason

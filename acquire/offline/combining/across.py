@@ -9,7 +9,7 @@ from scipy.special import ndtri
 from ....models.constants import Readouts
 from ....models.readout import Pooled, pool_wells
 from ....models.stats.arrays import Floats, Ints
-from ...goals.readout import DoseSeries, Responses, conditions_table, curves_table
+from ...goals.readout import DoseSeries, Responses, conditions_table, counted_cells, curves_table
 from ...ledger import Replicates
 from ...plan import Conditions, PlateMap, name_key
 from ...plan.conditions import conditions_in
@@ -39,16 +39,9 @@ def across_plates(
     replicates = Replicates(rows, PlateMap(conditions=conditions_in(spec, columns, "The plates")))
     sets, series = replicates.of_well, DoseSeries(replicates.conditions, spec.within_at)
     pooled = _pool(own["value"].to_numpy(float), own["standard_error"].to_numpy(float), sets)
-    counts = [
-        [
-            state.replicates.total(np.nan_to_num(one) * ~state.junk)[
-                : len(state.replicates.conditions)
-            ]
-            for one in state.outcomes.cells()
-        ]
-        for state in states
-    ]
-    responses = Responses(pooled, series, *map(replicates.total, np.hstack(counts)))
+    counts = [np.array(counted_cells(one))[:, : len(one.replicates.conditions)] for one in states]
+    cells, fields = map(replicates.total, np.hstack(counts))
+    responses = Responses(pooled, series, cells, fields)
     conditions = conditions_table(
         spec, replicates.conditions, sets, own["imaged"].to_numpy() > 0, responses
     )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from qtpy.QtWidgets import QWidget
+from qtpy.QtWidgets import QCheckBox, QWidget
 
 from ..widgets import button, column, empty, row
 from .section import Choice, Number, Section, entry
@@ -22,21 +22,25 @@ class ChannelRow(QWidget):
         self.preset = Choice({name: name for name in section.presets}, lambda p: edit(preset=p))
         self.exposure = Number(" ms", 600_000, lambda: edit(exposure_ms=self.exposure.value()))
         self.role = Choice(_ROLES, lambda role: edit(role=role))
+        self.always = QCheckBox("always")
+        self.always.setToolTip("Take it at every field, and not only where it helps")
+        self.always.clicked.connect(lambda: edit(always=self.always.isChecked()))
         self.remove = button("×", partial(section.remove, index), "Remove this channel")
-        self.name.setMinimumWidth(66)
-        self.exposure.setFixedWidth(80)
+        self.name.setMinimumWidth(48)
+        self.exposure.setFixedWidth(70)
         self.preset.setToolTip("Micro-Manager's preset. Connect to list them.")
         self.role.setToolTip(
             "pattern: the protein to be called\nnuclei: a DNA stain, which finds single cells\n"
             "reference: a known marker, taken where it helps"
         )
-        line = row(self.name, self.preset, self.exposure, self.role, self.remove)
-        for place, share in ((0, 4), (1, 5), (3, 5)):
+        line = row(self.name, self.preset, self.exposure, self.role, self.always, self.remove)
+        for place, share in ((0, 3), (1, 4), (3, 6)):
             line.setStretch(place, share)
         self.setLayout(line)
         self.name.setText(str(channel.get("name", "")))
         self.preset.show_value(str(channel.get("preset", channel.get("name", ""))))
         self.role.show_value(str(channel.get("role", "pattern")))
+        self.always.setChecked(channel.get("always") is True)
         if isinstance(exposure_ms := channel.get("exposure_ms"), int | float):
             self.exposure.setValue(exposure_ms)
 

@@ -39,13 +39,16 @@ class ControlSection(Section):
         if typing := self.name.lineEdit():
             typing.setPlaceholderText("class")
         self.load = button("Plate map…", self._choose, "Load the controls from CSV, TSV or xlsx")
+        self.clear = button("Clear", self._clear, "Take every control off the plate")
         self.plate, self.legend, self._file = PlateView(), Legend(), Text()
         self.plate.setFixedHeight(215)
         self.column, self.sheet = entry("column", self._narrow), entry("sheet", self._narrow)
         self._source = panel(row(self._file, self.column, self.sheet))
-        tools = row(self.paint, self.name, self.erase, self.exclude, self.load)
+        source = row(self.load, self._source, None)
+        source.setStretch(1, 100)
+        tools = row(self.paint, self.name, self.erase, self.exclude, self.clear)
         tools.setStretch(1, 1)
-        self.arrange(tools, self._source, self.plate, self.legend)
+        self.arrange(source, tools, self.plate, self.legend)
         self.plate.began.connect(self._begin)
         self.plate.dragged.connect(self._stroke)
 
@@ -61,6 +64,12 @@ class ControlSection(Section):
             self.fill(self.keys)
 
         choose_path(self, "A plate map", take, files="Plate maps (*.csv *.tsv *.txt *.xlsx)")
+
+    def _clear(self) -> None:
+        self.change(labels={"wells": {}})
+        self.controls = {}
+        self.fill(self.keys)
+        self._draw()
 
     def _narrow(self) -> None:
         typed = {"column": self.column.text().strip(), "sheet": self.sheet.text().strip()}

@@ -9,13 +9,14 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ....models.blocks import Block
+from ....models.blocks import INTENSITY, Block
 from ...errors import InputError
 from ...events import Started
 from ...microscope import Rig, load_rig
 from ...microscope.link import open_link
 from ...microscope.survey import Survey
-from ...plan import Layout, Plan, Shot, build_layout, load_labels, read_yaml
+from ...plan import Layout, Plan, Shot, build_layout, load_labels, read_yaml, with_conditions
+from ...plan.platemap import read_columns
 from ...record import input_files
 from ...session import Forecast
 from ...session.assembly import UserCode, describe_run, optics_of
@@ -40,14 +41,21 @@ class Review:
     controls: Mapping[str, str] = field(default_factory=dict)
     excluded: Collection[str] = ()
     problems: list[str] = field(default_factory=list)
+    columns: Collection[str] = ()
+    """Those of the file of conditions."""
+    conditions: str = ""
+    """How many conditions they make, in words."""
+    readouts: Collection[str] = ()
+    """The usual readouts of these channels."""
 
 
 def first_keys() -> Keys:
-    """What a new form holds: a small plan that runs on the demo rig."""
+    """What a new form holds: a small plan that runs on the demo rig, and has no controls yet."""
     return {
         "microscope": "demo",
         "specimen": {"synthetic": {}},
         "plate": "96-well",
+        "labels": {"wells": {}},
         "channels": [
             {"name": "GFP", "preset": "FITC", "exposure_ms": 300, "role": "pattern"},
             {"name": "DNA", "preset": "DAPI", "exposure_ms": 100, "role": "nuclei"},
@@ -67,6 +75,9 @@ def read_keys(path: Path) -> Keys:
     keys = plan.model_dump(mode="json", exclude_defaults=True)
     # In full, since a missing key of these would not mean its default.
     full = plan.model_dump(mode="json", include={"stop", "channels", "strategy"})
+    if plan.conditions:
+        keys.pop("min_fields", None)
+        full |= {"min_fields": plan.min_fields} if plan.min_fields else {}
     return keys | full
 
 
@@ -98,9 +109,15 @@ def review(keys: Keys, folder: Path) -> Review:
     try:
         if found.layout is not None:
             with suppress(InputError):
-                labelled = part("plate", "positions", "labels")
+                labelled = part("plate", "positions", "labels", "plate_name")
                 found.controls = load_labels(labelled, found.layout).labels
+        found.columns, found.readouts = _columns(keys, folder), _readouts(keys)
         plan = Plan.from_mapping(keys, folder)
+        if found.layout and found.columns and plan.conditions:
+            treated = with_conditions(
+                plan, found.layout, load_labels(plan, found.layout)
+            ).conditions
+            found.conditions = f"{len(set(treated.values()))} conditions in {len(treated)} wells."
         try:
             load_rig(plan.microscope)
         except InputError as error:
@@ -114,6 +131,35 @@ def review(keys: Keys, folder: Path) -> Review:
     except InputError as error:
         found.problems += problems_of(error)
     return found
+
+
+def _columns(keys: Keys, folder: Path) -> list[str]:
+    """The columns of the layout, or of the controls' plate map, even while none has been chosen."""
+    for given in (keys.get("conditions"), keys.get("labels")):
+        if isinstance(given, dict) and isinstance(given.get("file"), str):
+            with suppress(InputError):
+                return [
+                    *read_columns(
+                        folder / given["file"], given.get("sheet"), keys.get("plate_name")
+                    )[1]
+                ]
+            break
+    return []
+
+
+def _readouts(keys: Keys) -> list[str]:
+    with suppress(AttributeError, KeyError, TypeError):
+        if any(channel.get("role") == "nuclei" for channel in keys["channels"]):
+            names = [channel["name"] for channel in keys["channels"]]
+            return [
+                "nuclear_ratio",
+                *(
+                    f"{INTENSITY}{name}.{part}"
+                    for name in names
+                    for part in ("nucleus", "cytoplasm")
+                ),
+            ]
+    return []
 
 
 def _rig(name: str, folder: Path) -> Rig:

@@ -15,6 +15,7 @@ from qtpy.QtGui import QShowEvent
 from qtpy.QtWidgets import QLineEdit, QWidget
 
 from ...errors import InputError
+from ...importing import Imported, import_data
 from ...plan import Plan, listing
 from ...report.wording import count
 from ...session import Forecast, TestShot, check, take_test_shot
@@ -25,6 +26,7 @@ from ..tasks import Lane, notify
 from ..widgets import Notice, Signal, Text, button, choose_path, column, row, scrolling
 from . import draft
 from .channels import ChannelSection
+from .conditions import ConditionSection
 from .controls import ControlSection
 from .places import PlateSection, RigSection
 from .rules import AimSection, CellSection, StopSection
@@ -36,6 +38,7 @@ _TYPING_MS = 300
 _SHOWN = (
     *("microscope", "specimen", "plate", "positions", "calibration", "fields_per_well", "channels"),
     *("labels", "exclude", "stop", "unit", "strategy", "negative", "segmentation"),
+    *("conditions", "readout", "plate_name", "min_cells", "model"),
 )
 
 
@@ -58,12 +61,17 @@ class SetupPage(QWidget):
 
         self.rig, self.plate, self.channels = RigSection(), PlateSection(), ChannelSection()
         self.controls, self.stop = ControlSection(), StopSection()
-        self.aim, self.cells = AimSection(), CellSection()
+        self.aim, self.cells, self.conditions = AimSection(), CellSection(), ConditionSection()
         self.sections = (
             *(self.rig, self.plate, self.channels, self.controls),
-            *(self.stop, self.aim, self.cells),
+            *(self.conditions, self.stop, self.aim, self.cells),
         )
         self.demo = button("Try the demo", self.demo_wanted.emit, "Image a synthetic plate")
+        self.import_ = button(
+            "Import…",
+            self._choose_data,
+            "Make a plan from a folder of pictures that you already have",
+        )
         self.load_plan = button("Load plan…", self._choose_plan)
         self.save_plan = button("Save plan…", lambda: self._with_plan(self._choose_name))
         self.check = button("Check", lambda: self._with_plan(self._check), ONLY_ASKS)
@@ -86,10 +94,10 @@ class SetupPage(QWidget):
         form = column(*self.sections, *below, None, margin=2)
         form.setSpacing(9)
         self.form = scrolling(form)
-        top = row(self.demo, None, self.load_plan, self.save_plan)
-        actions = self.check, self.test_shot, self.start
-        bottom = row(Text("Save in", wrap=False), self.out, browse, *actions)
-        self.setLayout(column(top, self.form, bottom))
+        top = row(self.demo, None, self.import_, self.load_plan, self.save_plan)
+        trials = Text("Try well", wrap=False), self.cells.well, self.cells.preview, self.test_shot
+        bottom = row(Text("Save in", wrap=False), self.out, browse)
+        self.setLayout(column(top, self.form, bottom, row(*trials, None, self.check, self.start)))
 
         self._typing = QTimer(self, interval=_TYPING_MS, singleShot=True)
         self._typing.timeout.connect(self._review)
@@ -143,6 +151,19 @@ class SetupPage(QWidget):
     def _choose_plan(self) -> None:
         choose_path(self, "A plan", self.load, files=_PLANS)
 
+    def _choose_data(self) -> None:
+        def take(imported: Imported) -> None:
+            self.load(imported.path)
+            found = (
+                f"Imported {count(imported.wells, 'well')} with {count(imported.fields, 'field')}."
+            )
+            show_info(plain("\n".join([found, *imported.notes])))
+
+        def read(source: Path) -> None:
+            self._reach("Importing…", partial(import_data, source, self.new_folder("import")), take)
+
+        choose_path(self, "A folder of pictures, or of CellProfiler's tables", read)
+
     def _choose_name(self, plan: Plan) -> None:
         def save(path: Path) -> None:
             self._lane.add(partial(plan.save, path), lambda _: show_info(plain(f"Saved {path}")))
@@ -181,6 +202,7 @@ class SetupPage(QWidget):
             return
         self.review = review
         self.controls.follow(review)
+        self.conditions.follow(review)
         self._show_problems(review.problems, reveal=then is not None)
         self.cells.well.setPlaceholderText(self._likely_well())
         if self.keys.get("microscope") == "demo" and self._presets_of != "demo":
@@ -291,6 +313,7 @@ class SetupPage(QWidget):
                 f"{count(field.cells, 'cell')} found. Another width needs no new image."
             )
             self.cells.found.show()
+            self._reveal(self.cells.found)
 
         if self._preview and plan.segmentation != self._outlined_with and not self._lane.closed:
             self._outlined_with = plan.segmentation

@@ -1,17 +1,19 @@
 """When to stop, what to call, and how cells are found."""
 
+from pathlib import Path
+
 from qtpy.QtWidgets import QCheckBox
 
 from ...plan import Stop, StrategySpec
 from ...planners import STRATEGY_NAMES
-from ..widgets import Signal, Text, button, row
+from ..widgets import Signal, Text, button, choose_path, row
 from .section import Choice, Number, Section, entry
 
 
 class StopSection(Section):
-    """A target for the expected error, a budget of time, or both."""
+    """A target for the error or the EC50s, a budget of time, and the least cells a well."""
 
-    owns = ("stop",)
+    owns = ("stop", "min_cells")
 
     def __init__(self) -> None:
         super().__init__("Stop")
@@ -20,13 +22,32 @@ class StopSection(Section):
         self.error, self.minutes = Number(" %", 99, self._edit), Number(" min", 1e5, self._edit)
         self.by_error.clicked.connect(lambda: self._edit())
         self.by_time.clicked.connect(lambda: self._edit())
-        self.arrange(row(self.by_error, self.error, None, self.by_time, self.minutes))
+        self.fold = Number(" ×", 100, self._edit, unset="any")
+        self.fold.setToolTip(
+            "Stop once each EC50's interval lies within this factor of it, such as 1.3"
+        )
+        self.min_cells = Number(
+            "",
+            1e6,
+            lambda: self.change(min_cells=round(self.min_cells.value()) or None),
+            unset="any",
+        )
+        self.min_cells.setDecimals(0)
+        self.min_cells.setToolTip("Every well is imaged until it has shown so many cells")
+        more = row(
+            Text("EC50s within", wrap=False),
+            self.fold,
+            None,
+            Text("Least cells a well", wrap=False),
+            self.min_cells,
+        )
+        self.arrange(row(self.by_error, self.error, None, self.by_time, self.minutes), more)
 
     def _edit(self) -> None:
         if self._filling:
             return
         # A plan always has a rule, and the form must show the one that would apply.
-        if not self.by_time.isChecked():
+        if not self.by_time.isChecked() and not self.fold.value():
             self.by_error.setChecked(True)
         self._enable()
         before = self.keys.get("stop")
@@ -34,18 +55,22 @@ class StopSection(Section):
             {k: v for k, v in before.items() if v is not None} if isinstance(before, dict) else {}
         )
         rule["seconds"] = 60 * self.minutes.value() if self.by_time.isChecked() else None
+        rule.pop("ec50_fold", None)
+        fold = {"ec50_fold": self.fold.value()} if self.fold.value() else {}
         if self.by_error.isChecked():
-            self.change(stop=rule | {"expected_error": round(self.error.value() / 100, 8)})
+            self.change(stop=rule | fold | {"expected_error": round(self.error.value() / 100, 8)})
         else:
-            self.change(stop={"seconds": rule["seconds"]})
+            self.change(stop={"seconds": rule["seconds"]} | fold)
 
     def _enable(self) -> None:
         self.error.setEnabled(self.by_error.isChecked())
         self.minutes.setEnabled(self.by_time.isChecked())
 
     def _fill(self) -> None:
+        self.min_cells.setValue(float(self.keys.get("min_cells") or 0))
         stop = Stop.model_validate(self.keys.get("stop") or {})
         self.by_error.setChecked(stop.expected_error is not None)
+        self.fold.setValue(stop.ec50_fold or 0)
         self.by_time.setChecked(stop.seconds is not None)
         self.error.setValue(1 if stop.expected_error is None else 100 * stop.expected_error)
         self.minutes.setValue(30 if stop.seconds is None else stop.seconds / 60)
@@ -53,9 +78,9 @@ class StopSection(Section):
 
 
 class AimSection(Section):
-    """The unit of the calls, the strategy, and a screen's negative class."""
+    """The unit of the calls, the strategy, a screen's negative class, and a model to start from."""
 
-    owns = ("unit", "strategy", "negative")
+    owns = ("unit", "strategy", "negative", "model")
 
     def __init__(self) -> None:
         super().__init__("Calls")
@@ -69,7 +94,20 @@ class AimSection(Section):
         )
         self.negative.setToolTip("Name the negative controls' class to rank every well against it")
         screen = row(Text("In a screen, the negative class", wrap=False), self.negative)
-        self.arrange(row(self.unit, self.strategy), screen)
+        self.model = button(
+            "Saved model…", self._choose_model, "Start from an earlier session's model.npz"
+        )
+        self.forget, self._model = button("Clear", lambda: self._start_from(None)), Text()
+        start = row(self.model, self._model, self.forget)
+        start.setStretch(1, 1)
+        self.arrange(row(self.unit, self.strategy), screen, start)
+
+    def _choose_model(self) -> None:
+        choose_path(self, "A saved model", self._start_from, files="Models (*.npz)")
+
+    def _start_from(self, path: Path | None) -> None:
+        self.change(model=path and str(path))
+        self.fill(self.keys)
 
     def _choose(self, name: str) -> None:
         given = self.keys.get("strategy")
@@ -77,13 +115,16 @@ class AimSection(Section):
             self.change(strategy=name)
 
     def _fill(self) -> None:
+        model = self.keys.get("model")
+        self._model.setText("/".join(Path(str(model)).parts[-2:]) if model else "")
+        self.forget.setVisible(bool(model))
         self.unit.show_value(str(self.keys.get("unit") or "well"))
         self.negative.setText(str(self.keys.get("negative") or ""))
         self.strategy.show_value(StrategySpec.model_validate(self.keys.get("strategy") or {}).name)
 
 
 class CellSection(Section):
-    """The segmentation, tried on one field."""
+    """The segmentation. The page keeps `well` and `preview`, which try it, always in sight."""
 
     owns = ("segmentation",)
     preview_wanted = Signal(str)
@@ -100,10 +141,8 @@ class CellSection(Section):
         self.found = Text()
         self.found.hide()
         nuclei = Text("Width of a nucleus", wrap=False)
-        self.arrange(
-            row(nuclei, self.diameter, Text("in well", wrap=False), self.well, self.preview),
-            self.found,
-        )
+        self.well.setFixedWidth(52)
+        self.arrange(row(nuclei, self.diameter, None), self.found)
 
     def _edit(self) -> None:
         given = self.keys.get("segmentation")

@@ -1,0 +1,108 @@
+"""Conditions and a readout in the form, and their results under Watch."""
+
+import numpy as np
+import pytest
+import tifffile
+
+from nextfield.acquire import Plan
+from support.kinds import dose, screen
+from support.runs import offline_run
+
+
+def click_tab(user, tabs, index):
+    user.click(tabs, tabs.tabRect(index).center())
+
+
+def test_the_form_makes_a_dose_plan_that_runs_and_shows_curves_a_table_and_a_well(
+    user, no_report, tmp_path
+):
+    plan = dose(tmp_path)
+    plan.with_changes(conditions=None, readout=None).save(tmp_path / "plan.yaml")
+    setup, page = user.dock.setup, user.dock.watch.overview
+    user.load(tmp_path / "plan.yaml")
+    user.click(setup.conditions.load)
+    user.pick(tmp_path / "layout.csv")
+    user.settle()
+    assert setup.conditions.columns.text() == "Its columns: compound, dose."
+    for box, text in (
+        (setup.conditions.by, "Compound"),
+        (setup.conditions.dose, "dose"),
+        (setup.conditions.readout, "f0"),
+    ):
+        user.type(box, text)
+    user.settle()
+    assert "8 conditions in 48 wells" in setup.conditions.columns.text()
+    user.click(setup.start)
+    user.await_end()
+
+    session = user.dock.session
+    wells = session.wells.set_index("well")
+    assert page.plate.looks[wells["value"].idxmax()].colour == "#FDE725"
+    user.idle(0.1)
+    assert page.reason.height() <= page.message.height()
+    user.click_well(page.plate, "A04")
+    assert page.well_note.text().startswith("drug 10 nM.")
+    click_tab(user, page.views, 1)
+    assert 10 ** page.curves.curves[0].ec50[1] == pytest.approx(session.dose_response["ec50"][0])
+    page.curves.grab()
+    click_tab(user, page.views, 2)
+    user.choose(page.table_of, "wells")
+    header = page.table.horizontalHeader()
+    user.click(
+        header.viewport(), header.rect().center().__class__(header.sectionPosition(1) + 10, 5)
+    )
+    assert page.table.shown["well"].iloc[0] == wells["value"].idxmin()
+    user.click(
+        page.table.viewport(), page.table.visualRect(page.table.model().index(0, 0)).center()
+    )
+    assert page.plate.selected == wells["value"].idxmin()
+
+
+def test_a_screens_hits_have_a_colour_and_a_list(user, tmp_path):
+    session, page = offline_run(screen(tmp_path), tmp_path / "s").run(), user.dock.watch.overview
+    user.dock.open(session.folder)
+    user.await_end()
+
+    assert {well for well, look in page.plate.looks.items() if look.text == "H"} == {"B03", "C07"}
+    click_tab(user, page.views, 2)
+    assert page.table.shown["well"][:2].tolist() == ["B03", "C07"]
+
+
+def test_the_form_has_no_controls_at_first_and_sets_always_min_cells_and_a_model(
+    user, tmp_path, write_plan
+):
+    setup = user.dock.setup
+    user.wait(lambda: setup.review.plan)
+    assert setup.controls.controls == {}
+    assert not setup.cells.preview.visibleRegion().isEmpty()
+
+    user.load(write_plan())
+    assert setup.controls.controls
+    user.click(setup.controls.clear)
+    user.click(setup.channels.rows[1].always)
+    user.type(setup.stop.min_cells, "30")
+    user.settle()
+    setup.review.plan.save(tmp_path / "saved.yaml")
+    plan = Plan.load(tmp_path / "saved.yaml")
+    assert (setup.controls.controls, plan.labels.wells) == ({}, {})
+    assert (plan.channels[1].always, plan.min_cells) == (True, 30)
+
+    (tmp_path / "model.npz").write_text("not a model")
+    user.click(setup.aim.model)
+    user.pick(tmp_path / "model.npz")
+    user.settle()
+    assert setup.keys["model"] == str(tmp_path / "model.npz")
+    assert setup.review.plan is None
+
+
+def test_import_fills_the_form(user, tmp_path):
+    (tmp_path / "scan").mkdir()
+    for well in ("A01", "B02"):
+        tifffile.imwrite(
+            tmp_path / "scan" / f"plate_{well}_s1_w1.tif", np.ones((64, 64), np.uint16)
+        )
+    user.click(user.dock.setup.import_)
+    user.pick(tmp_path / "scan")
+
+    user.wait(lambda: "images" in user.dock.setup.keys["specimen"])
+    assert user.notifications[0].startswith("Imported 2 wells with 2 fields.")
