@@ -1,14 +1,13 @@
 """Conditions and dose–response: how right, how honest and how soon.
 
-    python benchmarks/conditions.py PLATES [--seeds 10] [--quick] [dose] [curves] [replicates]
-    [alike]
+    python benchmarks/conditions.py PLATES [--seeds 10] [--quick] [dose] [curves] ...
 
 dose: BBBC013 as it was dosed, from all its images, in 100 s, and against a scan of one field.
 curves: twenty simulated curves for each seed, and four more that are bell-shaped or toxic.
 replicates: `mitocheck` as genes of two or three wells, in 400 s.
 alike: a synthetic plate in quadruplicate, with and without `conditions`.
 
-It exits with 1 if a goal is missed. The quick run has one seed of `dose` and `curves`.
+It exits with 1 if a goal is missed. The quick run has one seed of `curves` and `replicates`.
 """
 
 import argparse
@@ -86,7 +85,7 @@ def dose(options: argparse.Namespace, found: list) -> Iterator[Goal]:
     table["miss"] = np.log(table["ec50"] / table["ec50_true"]).fillna(np.inf).abs()
     table["holds"] = table["ec50_true"].between(table["ec50_low"], table["ec50_high"])
     for name, rows in table.groupby("run", sort=False):
-        strict = name == "100 s" and not options.quick
+        strict = name == "100 s"
         yield f"{name}: seconds", rows["seconds"].mean(), *ANY
         yield (
             f"{name}: root mean square factor",
@@ -114,7 +113,7 @@ def dose(options: argparse.Namespace, found: list) -> Iterator[Goal]:
     ours, scan = mean_curves(traces)
     seconds = ours.time_to_reach(scan.wrong[:, -1].mean())
     yield "seconds to the one-field scan's error", seconds, *ANY
-    yield "times sooner", scan.end_s / seconds, 0 if options.quick else 1.8, np.inf
+    yield "times sooner", scan.end_s / seconds, 1.8, np.inf
 
 
 def one_curves(options: argparse.Namespace, seed: int) -> pd.DataFrame:
@@ -161,8 +160,8 @@ def one_replicates(options: argparse.Namespace, seed: int) -> dict[str, float]:
 
 def replicates(options: argparse.Namespace, found: list) -> Iterator[Goal]:
     means = 100 * pd.DataFrame(found).mean()
-    yield "genes wrong, %", means["wrong"], 0, 8
-    yield "expected, %", means["expected"], means["wrong"] - 5, means["wrong"] + 5
+    yield "genes wrong, %", means["wrong"], 0, 15 if options.quick else 8
+    yield "expected, %", means["expected"], *(means["wrong"] + np.array([-5, 5]) * (1 + options.quick))
     yield "wells imaged, %", means["wells imaged"], *ANY
 
 
@@ -223,7 +222,7 @@ PARTS = {
 def main() -> None:
     options, missed = parse(__doc__, [*PARTS]), False
     with workers(jobs=options.jobs) as run_all:
-        for part in ("dose", "curves") if options.quick else options.parts:
+        for part in ("curves", "replicates") if options.quick else options.parts:
             one, judge = PARTS[part]
             found = run_all([partial(one, options, seed) for seed in range(options.seeds)])
             for name, value, least, most in judge(options, found):

@@ -43,10 +43,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--sets", default="default,SLF7,SLF33")
+    parser.add_argument("--every", type=int, default=1, help="take only each so-manyth picture")
     arguments = parser.parse_args()
     for name in arguments.sets.split(","):
         for collection in ("cho", "mitocheck"):
-            shares = accuracies(sorted((arguments.data / collection).glob("*/*.png")), name)
+            paths = sorted((arguments.data / collection).glob("*/*.png"))
+            shares = accuracies(paths[:: arguments.every], name)
             spread = f"{min(shares):.1%} to {max(shares):.1%}"
             print(f"{name:10}{collection:11}{np.mean(shares):.1%} ({spread})", flush=True)
 

@@ -749,10 +749,12 @@ class Readouts:
     """
     z_prime_wells, z_prime_deviations = 3, 3
     """The least controls of each class for a Z′, and the standard deviations in it. (policy)"""
-    z_prime_fields = 3
-    """The fields that each control gets before a run ends, the fewest of which a median can
-    outvote one. (derived)
+    firm_fields = 3
+    """The fewest fields of which a median can outvote one. A control gets them before a run ends,
+    and so does a well that speaks against its replicates or its curve. (derived)
     """
+    retest = 0.25
+    """Such a well's field counts as narrowing an answer by this share. (policy)"""
     tries = 3
     """The fields that a well gets at once while it shows no cells. (policy)"""
     fine_enough = 0.1
@@ -799,7 +801,7 @@ class Curves:
     """
     toxic_t = 3.0
     """By how many standard errors a toxic dose must lack cells. (policy)"""
-    doubtful_t = 2.0
+    doubtful_t = 2.5
     """A dose speaks against its curve if it lies so many standard errors off it. (policy)"""
     replicates = 2
     """Such a dose, and one that may be toxic, is seen in this many wells. (policy)"""

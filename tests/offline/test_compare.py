@@ -98,7 +98,7 @@ def test_mistakes_are_refused_before_any_work(tmp_path):
     "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
 )
 def test_every_core_and_a_cluster_that_loses_a_worker_give_the_serial_result(tmp_path):
-    small_plan(fields_per_well=2).save(tmp_path / "plan.yaml")
+    small_plan(fields_per_well=2, allow_for_focus=False).save(tmp_path / "plan.yaml")
     job = tmp_path / "plan.yaml", ["expected-error", "scan"]
     serial = compare(*job, jobs=1).table
     pd.testing.assert_frame_equal(compare(*job).table, serial)

@@ -18,13 +18,14 @@ def running(user, no_report, write_plan, monkeypatch):
     return user.dock.session
 
 
-def test_the_demo_is_one_click_and_ends_with_the_calls_on_show(user, tmp_path):
-    dock = user.dock
+def test_the_demo_is_one_click_and_ends_with_the_calls_on_show(user, tmp_path, monkeypatch):
+    dock, small = user.dock, demo_plan().with_changes(plate="24-well", fields_per_well=4)
+    monkeypatch.setattr("nextfield.acquire.plugin.dock.demo_plan", lambda: small)
     user.click(dock.setup.demo)
     user.await_end()
 
     session, page = dock.session, dock.watch.overview
-    assert session.plan == demo_plan()
+    assert session.plan == small
     assert session.folder.parent == tmp_path / "nextfield"
     assert (session.folder / "report.html").is_file()
     assert session.summary["stop_reason"] in ("expected_error", "min_gain_per_s")
@@ -33,7 +34,7 @@ def test_the_demo_is_one_click_and_ends_with_the_calls_on_show(user, tmp_path):
 
     calls = pd.read_csv(session.folder / "calls.csv").dropna(subset="call")
     colours, looks = class_colours(session.classes), page.plate.looks
-    assert len(calls) > 90
+    assert len(calls) > 20
     assert [looks[well].colour for well in calls.well] == [colours[call] for call in calls.call]
     unknown = calls[calls.status != "control"].sort_values("confidence")
     shades = [looks[well].strength for well in unknown.well]

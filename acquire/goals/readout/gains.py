@@ -8,7 +8,7 @@ import numpy as np
 
 from ....models.constants import Curves, Planning, Readouts
 from ....models.readout import WellValues
-from ....models.stats.arrays import Floats
+from ....models.stats.arrays import Flags, Floats
 from ...ledger import Ledger
 from .. import pace
 from ..choices import Choice, KnownGains, new_field
@@ -30,12 +30,15 @@ def readout_gains(ledger: Ledger, wells: WellValues, responses: Responses) -> Kn
         doubt = Curves.weight * responses.fit.responds * (1 - responses.fit.responds)
         weights[series.slots] = Curves.dose_weight + doubt[:, None]
         weights[series.tops] += Curves.top_weight * doubt
-        # A curve is only as good as its form, so a dose that speaks against that is seen again.
-        weights[responses.to_retest] = Curves.weight
         of_values = of_values * weights[sets]
     # A well that has shown no cells may have none.
     gains = (of_values + of_curves) / np.where(
         wells.known, 1, 1 + progress.fields - (progress.pending > 0)
+    )
+    gains += (
+        to_retest(ledger, wells, responses)
+        * (Curves.weight if len(series) else 1)
+        * Readouts.retest
     )
     gains += _of_z_prime(ledger, wells) * (Curves.dose_weight if len(series) else 1)
     cost_s = progress.travel_s() + np.maximum(steps, 1) * pace.field_s(ledger)
@@ -53,6 +56,21 @@ def readout_gains(ledger: Ledger, wells: WellValues, responses: Responses) -> Kn
         return new_field(ledger, well, reason, gain=gain, purpose=purpose)
 
     return KnownGains(rates, choose)
+
+
+def to_retest(ledger: Ledger, wells: WellValues, responses: Responses) -> Flags:
+    """The wells that need another field before a finding against them or a curve can stand.
+
+    A well that disagrees with its replicates, and two wells of a dose that speaks against its
+    curve's form, get enough fields for a median to outvote an odd one.
+    """
+    replicates, progress = ledger.replicates, ledger.progress
+    at_dose = np.isin(replicates.of_well, responses.doubtful)
+    is_begun = wells.known | (progress.pending > 0)
+    lacks_wells = (replicates.total(is_begun) < Curves.replicates)[replicates.of_well]
+    is_listed = replicates.of_well < len(replicates.conditions)
+    wanted = (at_dose & (is_begun | lacks_wells)) | (responses.pooled.disagrees & is_listed)
+    return wanted & (progress.fields < Readouts.firm_fields) & ledger.worth_imaging()
 
 
 def _of_values(

@@ -280,7 +280,7 @@ class Readout(Goal):
         return None if self.must_see().any() else readout_gains(self.ledger, *self.measured())
 
     def settled(self, gains: Gains) -> Choice | Halt | None:
-        end = reason_to_end(self.ledger, self.measured()[1], gains, self.expected_error)
+        end = reason_to_end(self.ledger, *self.measured(), gains, self.expected_error)
         return end and (last_control(self.ledger) or end)
 
     def exhausted(self) -> Choice | Halt:

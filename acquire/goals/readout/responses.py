@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ....models.constants import Curves, Screens
+from ....models.constants import Screens
 from ....models.readout import (
     CurveFit,
     Pooled,
@@ -154,10 +154,13 @@ class Responses:
         return self.fit.responds * self.fit.in_range * ~hopeless
 
     @property
-    def to_retest(self) -> Ints:
-        """The conditions that speak against a curve's form, and have too few wells to be sure."""
-        doubtful = self.series.slots[self.verdicts.doubtful | self.sparse]
-        return doubtful[self.pooled.wells[doubtful] < Curves.replicates]
+    def doubtful(self) -> Ints:
+        """The conditions that speak against a curve's form."""
+        return (
+            self.series.slots[self.verdicts.doubtful | self.sparse]
+            if len(self.series)
+            else np.zeros(0, int)
+        )
 
     @property
     def fold(self) -> Floats:

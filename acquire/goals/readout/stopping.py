@@ -3,22 +3,23 @@
 import numpy as np
 
 from ....models.constants import Curves, Readouts
+from ....models.readout import WellValues
 from ...ledger import Ledger
 from ...plan import listing
 from .. import pace
 from ..choices import Choice, Gains, Halt, nearest, new_field
+from .gains import to_retest
 from .responses import Responses
 
 
-def reason_to_end(ledger: Ledger, responses: Responses, gains: Gains, error: float) -> Halt | None:
+def reason_to_end(
+    ledger: Ledger, wells: WellValues, responses: Responses, gains: Gains, error: float
+) -> Halt | None:
     """The end, if a target is met or the best field narrows the intervals too little."""
     stop, series = ledger.plan.stop, responses.series
     best = gains.rates(np.arange(len(ledger.wells))).max() * pace.field_s(ledger)
     # A target counts only once the doses that speak against a curve have been looked at again.
-    fresh = (ledger.progress.fields == 0) & ledger.worth_imaging()
-    is_tested = (
-        not len(series) or not np.isin(ledger.replicates.of_well[fresh], responses.to_retest).any()
-    )
+    is_tested = not to_retest(ledger, wells, responses).any()
     if is_tested and stop.expected_error is not None and error <= stop.expected_error:
         message = (
             f"The expected error is {error:.2%}, within the target of {stop.expected_error:.2%}."
@@ -45,9 +46,7 @@ def reason_to_end(ledger: Ledger, responses: Responses, gains: Gains, error: flo
 def last_control(ledger: Ledger) -> Choice | None:
     """Before the run ends: a few fields of every control, so that no odd field decides Z′."""
     progress = ledger.progress
-    waiting = (
-        ledger.is_control & (progress.fields < Readouts.z_prime_fields) & ledger.worth_imaging()
-    )
+    waiting = ledger.is_control & (progress.fields < Readouts.firm_fields) & ledger.worth_imaging()
     waiting &= progress.travel_s() + pace.field_s(ledger) <= progress.seconds_left
     if len(ledger.started.plate_map.classes) != 2 or not waiting.any():
         return None
