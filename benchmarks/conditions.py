@@ -161,7 +161,11 @@ def one_replicates(options: argparse.Namespace, seed: int) -> dict[str, float]:
 def replicates(options: argparse.Namespace, found: list) -> Iterator[Goal]:
     means = 100 * pd.DataFrame(found).mean()
     yield "genes wrong, %", means["wrong"], 0, 15 if options.quick else 8
-    yield "expected, %", means["expected"], *(means["wrong"] + np.array([-5, 5]) * (1 + options.quick))
+    yield (
+        "expected, %",
+        means["expected"],
+        *(means["wrong"] + np.array([-5, 5]) * (1 + options.quick)),
+    )
     yield "wells imaged, %", means["wells imaged"], *ANY
 
 

@@ -385,6 +385,8 @@ class Untidy:
     """
     plain = 0.99
     """Above this chance a well is mixed, even if it is one of a novel group. (policy)"""
+    misjudged_wells = 8
+    """The least look-alike wells of which most being flagged speaks against the flags. (policy)"""
     class_wells = 3
     """A novel group of this many wells is taken to be a class of its own, and not a blend. (policy)
     """

@@ -67,7 +67,7 @@ def _fold(found: ModelInput, model: SavedModel, unit: str) -> RunState:
     )
     state = RunState(started, model)
     # No microscope took these images, so their events have only what the fold reads.
-    timeless: dict[str, Any] = {"seconds": 0, "light_ms": 0}
+    timeless: dict[str, Any] = {"seconds": 0, "light_ms": 0, "exposure_ms": 1}
     for site in (site for well in wells for site in well.sites):
         for channel, analysis in found.fields[site.well, site.field].items():
             about = timeless | {"number": len(state.progress.decisions), "channel": channel}

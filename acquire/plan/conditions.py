@@ -37,6 +37,13 @@ def conditions_in(spec: Conditions, columns: Columns, source: object) -> dict[st
             doses |= dict.fromkeys(_solvent_wells(compounds[-1], doses), (0.0, Unit("", "")))
         if not any(amount for amount, _ in doses.values()):
             raise InputError(f"{source}: the column {name} holds no dose above 0. Check its name.")
+        if by and (
+            nameless := [w for w, (amount, _) in doses.items() if amount and w not in wells]
+        ):
+            raise InputError(
+                f"{source}: {listing(nameless)} has a dose, but nothing under {listing(spec.by)}. "
+                "Fill in every line, also where it repeats the one above."
+            )
         wells |= dict.fromkeys(doses)
     if not wells:
         raise InputError(f"{source}: no well has an entry under {listing(spec.by)}. Fill them in.")

@@ -43,7 +43,8 @@ class Canvas(QObject):
         self._field = Field("", {})
         self._extent: object = None
         self._has_overlays = False
-        self._units = "µm"
+        self._units = ""
+        """Unknown at first, since an earlier dock may have left its layers."""
         self._unfilled: list[str] = []
         self._timer = QTimer(self, interval=_STEP_MS, singleShot=True)
         self._timer.timeout.connect(self._step)

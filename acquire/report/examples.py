@@ -192,10 +192,10 @@ def crop(
         step = max(side // 32, 1)
         sample = np.nan_to_num(pixels[::step, ::step].astype(np.float32), posinf=0, neginf=0)
         smooth = ndimage.gaussian_filter(
-            sample, side / step / 6, mode="constant", cval=sample.min()
+            sample, side / step / 6, mode="constant", cval=np.quantile(sample, 0.1)
         )
         # The brightest patch is often a dying cell or dirt, and one at the edge is half empty.
-        least = (smooth.max() + 3 * smooth.min()) / 4
+        least = (smooth.max() + 2 * np.median(smooth)) / 3
         peaks = peak_local_max(smooth, side // step // 3, least, exclude_border=True)
         peak = (
             peaks[len(peaks) // 2]

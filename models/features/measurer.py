@@ -155,7 +155,10 @@ class Measurer:
         assert self.nuclei is not None
         other = block if self.channels[block] == "reference" else self.nuclei
         both = intensities(stain, Stain(field.pictures[other], stain.regions), field.nuclei)
-        values = [column.astype(np.float32) for parts in both for column in parts.values()]
+        largest = np.finfo(np.float32).max
+        values = [
+            one.clip(-largest, largest).astype("f4") for parts in both for one in parts.values()
+        ]
         return dict(zip(names, values[-len(names) :], strict=True))
 
     def warm_up(self) -> None:

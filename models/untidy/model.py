@@ -82,6 +82,24 @@ class Verdicts:
             "uncertain": suspect & ~own_class,
         }
 
+    def misjudged(self, cluster: Ints) -> Flags:
+        """The wells of clusters that are mostly flagged, but as no one pair of classes.
+
+        Wells that are really untidy and look alike hold the same two classes. These are rather of
+        a class whose controls were not typical of it.
+        """
+        flagged, found = self.p_mixed + self.p_multiple > 0.5, np.zeros(len(cluster), bool)
+        sizes = np.bincount(cluster[flagged & (cluster >= 0)])
+        for number in np.flatnonzero(sizes >= Untidy.misjudged_wells):
+            members = (cluster == number) & (self.rows > 0)
+            commonest = np.unique(self.pairs[members & flagged], axis=0, return_counts=True)[
+                1
+            ].max()
+            found |= members & (
+                members.sum() / 2 < sizes[number] and commonest <= sizes[number] / 2
+            )
+        return found
+
     @property
     def found(self) -> bool:
         """Whether the plate has been shown to have untidy wells, and more than one."""
@@ -147,12 +165,13 @@ class UntidyModel:
         self._labelled[well] = labelled
         self._weigh(well)
 
-    def forget_flags(self) -> None:
-        """Take every well to be clean until the next `refit`, because a class has been added.
+    def forget_flags(self, wells: Flags | None = None) -> None:
+        """Take these wells, or all, to be clean until the next `refit`.
 
-        Wells of that class may have passed for blends, and so could never have taught it.
+        The wells of a class that is new, or poorly known, may have passed for blends, and so could
+        never have taught it.
         """
-        self._rows[:], self._verdicts = 0, None
+        self._rows[... if wells is None else wells], self._verdicts = 0, None
 
     def refit(self, calls: Ints, distinct: Flags, example_classes: Ints | None = None) -> None:
         """Learn the classes from `trusted_calls` and any examples, and weigh all wells again.

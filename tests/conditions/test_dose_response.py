@@ -83,13 +83,19 @@ def test_a_toxic_top_dose_is_left_out_and_named(tmp_path):
     assert state.goal.results().tables["conditions"]["status"].iloc[-1] == "toxic"
 
 
-def test_every_dose_is_seen_and_the_most_fields_go_to_those_around_the_ec50(tmp_path):
+def test_every_dose_is_seen_and_the_replicates_go_to_those_around_the_ec50(tmp_path):
     state = simulate(dose_plan(tmp_path, stop={"seconds": 45}))
-    fields = pd.Series(state.progress.fields, state.wells).groupby(DOSES).sum()
+    wells = pd.Series(state.progress.fields > 0, state.wells).groupby(DOSES).sum()
 
-    assert fields.min() >= 1
-    assert set(fields.nlargest(2).index) == {10, 30}
+    assert wells.min() == 1
+    assert set(wells.nlargest(2).index) == {10, 30}
     assert (state.progress.fields == 0).sum() > 15
+
+
+def test_a_tight_budget_still_sees_enough_controls_for_a_z_prime(tmp_path):
+    state = simulate(dose_plan(tmp_path, labels=CONTROLS, stop={"seconds": 30}))
+
+    assert 0 < state.goal.results().summary["z_prime"] < 1
 
 
 def test_ec50_fold_ends_the_run_once_it_is_met_or_says_that_it_cannot_be(tmp_path):

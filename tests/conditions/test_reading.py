@@ -65,6 +65,11 @@ def test_a_dose_that_is_not_clear_is_refused_by_its_well(tmp_path, typed, cause)
         doses(tmp_path, *typed)
 
 
+def test_a_compound_that_is_named_only_on_its_first_line_is_not_guessed(tmp_path):
+    with pytest.raises(InputError, match="A02 has a dose, but nothing under compound"):
+        plan_with(tmp_path, "well,compound,dose\nA1,x,1\nA2,,2\nA3,,0")
+
+
 def test_spellings_and_units_make_one_condition_and_a_solvent_has_no_dose(tmp_path):
     text = (
         "Plate 7\n\nWell,Compound,Dose,Units\na1,Drug,1,µM\nA2,drug "

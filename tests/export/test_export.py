@@ -307,10 +307,10 @@ def test_a_lost_image_is_named_and_not_invented(session, tmp_path):
     assert taken(session).keys() - in_zarr(tmp_path / "out.zarr")[1].keys() == {("B02", 1, "GFP")}
 
 
-def test_a_cell_table_exports_only_its_positions(tmp_path):
+def test_a_cell_table_exports_only_its_positions_and_tables(tmp_path):
     run = offline_run(table_plan(tmp_path, strategy="scan"), tmp_path / "run").run()
     assert export(run, "positions", tmp_path / "a.pos").summary == "96 positions in 24 wells"
-    for to in set(FORMATS) - {"positions"}:
+    for to in set(FORMATS) - {"positions", "xlsx"}:
         with pytest.raises(InputError, match="holds no pictures"):
             export(run, to, tmp_path / "out")
     assert not (tmp_path / "out").exists()

@@ -115,6 +115,8 @@ def test_tables_questions_scores_and_the_window_show_the_same_calls(stored):
     )
     called = table.dropna(subset="call").query("status != 'control'")
     found = score(stored.state, called["call"].to_dict())
+    if stored.state.goal.pooled():
+        called = stored.conditions
     assert (found["wrong"], found["expected"]) == (
         0,
         pytest.approx(1 - called["confidence"].mean()),

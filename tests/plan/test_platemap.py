@@ -185,9 +185,9 @@ def test_a_doubtful_map_is_refused(read, text, message):
 
 
 def test_empty_rows_do_not_count_towards_the_limit(read):
-    assert read("well,class\nA1,er\n" + ",\n" * 30_000).labels == {"A01": "er"}
-    with pytest.raises(InputError, match="limit of 20,000 rows"):
-        read("well,class\n" + "A1,er\n" * 30_000)
+    assert read("well,class\nA1,er\n" + ",\n" * 110_000).labels == {"A01": "er"}
+    with pytest.raises(InputError, match="limit of 100,000 rows"):
+        read("well,class\n" + "A1,er\n" * 110_000)
 
 
 def test_a_mistyped_column_is_suggested(read):

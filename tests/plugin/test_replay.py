@@ -121,7 +121,7 @@ def test_buttons_open_the_report_and_export(user, finished, tmp_path, monkeypatc
     user.pick(tmp_path / "fields")
     user.wait(lambda: user.notifications)
     assert len(read_positions(tmp_path / "fields.pos")) == 24
-    typed = ("plate 0.5", "load 0.5", "masks 0.5", "again.POS")
+    typed = ("tables", "plate 0.5", "load 0.5", "masks 0.5", "again.POS")
     for action, name in zip(results.formats.actions(), typed, strict=True):
         user.notifications.clear()
         action.trigger()

@@ -194,3 +194,17 @@ def test_many_novel_wells_of_one_look_are_a_class_unless_plainly_mixed(wells, ch
     statuses = verdicts.statuses(1.0 * yes, yes, np.zeros(wells, int))
 
     assert next(name for name, flags in statuses.items() if flags.any()) == status
+
+
+def test_look_alike_wells_that_are_flagged_as_no_one_pair_are_taken_for_a_class():
+    def misjudged(second, flagged):
+        flags, none = np.arange(20) < flagged, np.zeros(20, bool)
+        pairs = np.column_stack([np.zeros(20, int), second])
+        verdicts = Verdicts(
+            flags, none, 1.0 * flags, 0.0 * flags, none, none, none, pairs, np.full(20, 9), none
+        )
+        return verdicts.misjudged(np.zeros(20, int)).sum()
+
+    assert misjudged(1 + np.arange(20) % 4, 15) == 20
+    assert misjudged(np.ones(20, int), 15) == 0  # They may all hold the same two populations.
+    assert misjudged(1 + np.arange(20) % 4, 9) == 0

@@ -1,6 +1,7 @@
 """Runs through the real core and its demo devices."""
 
 import json
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from PIL import Image
 
 from nextfield.acquire import InputError, Plan, Session, SessionError, check, open_session
 from nextfield.acquire.events import Decided, Reported, Started, Stopped
+from nextfield.acquire.record import keep_date, read_date
 from nextfield.acquire.specimens import open_specimen, write_plate
 from nextfield.models import load_model
 from support.runs import offline_run, order, small_plan, table_plan
@@ -83,7 +85,9 @@ def test_the_saved_model_calls_the_sessions_cells(finished):
 def test_the_core_and_the_offline_microscope_write_the_same_bytes(finished, tmp_path):
     session, *_ = finished
     offline = offline_run(session.plan, tmp_path / "s").run()
+    keep_date(offline.folder, day := read_date(session.folder))
 
+    assert abs(date.fromisoformat(day) - date.today()).days <= 1
     assert files_of(offline.folder) == files_of(session.folder)
 
 

@@ -40,7 +40,7 @@ def readout_gains(ledger: Ledger, wells: WellValues, responses: Responses) -> Kn
         * (Curves.weight if len(series) else 1)
         * Readouts.retest
     )
-    gains += _of_z_prime(ledger, wells) * (Curves.dose_weight if len(series) else 1)
+    gains += _of_z_prime(ledger, wells, has_curves=bool(len(series)))
     cost_s = progress.travel_s() + np.maximum(steps, 1) * pace.field_s(ledger)
     rates = np.where(ledger.worth_imaging(), (gains / cost_s).max(axis=0), -np.inf)
 
@@ -110,10 +110,23 @@ def _of_curves(ledger: Ledger, responses: Responses, added: Floats) -> Floats:
     return np.array([np.bincount(wells, step, added.shape[1]) for step in gains], float)
 
 
-def _of_z_prime(ledger: Ledger, wells: WellValues) -> Floats | float:
-    """A control's first field narrows its class's standard deviation, and so Z′."""
+def _of_z_prime(ledger: Ledger, wells: WellValues, *, has_curves: bool) -> Floats | float:
+    """A control's first field narrows its class's standard deviation, and so Z′.
+
+    Beside curves that counts for little, once there are enough controls to give a Z′ at all.
+    """
     names = np.array([ledger.controls.get(well, "") for well in ledger.wells])
     if len(classes := set(ledger.controls.values())) != 2:
         return 0.0
     seen = sum((names == name) * (wells.known & (names == name)).sum() for name in classes)
-    return ledger.is_control * (ledger.progress.fields == 0) * (1 - np.sqrt(seen / (seen + 1)))
+    weights = (
+        np.where(seen < Readouts.z_prime_wells, Curves.weight, Curves.dose_weight)
+        if has_curves
+        else 1
+    )
+    return (
+        weights
+        * ledger.is_control
+        * (ledger.progress.fields == 0)
+        * (1 - np.sqrt(seen / (seen + 1)))
+    )

@@ -94,7 +94,7 @@ def notes_on_controls(ledger: Ledger, evidence: Evidence, *, must_differ: bool =
     if belief.is_incoherent and must_differ:
         has_said = ledger.stopped is not None and ledger.stopped.reason == "controls"
         return [] if has_said else [_INCOHERENT]
-    if len(belief.classes) > 1 and not belief.calibration_checked:
+    if len(belief.classes) > 1 and not belief.calibration_checked and not ledger.plan.readout:
         notes.append(
             "The confidence could not be checked on hidden controls, which takes two control "
             "wells of each class, so it is stated cautiously."

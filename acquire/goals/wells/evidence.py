@@ -58,6 +58,11 @@ class Evidence:
         """Set untidy wells aside now, so that the classifier never depends on who asks when."""
         unusable = ledger.junk | ledger.expression.blank
         if refit:
+            if (
+                misjudged := self.untidy.verdicts().misjudged(self.model.belief().novelty.cluster)
+            ).any():
+                self.untidy.forget_flags(misjudged)
+                self._sort_out(ledger, refit=False)
             belief = self.model.belief()
             usable = ~unusable & (belief.novelty.atypical < 0.5)
             start = self._start if belief.start_check != "failed" else None
