@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nextfield.acquire import InputError, replay, verify
+from nextfield.acquire import InputError, Session, replay, verify
 from nextfield.models.readout import Readings, pool_wells, summarise_wells, z_prime
 from support.kinds import dose
 from support.runs import offline_run, small_plan
@@ -172,3 +172,13 @@ def test_a_readout_that_is_not_measured_is_refused_before_anything_moves(tmp_pat
     with pytest.raises(InputError, match="nuclear_ratio needs a channel with role: nuclei"):
         offline_run(small_plan(channels=[GFP], readout="nuclear_ratio"), tmp_path / "s")
     assert not (tmp_path / "s").exists()
+
+
+def test_a_readout_runs_in_real_time_where_results_lag(tmp_path):
+    timing = {"stage_mm_per_s": 1e6, "visit_s": 0, "switch_s": 0}
+    plan = dose(tmp_path, timing=timing, channels=[GFP | {"exposure_ms": 1}], stop={"ec50_fold": 3})
+
+    session = Session(plan, tmp_path / "s", real_time=True, report=False).run()
+
+    assert session.dose_response["status"][0] == "ok"
+    assert verify(session.folder).mismatch is None

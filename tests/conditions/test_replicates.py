@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from nextfield.acquire import InputError, Session, verify
+from nextfield.acquire import InputError, Session, combine, verify, write_report
 from nextfield.models.classifier import pool_calls
 from support.runs import offline_run
 from support.samples import WELLS, cell_plan, layout_of, look, simulate
@@ -118,3 +118,35 @@ def test_within_works_with_one_untreated_well_a_protein_and_refuses_none(tmp_pat
     assert sorted(state.goal.results().summary["screen"]["hits"]) == ["B05", "E07"]
     with pytest.raises(InputError, match="no well of p5 is a control of the class DMSO"):
         simulate(protein_plan(tmp_path, conditions=spec, labels=dict.fromkeys(WELLS[:5], "DMSO")))
+
+
+def test_without_controls_the_conditions_are_novel_until_their_groups_are_named(tmp_path):
+    session = offline_run(gene_plan(tmp_path, labels=None), tmp_path / "s").run()
+    assert set(session.conditions["status"]) == {"novel"}
+
+    for _ in range(3):
+        group = session.groups[0]
+        session.label_group(group, "abc"[LOOKS[group.wells[0]]])
+
+    genes = session.conditions
+    assert genes["call"].tolist() == ["abc"[int(name[5:]) % 3] for name in genes["gene"]]
+
+
+def test_screens_with_a_readout_are_combined_as_differences_from_their_negatives(tmp_path):
+    layout_of(tmp_path, gene=GENES)
+    keys = {"labels": dict.fromkeys(CONTROLS, "DMSO"), "negative": "DMSO", "readout": "f4"}
+    keys |= {"conditions": {"file": "layout.csv", "by": ["gene"]}, "fields": 2}
+    for offset in (0, 5):
+        plan = cell_plan(tmp_path, lambda w: [offset + look(GENES.get(w) == "gene 3")], **keys)  # noqa: B023
+        offline_run(plan, tmp_path / f"p{offset}").run()
+
+    tables = combine([tmp_path / "p0", tmp_path / "p5"], tmp_path / "both").tables
+
+    assert tables["hits"].query("hit == True")[
+        ["plate", "gene"]
+    ].drop_duplicates().to_numpy().tolist() == [["p0", "gene 3"], ["p5", "gene 3"]]
+    assert tables["conditions"].query("gene == 'gene 3'")["value"].tolist() == pytest.approx(
+        [3] * 3, abs=0.6
+    )
+    assert 'id="hits"' in (tmp_path / "both" / "report.html").read_text("utf-8")
+    assert "Conditions that are hits: gene 3;" in write_report(tmp_path / "p0").read_text("utf-8")
