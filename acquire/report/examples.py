@@ -192,7 +192,7 @@ def crop(
         step = max(side // 32, 1)
         sample = np.nan_to_num(pixels[::step, ::step].astype(np.float32), posinf=0, neginf=0)
         smooth = ndimage.gaussian_filter(
-            sample, side / step / 6, mode="constant", cval=np.quantile(sample, 0.1)
+            sample, side / step / 6, mode="constant", cval=float(np.quantile(sample, 0.1))
         )
         # The brightest patch is often a dying cell or dirt, and one at the edge is half empty.
         least = (smooth.max() + 2 * np.median(smooth)) / 3
