@@ -11,7 +11,7 @@ from ...events import Event, Started
 from ...ledger import Ledger
 from ...plan import listing
 from ..base import OWN_IMAGES
-from ..choices import Choice, Gains, Halt
+from ..choices import Choice, Gains, Halt, nearest
 from ..estimate import Results
 from ..screen import Screen, Screening
 from ..wells import Wells, stopping
@@ -76,6 +76,15 @@ class ConditionCalls(Wells):
         of_wells = super()._report()
         of_wells = replace(of_wells, closing=of_wells.closing[1:])
         return with_conditions(self.ledger, self.estimate(), self.pooled(), of_wells)
+
+    def next_stop(self) -> int | None:
+        """After the controls, the nearest well of any condition that has yet to be seen."""
+        ledger, waiting = self.ledger, self.must_see()
+        fresh = (
+            ledger.replicates.any(waiting) & ledger.worth_imaging() & (ledger.progress.fields == 0)
+        )
+        has_choice = (fresh & ~waiting).any() and not (waiting & ledger.is_control).any()
+        return nearest(ledger, fresh) if has_choice else super().next_stop()
 
     def settled(self, gains: Gains) -> Choice | Halt | None:
         ledger, belief, target = (
