@@ -3,8 +3,9 @@
 The origin stands in brackets after each:
 
 searched
-    Chosen by the log score on the four collections of public cells. `benchmarks/held_out.py`
-    repeats that search without each collection in turn, and reports on the one left out.
+    Set by hand on the four collections of public cells, by the log score and the share of clean
+    wells flagged. `benchmarks/held_out.py` sets them by the log score alone, without each
+    collection in turn, and reports on the one left out.
 measured
     Read off the public cells, as it says.
 tuned

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import expit
 
 from ...models.stats.arrays import Floats
-from ..goals.readout import DoseSeries
+from ..goals.readout import DoseSeries, curve_in_words
 from ..results import SessionView
 from .wording import number
 
@@ -80,7 +80,15 @@ def curve_views(
         shown = points[np.isfinite(points[:, 1])]
         views.append(
             CurveView(
-                name, unit, _finding(row, unit), reason, places[0], places[-1], shown, line, ec50
+                name,
+                unit,
+                curve_in_words(row, unit),
+                reason,
+                places[0],
+                places[-1],
+                shown,
+                line,
+                ec50,
             )
         )
     return views
@@ -93,14 +101,6 @@ def curves_of(session: SessionView) -> list[CurveView]:
         return []
     series = DoseSeries(session.state.replicates.conditions, spec.within_at)
     return curve_views(series, session.conditions, session.dose_response)
-
-
-def _finding(row: dict, unit: str) -> str:
-    if not np.isfinite(row["ec50"]):
-        return row["status"]
-    amount = f"{number(row['ec50'])} {unit}".strip()
-    found = f"EC50 {amount} ({number(row['ec50_low'])} to {number(row['ec50_high'])})"
-    return found if row["status"] == "ok" else f"{found}; {row['status']}"
 
 
 def value_range(values: Sequence[float] | Floats) -> tuple[float, float]:

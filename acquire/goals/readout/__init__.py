@@ -4,6 +4,7 @@ from .cells import CellReadout
 from .controls import untreated_wells
 from .goal import Readout
 from .responses import DoseSeries, Responses, counted_cells
+from .results import curve_in_words
 from .tables import conditions_table, curves_table
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "Responses",
     "conditions_table",
     "counted_cells",
+    "curve_in_words",
     "curves_table",
     "untreated_wells",
 ]

@@ -1,7 +1,8 @@
 """What a field is worth to a readout: the share by which it narrows the intervals, summed.
 
 A value's gain goes by counts of cells and fields and by the plate's variances, never by the well's
-own value. So no value is imaged more for being high or low, and none is biased by it.
+own value. So no value is imaged more for being high or low. The one exception is `to_retest`, which
+looks again at an outlier on either side.
 """
 
 import numpy as np

@@ -1,7 +1,8 @@
 """What a readout adds to a session's tables and summary."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -64,17 +65,21 @@ def _counted(statuses: Iterable[str], answers: list[str]) -> Counter[str]:
     return Counter(ANSWER if status in answers else status for status in statuses)
 
 
+def curve_in_words(row: Mapping[Any, Any], unit: str) -> str:
+    """A row of `dose_response.csv`: its EC50 with the interval, or its status, or both."""
+    if not np.isfinite(row["ec50"]):
+        return row["status"]
+    amount = f"{_rounded(row['ec50'])} {unit}".strip()
+    found = f"EC50 {amount} ({_rounded(row['ec50_low'])} to {_rounded(row['ec50_high'])})"
+    return found if row["status"] == "ok" else f"{found}, {row['status']}"
+
+
 def _of_curves(responses: Responses, curves: pd.DataFrame) -> str:
-    parts = []
-    for key, row in zip(
-        responses.series.keys[:_MOST_NAMED], curves.to_dict("records"), strict=False
-    ):
-        found = row["status"]
-        if np.isfinite(row["ec50"]):
-            amount = f"{_rounded(row['ec50'])} {responses.series.units[len(parts)]}".strip()
-            found = f"EC50 {amount} ({_rounded(row['ec50_low'])} to {_rounded(row['ec50_high'])})"
-            found += f", {row['status']}" * (row["status"] != "ok")
-        parts.append(f"{' '.join(key).strip() or 'The series'}: {found}")
+    series, rows = responses.series, curves.to_dict("records")[:_MOST_NAMED]
+    parts = [
+        f"{' '.join(key).strip() or 'The series'}: {curve_in_words(row, unit)}"
+        for key, unit, row in zip(series.keys, series.units, rows, strict=False)
+    ]
     more = f"; and {len(curves) - len(parts)} more" * (len(curves) > len(parts))
     return f"{'; '.join(parts)}{more}."
 
