@@ -54,6 +54,7 @@ class Canvas(QObject):
         """Replace the field on show."""
         self._field = field
         self._follow_units()
+        self._rename()
         # The bottom layer comes last, since the view is then fitted to them all.
         self._unfilled += [key for key in reversed(self._layers()) if key not in self._unfilled]
         if self._extent is not None or not field.pixels:
@@ -70,6 +71,16 @@ class Canvas(QObject):
         for layer in self._layers().values():  # another plate's contrast is no guide
             layer.metadata["limits"] = list(layer.contrast_limits)
         self.show(Field("", layer_settings(channels, 1.0, assumed=assumed)))
+
+    def add_usual_layers(self) -> None:
+        """Add the layers that most plans need at once, so that starting a run only renames them."""
+        channels = [
+            Channel(name=role, preset=role, exposure_ms=1, role=role)
+            for role in ("pattern", "nuclei")
+        ]
+        self.blank(channels, assumed=True)
+        while not self.settled.is_set():
+            self._step()
 
     def stop(self) -> None:
         """Touch the viewer no more."""
@@ -98,6 +109,16 @@ class Canvas(QObject):
             for layer in self._layers().values():
                 layer.units = units
             self._overlays.scale_bar.visible = units == "µm"
+
+    def _rename(self) -> None:
+        """Give each channel the layer that has its colour, whatever channel that showed before."""
+        channels = {one["colormap"]: (key, one["name"]) for key, one in self._field.layers.items()}
+        if len(channels) < len(self._field.layers):
+            return  # With so many channels that colours repeat, a colour identifies none of them.
+        for key, layer in self._layers().items():
+            wanted, name = channels.get(layer.metadata["colormap"], (key, ""))
+            if key not in (OUTLINES, wanted) and wanted not in self._layers():
+                layer.metadata[_OURS], layer.name = wanted, name
 
     def _layers(self) -> dict[str, Any]:
         return {one.metadata[_OURS]: one for one in self._viewer.layers if _OURS in one.metadata}

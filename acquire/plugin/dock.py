@@ -105,6 +105,10 @@ class Dock(QWidget):
             self._canvas.blank(plan.channels)
         self._run(begin, self.setup.refuse)
 
+    def add_usual_layers(self) -> None:
+        """Spare a run the wait for its layers. This is for a window that shows nothing else."""
+        self._canvas.add_usual_layers()
+
     def open(self, path: Path) -> None:
         """Replay a session's folder, or load a plan's file."""
         if self.runner.doing:

@@ -47,6 +47,7 @@ def open_window() -> tuple[Viewer, Dock]:
 
     viewer = napari.Viewer(title="nextfield")
     dock = dock_of(viewer)
+    dock.add_usual_layers()
     # A full collection holds up every thread. This spares it the objects of all the imports.
     gc.freeze()
     return viewer, dock

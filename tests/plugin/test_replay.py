@@ -160,3 +160,13 @@ def test_an_assumed_pixel_size_draws_no_scale_bar(user, finished, tmp_path):
         user.wait(lambda: user.shown("GFP").any())
         assert bar.visible is (unit == "micrometer")
         assert {str(one) for layer in user.viewer.layers for one in layer.units} == {unit}
+
+
+def test_a_session_takes_over_the_layers_that_the_window_opened_with(user, finished):
+    user.dock.add_usual_layers()
+    before = list(user.viewer.layers)
+    user.drop(finished)
+    user.await_end()
+    user.wait(lambda: user.shown("GFP").any())
+    assert list(user.viewer.layers) == before
+    assert [layer.name for layer in before] == ["GFP", "DNA", "cell outlines"]
