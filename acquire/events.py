@@ -7,8 +7,9 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, TypeAdapter
 
 from ..models.blocks import Block
+from ..models.exposure import Levels
 from .microscope import Durations, Optics
-from .plan import Area, Layout, PlateMap, Site, StoredPlan
+from .plan import DEFAULT_MAX_STACK_UM, Area, Layout, PlateMap, Site, StoredPlan
 
 FORMAT = 2
 """The newest format of a session's log. `formats.py` says what each format added."""
@@ -111,6 +112,8 @@ class Started(BaseEvent):
     """The most light that finding the focus gives a field."""
     focus_method: str | None = None
     """The rig's `focus.method`, or None where it was not recorded."""
+    max_stack_um: float = DEFAULT_MAX_STACK_UM
+    """The span around the focus within which the rig allows planes to lie."""
 
     def describe(self) -> str:
         strategy = self.own_strategy or self.plan.strategy.name
@@ -126,6 +129,8 @@ class Decided(BaseEvent):
     channel: str
     exposure_ms: float | None = None
     """The shot's own exposure. None is the one that the plan gives its channel."""
+    centre_um: float = 0.0
+    """How far from the focus the image is centred, towards the sample."""
     gain: float | None
     """The wrong calls that it should save. None until two classes have shown cells."""
     cost_s: float
@@ -153,6 +158,26 @@ class Decided(BaseEvent):
         return f"{self.well} field {self.field} {self.channel}: {self.reason}"
 
 
+class Metered(BaseEvent):
+    """How well a picture with an automatic exposure was exposed. `Levels` defines the numbers."""
+
+    kind: Literal["metered"] = "metered"
+    number: int
+    exposure_ms: float
+    signal: float
+    filled: float
+    retake_ms: float | None
+    """The exposure at which it is to be taken again. It is then stored, but not measured."""
+
+    @property
+    def levels(self) -> Levels:
+        return Levels(self.exposure_ms, self.signal, self.filled)
+
+    def describe(self) -> str:
+        verdict = f"is to be taken again at {self.retake_ms:g} ms" if self.retake_ms else "will do"
+        return f"The picture at {self.exposure_ms:g} ms {verdict}"
+
+
 class Imaged(BaseEvent):
     """A decision's image is on disk. Position and exposure are as read back."""
 
@@ -172,6 +197,10 @@ class Imaged(BaseEvent):
     fault: str | None = None
     lock_offset: dict[str, float] = Field(default_factory=dict)
     """Under a focus lock whose offset the rig file names: that device, and its value."""
+    z_offsets_um: tuple[float, ...] = (0.0,)
+    """Each plane's distance from the focus, towards the sample. `exposure_ms` is that of each."""
+    planes_z_um: tuple[float, ...] = ()
+    """Of a stack, each plane's height as read back, on the focus drive's scale."""
 
     def describe(self) -> str:
         return f"{self.well} field {self.field} {self.channel}: {self.fault or 'imaged'}"
@@ -324,6 +353,7 @@ class Reported(BaseEvent):
 Event = (
     Started
     | Decided
+    | Metered
     | Imaged
     | Measured
     | Abandoned

@@ -2,7 +2,8 @@
 
 A log states the oldest format that holds it, so that an older release opens every log that it can
 understand, and refuses the others by name. To that end a new field is left out while it has its
-default. Every field, kind of event and stop reason that is newer than format 1 is listed here.
+default. Every field, kind of event, role and stop reason that is newer than format 1 is listed
+here.
 """
 
 from typing import Any
@@ -10,15 +11,31 @@ from typing import Any
 from pydantic import BaseModel
 
 from ..models.blocks import Block
-from .events import Abandoned, Amended, Decided, Event, Imaged, Labelled, Reported, Started, Stopped
+from ..models.features import SegmentationSettings
+from .events import (
+    Abandoned,
+    Amended,
+    Decided,
+    Event,
+    Imaged,
+    Labelled,
+    Metered,
+    Reported,
+    Started,
+    Stopped,
+)
 from .microscope import Optics
-from .plan import Plan, PlateMap, Stop, SyntheticSpec
+from .plan import AutoExposure, Channel, Plan, PlateMap, Stop, SyntheticSpec, Timing
 
-ADDED_KINDS: dict[type[BaseModel], int] = {Amended: 2}
+ADDED_KINDS: dict[type[BaseModel], int] = {Amended: 2, AutoExposure: 2, Metered: 2}
 ADDED_FIELDS: dict[tuple[type[BaseModel], str], int] = {
     (Abandoned, "light_ms"): 2,
+    (Channel, "z"): 2,
+    (Decided, "centre_um"): 2,
     (Decided, "exposure_ms"): 2,
     (Imaged, "lock_offset"): 2,
+    (Imaged, "planes_z_um"): 2,
+    (Imaged, "z_offsets_um"): 2,
     (Labelled, "with_wells"): 2,
     (Optics, "orientation"): 2,
     (Optics, "pixel_size_assumed"): 2,
@@ -28,12 +45,20 @@ ADDED_FIELDS: dict[tuple[type[BaseModel], str], int] = {
     (Plan, "readout"): 2,
     (PlateMap, "conditions"): 2,
     (Reported, "tables"): 2,
+    (SegmentationSettings, "use"): 2,
     (Stop, "ec50_fold"): 2,
+    (SyntheticSpec, "brightness_range"): 2,
+    (SyntheticSpec, "cell_stain"): 2,
+    (SyntheticSpec, "depth_um"): 2,
     (SyntheticSpec, "dose"): 2,
+    (SyntheticSpec, "height_um"): 2,
     (SyntheticSpec, "replicates"): 2,
     (Started, "focus_method"): 2,
+    (Started, "max_stack_um"): 2,
     (Stopped, "retake"): 2,
+    (Timing, "plane_s"): 2,
 }
+ADDED_ROLES = {"cells": 2, "transmitted": 2}
 ADDED_STOP_REASONS = {"controls": 2, "ec50_fold": 2}
 BLOCK_EXTRAS = 2
 """A block's `copies` and `intensities`."""
@@ -58,6 +83,8 @@ def _search(value: BaseModel | tuple[Any, ...]) -> tuple[int, dict[Any, Any]]:
     version, omitted = ADDED_KINDS.get(kind, 1), {}
     if isinstance(value, Stopped):
         version = ADDED_STOP_REASONS.get(value.reason, version)
+    if isinstance(value, Channel):
+        version = ADDED_ROLES.get(value.role, version)
     parts = enumerate(value) if isinstance(value, tuple) else vars(value).items()
     for key, part in parts:
         if added := ADDED_FIELDS.get((kind, str(key))):

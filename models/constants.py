@@ -817,3 +817,53 @@ class Curves:
     patience = 10.0
     """Under `stop.ec50_fold`, a field may gain this many times less than that. (policy)
     """
+
+
+class Exposures:
+    """Automatic exposure (`exposure.py`). A signal is in units of the background's noise."""
+
+    half_signal = 6.0
+    """The pattern's signal at which a picture tells half of what a noiseless one would. (tuned)"""
+    half_signal_of_outlines = 4.0
+    """The same for a channel in which cells are found. (tuned)"""
+    growth = 0.75
+    """The signal grows with this power of the exposure: between the 1 of read noise alone and the
+    0.5 of shot noise alone. (derived)
+    """
+    enough = 0.98
+    """Beyond this share of the information, more light would only bleach. (policy)"""
+    retake = 0.8
+    """A dim field is taken again only if it has less than this share of what it could. (policy)"""
+    fill = 0.5
+    """The brightest structures are kept to this share of the camera's range. (policy)"""
+    bold = 0.1
+    """A well's first picture may be too long for this share of the plate's wells. (policy)"""
+    retakes = 3
+    """The most times that a picture is taken again. (policy)"""
+    light = 2.0
+    """A picture and its retakes give at most this many times the longest exposure. (policy)"""
+    long_looks = 2
+    """A well that shows nothing gets the longest exposure at most so often. (policy)"""
+    few_wells = 5
+    """With fewer wells than this, nothing is known of how dim one can be. (prior)"""
+    hidden_signal = 10.0
+    """A dark picture may hide cells if the plate's dimmest well would have less signal than this in
+    it. Cells show from about 1, and another well may be ten times dimmer still. (prior)
+    """
+    useless = 0.02
+    """A picture with less than this share of the information counts as dark. (policy)"""
+    comparable = (0.75, 2.0)
+    """A picture's quality is judged beside exposures within these factors of its own. (policy)"""
+    recent = 5
+    """A well's exposure goes by the median of so many of its latest pictures. (numerical)"""
+    advice = 0.05
+    """Another exposure is proposed if it would have helped this share of the wells. (policy)"""
+
+
+class Heights:
+    """The focus that z-stacks teach (`heights.py`)."""
+
+    wells_for_tilt = 6
+    """A tilt is fitted from this many wells on: twice a plane's three parameters. (policy)"""
+    least_um = 0.25
+    """Heights are rounded to this, which is within any lens's depth of field. (policy)"""

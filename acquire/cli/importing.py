@@ -28,7 +28,8 @@ def import_(
     channel: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="NAME=ROLE", help="A channel to use as pattern, nuclei or reference. Repeat it."
+            metavar="NAME=ROLE",
+            help="A channel to use as pattern, nuclei, cells, reference or transmitted. Repeat it.",
         ),
     ] = None,
     select: Annotated[

@@ -6,14 +6,15 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
+import tifffile
 
 from ..plan import listing, write_table
 from ..record.images import image_name
 from .selection import Selection
 
 
-def write_load_data(chosen: Selection, out: Path) -> str:
-    """A row for each field.
+def write_load_data(chosen: Selection, out: Path, *, folder: Path) -> str:
+    """A row for each field. What is written beside `out` will be moved into `folder`.
 
     LoadData needs every image in every row, but a session takes some channels at some fields only.
     So `out` has the channels that all its fields have, and each other one gets a table beside it.
@@ -24,7 +25,21 @@ def write_load_data(chosen: Selection, out: Path) -> str:
     carried = session.state.started.plate_map.columns
     own = ("Plate", "Well", "Site", "Call", "Confidence", "Status")
     metadata = _identifiers(carried, taken=own)
-    fields = [(field, set(pixels)) for field, pixels in chosen.with_pixels() if pattern in pixels]
+    fields, files = [], {}
+    flattened = out.with_name(f"{out.stem}_flattened")
+    for field, pixels in chosen.with_pixels():
+        if pattern in pixels:
+            fields.append((field, set(pixels)))
+            for channel, planes in pixels.items():
+                image = field.images[channel]
+                files[image.number] = file = session.folder / image_name(image)
+                if planes.ndim == 3:  # LoadData would read a stack's first plane alone.
+                    flattened.mkdir(exist_ok=True)
+                    name = file.name.replace(".ome.tif", ".tif")
+                    tifffile.imwrite(flattened / name, chosen.flattened(channel, planes))
+                    files[image.number] = folder / flattened.name / name
+    if flattened.exists():
+        chosen.notes.append(f"The stacks are in {flattened.name}, flattened as they were measured.")
     lacking: set[str] = set()
 
     def write(path: Path, needed: str) -> set[str]:
@@ -38,7 +53,7 @@ def write_load_data(chosen: Selection, out: Path) -> str:
             row |= {f"Metadata_{metadata[key]}": carried[key].get(well) for key in carried}
             for channel, image in field.images.items():
                 if channel in shared:
-                    row |= _location(session.folder / image_name(image), names[channel])
+                    row |= _location(files[image.number], names[channel])
                     row[f"Metadata_Quality_{names[channel]}"] = field.quality[channel]
             rows.append(row)
         write_table(path, pd.DataFrame(rows))

@@ -52,7 +52,7 @@ def export(
     """
     writers: dict[str, Callable[[Selection, Path], str]] = {
         "ome-zarr": write_plate,
-        "cellprofiler": write_load_data,
+        "cellprofiler": partial(write_load_data, folder=Path(out).absolute().parent),
         "positions": write_position_list,
         "masks": partial(write_masks, segmenter=segmenter),
         "xlsx": partial(write_tables, narrowed=bool(calls or statuses or hits)),

@@ -37,8 +37,9 @@ def write_masks(chosen: Selection, out: Path, *, segmenter: Segmenter | None) ->
         # Segmenting does not call a feature function, so a user's own need not be handed in.
         description = state.started.measurer | {"feature_function": None}
         measurer = measurer or Measurer.from_description(description, segmenter=segmenter)
+        planes = {name: chosen.flattened(name, pixels[name]) for name in state.needs[block.name]}
         labels = measurer.segment(
-            {name: correct(pixels[name], *corrections[name]) for name in state.needs[block.name]}
+            {name: correct(planes[name], *corrections[name]) for name in planes}
         )
         if block.per_cell:
             labels = numbered_as(block, labels)

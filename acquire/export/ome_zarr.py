@@ -1,5 +1,6 @@
 """An OME-Zarr plate (NGFF 0.4). yaozarrs builds and checks the metadata, and zarr stores it all."""
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -20,7 +21,13 @@ from .selection import Field, Selection
 
 _TILE_PX = 1024
 _SMALLEST_LEVEL_PX = 256
-_COLOURS = {"pattern": "00FF00", "nuclei": "0000FF", "reference": "FF00FF"}
+_COLOURS = {
+    "pattern": "00FF00",
+    "nuclei": "0000FF",
+    "cells": "FF8000",
+    "reference": "FF00FF",
+    "transmitted": "FFFFFF",
+}
 
 
 @dataclass(frozen=True)
@@ -31,6 +38,16 @@ class _Shared:
     dtype: np.dtype
     omero: ngff.Omero
     optics: Optics | None  # without a known pixel size, the images are measured in pixels
+    steps_um: dict[str, float]
+    """The spacing of each channel that is taken as z-stacks. The z axis has the finest."""
+    depth: int
+    """The planes along z, or 0 for no such axis."""
+
+    def planes(self, channel: str, count: int) -> list[int]:
+        """Where a channel's planes lie along z. They are centred, and so is a single plane."""
+        stride = self.steps_um.get(channel, 0) / min(self.steps_um.values())
+        places = (self.depth - 1) / 2 + (np.arange(count) - (count - 1) / 2) * stride
+        return np.floor(places + 0.5).astype(int).tolist()
 
 
 def write_plate(chosen: Selection, out: Path) -> str:
@@ -64,6 +81,12 @@ def write_plate(chosen: Selection, out: Path) -> str:
     )
     _describe(root, ngff.Plate(plate=plate), {"channels": shared.channels})
     count = sum(map(len, wells.values()))
+    if shared.depth and len({shared.steps_um.get(name) for name in shared.channels}) > 1:
+        chosen.notes.append(
+            "The channels differ in their planes, and share one z axis. A plane that was not taken "
+            "reads as zeros: each field lists the others under `planes` in its `nextfield` "
+            "attribute."
+        )
     if incomplete:
         chosen.notes.append(
             f"{incomplete} of {count} fields lack a channel, which reads as zeros there. Do not "
@@ -77,11 +100,15 @@ def _survey(chosen: Selection) -> _Shared:
     started = chosen.session.state.started
     channels = sorted(started.plan.channels, key=lambda channel: channel.role != "pattern")
     dtypes, ranges = set(), defaultdict(list)
+    steps_um, depth = {one.name: one.z.step_um for one in channels if one.z}, 0
     # The second reading notes the images that are lost, so this one's notes are thrown away.
     for _, pixels in replace(chosen, notes=[]).with_pixels():
         for name, plane in pixels.items():
             dtypes.add(plane.dtype)
-            sample = np.nan_to_num(plane[::4, ::4].astype(float), posinf=0, neginf=0)
+            if plane.ndim == 3:
+                stride = steps_um[name] / min(steps_um.values())
+                depth = max(depth, math.ceil((len(plane) - 1) * stride - 1e-6) + 1)
+            sample = np.nan_to_num(plane[..., ::4, ::4].astype(float), posinf=0, neginf=0)
             ranges[name].append(np.percentile(sample, (0, 1, 99.9, 100)))
     dtype = np.result_type(*dtypes)
     omero = ngff.Omero(
@@ -94,12 +121,14 @@ def _survey(chosen: Selection) -> _Shared:
             )
             for channel in channels
         ],
-        rdefs=ngff.OmeroRenderingDefs(model="color", defaultT=0, defaultZ=0),
+        rdefs=ngff.OmeroRenderingDefs(model="color", defaultT=0, defaultZ=depth // 2),
         version="0.4",
     )
     names = [channel.name for channel in channels]
     optics = started.optics
-    return _Shared(names, dtype, omero, None if optics.pixel_size_assumed else optics)
+    return _Shared(
+        names, dtype, omero, None if optics.pixel_size_assumed else optics, steps_um, depth
+    )
 
 
 def _window(ranges: list[NDArray] | None, dtype: np.dtype) -> ngff.OmeroWindow:
@@ -141,25 +170,37 @@ def _write_image(
         # NGFF 0.4 cannot turn an image, so the stage's axes are turned to the camera's instead.
         centre = shared.optics.along_image_um(field.first.x_um, field.first.y_um)[::-1]
         corner = centre - np.array(_shape(pixels)) / 2 * size
-    datasets = []
+    datasets, has_z = [], shared.depth > 0
+    z_scale = [min(shared.steps_um.values())] if has_z else []
+    counts = {name: len(one) if one.ndim == 3 else 1 for name, one in pixels.items()}
+    planes = {name: shared.planes(name, count) for name, count in counts.items() if has_z}
     for number, level in enumerate(levels):
         array = group.create_array(
             str(number),
-            shape=(len(shared.channels), *_shape(level)),
-            chunks=(1, *(min(side, _TILE_PX) for side in _shape(level))),
+            shape=(len(shared.channels), *[shared.depth] * has_z, *_shape(level)),
+            chunks=(1, *[1] * has_z, *(min(side, _TILE_PX) for side in _shape(level))),
             dtype=shared.dtype,
             fill_value=0,
             chunk_key_encoding={"name": "v2", "separator": "/"},
         )
         for name, plane in level.items():
-            array[shared.channels.index(name)] = plane
+            place = shared.channels.index(name)
+            if has_z:
+                for z, one in zip(planes[name], plane.reshape(-1, *plane.shape[-2:]), strict=True):
+                    array[place, z] = one
+            else:
+                array[place] = plane
         step = size * 2**number
         moves = [
-            ngff.ScaleTransformation(scale=[1, step, step]),
-            ngff.TranslationTransformation(translation=[0, *(corner + step / 2)]),
+            ngff.ScaleTransformation(scale=[1, *z_scale, step, step]),
+            ngff.TranslationTransformation(translation=[0, *[0] * has_z, *(corner + step / 2)]),
         ]
         datasets.append(ngff.Dataset(path=str(number), coordinateTransformations=moves))
-    axes = [ngff.ChannelAxis(name="c"), *(ngff.SpaceAxis(name=n, unit=unit) for n in "yx")]
+    axes = [
+        ngff.ChannelAxis(name="c"),
+        *[ngff.SpaceAxis(name="z", unit="micrometer")] * has_z,
+        *(ngff.SpaceAxis(name=n, unit=unit) for n in "yx"),
+    ]
     name = f"{field.site.well} field {field.site.field}"
     multiscale = ngff.Multiscale(name=name, axes=axes, datasets=datasets)
     about = {
@@ -168,15 +209,20 @@ def _write_image(
         "quality": {channel: field.quality[channel] for channel in pixels},
         "exposure_ms": {channel: field.images[channel].exposure_ms for channel in pixels},
     }
+    if has_z:
+        offsets_um = {channel: field.images[channel].z_offsets_um for channel in pixels}
+        about |= {"planes": planes, "z_step_um": shared.steps_um, "z_offsets_um": offsets_um}
     _describe(group, ngff.Image(multiscales=[multiscale], omero=shared.omero), about)
 
 
 def _shape(planes: Mapping[str, NDArray]) -> tuple[int, ...]:
-    return next(iter(planes.values())).shape
+    return next(iter(planes.values())).shape[-2:]
 
 
 def _halved(plane: NDArray) -> NDArray:
     # An odd last row or column is dropped, since it would be averaged with zeros.
+    if plane.ndim == 3:
+        return np.stack([_halved(one) for one in plane])
     even = plane[: plane.shape[0] // 2 * 2, : plane.shape[1] // 2 * 2]
     return downscale_local_mean(even, 2).astype(plane.dtype)
 

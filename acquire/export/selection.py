@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 from numpy.typing import NDArray
 
+from ...models.features import flatten
 from ..errors import InputError
 from ..events import Imaged
 from ..ledger import FAILURES
@@ -37,6 +38,11 @@ class Selection:
     session: SessionView
     fields: list[Field]
     notes: list[str] = field(default_factory=list)
+
+    def flattened(self, channel: str, pixels: NDArray) -> NDArray:
+        """One of a channel's images in one plane, as it was measured."""
+        stack = self.session.state.progress.channels[channel].z
+        return flatten(pixels, stack.measure if stack else "max")
 
     def with_pixels(self) -> Iterator[tuple[Field, dict[str, NDArray]]]:
         """Each field that has readable images, with them. Those that are lost are noted."""

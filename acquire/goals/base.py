@@ -112,7 +112,7 @@ class Goal(ABC):
         if dropped or self._revision != self.ledger.revision:
             self._revision = self.ledger.revision
             self._learn_all()
-        elif isinstance(event, Measured):
+        elif isinstance(event, Measured) and event.number not in self.ledger.progress.superseded:
             self._learn_result(event)
         elif isinstance(event, ClassAdded):
             self._learn_class(event.name)

@@ -15,7 +15,8 @@ from ..plan import Site
 class Choice:
     """The next image. `purpose` and `notes` are logged, for the planner to read back later.
 
-    `exposure_ms` may be shorter than the plan's exposure for the channel, which is the default.
+    `exposure_ms` may be anything up to the channel's longest. By default it is the plan's own or,
+    where that is automatic, the one that suits the well.
     """
 
     site: Site

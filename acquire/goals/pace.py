@@ -102,7 +102,11 @@ def _left_of_scan_s(ledger: Ledger) -> float:
     if ledger.plan.stop != _DEFAULT_STOP:
         return math.inf
     progress = ledger.progress
-    return progress.costs.of_effort(ledger.full_scan) + ledger.lost_s - progress.seconds
+    return (
+        progress.costs.of_effort(ledger.full_scan, progress.image_ms())
+        + ledger.lost_s
+        - progress.seconds
+    )
 
 
 def price(ledger: Ledger, error: float) -> float:

@@ -14,7 +14,7 @@ _BY_CHANNEL = ("time", "z", "read", "camera")
 
 def choose(axis: str, values: Collection[str], select: Mapping[str, str], notes: list[str]) -> str:
     """The value of `axis` to keep: the user's, or the first time, a projection or the middle z."""
-    ordered = sorted(set(values), key=_in_order)
+    ordered = sorted(set(values), key=in_order)
     if axis in select:
         for value in ordered:
             if value.lstrip("0").casefold() == select[axis].lstrip("0").casefold():
@@ -38,7 +38,8 @@ def choose(axis: str, values: Collection[str], select: Mapping[str, str], notes:
     return chosen
 
 
-def _in_order(text: str) -> tuple[int, int, str]:
+def in_order(text: str) -> tuple[int, int, str]:
+    """A key that sorts an axis's values as numbers."""
     return (0, int(text), text) if text.removeprefix("-").isdecimal() else (1, len(text), text)
 
 
@@ -51,10 +52,14 @@ def check_axes(select: Mapping[str, str], axes: Sequence[str]) -> None:
 def along_axes(
     planes: list[Plane], select: Mapping[str, str], notes: list[str]
 ) -> tuple[list[Plane], list[str]]:
-    """The planes at one value of each axis, which they then no longer have, and those axes."""
+    """The planes at one value of each axis, which they then no longer have, and those axes.
+
+    All of z is kept, unless a value of it is selected or there are projections.
+    """
     axes = sorted({axis for plane in planes for axis in plane.axes})
     planes = _with_projections(planes if "camera" in select else _cameras_as_channels(planes))
     fields = len({(plane.well, plane.field) for plane in planes})
+    keeps_z = False
     for axis in sorted(axes, key=lambda axis: axis in _BY_CHANNEL):
         values: dict[str, set[str]] = defaultdict(set)
         for plane in planes:
@@ -62,6 +67,9 @@ def along_axes(
                 values[plane.channel].add(plane.axes[axis])
         is_own = axis in _BY_CHANNEL and (axis in ("time", "z") or axis not in select)
         if not values or (is_own and axis not in select and max(map(len, values.values())) == 1):
+            continue
+        if axis == "z" and axis not in select and PROJECTION not in set().union(*values.values()):
+            keeps_z = True
             continue
         chosen = choose(axis, set().union(*values.values()), select, notes)
         kept = dict.fromkeys(values, chosen)
@@ -74,7 +82,8 @@ def along_axes(
         planes = [p for p in planes if axis not in p.axes or p.axes[axis] == kept[p.channel]]
     if lost := fields - len({(plane.well, plane.field) for plane in planes}):
         notes.append(f"Left out {lost} fields that have no picture at that {listing(axes)}.")
-    return [replace(plane, axes={}) for plane in planes], axes
+    kept_axes = ({"z": p.axes["z"]} if keeps_z and "z" in p.axes else {} for p in planes)
+    return [replace(p, axes=own) for p, own in zip(planes, kept_axes, strict=True)], axes
 
 
 def _with_projections(planes: list[Plane]) -> list[Plane]:

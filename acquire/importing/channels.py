@@ -4,17 +4,17 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from ...models.features import ROLES
 from ..errors import InputError
-from ..plan import listing, name_key, suggestion
+from ..plan import is_transmitted, listing, name_key, suggestion
 
 DEFAULT_EXPOSURE_MS = 100.0
-_ROLES = ("pattern", "nuclei", "reference")
 _NUCLEAR = re.compile(r"(?i)dapi|hoechst|draq|h2b|dna|nucle(i|us)|^nuc$|(?<!\d)405(?!\d)")
 _DEMO_PRESETS = ("FITC", "DAPI", "Rhodamine", "Cy5")
 
 
 def plan_channels(
-    exposures_ms: Mapping[str, float | None],
+    exposures_ms: Mapping[str, float | dict[str, float] | None],
     stains: Mapping[str, str],
     roles: Mapping[str, str],
     notes: list[str],
@@ -31,7 +31,7 @@ def plan_channels(
         raise InputError("Give exactly one channel the role pattern, as in --channel GFP=pattern.")
     if len(chosen) > len(_DEMO_PRESETS):
         raise InputError(f"The demo rig has {len(_DEMO_PRESETS)} presets. Name no more channels.")
-    names = sorted(chosen, key=lambda name: _ROLES.index(chosen[name]))
+    names = sorted(chosen, key=lambda name: ROLES.index(chosen[name]))
     own = {name: p for name in names for p in _DEMO_PRESETS if name_key(p) == name_key(name)}
     free = [preset for preset in _DEMO_PRESETS if preset not in own.values()]
     if unused := [name for name in exposures_ms if name not in chosen]:
@@ -45,11 +45,17 @@ def plan_channels(
         {
             "name": name,
             "preset": own.get(name) or free.pop(0),
-            "exposure_ms": exposures_ms[name] or DEFAULT_EXPOSURE_MS,
+            "exposure_ms": _exposure_ms(exposures_ms[name], chosen[name]),
             "role": chosen[name],
         }
         for name in names
     ]
+
+
+def _exposure_ms(stated: float | dict[str, float] | None, role: str) -> float | dict[str, float]:
+    if isinstance(stated, dict) and role == "transmitted":
+        return stated["start"]
+    return stated or DEFAULT_EXPOSURE_MS
 
 
 def _described(names: list[str], stains: Mapping[str, str]) -> str:
@@ -73,14 +79,24 @@ def _given(names: list[str], stains: Mapping[str, str], roles: Mapping[str, str]
         name = known.get(name_key(typed)) or known.get(channel_number(typed) or typed)
         if name is None:
             raise InputError(f"The data have no channel '{typed}'. {suggestion(typed, names)}")
-        if role.lower() not in _ROLES:
-            raise InputError(f"'{role}' is not a channel's role. {suggestion(role, _ROLES)}")
+        if role.lower() not in ROLES:
+            raise InputError(f"'{role}' is not a channel's role. {suggestion(role, ROLES)}")
         chosen[name] = role.lower()
     return chosen
 
 
 def _evident(names: list[str], stains: Mapping[str, str]) -> dict[str, str]:
-    """Roles need no asking for one channel, or for one beside a nuclear stain."""
+    """Roles need no asking for one channel, or for one beside a nuclear stain.
+
+    A channel that is named like transmitted light is never taken for one of those.
+    """
+    if unstained := [name for name in names if is_transmitted(stains.get(name, name))]:
+        if not (stained := [name for name in names if name not in unstained]):
+            raise InputError(
+                f"{_described(names, stains)} is named like transmitted light. If it shows "
+                f'fluorescence all the same, say so: --channel "{names[0]}=pattern"'
+            )
+        return _evident(stained, stains) | dict.fromkeys(unstained, "transmitted")
     nuclear = [name for name in names if _NUCLEAR.search(stains.get(name, name))]
     others = [name for name in names if name not in nuclear]
     if len(names) == 1:
@@ -91,6 +107,7 @@ def _evident(names: list[str], stains: Mapping[str, str]) -> dict[str, str]:
     pattern = next(name for name in (*others, *names) if name != nuclei)
     raise InputError(
         f"The channels are {_described(names, stains)}, and their names do not say which shows "
-        "the pattern. Give each one that you want a role (pattern, nuclei or reference), as in: "
+        "the pattern. Give each one that you want a role (pattern, nuclei, cells, reference or "
+        "transmitted), as in: "
         f'--channel "{pattern}=pattern" --channel "{nuclei}=nuclei"'
     )

@@ -22,6 +22,7 @@ from ..specimens.protocol import DEFAULT_PIXEL_SIZE_UM
 from ..specimens.tiff_tags import Stated, common_pixel_size_um
 from .cellprofiler import object_tables, read_objects
 from .channels import channel_number, plan_channels
+from .depth import stack_keys
 from .index import write_index
 from .pictures import find_planes, picture_files
 from .planes import Plane
@@ -64,9 +65,10 @@ def import_data(
     pattern
         A preset's name, a template such as ``{well}_s{field}_{channel}``, or a regular expression.
     roles
-        The channels to use, each with ``pattern``, ``nuclei`` or ``reference``.
+        The channels to use, each with ``pattern``, ``nuclei``, ``cells``, ``reference`` or
+        ``transmitted``.
     select
-        The value to keep of each further axis, such as ``{"z": "3"}``.
+        The value to keep of each further axis, such as ``{"z": "3"}``. By default, all of z is.
     planes
         What a stack's planes are, if it does not say: ``channel``, ``z``, ``time`` or ``field``.
     plate
@@ -198,13 +200,18 @@ def _pictures(
             f"No picture of {listing(absent)} can be used. {cause} To go on without it, name the "
             "other channels with --channel."
         )
+    for channel in channels:
+        own = [plane for plane in planes if plane.channel == channel["name"]]
+        channel |= stack_keys(channel["name"], own, notes)
     places = {(p.well, p.field or 0): p.stated.place_um for p in planes if p.channel == names[0]}
     if lacking := {(plane.well, plane.field or 0) for plane in planes} - places.keys():
         notes.append(f"{len(lacking)} fields lack {names[0]}, and will not be visited.")
     return {"specimen": specimen, "channels": channels}, places
 
 
-def _exposure_ms(channel: str, stated: list[Stated], notes: list[str]) -> float | None:
+def _exposure_ms(
+    channel: str, stated: list[Stated], notes: list[str]
+) -> float | dict[str, float] | None:
     known = [one.exposure_ms for one in stated if one.exposure_ms]
     if not known:
         return None
@@ -212,8 +219,9 @@ def _exposure_ms(channel: str, stated: list[Stated], notes: list[str]) -> float 
     if not math.isclose(min(known), max(known), rel_tol=0.01):
         notes.append(
             f"The exposures of {channel} range from {min(known):g} to {max(known):g} ms. The plan "
-            f"has their median, {usual:g} ms."
+            "has that range, so each picture keeps its own."
         )
+        return {"min": min(known), "max": max(known), "start": usual}
     return usual
 
 

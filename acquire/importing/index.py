@@ -3,6 +3,7 @@
 import os
 import re
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -17,7 +18,7 @@ from .planes import Plane
 def write_index(planes: list[Plane], out: Path, skipped: list[str]) -> list[Plane]:
     """Write ``images.csv``, and return the planes that could be read.
 
-    Whole files stay where they are. Planes of a stack are copied into ``images``.
+    Whole files stay where they are. What lies inside a stack is copied into ``images``.
     """
     usable, rows = [], []
     for number, plane in enumerate(planes):
@@ -31,14 +32,24 @@ def write_index(planes: list[Plane], out: Path, skipped: list[str]) -> list[Plan
             name = re.sub(r"[^A-Za-z0-9-]+", "_", f"{plane.well}_{plane.field}_{plane.channel}")
             file = out / "images" / f"{number:06d}_{name[:80]}.tif"
             file.parent.mkdir(exist_ok=True)
-            tifffile.imwrite(file, pixels)
+            if pixels.ndim == 3:
+                plane = replace(plane, planes=len(pixels))
+            about = {"axes": "ZYX"} if pixels.ndim == 3 else {}
+            tifffile.imwrite(file, pixels, photometric="minisblack", metadata=about)
         usable.append(plane)
         rows.append((plane.well, plane.field, plane.channel, _from(out, file)))
     if not usable:
         cause = "".join(skipped[:1]) or "They are all blank."
         raise InputError(f"None of the pictures can be used. {cause} Check the files.")
     columns = pd.Index(["well", "field", "channel", "path"])
-    write_table(out / "images.csv", pd.DataFrame(rows, columns=columns))
+    index, exposures_ms = (
+        pd.DataFrame(rows, columns=columns),
+        [p.stated.exposure_ms for p in usable],
+    )
+    # Where a channel's pictures differ in exposure, `exposure_ms: auto` reads each one's own.
+    if len({(p.channel, p.stated.exposure_ms) for p in usable}) > len({p.channel for p in usable}):
+        index["exposure_ms"] = exposures_ms
+    write_table(out / "images.csv", index)
     return usable
 
 

@@ -77,6 +77,8 @@ def _planes(folder: Path, well: str, field: int | None, plate_wells: int | None)
     frames = {tuple(frame.get("storage_index", ())): frame for frame in frames}
     axes = [_AXIS_NAMES.get(name, name) for name in (str(a["name"]).lower() for a in others)]
     count = dict(zip(axes, array.shape, strict=False)).get("channel", 1)
+    depth = axes.index("z") if "z" in axes else None
+    step_um = None if depth is None else length_um(scale[depth], others[depth].get("unit"))
     planes = []
     for index in np.ndindex(*array.shape[:-2]):
         at, frame = dict(zip(axes, index, strict=True)), frames.get(index, {})
@@ -89,6 +91,7 @@ def _planes(folder: Path, well: str, field: int | None, plate_wells: int | None)
             exposure_ms=time_ms(frame.get("exposure_time"), "s")
             or time_ms(about.get("nextfield", {}).get("exposure_ms", {}).get(channel), "ms"),
             place_um=place_um(frame.get("position_x"), frame.get("position_y")),
+            z_step_um=about.get("nextfield", {}).get("z_step_um", {}).get(channel) or step_um,
         )
         load = partial(_read_plane, array, index)
         along = {axis: str(place) for axis, place in at.items()}

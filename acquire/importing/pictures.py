@@ -13,6 +13,7 @@ from ..plan import listing, parse_well
 from ..plan.limits import MAX_IMPORT_FILES
 from .axes import along_axes, check_axes, one_each
 from .damage import or_skipped
+from .depth import as_stacks
 from .micromanager import ndtiff_planes, stack_planes
 from .names import Reading, read_image_sequence, read_names
 from .ome import describes_places, ome_planes
@@ -54,7 +55,7 @@ def find_planes(
     notes: list[str],
     skipped: list[str],
 ) -> list[Plane]:
-    """One plane for each well, field and channel that the `files` of `source` hold.
+    """One picture or z-stack for each well, field and channel that the `files` of `source` hold.
 
     `kind` says what the planes of a plain stack are.
     """
@@ -101,7 +102,7 @@ def find_planes(
     remaining = {axis: value for axis, value in select.items() if axis not in chosen}
     planes, inner = along_axes(planes, remaining, notes)
     check_axes(select, sorted({*chosen, *inner}))
-    return one_each(planes)
+    return one_each(as_stacks(planes))
 
 
 def _middle(files: list[Path]) -> Path:

@@ -29,6 +29,8 @@ class Plane:
         Its time, z, plate and the like.
     load
         Gives the pixels, or None if the plane was never taken.
+    planes
+        How many planes it has. It is known of a z-stack only once that has been read.
     plate_wells
         How many wells its plate has, if that is recorded.
     """
@@ -41,6 +43,7 @@ class Plane:
     load: Callable[[], NDArray | None] | None = None
     stated: Stated = dataclasses.field(default_factory=Stated)
     plate_wells: int | None = None
+    planes: int = 1
 
 
 def at_position(name: str, file: Path, channel: str, **more: Any) -> Plane:

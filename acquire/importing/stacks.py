@@ -66,7 +66,9 @@ def _placed(named: Plane, inside: list[Plane]) -> list[Plane]:
     has_channels = len({plane.channel for plane in inside}) > 1
     placed = []
     for plane in inside:
-        axes = dict(plane.axes)
+        axes = {**named.axes, **plane.axes}
+        if "z" in named.axes and len({one.axes.get("z") for one in inside}) == 1:
+            axes["z"] = named.axes["z"]
         field, number = named.field, images.index((plane.well, plane.field))
         if len(images) > 1 and field is None:
             field = number

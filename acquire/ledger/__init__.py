@@ -3,6 +3,7 @@
 from .answers import Subject, subject_of, subjects_of
 from .costs import Costs, total_s
 from .examples import Example, examples_of, in_turn
+from .exposures import half_signal
 from .forecast import Everything, everything
 from .ledger import Ledger
 from .outcomes import FAILURES, SATURATED, TOO_DIM
@@ -21,6 +22,7 @@ __all__ = [
     "Replicates",
     "Subject",
     "everything",
+    "half_signal",
     "examples_of",
     "in_turn",
     "subject_of",

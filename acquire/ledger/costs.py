@@ -1,6 +1,7 @@
 """What an image costs in seconds: the plan's timing at first, then what the rig really took."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self
@@ -36,10 +37,19 @@ class Effort:
     """What a long series of shots asks of the microscope, so that it can be priced quickly."""
 
     fields: int
-    images: int
+    shots: Mapping[str, int]
+    """The number of images in each channel."""
     switches: int
-    light_s: float
+    stack_planes: int
     moves_um: NDArray[np.float64]
+
+    @property
+    def images(self) -> int:
+        return sum(self.shots.values())
+
+    def light_s(self, image_ms: Mapping[str, float]) -> float:
+        """All the exposure, given the light of one image in each channel."""
+        return sum(count * image_ms[name] for name, count in self.shots.items()) / 1000
 
     @classmethod
     def of_scan(
@@ -56,11 +66,15 @@ class Effort:
             taken += sorted(there, key=lambda one: not taken or one.name != taken[-1].name)
         return cls(
             len(sites),
-            len(taken),
+            Counter(one.name for one in taken),
             sum(one.name != other.name for one, other in pairwise(taken)),
-            sum(one.exposure_ms for one in taken) / 1000,
+            sum(one.planes for one in taken if one.z),
             np.array([distance_um(one, other) for one, other in pairwise(sites)]),
         )
+
+
+def _steps(z_offsets_um: tuple[float, ...]) -> int:
+    return len(z_offsets_um) if len(z_offsets_um) > 1 else 0
 
 
 class _Mean:
@@ -74,7 +88,7 @@ class _Mean:
 
 
 class Costs:
-    """The seconds for travel, arrival, a change of channel and an image."""
+    """The seconds for travel, arrival, a change of channel, an image and a plane of a stack."""
 
     def __init__(self, timing: Timing) -> None:
         self._s_per_mm = 1 / timing.stage_mm_per_s
@@ -82,6 +96,7 @@ class Costs:
         self._visit = _Mean(timing.visit_s)
         self._switch = _Mean(timing.switch_s)
         self._readout = _Mean(0.0)
+        self._plane = _Mean(timing.plane_s)
         # Normal equations of travel time against (1, distance).
         design = np.array([(1.0, mm) for mm in _PRIOR_DISTANCES_MM])
         self._gram = _PRIOR_WEIGHT * design.T @ design
@@ -96,7 +111,9 @@ class Costs:
             else 0.0,
             visit_s=self._visit.value if moves else 0.0,
             switch_s=self.switch_s if last and last.channel != shot.channel else 0.0,
-            image_s=shot.exposure_ms / 1000 + self._readout.value,
+            image_s=shot.light_ms / 1000
+            + self._readout.value
+            + _steps(shot.z_offsets_um) * self._plane.value,
         )
 
     def seconds(self, shots: Iterable[Shot], last: Shot | None = None) -> float:
@@ -106,14 +123,15 @@ class Costs:
             seconds, last = seconds + total_s(self.durations(shot, last)), shot
         return seconds
 
-    def of_effort(self, effort: Effort) -> float:
+    def of_effort(self, effort: Effort, image_ms: Mapping[str, float]) -> float:
         """The same for shots that have been counted beforehand."""
         return float(
             self.travel_s(effort.moves_um).sum()
             + effort.fields * self._visit.value
             + effort.switches * self.switch_s
             + effort.images * self._readout.value
-            + effort.light_s
+            + effort.stack_planes * self._plane.value
+            + effort.light_s(image_ms)
         )
 
     @property
@@ -126,10 +144,20 @@ class Costs:
         return self._start_s + np.asarray(distance_um) / 1000 * self._s_per_mm
 
     def observe(
-        self, took: Durations, *, distance_um: float | None, switched: bool, exposure_ms: float
+        self,
+        took: Durations,
+        *,
+        distance_um: float | None,
+        switched: bool,
+        exposure_ms: float,
+        z_offsets_um: tuple[float, ...] = (0.0,),
     ) -> None:
         """Learn from a real image. `distance_um` is None if the stage made no known move."""
-        self._readout.add(max(took.image_s - exposure_ms / 1000, 0))
+        rest_s = max(took.image_s - len(z_offsets_um) * exposure_ms / 1000, 0)
+        if steps := _steps(z_offsets_um):
+            self._plane.add(max(rest_s - self._readout.value, 0) / steps)
+        else:
+            self._readout.add(rest_s)
         if switched:
             self._switch.add(took.switch_s)
         if distance_um is not None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...models.constants import Exposures
 from .costs import Effort
 from .ledger import Ledger
 
@@ -18,8 +19,12 @@ class Everything:
     light_s: float
 
 
-def everything(ledger: Ledger, *, floor: bool = False) -> Everything:
-    """The cost of every image, or of just the `floor` that any run takes, by the timing so far."""
+def everything(ledger: Ledger, *, floor: bool = False, longest: bool = False) -> Everything:
+    """The cost of every image, or of just the `floor` that any run takes, by the timing so far.
+
+    An automatic exposure is taken at its mean so far or, with `longest`, with the most light that
+    a picture and its retakes can give.
+    """
     channels = ledger.progress.channels.values()
     effort = ledger.full_scan
     if floor:
@@ -32,5 +37,12 @@ def everything(ledger: Ledger, *, floor: bool = False) -> Everything:
             )
             layout, fields = layout.model_copy(update={"wells": wells}), 1
         effort = Effort.of_scan(layout, needed, fields)
-    seconds = ledger.progress.costs.of_effort(effort)
-    return Everything(effort.fields, effort.images, round(seconds, 6), round(effort.light_s, 6))
+    image_ms = ledger.progress.image_ms()
+    if longest:
+        image_ms |= {
+            one.name: Exposures.light * one.auto.max * one.planes for one in channels if one.auto
+        }
+    seconds = ledger.progress.costs.of_effort(effort, image_ms)
+    return Everything(
+        effort.fields, effort.images, round(seconds, 6), round(effort.light_s(image_ms), 6)
+    )

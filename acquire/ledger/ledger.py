@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ...models.blocks import Block
 from ...models.expression import Expression
-from ...models.features import is_out_of_focus
+from ...models.features import MAIN_ROLES, OUTLINE_ROLES, is_out_of_focus
 from ..events import (
     Abandoned,
     Amended,
@@ -20,6 +20,7 @@ from ..events import (
     Imaged,
     Labelled,
     Measured,
+    Metered,
     Paused,
     Resumed,
     Started,
@@ -61,7 +62,7 @@ class Ledger:
         Rises whenever earlier results or the controls are withdrawn or changed. Whatever was
         learned from them must then be learned again.
     recent_stats
-        For each channel, the statistics of its latest good images.
+        For each channel, the exposure and the statistics of its latest good images.
     lost_s
         The time at which the instrument last stopped the run, which may have spoiled all before it.
     controls_doubted
@@ -79,7 +80,7 @@ class Ledger:
         self.health = Health(self.progress.index)
         self.answers = Answers()
         self.junk = self.progress.excluded.copy()
-        self.recent_stats: dict[str, deque[dict[str, float]]] = defaultdict(
+        self.recent_stats: dict[str, deque[tuple[float, dict[str, float]]]] = defaultdict(
             lambda: deque(maxlen=RECENT_IMAGES)
         )
         self.paused = self.controls_doubted = False
@@ -121,6 +122,9 @@ class Ledger:
                 return event.number == len(progress.decisions)
             case Imaged():
                 return event.number in progress.in_flight
+            case Metered():
+                decision = progress.in_flight.get(event.number)
+                return decision is not None and decision.channel in progress.settings.rules
             case Abandoned():
                 return event.number == max(progress.in_flight, default=None)
             case Measured():
@@ -141,6 +145,8 @@ class Ledger:
         match event:
             case Decided():
                 self.progress.decide(event)
+            case Metered():
+                self.progress.meter(event)
             case Imaged():
                 self.progress.image(event)
             case Measured():
@@ -162,6 +168,8 @@ class Ledger:
                 self.paused, self.stopped = False, event
                 self.controls_doubted |= event.reason == "controls"
                 self.lost_s = event.seconds if event.reason == "instrument" else self.lost_s
+                if event.reason == "instrument":
+                    self.progress.settings.forget()
                 if event.retake:
                     self.health = Health(self.progress.index)
                     self.health.forgive()
@@ -207,14 +215,16 @@ class Ledger:
 
     def _measure(self, event: Measured) -> None:
         self.progress.measure(event)
+        if event.number in self.progress.superseded:
+            return
         self._gather(event)
-        good = event.quality == "ok"
-        if good:
-            self.recent_stats[event.channel].append(event.stats)
+        good, role = event.quality == "ok", self.progress.channels[event.channel].role
+        if good and role != "transmitted":
+            exposure_ms = self.progress.images[event.number].exposure_ms
+            self.recent_stats[event.channel].append((exposure_ms, event.stats))
             soft = bool(event.stats) and is_out_of_focus(event.stats)
             self.health.note_focus(event.well, soft=soft)
-        role = self.progress.channels[event.channel].role
-        if role == "pattern" or (role == "nuclei" and not good):
+        if role == "pattern" or (role in OUTLINE_ROLES and not good):
             self.health.note((event.well, event.field), good)
 
     def _keep(self, results: list[Measured]) -> None:
@@ -233,9 +243,9 @@ class Ledger:
         if self.progress.decisions[event.number].blind:
             self.blind.add(key)
         self.outcomes.add(well, channels[event.channel].role, event)
-        if event.quality == "empty" and channels[event.channel].role != "reference":
+        if event.quality == "empty" and channels[event.channel].role in MAIN_ROLES:
             self.expression.add(well, event.field, None)
         for block in event.blocks:
             self.blocks.setdefault(key, {})[block.name] = block
-            if channels[block.name].role != "reference":
+            if channels[block.name].role in MAIN_ROLES:
                 self.expression.add(well, event.field, block)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...models.expression import has_signal
-from ...models.features import Role
+from ...models.features import MAIN_ROLES, OUTLINE_ROLES, Role
 from ..events import Measured
 
 SATURATED, TOO_DIM = "saturated", "too dim"
@@ -30,7 +30,7 @@ _FAINT_SIGNAL = 0.3
 
 
 class Outcomes:
-    """Follows the results of the pattern and nuclei images. Arrays have an entry for each well.
+    """Follows the results of the pattern and of its outlines. Arrays have an entry for each well.
 
     Attributes
     ----------
@@ -50,12 +50,12 @@ class Outcomes:
 
     def add(self, well: int, role: Role, event: Measured) -> None:
         """Take in the result of an image."""
-        if role == "reference":
+        if role not in MAIN_ROLES:
             return
         key, failure = (well, event.field), None
         if event.quality == "empty":
             self.empty[well] = True
-            pattern_showed_cells = role == "nuclei" and event.field in self._lit[well]
+            pattern_showed_cells = role in OUTLINE_ROLES and event.field in self._lit[well]
             if pattern_showed_cells or _FAINT_CONTRAST < event.stats.get("contrast", 0) < 1:
                 failure = TOO_DIM
             else:

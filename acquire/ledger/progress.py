@@ -7,9 +7,11 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from ..events import Abandoned, Decided, Imaged, Measured, Started
-from ..plan import Channel, Shot, Site
+from ...models.exposure import Levels
+from ..events import Abandoned, Decided, Imaged, Measured, Metered, Started
+from ..plan import Shot, Site
 from .costs import Costs, distance_um, is_same_field
+from .settings import ShotSettings, channels_of
 
 FieldKey = tuple[str, int]
 
@@ -31,15 +33,18 @@ class Progress:
         The wells that were excluded after the run had begun.
     next_xy_um
         Where each well's next field is, or its first one if it has none left.
+    channels
+        The plan's channels by name. Those that nothing works without are marked `always`.
+    superseded
+        By their numbers, the readings of the pictures that were to be taken again.
     """
 
     def __init__(self, started: Started) -> None:
         self._plan, self._wells = started.plan, started.layout.wells
         self._real_time = started.real_time
-        self.channels = _channels(started)
-        """The plan's channels by name. Those that nothing works without are marked `always`."""
         self.index = {well.name: i for i, well in enumerate(self._wells)}
-        self.costs = Costs(self._plan.timing)
+        self.costs, self.settings = Costs(self._plan.timing), ShotSettings(started, self.index)
+        self.superseded: dict[int, Metered] = {}
         self.seconds = 0.0
         self.decisions: list[Decided] = []
         self.images: dict[int, Imaged] = {}
@@ -65,11 +70,6 @@ class Progress:
         self.last: Shot | None = None
         """The shot at which the microscope stands. None if that is not known, as after a pause."""
         self._before: dict[int, Shot | None] = {}
-        self._field_ms = started.focus_light_ms + sum(
-            channel.exposure_ms
-            for channel in self.channels.values()
-            if channel.always or channel.role == "pattern"
-        )
         self._ranks = {
             (well.name, site.field): rank
             for well in self._wells
@@ -82,6 +82,13 @@ class Progress:
         """Go by this plan's time budget, light caps and excluded wells from now on."""
         names = {well.name for name in started.plan.exclude if (well := started.layout.find(name))}
         self._plan, self.excluded = started.plan, np.array([name in names for name in self.index])
+        self.channels = channels_of(started)
+        self._needed = [
+            one for one in self.channels.values() if one.always or one.role == "pattern"
+        ]
+        self._focus_ms = started.focus_light_ms
+        self._field_ms = self._focus_ms + sum(one.light_ms for one in self._needed)
+        self.settings.amend(started)
         for well, field in self._ranks:
             self._review(well, field)
 
@@ -124,11 +131,11 @@ class Progress:
         if pattern not in taken and pattern not in untaken:
             return ()
         left_ms = self.light_left_ms(site)
-        kept_ms = 0 if pattern in taken else self._plan.pattern.exposure_ms
+        kept_ms = 0 if pattern in taken else self.channels[pattern].light_ms
         return tuple(
             name
             for name in untaken
-            if self.channels[name].exposure_ms + (name != pattern) * kept_ms <= left_ms
+            if self.channels[name].light_ms + (name != pattern) * kept_ms <= left_ms
         )
 
     def is_at(self, site: Site) -> bool:
@@ -136,12 +143,63 @@ class Progress:
         return self.site is not None and is_same_field(self.site, site)
 
     def shot(self, site: Site, channel: str, exposure_ms: float | None = None) -> Shot:
-        """A shot in the channel of this name, by default at the plan's exposure."""
-        return Shot.of(site, self.channels[channel], exposure_ms)
+        """A shot in the channel of this name, by default at the exposure that suits the well."""
+        one = self.channels[channel]
+        if one.auto and not exposure_ms:
+            exposure_ms = self.settings.exposure_ms(site, one)
+            if exposure_ms > (allowed_ms := self.allowed_ms(site, channel)):
+                exposure_ms = self.settings.rules[channel].at_most(allowed_ms)
+        return Shot.of(site, one, exposure_ms, self.settings.centre_um(site, one))
+
+    def allowed_ms(self, site: Site, channel: str) -> float:
+        """The longest exposure that leaves light for the other channels that a field must have."""
+        taken = self.taken_here() if self.is_at(site) else {}
+        kept_ms = sum(one.light_ms for one in self._needed if one.name not in (channel, *taken))
+        kept_ms += 0 if taken else self._focus_ms
+        return (self.light_left_ms(site) - kept_ms) / self.channels[channel].planes
+
+    def image_ms(self) -> dict[str, float]:
+        """The light of an image in each channel, on average."""
+        return {
+            name: self.settings.mean_ms(one) * one.planes for name, one in self.channels.items()
+        }
+
+    @property
+    def retake(self) -> Metered | None:
+        """The reading of the latest picture, if that is to be taken again where the stage is."""
+        return self.superseded.get(len(self.decisions) - 1) if self.last else None
+
+    def takes(self, decision: Decided) -> list[Levels]:
+        """The earlier pictures that this decision takes again."""
+        found, number = [], decision.number - 1
+        while number in self.superseded and _is_same_image(self.decisions[number], decision):
+            found.insert(0, self.superseded[number].levels)
+            number -= 1
+        return found
+
+    def wanted_again_ms(self, decision: Decided, levels: Levels, light_ms: float) -> float | None:
+        """The exposure at which to take the latest picture again, if any. It took `light_ms`."""
+        site, name, shot = decision.site, decision.channel, self.shot_of(decision)
+        planes, well = len(shot.z_offsets_um), self.index[site.well]
+        left_s = self.seconds_left - decision.cost_s - (self.cost_s(shot) - shot.light_ms / 1000)
+        allowed_ms = self.allowed_ms(site, name) - (light_ms - shot.light_ms) / planes
+        return self.settings.rules[name].retake_ms(
+            well,
+            [*self.takes(decision), levels],
+            self._unexposed_s(name),
+            allowed_ms=min(allowed_ms, 1000 * left_s / planes),
+            is_last_field=not self.open_fields[well],
+        )
+
+    def _unexposed_s(self, channel: str) -> float:
+        """The seconds for a field with this channel and those that it must have, less its light."""
+        names = {channel, *(one.name for one in self._needed)}
+        return self.field_s(names) - self.image_ms()[channel] / 1000
 
     def shot_of(self, decision: Decided) -> Shot:
         """What a decision asked for."""
-        return self.shot(decision.site, decision.channel, decision.exposure_ms)
+        channel = self.channels[decision.channel]
+        return Shot.of(decision.site, channel, decision.exposure_ms, decision.centre_um)
 
     def cost_s(self, *shots: Shot) -> float:
         """The seconds for these shots in turn, from where the stage is."""
@@ -150,7 +208,8 @@ class Progress:
     def field_s(self, channels: Iterable[str]) -> float:
         """The seconds to settle at any field and take these channels there, without travel."""
         site = self._wells[0].sites[0]
-        return self.costs.seconds(self.shot(site, name) for name in sorted(channels))
+        ordered = (self.channels[name] for name in sorted(channels))
+        return self.costs.seconds(Shot.of(site, one, self.settings.mean_ms(one)) for one in ordered)
 
     def travel_s(self) -> NDArray[np.float64]:
         """The journey from here to each well's next field; infinite where none is left."""
@@ -178,7 +237,19 @@ class Progress:
         self.fields[self.index[event.well]] += not visit
         self.pending[self.index[event.well]] += 1
         visit[event.channel] = event.number
-        self._add_light(event, self.last.exposure_ms)
+        self._add_light(event, self.last.light_ms)
+
+    def meter(self, event: Metered) -> None:
+        """Learn from a picture's levels."""
+        decision = self.in_flight[event.number]
+        self.settings.rules[decision.channel].note(
+            self.index[decision.well],
+            event.levels,
+            self._unexposed_s(decision.channel),
+            is_final=not event.retake_ms,
+        )
+        if event.retake_ms:
+            self.superseded[event.number] = event
 
     def abandon(self, event: Abandoned) -> None:
         """Undo the latest decision."""
@@ -186,21 +257,24 @@ class Progress:
         del self.in_flight[decision.number]
         self.last = self._before.pop(decision.number)
         key = (decision.well, decision.field)
+        self.superseded.pop(decision.number, None)
         del self.visits[key][decision.channel]
+        if self.retake and self.takes(decision):
+            self.visits[key][decision.channel] = decision.number - 1
         if not self.visits[key]:
             del self.visits[key]
             self.fields[self.index[decision.well]] -= 1
         self.pending[self.index[decision.well]] -= 1
         if event.struck_off:
             self.struck_off.add((*key, decision.channel))
-        self._add_light(decision, event.light_ms - self.shot_of(decision).exposure_ms)
+        self._add_light(decision, event.light_ms - self.shot_of(decision).light_ms)
 
     def image(self, event: Imaged) -> None:
         """Note the light and the time that an image really took."""
         decision = self.in_flight.pop(event.number)
         before = self._before.pop(event.number)
         self.images[event.number] = event
-        self._add_light(decision, event.light_ms - self.shot_of(decision).exposure_ms)
+        self._add_light(decision, event.light_ms - self.shot_of(decision).light_ms)
         if self._real_time and event.fault is None:
             moved = before is not None and before.site != decision.site
             self.costs.observe(
@@ -208,6 +282,7 @@ class Progress:
                 distance_um=distance_um(before.site, decision.site) if before and moved else None,
                 switched=before is not None and before.channel != event.channel,
                 exposure_ms=event.exposure_ms,
+                z_offsets_um=event.z_offsets_um,
             )
             self.overrun_s = max(self.overrun_s, event.seconds - decision.seconds - decision.cost_s)
 
@@ -217,6 +292,7 @@ class Progress:
         self.quality[event.number] = event.quality
         self.last_result = event.number
         self.pending[well] -= 1
+        self.settings.measure(self.images[event.number], event)
         for block in event.blocks:
             if block.per_cell or key not in self._cells_in:
                 self.cells[well] += block.cells - self._cells_in.get(key, 0)
@@ -225,13 +301,14 @@ class Progress:
     def leave(self) -> list[FieldKey]:
         """End the visit: time has passed, so the cells and the stage may have moved.
 
-        Returns the field if it was good so far but still lacked a channel that it must have.
+        Returns the field if it was good so far but still lacked a channel that it must have, or
+        if its last picture was to be taken again.
         """
         site, good = self.site, set(self.taken_here().values()) == {"ok"}
         lacking = [self.channels[name] for name in self.open_channels()]
-        self.last = None
         owed = any(channel.always or channel.role == "pattern" for channel in lacking)
-        return [(site.well, site.field)] if site and good and owed else []
+        is_unfinished, self.last = (good and owed) or self.retake, None
+        return [(site.well, site.field)] if site and is_unfinished else []
 
     def is_repeat(self, well: str, field: int) -> bool:
         """Whether this is no field of the plan, but a second look at one to test the microscope."""
@@ -283,12 +360,5 @@ class Progress:
         self.next_xy_um[i] = site.x_um, site.y_um
 
 
-def _channels(started: Started) -> dict[str, Channel]:
-    own = started.measurer.get("segmenter") or started.measurer.get("feature_function")
-    by_cell = started.measurer.get("per_cell")
-    channels = started.plan.channels
-    always = {one.name for one in channels} if own or by_cell else started.plan.readout_channels
-    return {
-        one.name: one.model_copy(update={"always": True}) if one.name in always else one
-        for one in channels
-    }
+def _is_same_image(one: Decided, other: Decided) -> bool:
+    return (one.well, one.field, one.channel) == (other.well, other.field, other.channel)

@@ -9,8 +9,20 @@ from typing import Any, Protocol
 from numpy.typing import NDArray
 
 from ...models.blocks import INTENSITY, Block
-from ...models.constants import Copies
-from ...models.features import Measurer, Role, correct, image_stats, judge_quality, measure_copies
+from ...models.constants import Copies, Exposures
+from ...models.features import (
+    OUTLINE_ROLES,
+    Measurer,
+    Projection,
+    Role,
+    correct,
+    flatten,
+    image_stats,
+    judge_quality,
+    measure_copies,
+    sharpest_plane,
+)
+from ...models.features.quality import clipping
 from ..errors import InputError, NextfieldError
 from ..events import Imaged, Measured, Started
 from ..ledger import FieldKey, Ledger
@@ -48,6 +60,8 @@ class PixelAnalyser:
     ----------
     copied
         The fields, by well and number, of which softer and dimmer copies are measured too.
+    projections
+        How each channel's stacks are made into one picture. The default is their maximum.
     """
 
     measurer: Measurer | None
@@ -55,6 +69,12 @@ class PixelAnalyser:
     bit_depth: int | None
     corrections: Mapping[str, Correction]
     copied: frozenset[FieldKey] = frozenset()
+    projections: Mapping[str, Projection] = field(default_factory=dict)
+
+    def prepared(self, channel: str, raw: NDArray[Any]) -> NDArray[Any]:
+        """An image as it is measured: in one plane, and corrected."""
+        plane = flatten(raw, self.projections.get(channel, "max"))
+        return correct(plane, *self.corrections.get(channel, (None, None)))
 
     def __call__(self, well: str, field: int, channel: str, visit: Mapping[str, Data]) -> Analysis:
         newest = visit[channel]
@@ -62,9 +82,9 @@ class PixelAnalyser:
             return Analysis(blocks=(newest,))
         assert self.measurer is not None
         try:
-            stats = image_stats(newest, bit_depth=self.bit_depth, pixel_size_um=self.pixel_size_um)
+            stats, plane = self._stats(channel, newest)
             images = {
-                name: correct(raw, *self.corrections[name]) if name in self.corrections else raw
+                name: self.prepared(name, plane if name == channel else raw)
                 for name, raw in visit.items()
                 if not isinstance(raw, Block)
             }
@@ -82,6 +102,20 @@ class PixelAnalyser:
             _log.exception("%s field %s %s could not be measured", well, field, channel)
             return Analysis(fault="not measured")
         return Analysis(stats, blocks)
+
+    def _stats(self, channel: str, raw: NDArray[Any]) -> tuple[dict[str, float], NDArray[Any]]:
+        """An image's statistics, and the one plane that they are of."""
+        assert self.measurer is not None
+        projection = self.projections.get(channel, "max")
+        plane = flatten(raw, projection)
+        stats = image_stats(plane, bit_depth=self.bit_depth, pixel_size_um=self.pixel_size_um)
+        if raw.ndim == 3:
+            if projection == "mean":  # A mean hides its planes' clipping.
+                stats |= clipping(flatten(raw), self.bit_depth)
+            is_stained = self.measurer.channels[channel] != "transmitted"
+            if is_stained and (sharpest := sharpest_plane(raw)) is not None:
+                stats["sharpest_plane"] = sharpest
+        return stats, plane
 
     def _block(self, name: str, images: Mapping[str, NDArray[Any]], key: FieldKey) -> Block:
         assert self.measurer is not None
@@ -126,7 +160,12 @@ def conclude(ledger: Ledger, image: Imaged, analysis: Analysis, seconds: float) 
     if fault := image.fault or analysis.fault:
         quality = fault
     elif analysis.stats:
-        quality = judge_quality(analysis.stats, role, list(ledger.recent_stats[image.channel]))
+        # The background, the noise and the glare all depend on the exposure.
+        least_ms, most_ms = (image.exposure_ms * factor for factor in Exposures.comparable)
+        earlier = [
+            one for ms, one in ledger.recent_stats[image.channel] if least_ms <= ms <= most_ms
+        ]
+        quality = judge_quality(analysis.stats, role, earlier)
     else:
         quality = "ok" if any(len(block) for block in analysis.blocks) else "empty"
     visit = progress.visits[image.well, image.field]
@@ -135,12 +174,12 @@ def conclude(ledger: Ledger, image: Imaged, analysis: Analysis, seconds: float) 
 
     blocks = []
     for block in analysis.blocks:
-        found: dict[Role, str | None] = {
-            progress.channels[name].role: qualities[name] for name in ledger.needs[block.name]
-        }
+        found: list[tuple[Role, str | None]] = [
+            (progress.channels[name].role, qualities[name]) for name in ledger.needs[block.name]
+        ]
         if _is_usable(found):
             blocks.append(_per_ms(ledger, block, image))
-        elif block.name == ledger.plan.pattern.name and "empty" in found.values():
+        elif block.name == ledger.plan.pattern.name and any(one == "empty" for _, one in found):
             blocks.append(replace(block.only(slice(0)), copies=None))
     if role == "pattern" and quality == "ok" and not any(len(block) for block in blocks):
         quality = "empty" if blocks else quality
@@ -160,10 +199,15 @@ def conclude(ledger: Ledger, image: Imaged, analysis: Analysis, seconds: float) 
     )
 
 
-def _is_usable(qualities: Mapping[Role, str | None]) -> bool:
+def _is_usable(qualities: list[tuple[Role, str | None]]) -> bool:
     """Whether a block can be learned from, given the quality of each image that it rests on."""
     # Nuclei under an empty pattern image are cells without signal, which is a finding.
-    return set(qualities.values()) == {"ok"} or qualities == {"pattern": "empty", "nuclei": "ok"}
+    roles = {role for role, _ in qualities}
+    may_be_empty = "reference" not in roles and not roles.isdisjoint(OUTLINE_ROLES)
+    return all(
+        quality == "ok" or (may_be_empty and (role, quality) == ("pattern", "empty"))
+        for role, quality in qualities
+    )
 
 
 def _check_columns(ledger: Ledger, block: Block) -> None:

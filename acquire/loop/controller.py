@@ -11,6 +11,7 @@ from ..planners import Planner, is_blind, next_image
 from .clock import Clock
 from .journal import Journal
 from .labeller import Labeller
+from .metering import metered
 from .pipeline import Pipeline
 
 _STOPPED = Halt("stopped", "Stopped on request. Resume the session to carry on.")
@@ -23,7 +24,11 @@ def decision_for(state: RunState, choice: Choice, *, with_error: bool = True) ->
     progress = state.progress
     shot = progress.shot(choice.site, choice.channel, choice.exposure_ms)
     # The rig's limits and the light caps were checked for the plan's exposures, and for no longer.
-    if not 0 < shot.exposure_ms <= (most_ms := progress.channels[shot.channel].exposure_ms):
+    channel = progress.channels[shot.channel]
+    most_ms = channel.range_ms[1]
+    if channel.auto and choice.exposure_ms:
+        most_ms = min(most_ms, progress.allowed_ms(choice.site, choice.channel) + 1e-6)
+    if not 0 < shot.exposure_ms <= most_ms:
         raise InputError(
             f"The planner asked for {shot.exposure_ms:g} ms in {shot.channel}. "
             f"Ask for more than 0 and no more than the plan's {most_ms:g} ms."
@@ -33,7 +38,8 @@ def decision_for(state: RunState, choice: Choice, *, with_error: bool = True) ->
         number=len(progress.decisions),
         site=choice.site,
         channel=choice.channel,
-        exposure_ms=choice.exposure_ms,
+        exposure_ms=shot.exposure_ms if channel.auto else choice.exposure_ms,
+        centre_um=progress.settings.centre_um(choice.site, channel),
         gain=state.goal.gain_of(choice) if choice.gain is None and with_error else choice.gain,
         cost_s=progress.cost_s(shot),
         reason=choice.reason,
@@ -131,7 +137,7 @@ class Controller:
         state = self._journal.state
         progress = state.progress
         for number, decision in sorted(progress.in_flight.items(), reverse=True):
-            light_ms = progress.shot_of(decision).exposure_ms
+            light_ms = progress.shot_of(decision).light_ms
             if len(progress.visits[decision.well, decision.field]) == 1:
                 light_ms += state.started.focus_light_ms
             if meter := self._meters.get(number):
@@ -185,7 +191,13 @@ class Controller:
                 self._pausing.set()
                 self._rest(str(error))
             return False
-        self._clock.spend(decision.cost_s)
+        reading = metered(journal.state, decision, frame, self._clock.now())
+        # A recorded picture took its own exposure, and not the one that was asked for.
+        self._clock.spend(
+            decision.cost_s + (frame.light_ms - shot.light_ms) / 1000 * bool(frame.recorded_ms)
+        )
+        if reading:
+            journal.commit(reading)
         image = Imaged(
             seconds=self._clock.now(),
             number=decision.number,
@@ -201,9 +213,11 @@ class Controller:
             durations=frame.durations or forecast,
             fault=frame.fault,
             lock_offset=frame.lock_offset,
+            z_offsets_um=frame.z_offsets_um,
+            planes_z_um=frame.planes_z_um,
         )
         self.pipeline.submit(image, frame)
-        if frame.light_ms > shot.exposure_ms and math.isfinite(meter.left_ms):
+        if frame.light_ms > shot.light_ms and math.isfinite(meter.left_ms):
             self.pipeline.finish_saving()  # The next decision must know of the further light.
         self.pipeline.collect()
         return True

@@ -31,10 +31,10 @@ class Journal:
         self._inbox: deque[Event] = deque()
         self._listeners: tuple[Listener, ...] = ()
 
-    def subscribe(self, listener: Listener) -> None:
-        """Tell a listener of the events so far, and then of each new one."""
+    def subscribe(self, listener: Listener, *, earlier: bool = True) -> None:
+        """Tell a listener of the `earlier` events, and then of each new one."""
         with self.lock:
-            for event in self.state.events:
+            for event in self.state.events if earlier else ():
                 _tell(listener, event)
             self._listeners += (listener,)
 

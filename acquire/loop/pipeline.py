@@ -105,9 +105,8 @@ class Pipeline:
         }
         if progress.site is not None:
             unfinished.add((progress.site.well, progress.site.field))
-        for number in sorted(
-            n for key in unfinished for n in progress.visits.get(key, {}).values()
-        ):
+        numbers = {n for key in unfinished for n in progress.visits.get(key, {}).values()}
+        for number in sorted(numbers | (progress.superseded.keys() - progress.quality.keys())):
             image = progress.images[number]
             data = self._store.load_image(image) if self._store else None
             if number in progress.quality:
@@ -129,12 +128,15 @@ class Pipeline:
         """Hold the pixels of this visit alone. A field that is taken again starts afresh."""
         numbers = self._journal.state.progress.visits[image.well, image.field].values()
         self._visit = {number: held for number, held in self._visit.items() if number in numbers}
-        if data is not None:
+        if data is not None and image.number not in self._journal.state.progress.superseded:
             self._visit[image.number] = image.channel, data
 
     def _analyse(self, image: Imaged, data: Data | None) -> None:
         self._remember(image, data)
-        if data is None:
+        if reading := self._journal.state.progress.superseded.get(image.number):
+            fault = "overexposed" if reading.filled >= 1 else "underexposed"
+            analysis = _Inline().submit(Analysis, fault=fault)
+        elif data is None:
             analysis = _Inline().submit(Analysis, fault="not measured")
         else:
             where = image.well, image.field, image.channel

@@ -128,6 +128,14 @@ class Camera:
         taken_ms = self._link.batch([("setExposure", float(exposure_ms)), ("getExposure",)])[1]
         return exposure_ms if abs(taken_ms - exposure_ms) <= _EXPOSURE_PRECISION_MS else taken_ms
 
+    def require_light(self, exposures: int) -> None:
+        """Refuse to begin so many exposures if they would pass the light cap.
+
+        The cap is held against the exposure that was asked for, which a camera may round.
+        """
+        if exposures * self._asked_ms > self.meter.left_ms + _EXPOSURE_PRECISION_MS:
+            raise LightCapError
+
     def snap(self, exposure_ms: float) -> NDArray[Any]:
         """Expose and read out, trying again if the camera drops the frame."""
         calls = [
@@ -141,9 +149,7 @@ class Camera:
         failure = ""
         for _ in range(1 + self._rig.retries):
             self._pause(0)
-            # The cap is held against the exposure that was asked for, which a camera may round.
-            if self._asked_ms > self.meter.left_ms + _EXPOSURE_PRECISION_MS:
-                raise LightCapError
+            self.require_light(1)
             self.meter.left_ms -= self._asked_ms
             self.meter.given_ms += exposure_ms
             try:

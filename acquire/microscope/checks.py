@@ -14,6 +14,7 @@ from .link import Link
 from .presets import Preset, preset_problems
 from .rig import Rig, within
 from .routes import Ground
+from .stacks import stack_problems
 from .survey import Survey, looks_like_lock_offset
 
 _KINDS = {
@@ -23,6 +24,7 @@ _KINDS = {
     "objective": "State",
     "lock": "AutoFocus",
     "lock_offset": "Stage",
+    "piezo": "Stage",
 }
 
 
@@ -64,6 +66,8 @@ def rig_problems(rig: Rig) -> Iterator[str]:
             f"devices.z: {devices.z} is a focus lock's offset, whose values are not heights. "
             "Name it under devices.lock_offset, and the focus drive under devices.z."
         )
+    if devices.piezo and devices.piezo in (devices.z, devices.lock_offset):
+        yield "devices.piezo: is a second drive, for stacks. If there is only one, name it as z."
     reach = {"lock": focus.lock.range_um, "search": focus.search.range_um}.get(focus.method, 0)
     if max([reach, *map(abs, focus.offsets_um.values())]) > focus.max_step_um:
         yield "focus.max_step_um: is less than a range or offset under `focus`. Make those smaller."
@@ -204,7 +208,7 @@ def plan_problems(rig: Rig, plan: Plan, layout: Layout) -> Iterator[str]:
             "calibration: is not set, so nobody knows where the plate lies on this stage. Centre "
             "three wells that are not in a line, and give each as `well: [x, y]` in the plan."
         )
-    first_ms = rig.focus.light_ms + plan.pattern.exposure_ms
+    first_ms = rig.focus.light_ms + plan.pattern.range_ms[0] * plan.pattern.planes
     budgets_ms = filter(None, (plan.light.per_field_ms, plan.light.per_well_ms))
     if rig.focus.light_ms and any(budget_ms < first_ms for budget_ms in budgets_ms):
         yield (
@@ -219,7 +223,7 @@ def plan_problems(rig: Rig, plan: Plan, layout: Layout) -> Iterator[str]:
 
 
 def position_problems(
-    link: Link, rig: Rig, survey: Survey, layout: Layout, *, simulated: bool
+    link: Link, rig: Rig, survey: Survey, plan: Plan, layout: Layout, *, simulated: bool
 ) -> Iterator[str]:
     """Fields that cannot be reached or focused, and a stage that cannot set off from here."""
     sites = [site for well in layout.wells for site in well.sites]
@@ -243,8 +247,12 @@ def position_problems(
         for site in sites:
             if why := heights.objection(site):
                 faults[why].append(site)
+        expected = [z_um for site in sites if (z_um := heights.z_um(site)) is not None]
+        if all(
+            survey.kinds.get(one) == "Stage" for one in (rig.devices.z, rig.devices.piezo) if one
+        ):
+            yield from stack_problems(link, rig, plan, expected)
         if not rig.is_demo and survey.kinds.get(rig.devices.z or "") == "Stage":
-            expected = [z_um for site in sites if (z_um := heights.z_um(site)) is not None]
             yield from _height_problems(rig, expected, link.call("getPosition", rig.devices.z))
     for why, those in faults.items():
         wells = listing(dict.fromkeys(site.well for site in those), 8)

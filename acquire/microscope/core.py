@@ -61,7 +61,7 @@ class CoreMicroscope:
             *checks.device_problems(rig, survey),
             *checks.core_problems(link, rig, survey, plan),
             *checks.plan_problems(rig, plan, layout),
-            *checks.position_problems(link, rig, survey, layout, simulated=simulated),
+            *checks.position_problems(link, rig, survey, plan, layout, simulated=simulated),
         ]
 
     def arm(

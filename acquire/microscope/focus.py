@@ -3,39 +3,26 @@
 import math
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import HardwareError
+from ...models.features import fine_detail
+from ..errors import HardwareError, StoppedError
 from ..plan import Site
 from .heights import Heights, is_further
 from .lock import FocusLock
 from .rig import Rig, within
 from .routes import Place, distance_um, shown
+from .stacks import Stepper
 from .stage import Stage
 
 Look = Callable[[], NDArray[Any]]
 """Takes one image for a focus search."""
 
 _FAINTEST = 0.1  # A change in detail of less than this share of the noise is not a focus.
-
-
-def sharpness(image: NDArray[Any]) -> tuple[float, float]:
-    """The power in detail a few pixels wide, and the power that pixel noise adds to it.
-
-    Gradients are taken between sums of 2 × 2 pixels. The same pixels with a chequerboard of signs
-    have the same noise and almost none of the picture, so an empty field has no detail.
-    """
-    height, width = image.shape[0] // 2 * 2, image.shape[1] // 2 * 2
-    a, b, c, d = (image[i:height:2, j:width:2].astype(np.float32) for i in (0, 1) for j in (0, 1))
-
-    def power(values: NDArray[np.float32]) -> float:
-        return sum(float(np.mean(np.diff(values, axis=axis) ** 2)) for axis in (0, 1))
-
-    noise = power(a - b - c + d)
-    return power(a + b + c + d) - noise, noise
 
 
 class Approach:
@@ -167,6 +154,26 @@ class Approach:
                 return self._lock()
         return True
 
+    def stepper(self) -> Stepper | None:
+        """What takes a stack around the present focus. None if a lock will not stand still."""
+        is_locked = self._focus.method == "lock" and not self._offset_um
+        if is_locked and not self._hardware.is_still:
+            if not self._hardware.settle():
+                assert self._focus_um is not None
+                self._stage.move_z(self._focus_um)
+                return None
+            self._focus_um = self._stage.z_um()
+        is_anchored = self._focus.method != "none" and not self._rig.is_demo
+        return Stepper(
+            self._rig, self._stage, self._anchor_um if is_anchored else None, self._settle_s
+        )
+
+    def lock_again(self) -> None:
+        """After a stack. If the lock does not hold, the next image finds the focus afresh."""
+        if self._focus.method == "lock" and not self._offset_um:
+            with suppress(StoppedError):  # The stack is whole, and must not be lost.
+                self._lock()
+
     def _reachable(self, centre_um: float, steps_um: list[float]) -> list[float]:
         """The heights at these distances towards the sample that leave room for every offset."""
         sign = 1 if self._focus.towards_sample == "increasing" else -1
@@ -203,7 +210,7 @@ class Approach:
         for z_um in heights:
             self._stage.move_z(z_um + offset_um)
             self._stage.pause(self._settle_s)
-            detail, noise = sharpness(image := look())
+            detail, noise = fine_detail(image := look())
             scores.append(detail)
             # Noise alone spreads the scores by some 14 / √pixels of itself.
             faintest = noise * max(_FAINTEST, 40 / math.sqrt(image.size))

@@ -5,9 +5,12 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
+from statistics import fmean
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import HardwareError
@@ -21,11 +24,12 @@ from .presets import Preset
 from .protocol import Durations, Frame, LightMeter, Sample, rounded_um
 from .rig import Rig
 from .routes import Ground
+from .simulated import frame_of
 from .stage import Stage
 from .survey import Survey
 from .watch import Watch
 
-NO_FOCUS, LIGHT_CAP = "no focus", "light cap"
+NO_FOCUS, NO_ROOM, LIGHT_CAP = "no focus", "no room for the stack", "light cap"
 
 
 class _Stopwatch:
@@ -57,6 +61,7 @@ class Imaging:
         stop: threading.Event,
     ) -> None:
         self._link, self._rig, self._watch, self._mounted = link, rig, watch, mounted
+        self._is_recorded = bool(mounted and plan.specimen and not plan.specimen.synthetic)
         self._excluded = {area.name for area in layout.excluded} | set(plan.exclude)
         self._presets = {
             name: preset
@@ -139,27 +144,56 @@ class Imaging:
                         switch(shot.preset)
                         in_focus = self._approach.offset(shot.preset)
             self._site = site if in_focus else None
-            exposure_ms, data = shot.exposure_ms, None
             allow_light()
             place, z_um = self._watch.read()
             x_um, y_um = map(rounded_um, place)
             z_um = None if z_um is None else rounded_um(z_um)
-            lock_offset = self._lock_offset()
+            frame = Frame(None, x_um, y_um, z_um, shot.exposure_ms, 0, fault=NO_FOCUS)
+            frame = replace(frame, lock_offset=self._lock_offset())
             if in_focus:
-                exposure_ms = self.camera.set_exposure(exposure_ms)
-                if self._mounted is None:
-                    data = self.camera.snap(exposure_ms)
+                frame = self._expose(shot, frame)
         if self._mounted is not None:
             self.camera.snap(self.camera.set_exposure(0.0))
-            data = self._mounted.expose(
-                x_um=x_um, y_um=y_um, z_um=z_um, preset=self._shown(), exposure_ms=exposure_ms
-            )
-            meter.given_ms = exposure_ms
-            return Frame(data, x_um, y_um, z_um, exposure_ms, light_ms=exposure_ms)
+            shown = replace(shot, preset=self._shown(), exposure_ms=frame.exposure_ms)
+            frame = frame_of(self._mounted, shown, x_um, y_um, z_um)
+            meter.given_ms = frame.light_ms
+            return frame
         took = Durations(*(clock.seconds[part] for part in ("travel", "visit", "switch", "image")))
-        light_ms = round(meter.given_ms, 4)
-        fault = None if in_focus else NO_FOCUS
-        return Frame(data, x_um, y_um, z_um, exposure_ms, light_ms, took, fault, lock_offset)
+        return replace(frame, light_ms=round(meter.given_ms, 4), durations=took)
+
+    def _expose(self, shot: Shot, frame: Frame) -> Frame:
+        """Fill in the frame of a field that is in focus."""
+        exposure_ms = self.camera.set_exposure(shot.exposure_ms)
+        if shot.z_offsets_um == (0.0,) or self._is_recorded:
+            data = None if self._mounted else self.camera.snap(exposure_ms)
+            return replace(frame, data=data, exposure_ms=exposure_ms, fault=None)
+        self.camera.require_light(len(shot.z_offsets_um))
+        data = None
+
+        def expose(number: int) -> None:
+            nonlocal data
+            if self._mounted is None:
+                plane = self.camera.snap(exposure_ms)
+                if data is None:
+                    data = np.empty((len(shot.z_offsets_um), *plane.shape), plane.dtype)
+                data[number] = plane
+
+        with self._moving():
+            if (stepper := self._approach.stepper()) is None:
+                return frame
+            if (offsets_um := stepper.fitted(shot.z_offsets_um)) is None:
+                return replace(frame, fault=NO_ROOM)
+            heights_um = stepper.take(offsets_um, expose)
+            self._approach.lock_again()
+        return replace(
+            frame,
+            data=data[0] if data is not None and len(data) == 1 else data,
+            z_um=frame.z_um if self._rig.devices.piezo else rounded_um(fmean(heights_um)),
+            exposure_ms=exposure_ms,
+            fault=None,
+            z_offsets_um=offsets_um,
+            planes_z_um=tuple(round(one, 3) for one in heights_um) if len(heights_um) > 1 else (),
+        )
 
     def _begin(self) -> None:
         """Take over a microscope that may have been in someone else's hands."""

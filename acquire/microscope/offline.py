@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from ..errors import StoppedError
 from .protocol import Frame, LightMeter, Sample, rounded_um
+from .simulated import frame_of
 
 if TYPE_CHECKING:
     from ..plan import Shot
@@ -35,13 +36,12 @@ class OfflineMicroscope:
             raise StoppedError("Stopped before the exposure.")
         site = shot.site
         self._z_um = rounded_um(site.axes.get(DEMO_FOCUS_DRIVE, self._z_um))
-        x_um, y_um, exposure_ms = rounded_um(site.x_um), rounded_um(site.y_um), shot.exposure_ms
-        data = self._mounted.expose(
-            x_um=x_um, y_um=y_um, z_um=self._z_um, preset=shot.preset, exposure_ms=exposure_ms
+        frame = frame_of(
+            self._mounted, shot, rounded_um(site.x_um), rounded_um(site.y_um), self._z_um
         )
         if meter is not None:
-            meter.given_ms += exposure_ms
-        return Frame(data, x_um, y_um, self._z_um, exposure_ms, light_ms=exposure_ms)
+            meter.given_ms += frame.light_ms
+        return frame
 
     def interrupt(self) -> None:
         self._stop.set()

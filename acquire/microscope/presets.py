@@ -100,7 +100,8 @@ def preset_problems(link: Link, rig: Rig, survey: Survey, preset: Preset) -> Ite
 
 def _motion_problem(rig: Rig, kind: str, device: str, key: str) -> str | None:
     """Judge a setting by its device's kind, and by what the rig file says of the device."""
-    is_ours = device in (rig.devices.xy, rig.devices.z, rig.devices.lock, rig.devices.lock_offset)
+    ours = rig.devices
+    is_ours = device in (ours.xy, ours.z, ours.lock, ours.lock_offset, ours.piezo)
     if is_ours and kind == "AutoFocus" and _LOCKS.search(key):
         return f"switches the focus lock {device}. {_REMEDY} Use focus.method: lock instead."
     if is_ours and _MOVES.search(key):

@@ -46,7 +46,8 @@ class Frame:
     Attributes
     ----------
     data
-        Pixels, or the rows of a recorded cell table. None if there is a fault.
+        Pixels, as planes if it is a stack, or the rows of a recorded cell table. None if there is a
+        fault.
     x_um, y_um, z_um
         Rounded to 0.1 µm. `z_um` is None on a rig without a focus drive.
     light_ms
@@ -57,6 +58,10 @@ class Frame:
         Why this field gave no image although the microscope works, such as "no focus".
     lock_offset
         Under a focus lock whose offset the rig file names: that device, and its value.
+    z_offsets_um, planes_z_um
+        Each plane's distance from the focus as it was taken, and of a stack each one's height.
+    recorded_ms
+        Where a record stands in for an automatic exposure: the exposures that it holds here.
     """
 
     data: NDArray[Any] | Block | None
@@ -68,6 +73,9 @@ class Frame:
     durations: Durations | None = None
     fault: str | None = None
     lock_offset: dict[str, float] = field(default_factory=dict)
+    z_offsets_um: tuple[float, ...] = (0.0,)
+    planes_z_um: tuple[float, ...] = ()
+    recorded_ms: tuple[float, ...] | None = None
 
 
 @dataclass
@@ -129,8 +137,19 @@ class Sample(Protocol):
     """Supplies the pixels for a state of the microscope when there is no real sample."""
 
     def expose(
-        self, *, x_um: float, y_um: float, z_um: float | None, preset: str, exposure_ms: float
+        self,
+        *,
+        x_um: float,
+        y_um: float,
+        z_um: float | None,
+        preset: str,
+        exposure_ms: float,
+        z_offsets_um: tuple[float, ...] = (0.0,),
     ) -> NDArray[Any] | Block: ...
+
+    def recorded_ms(self, *, x_um: float, y_um: float, preset: str) -> tuple[float, ...] | None:
+        """The exposures that a record holds for an automatic channel. None if any can be had."""
+        ...
 
 
 class Microscope(Protocol):

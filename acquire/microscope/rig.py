@@ -14,7 +14,7 @@ from pydantic import (
 )
 
 from ..errors import InputError
-from ..plan import explain, read_yaml, refuse
+from ..plan import DEFAULT_MAX_STACK_UM, explain, read_yaml, refuse
 from ..plan.values import AnyCase, File, NonNegative, Positive, Settings
 
 SHIPPED = Path(str(files("nextfield.hardware_configs")))
@@ -65,15 +65,17 @@ class Devices(Settings):
     objective: str | None = None
     lock: str | None = None
     lock_offset: str | None = None
+    piezo: str | None = None
 
 
 class Limits(Settings):
-    """Where the stage, the focus drive and the lock's offset may be sent."""
+    """Where the stage, the focus drive, the lock's offset and the piezo may be sent."""
 
     x_um: Range | None = None
     y_um: Range | None = None
     z_um: Range | None = None
     lock_offset: Range | None = None
+    piezo_um: Range | None = None
 
 
 class KeepOut(Settings):
@@ -147,7 +149,9 @@ class Focus(Settings):
 
     method: Annotated[Literal["none", "stored", "surface", "lock", "search"], AnyCase] = "none"
     towards_sample: Annotated[Literal["increasing", "decreasing"], AnyCase] | None = None
+    piezo_towards_sample: Annotated[Literal["increasing", "decreasing"], AnyCase] | None = None
     max_step_um: Positive = 200.0
+    max_stack_um: Positive = DEFAULT_MAX_STACK_UM
     points: tuple[FocusPoint, ...] = ()
     max_residual_um: Positive = 10.0
     lock: Lock = Lock()

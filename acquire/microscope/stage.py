@@ -1,10 +1,10 @@
-"""The only code that moves the stage, the focus drive or the focus lock."""
+"""The only code that moves the stage, the focus drive, the piezo or the focus lock."""
 
 import math
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from ..errors import HardwareError, StoppedError
 from .link import Link
@@ -25,6 +25,8 @@ class Stage:
         # A lock can report "off" while it is on, so it is told to let go whenever it may be on.
         self._lock_may_be_on = bool(rig.devices.lock)
         self._lock_offset: float | None = None
+        self._sent: dict[str | None, list[float]] = {}
+        self.has_failed = False  # The latest move did not arrive, so the way may be blocked.
 
     @property
     def lost(self) -> bool:
@@ -33,6 +35,27 @@ class Stage:
 
     def z_um(self) -> float:
         return self._link.call("getPosition", self._devices.z)
+
+    def piezo_um(self) -> float:
+        return self._link.call("getPosition", self._devices.piezo)
+
+    def resting_um(self, device: str | None) -> float:
+        """Where a drive was last sent, if it still stands there, or else where it is.
+
+        Going back to the height that is read back would add the drive's error at every stack.
+        """
+        now_um = self._link.call("getPosition", device)
+        sent_um = self._sent.get(device, [now_um])[0]
+        return sent_um if abs(sent_um - now_um) <= self._travel.z_tolerance_um else now_um
+
+    @contextmanager
+    def uninterrupted(self) -> Iterator[None]:
+        """Let a short move end even though the run is being stopped."""
+        stop, self._stop = self._stop, threading.Event()
+        try:
+            yield
+        finally:
+            self._stop = stop
 
     def pause(self, seconds: float) -> None:
         """Wait, unless the run is being stopped."""
@@ -51,7 +74,8 @@ class Stage:
     def come_to_rest(self) -> None:
         """Wait out a move that began before a pause, or by someone's hand."""
         self._lock_may_be_on = bool(self._devices.lock)
-        busy = [("deviceBusy", name) for name in (self._devices.xy, self._devices.z) if name]
+        drives = self._devices.xy, self._devices.z, self._devices.piezo
+        busy = [("deviceBusy", name) for name in drives if name]
         if not self.wait_for(lambda: not any(self._link.batch(busy)), 6 * self._rig.timeout_s):
             raise HardwareError(
                 "The stage or the focus drive keeps reporting that it is busy. "
@@ -90,15 +114,25 @@ class Stage:
                 "focus points or the limits."
             )
 
-    def move_z(self, z_um: float) -> None:
+    def move_z(self, z_um: float, tolerance_um: float | None = None) -> None:
         self.check_z(z_um)
         self.release_lock()
         self._move(
             ("setPosition", self._devices.z, float(z_um)),
             ("getPosition",),
             abs(z_um - self.z_um()) / self._travel.slowest_z_um_per_s,
-            self._travel.z_tolerance_um,
+            min(tolerance_um or math.inf, self._travel.z_tolerance_um),
         )
+
+    def move_piezo(self, place_um: float, tolerance_um: float | None = None) -> None:
+        device, ends = self._devices.piezo, self._rig.limits.piezo_um
+        if ends is None or not within(place_um, ends):
+            raise HardwareError(
+                f"Refused to send {device} to {place_um:.1f} µm, outside limits.piezo_um, "
+                f"{list(ends or ())}. Set it to the middle of its range, and focus again."
+            )
+        tolerance_um = min(tolerance_um or math.inf, self._travel.z_tolerance_um)
+        self._move(("setPosition", device, float(place_um)), ("getPosition",), 0, tolerance_um)
 
     def move_lock_offset(self, value: float) -> bool:
         """Move the lock's offset, unless it is there already. Return whether it was moved.
@@ -126,6 +160,7 @@ class Stage:
         self.pause(0)
         self._select_lock()
         self._lock_may_be_on = True
+        self._sent.pop(self._devices.z, None)
         self._link.call("enableContinuousFocus", True)
 
     def release_lock(self) -> None:
@@ -157,6 +192,7 @@ class Stage:
         _, device, *target = command
         questions = [("deviceBusy", device), *((getter, device) for getter in getters)]
         now: list[float] = []
+        self._sent[device] = target
 
         def arrived() -> bool:
             # Some drives report idle at once, so the position must agree too.
@@ -165,7 +201,7 @@ class Stage:
             return not busy and all(error <= tolerance for error in errors)
 
         self.pause(0)
-        timeout_s = self._rig.timeout_s + expected_s
+        timeout_s, self.has_failed = self._rig.timeout_s + expected_s, False
         try:
             self._link.call(*command, extra_s=expected_s)  # Some drivers return only on arrival.
             if not self.wait_for(arrived, timeout_s):
@@ -177,6 +213,7 @@ class Stage:
                     "`travel` in the rig file."
                 )
         except HardwareError as error:
+            self.has_failed = True
             if self._halt(device):
                 raise
             raise type(error)(

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from ...models.files import write_file
 from ..errors import InputError
 from ..plan import explain, refuse
+from ..plan import is_transmitted
 from .link import ChildLink, Link
 from .rig import Connection, Rig
 from .survey import Survey, looks_like_lock_offset
@@ -141,12 +142,11 @@ def _plan(link: Link, survey: Survey) -> str:
     group = survey.group(None)
     presets = [name.strip() for name in survey.groups[group]] if group else []
     nuclei = [name for name in presets if any(word in name.lower() for word in _DNA_WORDS)]
-    others = [name for name in presets if name not in nuclei]
+    others = [name for name in presets if name not in nuclei and not is_transmitted(name)]
     current = link.call("getCurrentConfig", group).strip() if group else ""
-    exposure_ms = (link.call("getExposure") if survey.defaults["Camera"] else 0) or 100
 
     def channel(name: str, preset: str, role: str) -> str:
-        settings = f"preset: {_quoted(preset)}, exposure_ms: {exposure_ms:g}, role: {role}"
+        settings = f"preset: {_quoted(preset)}, exposure_ms: auto, role: {role}"
         return f"  - {{name: {name}, {settings}}}"
 
     lines = [
@@ -164,7 +164,8 @@ def _plan(link: Link, survey: Survey) -> str:
         "# The control wells: a plate map's file, or as in {B02: nucleus, B03: cytoplasm}.",
         "labels:",
         "",
-        f"# Check each preset and exposure. The presets are: {_quoted(*presets)}",
+        f"# Check each preset. The presets are: {_quoted(*presets)}",
+        "# `auto` exposes each well for 1 to 1000 ms. Or write {min: 10, max: 500}, or one number.",
         "channels:",
         channel("protein", current if current in others else next(iter(others), ""), "pattern"),
         *(channel("DNA", name, "nuclei") for name in nuclei[:1]),

@@ -45,7 +45,7 @@ def _new_numbers(
     try:
         for channel, number in ledger.progress.visits[well, field].items():
             raw = session.image(ledger.progress.images[number])
-            images[channel] = correct(raw, *analyser.corrections.get(channel, (None, None)))
+            images[channel] = analyser.prepared(channel, raw)
         return same_cells(recorded, analyser.measurer.segment(images))
     except InputError:
         return {}  # An image is lost, so the replay will not see this field's cells either.

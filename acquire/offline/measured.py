@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from ..events import Event, Started
 from ..goals import RunState
 from ..ledger import FieldKey
 from ..loop import Analysis, Data, Journal, PixelAnalyser
-from ..microscope import Frame, LightMeter
+from ..microscope import Frame, LightMeter, Microscope, OfflineMicroscope
 from ..plan import Channel, Layout, Plan, Shot, Site
 from ..record import input_files
 from ..results import SessionView
@@ -79,13 +79,15 @@ class MeasuredPlate:
         started, inputs, own = revised(self.started, self.inputs, strategy, changes)
         started = started.model_copy(update={"own_strategy": UserCode(own).strategy_name})
         state = RunState(started, load_start(inputs))
-        microscope = _Lookup(self.analyses, state.layout)
         controller = make_controller(
-            _WatchedJournal(state, watch), microscope, self._analyse, inputs, UserCode(own)
+            _WatchedJournal(state, watch), self._microscope(), self._analyse, inputs, UserCode(own)
         )
         while controller.step():
             pass
         return state
+
+    def _microscope(self) -> Microscope:
+        return _Lookup(self.analyses, self.started.layout)
 
     def _analyse(self, well: str, field: int, channel: str, visit: Mapping[str, Data]) -> Analysis:
         found, needs = self.analyses[well, int(np.asarray(visit[channel]))], self.started.needs
@@ -96,6 +98,35 @@ class MeasuredPlate:
             if name in blocks and channel in needs[name] and visit.keys() >= set(needs[name])
         ]
         return replace(found[channel], blocks=tuple(complete))
+
+
+@dataclass(frozen=True, kw_only=True)
+class _AdaptingPlate(MeasuredPlate):
+    """A plate whose pictures depend on the run's own exposures or heights.
+
+    Nothing can be measured beforehand, so each picture is measured when a run first takes it.
+    """
+
+    specimen: Specimen
+    analyser: PixelAnalyser
+    cache: str | Path | None
+    known: dict[str, Analysis] = field(default_factory=dict)
+
+    def _microscope(self) -> Microscope:
+        started = self.started
+        return OfflineMicroscope(Mounted(self.specimen, started.layout, started.plan.channels))
+
+    def _analyse(self, well: str, field: int, channel: str, visit: Mapping[str, Data]) -> Analysis:
+        key = f"{_fingerprint(self.analyser, visit)} {channel}"
+        key += _COPIES * ((well, field) in self.analyser.copied)
+        if key not in self.known:
+            remembered: Any = Memory(self.cache, verbose=0).cache(_result_as, ignore=["work"])
+            self.known[key] = remembered(key, partial(self.analyser, well, field, channel, visit))
+        return self.known[key]
+
+
+def _result_as(fingerprint: str, work: Callable[[], Analysis]) -> Analysis:
+    return work()
 
 
 class _WatchedJournal(Journal):
@@ -126,8 +157,10 @@ class _Lookup:
         field = self._fields[site.well, site.x_um, site.y_um]
         if shot.channel not in self._analyses[site.well, field]:
             raise NotRecordedError(f"{site.well} field {site.field} was not recorded.")
-        exposure_ms = shot.exposure_ms
-        return Frame(np.array(field), site.x_um, site.y_um, None, exposure_ms, exposure_ms)
+        place = site.x_um, site.y_um, None
+        return Frame(
+            np.array(field), *place, shot.exposure_ms, shot.light_ms, z_offsets_um=shot.z_offsets_um
+        )
 
     def interrupt(self) -> None:
         """Nothing waits."""
@@ -164,6 +197,12 @@ def measure_plate(
         specimen, inputs = open_specimen(plan), input_files(plan)
         started = describe_run(plan, specimen, optics_of(specimen), own)
     analyser = make_analyser(started, inputs, own)
+    truth = specimen.truth if isinstance(specimen, SyntheticPlate) else None
+    adapts = any(one.auto or (one.z and truth is not None) for one in started.plan.channels)
+    if adapts and analyser.measurer:
+        return _AdaptingPlate(
+            started, inputs, {}, truth, specimen=specimen, analyser=analyser, cache=cache
+        )
     measure = partial(
         _measure_fields, specimen, started.layout, started.plan.channels, analyser, cache
     )
@@ -171,7 +210,6 @@ def measure_plate(
     size = _FIELDS_A_JOB if analyser.measurer else len(sites)
     parts = run_all([partial(measure, sites[i : i + size]) for i in range(0, len(sites), size)])
     analyses = {key: found for part in parts for key, found in part.items()}
-    truth = specimen.truth if isinstance(specimen, SyntheticPlate) else None
     return MeasuredPlate(started, inputs, analyses, truth)
 
 
@@ -210,7 +248,8 @@ def _measure_fields(
                         y_um=site.y_um,
                         z_um=None,
                         preset=channel.preset,
-                        exposure_ms=channel.exposure_ms,
+                        exposure_ms=channel.usual_ms,
+                        z_offsets_um=channel.z_offsets_um(),
                     )
                 except NotRecordedError:
                     continue
@@ -248,6 +287,7 @@ def _fingerprint(analyser: PixelAnalyser, images: Mapping[str, Data]) -> str:
             [analyser.measurer.describe(), analyser.bit_depth, *Block.__annotations__]
         ).encode()
     )
+    digest.update(json.dumps(analyser.projections).encode() if analyser.projections else b"")
     for name, image in images.items():
         for pixels in (image, *analyser.corrections.get(name, ())):
             if pixels is not None and not isinstance(pixels, Block):

@@ -18,7 +18,7 @@ from ..plan import Plan, listing, name_key, read_table
 from ..record import input_files
 from ..session.assembly import load_corrections
 from ..session.matching import mismatches
-from ..specimens import read_cell_table, read_header, read_image, read_image_index, signal_of
+from ..specimens import read_cell_table, read_stack_header, read_planes, read_image_index, signal_of
 from .measured import analyse_field
 from .parallel import workers
 
@@ -101,7 +101,7 @@ def _measure(
         used = list(measurer.needs)
     needed = {channel for name in used for channel in measurer.needs[name]}
     # Whether the classifier uses them or not, nuclei show up blank and mixed wells.
-    wanted = needed | {measurer.nuclei}
+    wanted = needed | {*measurer.outlining}
     fields: dict[tuple[str, int], dict[str, Path]] = defaultdict(dict)
     for well, field, channel, path in index[["well", "field", "channel", "path"]].to_numpy():
         if (name := spelling.get(name_key(channel))) and name in wanted:
@@ -115,11 +115,19 @@ def _measure(
                 "Add or rename them."
             ],
         )
-    headers = [read_header(path) for paths in fields.values() for path in paths.values()]
+    headers = [read_stack_header(path) for paths in fields.values() for path in paths.values()]
     for size_um in {pixel_size_um or header.pixel_size_um for header in headers} - {None}:
         _refuse(table, mismatches(model, model.description | {"pixel_size_um": size_um}))
+    projections = model.description.get("stacks", {})
+    channels = [channel for paths in fields.values() for channel in paths]
+    stacked = {name for name, header in zip(channels, headers, strict=True) if header.planes > 1}
+    if odd := sorted(stacked ^ (projections.keys() & set(channels))):
+        kind = "z-stacks" if odd[0] in projections else "single planes"
+        _refuse(table, [f"it was trained on {kind} of {odd[0]}. Give it {kind}."])
     corrections = load_corrections(plan, input_files(plan), headers[0].shape) if plan else {}
-    analyser = PixelAnalyser(measurer, measurer.pixel_size_um, headers[0].bit_depth, corrections)
+    analyser = PixelAnalyser(
+        measurer, measurer.pixel_size_um, headers[0].bit_depth, corrections, projections=projections
+    )
     with workers(jobs=jobs if len(fields) > 50 else 1) as run_all:
         analyses = run_all([partial(_analyse, analyser, paths) for paths in fields.values()])
     needs = {name: tuple(sorted(channels)) for name, channels in measurer.needs.items()}
@@ -127,7 +135,7 @@ def _measure(
 
 
 def _analyse(analyser: PixelAnalyser, paths: Mapping[str, Path]) -> dict[str, Analysis]:
-    return analyse_field(analyser, {channel: read_image(path) for channel, path in paths.items()})
+    return analyse_field(analyser, {channel: read_planes(path) for channel, path in paths.items()})
 
 
 def _from_table(model: SavedModel, table: pd.DataFrame) -> ModelInput:

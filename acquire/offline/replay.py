@@ -223,7 +223,7 @@ def _differs(
         if isinstance(choice, Halt):
             return f"{recorded}, but the replay stops: {choice.message}"
         again = decision_for(state, choice, with_error=False)
-        if (again.site, again.channel) != (event.site, event.channel):
+        if state.progress.shot_of(again) != state.progress.shot_of(event):
             return f"{recorded}, but the replay takes {_image(again)}."
     elif isinstance(event, Stopped) and event.reason in (
         "expected_error",
@@ -247,7 +247,9 @@ def _differs(
 
 
 def _image(decision: Decided) -> str:
-    return f"{decision.well} field {decision.field} in {decision.channel}"
+    exposure = f" for {decision.exposure_ms:g} ms" if decision.exposure_ms else ""
+    height = f" at {decision.centre_um:+g} µm" if decision.centre_um else ""
+    return f"{decision.well} field {decision.field} in {decision.channel}{exposure}{height}"
 
 
 def _copy(stored: SessionFolder, state: RunState, out: Path, report: bool) -> None:

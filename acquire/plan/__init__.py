@@ -1,5 +1,6 @@
 """What to image: the plan, plates, plate maps, position lists and users' tables."""
 
+from .channels import DEFAULT_MAX_STACK_UM, AutoExposure, Channel, Stack, is_transmitted
 from .controls import load_labels, with_conditions
 from .documents import explain, read_yaml
 from .layout import Area, Calibration, Layout, Site, Well
@@ -10,7 +11,6 @@ from .plates import Plate, standard_plate
 from .positions import Position, read_positions, write_positions
 from .row_schemes import read_well_names
 from .settings import (
-    Channel,
     Conditions,
     Labeller,
     Labels,
@@ -32,7 +32,11 @@ from .wells import parse_well, well_and_field, well_from_parts, well_name
 from .workbook_out import write_workbook
 
 __all__ = [
+    "DEFAULT_MAX_STACK_UM",
     "Area",
+    "AutoExposure",
+    "Stack",
+    "is_transmitted",
     "Calibration",
     "Channel",
     "Condition",

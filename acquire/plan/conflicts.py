@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from ...models.features.settings import OUTLINE_ROLES
 from ..errors import InputError
 from .conditions import read_conditions
 from .platemap import read_plate_map
@@ -29,7 +30,7 @@ def readout_channels(keys: Mapping[str, Any]) -> frozenset[str]:
     return frozenset(
         one.name
         for one in keys.get("channels", ())
-        if (one.role == "nuclei" and not column.startswith("field."))
+        if (one.role in OUTLINE_ROLES and not column.startswith("field."))
         or column.startswith((f"vs_{name_key(one.name)}.", f"intensity.{name_key(one.name)}."))
     )
 
@@ -44,14 +45,21 @@ def _channels(keys: Mapping[str, Any]) -> Iterator[str]:
     elif len(patterns) > 1:
         yield (
             f"channels: {listing(patterns)} all have role: pattern (the default). "
-            "Keep one, and give the others role: nuclei or role: reference."
+            "Keep one, and give the others a role: nuclei, cells, reference or transmitted."
         )
-    if sum(channel.role == "nuclei" for channel in channels) > 1:
-        yield "channels: several have role: nuclei. Keep one, and make the others role: reference."
+    for role in OUTLINE_ROLES:
+        if sum(channel.role == role for channel in channels) > 1:
+            yield (
+                f"channels: several have role: {role}. Keep one, and make the others role: "
+                "reference."
+            )
     if len({name_key(channel.name) for channel in channels}) < len(channels):
         yield "channels: two have the same name. Rename one."
-    needed = {c.name for c in channels if c.always or c.role == "pattern"} | readout_channels(keys)
-    needed_ms = sum(c.exposure_ms for c in channels if c.name in needed)
+    needed = {c.name for c in channels if c.always or c.role in ("pattern", "transmitted")}
+    needed |= readout_channels(keys)
+    if (segmentation := keys.get("segmentation")) and segmentation.use:
+        needed = {channel.name for channel in channels}
+    needed_ms = sum(c.range_ms[0] * c.planes for c in channels if c.name in needed)
     for key, budget_ms in keys.get("light") or ():
         if budget_ms is not None and budget_ms < needed_ms:
             yield (

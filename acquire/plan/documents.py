@@ -130,6 +130,9 @@ def explain(error: ValidationError, model: type[BaseModel]) -> list[str]:
             text = item["msg"].removeprefix("Value error, ")
         else:
             wanted = _WANTED.get(kind) or item["msg"].replace("Input should", "it should")
+            wanted += ", or auto" * (
+                place[-1:] == ("exposure_ms",) and "search" not in place and kind == "float_parsing"
+            )
             shown = repr(given) if isinstance(given, str | int | float | None) else "this value"
             text = f"{shown[:80]} will not do: {wanted}."
         lines += [f"{key}: {part}" if key else part for part in text.split("\n")]

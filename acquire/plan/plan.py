@@ -17,12 +17,12 @@ from pydantic import (
 
 from ...models.features.settings import FeatureSettings, SegmentationSettings
 from ...models.files import write_file
+from .channels import Channel
 from .conflicts import conflicts, file_problems, readout_channels
 from .documents import explain, read_yaml
 from .limits import MAX_CHANNELS, MAX_FIELDS_PER_WELL
 from .plates import standard_plate
 from .settings import (
-    Channel,
     Conditions,
     Labeller,
     Labels,
@@ -175,6 +175,9 @@ class Plan(Settings):
             data["stop"] = self.stop.model_dump(
                 exclude=None if self.stop.ec50_fold else {"ec50_fold"}
             )
+        for saved, channel in zip(data["channels"], self.channels, strict=True):
+            if channel.auto:
+                saved["exposure_ms"] = saved["exposure_ms"] or "auto"
         if self.conditions:
             data.pop("min_fields", None)
             data |= {"min_fields": self.min_fields} if self.min_fields else {}

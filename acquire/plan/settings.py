@@ -3,7 +3,7 @@
 import math
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -14,22 +14,6 @@ from .values import AnyCase, File, Name, NonNegative, Positive, Settings, expand
 
 DEFAULT_EXPECTED_ERROR = 0.01
 DEFAULT_MIN_GAIN_PER_S = 1 / 900  # one wrong well in a quarter of an hour
-
-
-class Channel(Settings):
-    """One kind of image. `preset` is Micro-Manager's name for it, by default the same as `name`."""
-
-    name: Name
-    preset: str = Field(min_length=1)
-    exposure_ms: float = Field(gt=0, le=600_000)
-    role: Annotated[Literal["pattern", "nuclei", "reference"], AnyCase] = "pattern"
-    always: bool = False
-    dark: File | None = None
-    flat: File | None = None
-
-    @classmethod
-    def _expand(cls, data: Any) -> Any:
-        return {"preset": data.get("name"), **data} if isinstance(data, dict) else data
 
 
 class SpecimenSpec(Settings):
@@ -212,6 +196,7 @@ class Timing(Settings):
     stage_mm_per_s: Positive = 20.0
     visit_s: NonNegative = 0.5
     switch_s: NonNegative = 0.2
+    plane_s: NonNegative = 0.05
 
 
 class Labeller(Settings):

@@ -90,6 +90,13 @@ class SyntheticSpec(_Settings):
     dose: DoseSpec | None = None
     # The wells of each condition, where the plan has `conditions` without a file.
     replicates: int = Field(default=4, ge=1, le=100)
+    # The factor between the brightest well and the dimmest.
+    brightness_range: float | None = Field(default=None, ge=1, le=10_000)
+    # How far the cells lie above or below the focus, at most, and how tall they are.
+    height_um: float = Field(default=0, ge=0, le=50)
+    depth_um: float = Field(default=0, ge=0, le=20)
+    # What a channel with `role: cells` shows.
+    cell_stain: Literal["whole", "membrane"] = "whole"
 
     @model_validator(mode="after")
     def _is_one_experiment(self) -> Self:

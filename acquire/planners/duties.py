@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from ...models.features import MAIN_ROLES, OUTLINE_ROLES
 from ..goals import Choice, Halt, RunState, current_well, nearest, new_field, pace
-from ..plan import Shot
 from .base import Planner
 from .first_images import check_first_images
 from .instrument_check import check_instrument
@@ -13,7 +13,8 @@ from .tour import Tour
 def next_image(state: RunState, planner: Planner) -> Choice | Halt:
     """The planner's choice, unless something is owed first or there is no time for it."""
     choice = (
-        check_first_images(state)
+        _retake(state)
+        or check_first_images(state)
         or check_instrument(state, planner)
         or _with_duties(state, planner)
     )
@@ -40,6 +41,23 @@ def is_blind(state: RunState, choice: Choice) -> bool:
     well = progress.index[choice.site.well]
     # Under `conditions` there may be no floor, but nothing in a well has a say in its first field.
     return bool(progress.floor_due()[well] or (state.plan.conditions and not progress.fields[well]))
+
+
+def _retake(state: RunState) -> Choice | None:
+    """The latest picture once more, if it was clipped or too dim and the light caps allow it."""
+    progress = state.progress
+    if (reading := progress.retake) is None or not reading.retake_ms:
+        return None
+    last = progress.decisions[-1]
+    if reading.retake_ms > progress.allowed_ms(last.site, last.channel) + 1e-6:
+        return None
+    fault = "clipped" if reading.filled >= 1 else "too dim"
+    reason = (
+        f"It was {fault} at {reading.exposure_ms:g} ms, so it is taken at {reading.retake_ms:g} ms."
+    )
+    return Choice(
+        last.site, last.channel, reason, last.gain, last.purpose, last.notes, reading.retake_ms
+    )
 
 
 def _with_duties(state: RunState, planner: Planner) -> Choice | Halt:
@@ -84,8 +102,8 @@ def _channel_owed(state: RunState, wanted: frozenset[str]) -> Choice | None:
         if channel.name in wanted:
             reason = f"{channel.name} is taken at every field."
             return Choice(site, channel.name, reason, purpose="always")
-        if channel.role == "nuclei" and state.plan.min_cells and progress.decisions[-1].blind:
-            reason = "Only the nuclei can count the cells that min_cells asks for."
+        if channel.role in OUTLINE_ROLES and state.plan.min_cells and progress.decisions[-1].blind:
+            reason = f"Only {channel.name} can count the cells that min_cells asks for."
             return Choice(site, channel.name, reason, purpose="floor")
     return None
 
@@ -98,7 +116,7 @@ def _has_failed(state: RunState) -> bool:
     for name, quality in state.progress.taken_here().items():
         role = state.progress.channels[name].role
         may_hold_cells = role == "pattern" and quality == "empty"
-        if quality not in (None, "ok") and role != "reference" and not may_hold_cells:
+        if quality not in (None, "ok") and role in MAIN_ROLES and not may_hold_cells:
             return True
     return False
 
@@ -107,7 +125,7 @@ def _quickest_first(state: RunState, choice: Choice) -> Choice:
     """Begin a field with its nuclei if that saves a switch, or the light on empty fields."""
     progress, pattern = state.progress, state.plan.pattern
     there = [progress.channels[name] for name in progress.channels_at(choice.site)]
-    nuclei = next((channel for channel in there if channel.role == "nuclei"), None)
+    nuclei = next((one for role in OUTLINE_ROLES for one in there if one.role == role), None)
     if nuclei is None or choice.channel != pattern.name or choice.exposure_ms:
         return choice
     light = state.plan.light
@@ -115,7 +133,7 @@ def _quickest_first(state: RunState, choice: Choice) -> Choice:
         return choice
     health = state.health
     empty = health.failed.sum() / (health.failed.sum() + health.good.sum() + 5)
-    of_pattern, of_nuclei = (Shot.of(choice.site, one) for one in (pattern, nuclei))
+    of_pattern, of_nuclei = (progress.shot(choice.site, one.name) for one in (pattern, nuclei))
     pattern_first_s = progress.cost_s(
         of_pattern, *[of_nuclei] * (nuclei.name in state.goal.every_field())
     )
@@ -132,5 +150,5 @@ def _cost_with_pattern_s(state: RunState, choice: Choice) -> float:
     progress, pattern = state.progress, state.plan.pattern
     shots = [progress.shot(choice.site, choice.channel, choice.exposure_ms)]
     if choice.channel != pattern.name and not progress.is_at(choice.site):
-        shots.append(Shot.of(choice.site, pattern))
+        shots.append(progress.shot(choice.site, pattern.name))
     return progress.cost_s(*shots)

@@ -57,8 +57,15 @@ def _saw_only_dust(state: RunState) -> bool:
     return all(
         event.quality == "empty" and event.stats.get("contrast", 0) >= 1
         for event in state.events
-        if isinstance(event, Measured)
+        if isinstance(event, Measured) and _is_evidence(state, event.number)
     )
+
+
+def _is_evidence(state: RunState, number: int) -> bool:
+    """Whether an image says anything of the fluorescence, and was not taken again."""
+    progress = state.progress
+    role = progress.channels[progress.images[number].channel].role
+    return role != "transmitted" and number not in progress.superseded
 
 
 def _is_telling(state: RunState) -> bool:
@@ -80,7 +87,7 @@ def _unusable(state: RunState) -> Halt:
     failures = Counter(
         (quality, progress.images[number].channel)
         for number, quality in progress.quality.items()
-        if quality != "ok"
+        if quality != "ok" and _is_evidence(state, number)
     )
     quality = failures.most_common(1)[0][0][0]
     channels = " and ".join(channel for kind, channel in failures if kind == quality)

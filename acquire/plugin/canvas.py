@@ -114,7 +114,7 @@ class Canvas(QObject):
         """Give each channel the layer that has its colour, whatever channel that showed before."""
         channels = {one["colormap"]: (key, one["name"]) for key, one in self._field.layers.items()}
         if len(channels) < len(self._field.layers):
-            return  # With so many channels that colours repeat, a colour identifies none of them.
+            return  # Where colours repeat, a colour does not identify a channel.
         for key, layer in self._layers().items():
             wanted, name = channels.get(layer.metadata["colormap"], (key, ""))
             if key not in (OUTLINES, wanted) and wanted not in self._layers():
@@ -174,19 +174,35 @@ class Canvas(QObject):
         self._viewer.layers.insert(place, layer)
         self._fill(key, layer)
 
+    def _place_along_z(self, layer: Any, step_um: float) -> None:
+        """Centre a stack on z = 0, where the slider starts, so that all channels line up."""
+        first_um, dims = -step_um * (len(layer.data) - 1) / 2, self._viewer.dims
+        if (layer.scale[0], layer.translate[0]) != (step_um, first_um):
+            layer.scale, layer.translate = (step_um, *layer.scale[1:]), (first_um, 0, 0)
+            dims.set_axis_label(dims.ndim - 3, "z")
+            dims.set_point(dims.ndim - 3, 0)
+
     def _fill(self, key: str, layer: Any) -> None:
         field, settings = self._field, self._settings()
         is_bottom, scale = key == next(iter(settings)), settings[key]["scale"]
-        shape = next((pixels.shape for pixels in field.pixels.values()), None)
+        shape = next((pixels.shape[-2:] for pixels in field.pixels.values()), None)
         if (pixels := field.pixels.get(key)) is None:
             # A channel that was not taken here must not show the last field's cells. The bottom
             # layer has the field's size: the others add to it, and would vanish on a white canvas.
             size = shape if is_bottom and shape else (1, 1)
             pixels = np.full(size, min(layer.contrast_limits[0], 0), layer.dtype)
+        if (step_um := field.steps_um.get(key)) and shape:
+            # A stack's layer keeps its slider at a field where that channel was not taken.
+            pixels = pixels.reshape(-1, *pixels.shape[-2:])
+        if pixels.ndim != layer.ndim:
+            layer.data = np.zeros((1,) * pixels.ndim, layer.dtype)
+            layer.units = self._units
         if pixels.size > 1 or layer.data.size > 1:
             layer.data = pixels
-        if shape and tuple(layer.scale) != scale:
-            layer.scale = scale
+        if shape and tuple(layer.scale[-2:]) != scale:
+            layer.scale = (*layer.scale[:-2], *scale)
+        if step_um and pixels.size > 1 and layer.ndim == 3:
+            self._place_along_z(layer, step_um)
         # The contrast follows each image, until the user sets it.
         if key in field.limits and list(layer.contrast_limits) == layer.metadata["limits"]:
             (lowest, highest), (low, high) = layer.contrast_limits_range, field.limits[key]

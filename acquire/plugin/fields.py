@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...models.features import correct
 from ..errors import InputError
 from ..events import Imaged, Started
 from ..plan import Channel
@@ -18,8 +17,8 @@ from ..session import StoredSession
 from ..session.assembly import UserCode, make_analyser
 
 # Green, blue and magenta stay apart for most colour-blind eyes, which green and red do not.
-_COLOURS = {"pattern": "green", "nuclei": "bop blue"}
-_REFERENCE_COLOURS = ("magenta", "bop orange", "gray")
+_COLOURS = {"pattern": "green", "nuclei": "bop blue", "cells": "red", "transmitted": "gray"}
+_REFERENCE_COLOURS = ("magenta", "bop orange", "cyan")
 OUTLINES = ""  # no channel has this name
 _SCREEN_PX = 600
 _SAMPLE_PX = 512
@@ -36,6 +35,8 @@ class Field:
     """By channel, and the cells' edges under `OUTLINES`."""
     limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     cells: int = 0
+    steps_um: Mapping[str, float] = field(default_factory=dict)
+    """The spacing of the channels that are taken as z-stacks."""
 
 
 def plain(text: str) -> str:
@@ -56,7 +57,11 @@ def layer_settings(
             "name": plain(channel.name),
             "colormap": _COLOURS.get(channel.role) or next(others),
             "blending": "additive",
-            "opacity": 1.0 if channel.role == "pattern" else 0.6,
+            "opacity": 1.0
+            if channel.role == "pattern"
+            else 0.3
+            if channel.role == "transmitted"
+            else 0.6,
             "scale": (1.0, 1.0) if assumed else (pixel_size_um, pixel_size_um),
             "units": "pixel" if assumed else "µm",
         }
@@ -71,6 +76,13 @@ def contrast_limits(pixels: NDArray[Any]) -> tuple[float, float]:
     low, high = np.percentile(sample, (10, 99.95))
     noise = np.percentile(abs(np.diff(sample)), 25)
     return float(low), float(low + (max(high - low, 100 * noise) or 1))
+
+
+def _brightest(pixels: NDArray[Any]) -> NDArray[Any]:
+    """The plane of a stack that has the most contrast."""
+    return (
+        pixels[int(pixels[:, ::8, ::8].std(axis=(1, 2)).argmax())] if pixels.ndim == 3 else pixels
+    )
 
 
 def outlines_of(labels: NDArray[Any]) -> NDArray[np.uint8]:
@@ -91,10 +103,7 @@ def find_cells(
         analyser = make_analyser(
             started.model_copy(update={"measurer": measuring}), inputs, UserCode()
         )
-        corrected = {
-            name: correct(raw, *analyser.corrections[name]) if name in analyser.corrections else raw
-            for name, raw in pixels.items()
-        }
+        corrected = {name: analyser.prepared(name, raw) for name, raw in pixels.items()}
         return analyser.measurer.segment(corrected) if analyser.measurer else None
     except InputError:
         return None  # that, another version of the features, or no channel that shows cells yet
@@ -106,11 +115,12 @@ def prepare(
     """Work out a field's contrast and outlines."""
     optics, channels = started.optics, started.plan.channels
     layers = layer_settings(channels, optics.pixel_size_um, assumed=optics.pixel_size_assumed)
-    limits = {name: contrast_limits(image) for name, image in pixels.items()}
+    limits = {name: contrast_limits(_brightest(image)) for name, image in pixels.items()}
+    steps_um = {channel.name: channel.z.step_um for channel in channels if channel.z}
     if (labels := find_cells(pixels, started, inputs)) is None:
-        return Field(title, layers, pixels, limits)
+        return Field(title, layers, pixels, limits, steps_um=steps_um)
     outlined = {**pixels, OUTLINES: outlines_of(labels)}
-    return Field(title, layers, outlined, limits, int(labels.max()))
+    return Field(title, layers, outlined, limits, int(labels.max()), steps_um)
 
 
 def load(session: StoredSession, images: Iterable[Imaged]) -> Field:
@@ -123,6 +133,8 @@ def load(session: StoredSession, images: Iterable[Imaged]) -> Field:
             continue
         try:
             pixels[image.channel] = session.image(image)
+            if session.state.progress.channels[image.channel].auto:
+                notes.append(f"{image.channel}: {image.exposure_ms:g} ms")
             if (quality := session.state.progress.quality.get(image.number, "ok")) != "ok":
                 notes.append(f"{image.channel}: {quality}")
         except InputError:

@@ -122,7 +122,7 @@ class Gallery:
         for example in examples:
             if example.centre_px is None and len(cells) < CELLS_A_QUESTION:
                 with suppress(InputError, KeyError):  # its file is lost, or it has none
-                    pixels = {pattern: session.image(example.images[pattern])}
+                    pixels = {pattern: session.picture(example.images[pattern])}
                     labels = find_cells(pixels, session.state.started, session.inputs)
                     found = [] if labels is None else regionprops(labels)[:each]
                     cells += [replace(example, centre_px=one.centroid) for one in found] or [
@@ -142,7 +142,7 @@ class Gallery:
         key = image.number, (example.centre_px, len(example.images))
         if (tile := self._tiles.pop(key, None)) is None:
             try:
-                pixels = self._session.image(image)
+                pixels = self._session.picture(image)
             except InputError:
                 return None  # the file is lost, as the user was told on opening the session
             state, centre = self._session.state, None
@@ -169,7 +169,7 @@ class Gallery:
             image = example.images.get(channel.name)
             if channel.role == "nuclei" and image and image.path and example.centre_px:
                 with suppress(InputError):
-                    return example.crop(self._session.image(image), self._side_px)
+                    return example.crop(self._session.picture(image), self._side_px)
         return None
 
 

@@ -49,5 +49,7 @@ def _stacks(folder: Path) -> list[tuple[Any, ...]]:
                 )
                 for image in taken
             ]
+            if first.ndim == 3 and (stack := session.state.progress.channels[name].z):
+                settings = settings | {"scale": (stack.step_um, *settings["scale"])}
             layers.append((dask.array.stack(planes), settings, "image"))
     return layers or [(None,)]

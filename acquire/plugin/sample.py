@@ -24,7 +24,7 @@ def synthetic_fields() -> list[tuple[Any, ...]]:
     layers = []
     for channel in plan.channels:
         stack = np.stack(
-            [plate.expose(*at, channel.name, exposure_ms=channel.exposure_ms) for at in fields]
+            [plate.expose(*at, channel.name, exposure_ms=channel.usual_ms) for at in fields]
         )
         about = {"contrast_limits": contrast_limits(stack), "metadata": {"classes": list(wells)}}
         layers.append((stack, settings[channel.name] | about, "image"))

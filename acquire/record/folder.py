@@ -16,7 +16,7 @@ from ..errors import InputError, SessionError
 from ..events import Amended, Event, Imaged, Reported, Started
 from ..formats import encode
 from ..plan import Light, Plan
-from ..specimens import read_image
+from ..specimens import read_planes
 from .images import encode_image, image_name
 from .log import LogContents, LogWriter, damage, read_log
 
@@ -220,7 +220,7 @@ class SessionFolder:
         """An image's pixels, or None if its file is missing or unreadable."""
         path = self.image_path(event)
         try:
-            return None if path is None else read_image(path)
+            return None if path is None else read_planes(path)
         except InputError:
             return None
 

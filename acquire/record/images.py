@@ -1,4 +1,4 @@
-"""One self-contained OME-TIFF for each image."""
+"""One self-contained OME-TIFF for each image, which may be a z-stack."""
 
 import io
 import re
@@ -27,12 +27,18 @@ def encode_image(image: Imaged, pixels: NDArray[Any], optics: Optics) -> bytes:
     if pixels.dtype == np.float16:  # OME has no such type
         pixels = pixels.astype(np.float32)
     pixels = np.ascontiguousarray(pixels)
-    plane: dict[str, Any] = {"ExposureTime": [image.exposure_ms], "ExposureTimeUnit": ["ms"]}
+    count = len(pixels) if pixels.ndim == 3 else 1
+    plane: dict[str, Any] = {
+        "ExposureTime": [image.exposure_ms] * count,
+        "ExposureTimeUnit": ["ms"] * count,
+    }
     for axis, place_um in zip("XYZ", (image.x_um, image.y_um, image.z_um), strict=True):
         if place_um is not None:
-            plane |= {f"Position{axis}": [place_um], f"Position{axis}Unit": ["µm"]}
+            plane |= {f"Position{axis}": [place_um] * count, f"Position{axis}Unit": ["µm"] * count}
+    if image.planes_z_um:
+        plane["PositionZ"] = list(image.planes_z_um)
     metadata = {
-        "axes": "YX",
+        "axes": "ZYX"[-pixels.ndim :],
         "Name": f"{image.well} field {image.field}",
         # Derived from the content, so that the same run writes the same bytes.
         "UUID": str(uuid.uuid5(uuid.NAMESPACE_OID, f"{image!r} {zlib.crc32(pixels.data)}")),
@@ -41,6 +47,8 @@ def encode_image(image: Imaged, pixels: NDArray[Any], optics: Optics) -> bytes:
     }
     if not optics.pixel_size_assumed:
         metadata |= {"PhysicalSizeX": optics.pixel_size_um, "PhysicalSizeY": optics.pixel_size_um}
+    if count > 1:
+        metadata["PhysicalSizeZ"] = round(image.z_offsets_um[1] - image.z_offsets_um[0], 6)
     if optics.bit_depth and pixels.dtype.kind in "iu":
         metadata["SignificantBits"] = min(optics.bit_depth, 8 * pixels.itemsize)
     buffer = io.BytesIO()

@@ -134,7 +134,7 @@ class Examples:
             if only and only[0] != image.field:
                 continue
             try:
-                pixels = self._session.image(image)
+                pixels = self._session.picture(image)
             except InputError:
                 continue
             blocks = state.blocks.get((well, image.field), {})

@@ -135,6 +135,7 @@ def _contents(session: SessionView) -> dict[str, Any]:
         "needy_examples": {
             well.name: examples.of_well(well.name, 3) for well in needy[:_WELLS_WITH_PICTURES]
         },
+        "stacks": [channel for channel in state.plan.channels if channel.z],
         "has_pictures": any(image.path for image in state.progress.images.values()),
         "class_examples": class_examples,
         "spending": count_spending(state, wells),

@@ -118,7 +118,8 @@ def describe_wells(session: SessionView) -> list[WellView]:
     faults: dict[str, Counter[str]] = defaultdict(Counter)
     for number, image in state.progress.images.items():
         seconds[image.well] += total_s(image.durations)
-        if (quality := state.progress.quality.get(number, "ok")) not in ("ok", "empty"):
+        quality = state.progress.quality.get(number, "ok")
+        if quality not in ("ok", "empty") and number not in state.progress.superseded:
             faults[image.well][quality] += 1
     columns, conditions = state.started.plate_map.columns, state.started.plate_map.conditions
     # An earlier release recorded estimates as `cells`, so the counts are taken from the log.

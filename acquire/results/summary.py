@@ -12,6 +12,7 @@ from ..goals import RunState
 from ..goals.estimate import ANSWER
 from ..ledger import everything, total_s
 from ..planners import audit_result
+from .exposures import automatic_exposures, notes_on_exposure
 
 
 def summarise(state: RunState) -> dict[str, Any]:
@@ -48,6 +49,8 @@ def summarise(state: RunState) -> dict[str, Any]:
     if standing := state.answers.standing:
         verdicts = Counter(answer.verdict for answer in set(standing.values()))
         summary["answers"] = {verdict: verdicts[verdict] for verdict in ("class", "skip", "junk")}
+    if exposures := automatic_exposures(state):
+        summary["exposures"] = exposures
     if audit:
         summary["audit"] = audit
     if state.started.real_time and progress.seconds > 0:
@@ -89,6 +92,7 @@ def _notes(state: RunState) -> Iterator[str]:
         yield f"These controls showed no usable cells: {', '.join(np.array(state.wells)[unseen])}."
     if state.health.forgiven and state.health.never_sharp():
         yield "The images of every well look out of focus. Look at them before you go on."
+    yield from notes_on_exposure(state)
     for event in state.events:
         if isinstance(event, Amended):
             yield f"At {event.seconds:.0f} s, the plan was changed: {'; '.join(event.changes)}."

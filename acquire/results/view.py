@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ...models.classifier import SavedModel
+from ...models.features import flatten
 from ..errors import InputError, SessionError
 from ..events import Decided, Event, Imaged, Reported
 from ..goals import RunState
@@ -16,7 +17,7 @@ from ..goals.switch import TRANSITION_COLUMNS
 from ..loop import Journal
 from ..plan import Layout, Plan, listing
 from ..record import SessionFolder
-from ..specimens import read_image
+from ..specimens import read_planes
 from .summary import summarise
 from .tables import cells_table, fields_table, images_table, with_plate_map
 
@@ -76,10 +77,15 @@ class SessionView:
         return found
 
     def image(self, event: Imaged) -> NDArray[Any]:
-        """The raw pixels of one of the session's images."""
+        """The raw pixels of one of the session's images. A z-stack has its planes first."""
         if (path := self.record.image_path(event)) is None:
             raise SessionError(f"{event.well} field {event.field} {event.channel} has no picture.")
-        return read_image(path)
+        return read_planes(path)
+
+    def picture(self, event: Imaged) -> NDArray[Any]:
+        """The same in one plane: a z-stack is flattened as it was for measuring."""
+        stack = self.state.progress.channels[event.channel].z
+        return flatten(self.image(event), stack.measure if stack else "max")
 
     @property
     def state(self) -> RunState:

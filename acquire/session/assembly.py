@@ -1,5 +1,6 @@
 """From a plan to the parts of a run, with every problem named before anything moves."""
 
+import math
 import platform
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ...models.classifier import SavedModel, load_model
-from ...models.features import FeatureFunction, Measurer, Segmenter
+from ...models.features import FeatureFunction, Measurer, Projection, Segmenter
 from ..errors import InputError
 from ..events import Started
 from ..goals import goal_for
@@ -35,6 +36,7 @@ from ..plan import (
     refuse,
     with_conditions,
 )
+from ..plan.limits import MAX_STACK_PIXELS
 from ..planners import OwnStrategy, Planner, make_planner
 from ..record import input_files
 from ..specimens import CellTable, Specimen, SyntheticPlate, read_image
@@ -124,6 +126,12 @@ def describe_run(
     if planner and layout:
         problems.attempt(lambda: load_labeller(plan, layout, inputs, planner))
     problems.attempt(lambda: load_corrections(plan, inputs, optics.shape))
+    problems.found += [
+        f"channels.{one.name}.z: {one.planes} planes of this camera pass the limit of "
+        f"{MAX_STACK_PIXELS:,} pixels in a stack. Take fewer planes, or bin the camera."
+        for one in plan.channels
+        if one.z and one.planes * math.prod(optics.shape) > MAX_STACK_PIXELS
+    ]
     if (
         plan.model
         and planner
@@ -162,7 +170,7 @@ def describe_measuring(
 ) -> tuple[dict[str, Any], dict[str, tuple[str, ...]]]:
     """How the features come about, and the channels that each block of them needs."""
     if isinstance(specimen, CellTable):
-        if own.segmenter or own.features:
+        if own.segmenter or own.features or plan.segmentation.use:
             raise InputError(
                 "specimen.cells: a cell table has no pixels for a segmenter or a feature function. "
                 "Leave them out, or use specimen.images."
@@ -181,7 +189,13 @@ def describe_measuring(
     )
     needs = {block: tuple(sorted(channels)) for block, channels in measurer.needs.items()}
     corrected = sorted(channel.name for channel in plan.channels if channel.dark or channel.flat)
-    return measurer.describe() | {"corrected": corrected}, needs
+    stacks = {"stacks": projections} if (projections := projections_of(plan)) else {}
+    return measurer.describe() | {"corrected": corrected} | stacks, needs
+
+
+def projections_of(plan: Plan) -> dict[str, Projection]:
+    """How each channel that is taken as z-stacks is measured."""
+    return {channel.name: channel.z.measure for channel in plan.channels if channel.z}
 
 
 def make_analyser(started: Started, inputs: Mapping[str, Path], own: UserCode) -> PixelAnalyser:
@@ -194,7 +208,12 @@ def make_analyser(started: Started, inputs: Mapping[str, Path], own: UserCode) -
     optics = started.optics
     corrections = load_corrections(started.plan, inputs, optics.shape)
     return PixelAnalyser(
-        measurer, optics.pixel_size_um, optics.bit_depth, corrections, copied_fields(started)
+        measurer,
+        optics.pixel_size_um,
+        optics.bit_depth,
+        corrections,
+        copied_fields(started),
+        projections_of(started.plan),
     )
 
 

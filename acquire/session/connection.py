@@ -50,7 +50,10 @@ class Connection:
         )
         focus = self.rig.focus
         method = None if self.specimen else focus.method
-        return started.model_copy(update={"focus_light_ms": focus.light_ms, "focus_method": method})
+        update = {"focus_light_ms": focus.light_ms, "focus_method": method}
+        if any(channel.z for channel in self._plan.channels):
+            update["max_stack_um"] = focus.max_stack_um
+        return started.model_copy(update=update)
 
     def problems(self, plan: Plan, layout: Layout) -> list[str]:
         """All that the rig has against a plan with this layout. Moves nothing."""

@@ -5,16 +5,18 @@ import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 
 from threadpoolctl import threadpool_limits
 
 from ..errors import NextfieldError, SessionError
-from ..events import Decided, Stopped
+from ..events import Decided, Event, Paused, Stopped
 from ..microscope import Microscope
 from ..results import write_results
 from ..specimens import Specimen
 from .assembly import UserCode, make_analyser, make_controller
 from .interrupts import stopping_on_ctrl_c
+from .notices import send_notice
 from .storage import Storage
 from .writer import Writer
 
@@ -32,13 +34,14 @@ class Driver:
         own: UserCode,
         *,
         report: bool,
+        notify: bool = False,
     ) -> None:
         held = ExitStack()
         held.callback(writer.folder.unlock)
         held.callback(microscope.close)
         self._release = weakref.finalize(self, held.close)
         self._writer, self._microscope, self._report = writer, microscope, report
-        self.ended = False
+        self.ended, self._notify = False, notify
         self._storage = Storage(writer.view, specimen)
         started, inputs = writer.folder.started, writer.folder.inputs
         analyser = make_analyser(started, inputs, own)
@@ -48,6 +51,10 @@ class Driver:
             writer.journal, microscope, analyser, inputs, own, self._storage
         )
         self._storage.refresh(now=True)
+        if notify:
+            writer.journal.subscribe(
+                partial(_tell_of_pause, writer.folder.path.name), earlier=False
+            )
 
     def step(self) -> Decided | None:
         with self._drive():
@@ -91,17 +98,30 @@ class Driver:
 
     def _finish(self) -> None:
         journal, view, self.ended = self._writer.journal, self._writer.view, True
+        stopped = journal.state.stopped
+        message = stopped.message if stopped else "The run has ended."
         try:
             self.controller.pipeline.close()
             journal.drain(journal.state.progress.seconds)
             journal.commit(view.reported())
             write_results(view)
+            message = view.summary["message"]
         finally:
+            self._tell_of_end(message)
             self._release()
         if self._report:
             from ..report import write_report  # matplotlib is slow to import
 
             write_report(view)
+
+    def _tell_of_end(self, message: str, *, has_failed: bool = False) -> None:
+        """Send the one notice of a run's end."""
+        stopped = self._writer.journal.state.stopped
+        has_failed |= stopped is not None and stopped.reason in ("error", "instrument", "controls")
+        if self._notify:
+            self._notify = False
+            outcome = "failed" if has_failed else "ended"
+            send_notice(f"nextfield: {self._writer.folder.path.name} has {outcome}", message)
 
     def _break_off(self, error: BaseException) -> None:
         """After a fault: the light off first, then as much of the record as can be saved."""
@@ -128,5 +148,11 @@ class Driver:
             _log.debug("The results could not be written after a fault", exc_info=True)
         finally:
             self.ended = True
+            self._tell_of_end(str(error) or type(error).__name__, has_failed=True)
             self.controller.pipeline.close()
             self._release()
+
+
+def _tell_of_pause(name: str, event: Event) -> None:
+    if isinstance(event, Paused):
+        send_notice(f"nextfield: {name} has paused", event.describe())

@@ -6,12 +6,15 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ...models.constants import Exposures
+from ...models.features import OUTLINE_ROLES
 from ..events import Started
 from ..goals import goal_for
 from ..ledger import Everything, Ledger, everything
 from ..microscope import Rig
 from ..plan import listing
 from ..report.wording import time as duration
+from .notices import VARIABLE, is_wanted, notice_problem
 
 _BYTES_PER_PIXEL = 2
 # Classifiers of location patterns have about ten classes. A library of genes or drugs has more.
@@ -30,6 +33,8 @@ class Forecast:
         The disk space for everything, and what the output's disk has.
     notices
         On resuming, what has changed in the plan.
+    notice_problem
+        Why nobody would be told that the run has ended, although an address has been given.
     """
 
     started: Started
@@ -39,12 +44,13 @@ class Forecast:
     most_bytes: int
     free_bytes: int
     notices: tuple[str, ...] = ()
+    notice_problem: str | None = None
 
     @classmethod
     def of(cls, started: Started, rig: Rig, out: str | Path = ".") -> "Forecast":
         """The forecast for a run that would be stored in `out`."""
         state, out = Ledger(started), Path(out).absolute()
-        most = everything(state)
+        most = everything(state, longest=True)
         pixel_bytes = 4 if started.optics.bit_depth is None else _BYTES_PER_PIXEL
         image_bytes = (
             0 if "columns" in started.measurer else pixel_bytes * math.prod(started.optics.shape)
@@ -59,12 +65,25 @@ class Forecast:
             locks = most.fields if rig.focus.offsets_um else wells
             least = replace(least, seconds=least.seconds + wells * still_s)
             most = replace(most, seconds=most.seconds + locks * still_s)
-        return cls(started, rig, least, most, most.images * image_bytes, free)
+        shots, caps = state.full_scan.shots, started.plan.light
+        if state.progress.settings.rules:
+            capped_ms = min(
+                (caps.per_field_ms or math.inf) * most.fields,
+                (caps.per_well_ms or math.inf) * len(state.wells),
+            )
+            most = replace(most, light_s=min(most.light_s, capped_ms / 1000))
+        planes = sum(
+            shots.get(one.name, 0) * one.planes * (1 + Exposures.retakes * bool(one.auto))
+            for one in started.plan.channels
+        )
+        return cls(
+            started, rig, least, most, planes * image_bytes, free, notice_problem=notice_problem()
+        )
 
     @property
     def warnings(self) -> list[str]:
         """What may disappoint, although it is safe."""
-        started, found = self.started, [*self.notices]
+        started, found = self.started, [*self.notices, *filter(None, [self.notice_problem])]
         plan, budget_s = started.plan, started.plan.stop.seconds
         if budget_s is not None and budget_s < self.least.seconds:
             found.append(f"A budget of {budget_s:g} s is too short to see every well.")
@@ -85,7 +104,9 @@ class Forecast:
                 "is not called. Add a column called class, and fill it in only for the controls."
             )
         found += goal_for(plan).advice(started)
-        can_count = "columns" in started.measurer or any(c.role == "nuclei" for c in plan.channels)
+        can_count = "columns" in started.measurer or any(
+            c.role in OUTLINE_ROLES for c in plan.channels
+        )
         if plan.min_cells and not can_count:
             found.append("Without a nuclei channel, min_cells counts bright patches, not cells.")
         if started.plate_map.unused:
@@ -110,9 +131,7 @@ class Forecast:
             "Rig": listing([rig.name, *(f"{k} {v}" for k, v in optics.identity.items())]),
             "Images": f"{optics.shape[1]} × {optics.shape[0]} px of {optics.pixel_size_um:g} µm"
             + (" (assumed)" if optics.pixel_size_assumed else ""),
-            "Channels": listing(
-                f"{c.name} ({c.preset}, {c.exposure_ms:g} ms)" for c in plan.channels
-            ),
+            "Channels": listing(map(str, plan.channels)),
             "Wells": f"{len(layout.wells)}, with {most.fields} fields",
             "Controls": f"{len(started.plate_map.labels)} wells: {listing(classes)}"
             if classes
@@ -132,9 +151,13 @@ class Forecast:
             else None,
             "Plate": layout.calibration,
             "Time": f"at least {duration(least.seconds)}; a full scan takes "
+            f"{'up to ' * any(one.auto is not None for one in plan.channels)}"
             f"{duration(most.seconds)}{budget}",
             "Light": f"{duration(least.light_s)} to {duration(most.light_s)} of exposure",
             "Disk": f"at most {self.most_bytes / 1e9:.2f} GB; {self.free_bytes / 1e9:.0f} GB free",
+            "Notice": f"to the address in {VARIABLE}, when the run ends, pauses or fails"
+            if is_wanted() and not self.notice_problem
+            else None,
         }
 
     def __str__(self) -> str:

@@ -12,6 +12,7 @@ _REMEDIES = {
     "version": "Replay the model's session with this nextfield, to renew the model",
     "features": "Copy `features` from the model's plan",
     "segmentation": "Copy `segmentation` from the model's plan",
+    "stacks": "Take stacks in the same channels, with the same `z.measure`",
     "per_cell": "Use the same `unit`",
     "segmenter": "Use the same segmenter",
     "feature_function": "Use the same feature function",

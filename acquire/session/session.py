@@ -83,7 +83,9 @@ class Session(StoredSession):
                 keep_source(folder.path, plan.source)
                 keep_date(folder.path, date.today().isoformat())
             super().__init__(folder, recorded_planner(started, own))
-            self._driver = Driver(self.writer, microscope, connection.specimen, own, report=report)
+            self._driver = Driver(
+                self.writer, microscope, connection.specimen, own, report=report, notify=True
+            )
             on_failure.pop_all()
 
     @classmethod
@@ -137,7 +139,7 @@ class Session(StoredSession):
             if amended:
                 session.writer.journal.commit(amended)
             session._driver = Driver(
-                session.writer, microscope, connection.specimen, own, report=report
+                session.writer, microscope, connection.specimen, own, report=report, notify=True
             )
             on_failure.pop_all()
         return session

@@ -6,6 +6,7 @@ from .mounted import Mounted
 from .opening import open_specimen
 from .pictures import RecordedPictures, read_image_index
 from .protocol import DEFAULT_PIXEL_SIZE_UM, Specimen
+from .stack_files import read_planes, read_stack_header
 from .synthetic import SyntheticPlate, write_plate
 
 __all__ = [
@@ -21,6 +22,8 @@ __all__ = [
     "read_header",
     "read_image",
     "read_image_index",
+    "read_planes",
+    "read_stack_header",
     "signal_of",
     "write_plate",
 ]

@@ -33,6 +33,7 @@ class ImageHeader:
     shape: tuple[int, int]
     dtype: np.dtype
     stated: Stated = field(default_factory=Stated)
+    planes: int = 1
 
     @property
     def pixel_size_um(self) -> float | None:
@@ -46,11 +47,11 @@ class ImageHeader:
 def read_image(path: str | PathLike[str]) -> NDArray:
     """The one plane in a TIFF, OME-TIFF or PNG file, with its own type and values."""
     path = Path(path)
-    with _explained(path):
+    with explained(path):
         if path.suffix.lower() in TIFF_SUFFIXES:
             with tifffile.TiffFile(path) as tiff:
                 page = _only_page(tiff, path)
-                pixels = _decoded(page, path)
+                pixels = decoded(page, path)
                 pixels = pixels if pixels.ndim == 2 else pixels[..., :3]
         else:
             with Image.open(path, formats=["PNG"]) as image:
@@ -62,7 +63,7 @@ def read_image(path: str | PathLike[str]) -> NDArray:
 def read_header(path: str | PathLike[str]) -> ImageHeader:
     """A picture's shape, type and calibration. Raises where `read_image` can be seen to fail."""
     path = Path(path)
-    with _explained(path):
+    with explained(path):
         if path.suffix.lower() not in TIFF_SUFFIXES:
             with Image.open(path, formats=["PNG"]) as image:
                 shape = _checked_shape(image.height, image.width, path)
@@ -80,7 +81,7 @@ def read_header(path: str | PathLike[str]) -> ImageHeader:
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def explained(path: Path) -> Iterator[None]:
     try:
         yield
     except InputError:
@@ -128,7 +129,7 @@ def _only_page(tiff: tifffile.TiffFile, path: Path) -> tifffile.TiffPage:
     if is_stack(tiff):
         raise SeveralPlanesError(
             f"{path} holds several planes. Give one file for each well, field and channel; "
-            "`nextfield import` splits stacks."
+            "`nextfield import` splits stacks, and keeps those along z."
         )
     _checked_shape(page.imagelength, page.imagewidth, path)
     return page
@@ -147,10 +148,10 @@ def read_page(
         _checked_shape(page.imagelength, page.imagewidth, path)
         if len(page.shape) != 2 and not in_colour:
             raise ValueError("it is in colour")
-        return _decoded(page, path)
+        return decoded(page, path)
 
 
-def _decoded(page: tifffile.TiffPage, path: Path) -> NDArray:
+def decoded(page: tifffile.TiffPage, path: Path) -> NDArray:
     """The pixels of one page of the TIFF at `path`, with any colours along the last axis."""
     if page.compression == tifffile.COMPRESSION.LZW:
         # Plate readers write it, and tifffile would need 80 MB of further codecs to read it.

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,7 @@ from scipy.spatial import KDTree
 
 from ...models.blocks import Block
 from ..errors import InputError
-from ..plan import Channel, Layout
+from ..plan import Channel, Layout, Site
 from .protocol import Specimen
 
 # Further than this from every field, the stage has missed.
@@ -44,29 +45,55 @@ class Mounted:
                 f"{one.well} field {one.field} and {other.well} field {other.field} lie at the "
                 "same stage position, so their recordings cannot be told apart. Move or remove one."
             )
-        settings: dict[tuple[str, float], str] = {}
-        for channel in channels:
-            first = settings.setdefault((channel.preset, channel.exposure_ms), channel.name)
-            if first != channel.name:
+        for one, other in combinations(channels, 2):
+            if one.preset == other.preset and (
+                one.auto or other.auto or one.usual_ms == other.usual_ms
+            ):
                 raise InputError(
-                    f"The channels {first!r} and {channel.name!r} have the same preset and "
+                    f"The channels {one.name!r} and {other.name!r} have the same preset and "
                     "exposure, so they would give the same picture. Give each its own `preset`."
                 )
 
-    def expose(
-        self, *, x_um: float, y_um: float, z_um: float | None, preset: str, exposure_ms: float
-    ) -> NDArray | Block:
-        """What the camera sees in this state."""
-        lit = [channel for channel in self._channels if channel.preset == preset]
+    def _lit(self, x_um: float, y_um: float, preset: str) -> tuple[Site, list[Channel]]:
+        """The field at this place, and the channels that show it. If the stage missed, none do."""
         distance_um, index = self._tree.query((x_um, y_um))
-        if not lit or distance_um > TOLERANCE_UM:
+        lit = [
+            one for one in self._channels if one.preset == preset and distance_um <= TOLERANCE_UM
+        ]
+        return self._sites[int(index)], lit
+
+    def recorded_ms(self, *, x_um: float, y_um: float, preset: str) -> tuple[float, ...] | None:
+        """The exposures that a record holds for an automatic channel. None if any can be had.
+
+        A picture that states none is taken to have the channel's usual one.
+        """
+        site, lit = self._lit(x_um, y_um, preset)
+        if not lit or not lit[0].auto:
+            return None
+        held_ms = self.specimen.recorded_ms(site.well, site.field, lit[0].name)
+        return None if held_ms is None else held_ms or (lit[0].usual_ms,)
+
+    def expose(
+        self,
+        *,
+        x_um: float,
+        y_um: float,
+        z_um: float | None,
+        preset: str,
+        exposure_ms: float,
+        z_offsets_um: tuple[float, ...] = (0.0,),
+    ) -> NDArray | Block:
+        """What the camera sees in this state, at each of these distances from `z_um`."""
+        site, lit = self._lit(x_um, y_um, preset)
+        if not lit:
             return self.specimen.expose_nothing()
-        name = min(lit, key=lambda channel: abs(channel.exposure_ms - exposure_ms)).name
+        name = min(lit, key=lambda channel: abs(channel.usual_ms - exposure_ms)).name
         defocus_um = z_um - self._focus_um(x_um, y_um) if self._focus_um and z_um is not None else 0
-        site = self._sites[int(index)]
-        seen = self.specimen.expose(
-            site.well, site.field, name, exposure_ms=exposure_ms, defocus_um=defocus_um
-        )
+        planes_um, where = [defocus_um + one for one in z_offsets_um], (site.well, site.field, name)
+        if len(planes_um) > 1:
+            seen = self.specimen.expose_stack(*where, exposure_ms=exposure_ms, defocus_um=planes_um)
+        else:
+            seen = self.specimen.expose(*where, exposure_ms=exposure_ms, defocus_um=planes_um[0])
         if isinstance(seen, Block):
             # A table's cells have stage coordinates of their own, which must come out unchanged.
             shift_px = np.array([y_um, x_um]) / self.specimen.pixel_size_um

@@ -1,7 +1,8 @@
 """Recorded pictures, listed in an `images.csv`."""
 
 import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 
@@ -10,10 +11,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..errors import InputError, NotRecordedError
-from ..plan import Channel, listing, name_key, read_table, refuse
-from .image_files import ImageHeader, read_header, read_image
+from ..plan import Channel, listing, name_key, numbers, read_table, refuse
+from .image_files import ImageHeader
 from .keys import refuse_repeats, well_names, whole_numbers
 from .protocol import DEFAULT_PIXEL_SIZE_UM, Specimen
+from .stack_files import read_planes, read_stack_header
 from .tiff_tags import common_pixel_size_um
 
 _SET_IN_PLAN = "set `pixel_size_um` under `specimen`"
@@ -52,7 +54,7 @@ def read_image_index(path: str | PathLike[str]) -> pd.DataFrame:
 
 
 class RecordedPictures(Specimen):
-    """Serves each listed picture untouched, whatever the exposure and focus."""
+    """Serves each listed picture or z-stack untouched, whatever the exposure and focus."""
 
     def __init__(
         self,
@@ -75,6 +77,16 @@ class RecordedPictures(Specimen):
                         f"{' and '.join(files.values())} show one field but differ in size. "
                         "Save a field's channels with the same binning and crop."
                     )
+        for channel in channels:
+            _check_planes(
+                channel,
+                {file: headers[file] for file in index["path"][index["channel"] == channel.name]},
+            )
+        listed_ms = _listed_exposures_ms(path) if any(one.auto for one in channels) else {}
+        self._exposures_ms = {
+            (well, field, channel): listed_ms.get(line) or headers[file].stated.exposure_ms
+            for line, well, field, channel, file in index.itertuples()
+        }
         self.shape = max((header.shape for header in headers.values()), key=math.prod)
         stated = ((file, header.stated) for file, header in headers.items())
         known_um = pixel_size_um or common_pixel_size_um(stated, _SET_IN_PLAN)
@@ -89,10 +101,44 @@ class RecordedPictures(Specimen):
         file = self._paths.get(well, {}).get(field, {}).get(channel)
         if file is None:
             raise NotRecordedError(f"No picture was recorded of {well}, field {field}, {channel}.")
-        return read_image(file)
+        return read_planes(file)
+
+    def recorded_ms(self, well: str, field: int, channel: str) -> tuple[float, ...]:
+        exposure_ms = self._exposures_ms.get((well, field, channel))
+        return (exposure_ms,) if exposure_ms else ()
 
     def expose_nothing(self) -> NDArray:
         return np.zeros(self.shape, self._dtype)
+
+
+def _listed_exposures_ms(path: str | PathLike[str]) -> dict[object, float]:
+    """The index's column `exposure_ms`, by line, where it is filled in."""
+    table = read_table(Path(path), [*_KEY, "path"])
+    if "exposure_ms" not in table:
+        return {}
+    values = zip(table.index, numbers(table, "exposure_ms").tolist(), strict=True)
+    return {line: value for line, value in values if 0 < value < math.inf}
+
+
+def _check_planes(channel: Channel, headers: Mapping[str, ImageHeader]) -> None:
+    """Refuse a plan whose `z` is not that of the pictures, since it would misstate their depth."""
+    counts = Counter(header.planes for header in headers.values())
+    if channel.z:
+        file, header = min(headers.items(), key=lambda one: abs(one[1].planes - channel.planes))
+        step_um = header.stated.z_step_um or channel.z.step_um
+        fits = channel.planes in counts and math.isclose(step_um, channel.z.step_um, rel_tol=0.02)
+    else:
+        file, header = max(headers.items(), key=lambda one: one[1].planes)
+        step_um, fits = header.stated.z_step_um or 1, header.planes == 1
+    if fits:
+        return
+    if header.planes == 1:
+        raise InputError(f"{file} holds one plane. Remove `z` from the channel {channel.name}.")
+    raise InputError(
+        f"{file} holds several planes. If they are a z-stack, give the channel {channel.name} "
+        f"z: {{range_um: {step_um * (header.planes - 1):g}, step_um: {step_um:g}}}. Otherwise "
+        "`nextfield import` splits them."
+    )
 
 
 def _for_channels(
@@ -116,7 +162,7 @@ def _read_headers(files: Sequence[str], path: str | PathLike[str]) -> dict[str, 
             missing.append(file)
             continue
         try:
-            headers[file] = read_header(file)
+            headers[file] = read_stack_header(file)
         except InputError as error:
             problems.append(str(error))
     if missing:

@@ -1,6 +1,6 @@
 """What every specimen offers."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Protocol
 
 from numpy.typing import NDArray
@@ -38,6 +38,22 @@ class Specimen(Protocol):
     ) -> NDArray | Block:
         """One picture or, from a cell table, the field's cells."""
         ...
+
+    def expose_stack(
+        self,
+        well: str,
+        field: int,
+        channel: str,
+        *,
+        exposure_ms: float,
+        defocus_um: Sequence[float],
+    ) -> NDArray | Block:
+        """The planes of a z-stack. A record gives what it holds, whatever the heights."""
+        return self.expose(well, field, channel, exposure_ms=exposure_ms)
+
+    def recorded_ms(self, well: str, field: int, channel: str) -> tuple[float, ...] | None:
+        """A recorded picture's exposures, as far as they are known. None for one that is drawn."""
+        return ()
 
     def expose_nothing(self) -> NDArray | Block:
         """What the camera gives when no light from the sample reaches it."""

@@ -40,6 +40,8 @@ class Stated:
         The channel's name on the microscope, such as DAPI.
     place_um
         The stage's x and y.
+    z_step_um, z_um
+        The distance between the planes of its stack, and its own height.
     """
 
     pixel_size_um: float | None = None
@@ -48,12 +50,15 @@ class Stated:
     exposure_ms: float | None = None
     stain: str | None = None
     place_um: tuple[float, float] | None = None
+    z_step_um: float | None = None
+    z_um: float | None = None
 
     def filled_from(self, other: "Stated") -> Self:
         """These values, with those of `other` for the missing ones."""
         names = (field.name for field in fields(self))
         values = {name: getattr(self, name) or getattr(other, name) for name in names}
         values["pixel_height_um"] = (self if self.pixel_size_um else other).pixel_height_um
+        values["z_um"] = other.z_um if self.z_um is None else self.z_um
         return type(self)(**values)
 
 
@@ -81,6 +86,11 @@ def place_um(x: Any, y: Any, unit: str = "µm") -> tuple[float, float] | None:
         if math.isfinite(float(x) + float(y)):
             return float(x) * factor, float(y) * factor
     return None
+
+
+def _height_um(z: Any, unit: str = "µm") -> float | None:
+    place = place_um(z, 0, unit)
+    return None if place is None else place[0]
 
 
 def common_pixel_size_um(pictures: Iterable[tuple[object, Stated]], remedy: str) -> float | None:
@@ -117,7 +127,7 @@ def common_pixel_size_um(pictures: Iterable[tuple[object, Stated]], remedy: str)
 def read_stated(tiff: tifffile.TiffFile, page: tifffile.TiffPage) -> Stated:
     """All that the tags of a file's first page state. Tags that make no sense state nothing."""
     stated = Stated()
-    for dialect in (_ome, _micro_manager, _metaseries, _metamorph, _gen5, _resolution):
+    for dialect in (_ome, _micro_manager, _metaseries, _metamorph, _gen5, _resolution, _imagej):
         with suppress(ParseError, ValueError, TypeError, LookupError, ArithmeticError):
             stated = stated.filled_from(dialect(tiff, page))
     return stated
@@ -140,6 +150,8 @@ def ome_stated(pixels: Element, plane: Element | None) -> Stated:
         place_um=place_um(
             about.get("PositionX"), about.get("PositionY"), about.get("PositionXUnit", "µm")
         ),
+        z_step_um=length_um(pixels.get("PhysicalSizeZ"), pixels.get("PhysicalSizeZUnit", "µm")),
+        z_um=_height_um(about.get("PositionZ"), about.get("PositionZUnit", "µm")),
     )
 
 
@@ -152,6 +164,7 @@ def micro_manager_stated(tags: Mapping[str, Any]) -> Stated:
         stain=str(tags.get("Channel") or "") or None,
         place_um=place_um(tags.get("XPositionUm"), tags.get("YPositionUm"))
         or place_um(tags.get("XPosition_um_Intended"), tags.get("YPosition_um_Intended")),
+        z_um=_height_um(tags.get("ZPositionUm", tags.get("ZPosition_um_Intended"))),
     )
 
 
@@ -190,6 +203,7 @@ def _metaseries(_: tifffile.TiffFile, page: tifffile.TiffPage) -> Stated:
         or _exposure_ms(about.get("Description", "")),
         stain=about.get("_IllumSetting_"),
         place_um=place_um(about.get("stage-position-x"), about.get("stage-position-y")),
+        z_um=_height_um(about.get("z-position")),
     )
 
 
@@ -221,6 +235,12 @@ def _gen5(_: tifffile.TiffFile, page: tifffile.TiffPage) -> Stated:
         positive(about.get("ImageHeightMicrons"), 1 / page.imagelength),
         exposure_ms=positive(about.get("ShutterSpeedMS")),
     )
+
+
+def _imagej(tiff: tifffile.TiffFile, _: tifffile.TiffPage) -> Stated:
+    about = tiff.imagej_metadata or {}
+    spacing = str(about.get("spacing")).removeprefix("-")
+    return Stated(z_step_um=length_um(spacing, about.get("zunit", about.get("unit"))))
 
 
 def _resolution(tiff: tifffile.TiffFile, page: tifffile.TiffPage) -> Stated:

@@ -15,3 +15,14 @@ from .settings import Role as Role
 from .settings import SegmentationSettings as SegmentationSettings
 from .settings import Segmenter as Segmenter
 from .sharing import spare_a_core as spare_a_core
+from .focus import fine_detail as fine_detail
+from .installed import installed_segmenters as installed_segmenters
+from .metering import full_scale as full_scale
+from .metering import meter as meter
+from .metering import overshoot as overshoot
+from .settings import MAIN_ROLES as MAIN_ROLES
+from .settings import OUTLINE_ROLES as OUTLINE_ROLES
+from .settings import ROLES as ROLES
+from .settings import Projection as Projection
+from .stacks import flatten as flatten
+from .stacks import sharpest_plane as sharpest_plane

@@ -25,10 +25,29 @@ def name_of(function: Callable[..., Any]) -> str:
     return f"{name_of(type(function))} (instance)"
 
 
-def cells_of(segmenter: Segmenter, images: Mapping[str, NDArray[Any]]) -> NDArray[np.int64]:
+class _ByNameOrRole(dict[str, NDArray[Any]]):
+    """Images by channel. A role stands for its channel, since a package cannot know the names."""
+
+    def __init__(self, images: Mapping[str, NDArray[Any]], roles: Mapping[str, str]) -> None:
+        super().__init__(images)
+        self._of_role = {roles[name]: images[name] for name in reversed(self)}
+
+    def __missing__(self, role: str) -> NDArray[Any]:
+        return self._of_role[role]
+
+    def __contains__(self, key: object) -> bool:
+        return super().__contains__(key) or key in self._of_role
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self[key] if key in self else default  # noqa: SIM401 - this is `get`
+
+
+def cells_of(
+    segmenter: Segmenter, images: Mapping[str, NDArray[Any]], roles: Mapping[str, str]
+) -> NDArray[np.int64]:
     """The segmenter's label image, checked."""
     who = f"The segmenter {name_of(segmenter)}"
-    result = _call(who, segmenter, _copies(images))
+    result = _call(who, segmenter, _ByNameOrRole(_copies(images), roles))
     shape = next(iter(images.values())).shape
     if not hasattr(result, "shape") or tuple(result.shape) != shape:
         found = (

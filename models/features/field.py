@@ -12,7 +12,7 @@ from ..errors import InputError
 from .custom import cells_of
 from .picture import Picture
 from .scene import Regions
-from .segmentation import Nuclei, field_region, find_bodies, find_nuclei
+from .segmentation import Nuclei, field_region, find_bodies, find_nuclei, find_outlines
 from .settings import Role, SegmentationSettings, Segmenter
 from .sharing import run_all, shared
 
@@ -37,8 +37,10 @@ class Field:
                 "Take them with the same binning and camera region."
             )
         self.pixels = math.prod(next(iter(shapes.values())))
-        jobs = [partial(Picture, image, f"The {name} image") for name, image in self.images.items()]
-        self.pictures = dict(zip(images, run_all(jobs, self.pixels), strict=True))
+        stained = [name for name in images if roles[name] != "transmitted"]
+        jobs = [partial(Picture, self.images[name], f"The {name} image") for name in stained]
+        self.pictures = dict(zip(stained, run_all(jobs, self.pixels), strict=True))
+        self._roles = roles
         self._by_role = {roles[name]: picture for name, picture in self.pictures.items()}
 
     @shared
@@ -55,7 +57,12 @@ class Field:
     def labels(self) -> NDArray[np.integer]:
         """The cells' label image, from the best source at hand."""
         if self._segmenter:
-            return cells_of(self._segmenter, self.images)
+            return cells_of(self._segmenter, self.images, self._roles)
+        if "cells" in self._by_role:
+            nuclei = self.nuclei if "nuclei" in self._by_role else None
+            return find_outlines(
+                self._by_role["cells"], nuclei, self._settings, self._pixel_size_um
+            )
         if "nuclei" in self._by_role:
             return self.nuclei.labels(self._settings.cell_reach)
         return self.bodies.labels(self._settings.cell_reach / 2)

@@ -12,11 +12,20 @@ from ..blocks import INTENSITY, Block
 from ..errors import InputError
 from .custom import features_of, name_of
 from .families import FAMILIES, Columns, chosen, members
-from .families.relative import intensities
+from .families.relative import intensities, mean_counts
 from .field import Field
+from .installed import load_segmenter
 from .kernels import moments
 from .scene import Scene, Stain
-from .settings import FeatureFunction, FeatureSettings, Role, SegmentationSettings, Segmenter
+from .settings import (
+    OUTLINE_ROLES,
+    ROLES,
+    FeatureFunction,
+    FeatureSettings,
+    Role,
+    SegmentationSettings,
+    Segmenter,
+)
 from .sharing import run_all
 
 FEATURE_VERSION = 3
@@ -33,7 +42,9 @@ Images = Mapping[str, NDArray[Any]]
 _MEASURED_WITH = {
     "pattern": ("nothing",),
     "nuclei": ("nothing", "nuclei", "any"),
+    "cells": ("nothing", "any"),
     "reference": ("any",),
+    "transmitted": (),
 }
 
 
@@ -43,7 +54,7 @@ class Measurer:
     Parameters
     ----------
     channels
-        Each channel's role. One is the pattern, and at most one shows the nuclei.
+        Each channel's role. One is the pattern, and at most one each shows nuclei and whole cells.
     per_cell
         Measure the pattern cell by cell even without a nuclei channel.
     segmenter, feature_function
@@ -54,6 +65,8 @@ class Measurer:
     needs
         The channels that each block needs, the pattern's block first. A block is named after the
         channel that completes it.
+    outlining
+        The channels in which single cells are found.
     """
 
     def __init__(
@@ -70,24 +83,36 @@ class Measurer:
         roles = list(channels.values())
         if (
             roles.count("pattern") != 1
-            or roles.count("nuclei") > 1
-            or {*roles} - {"pattern", "nuclei", "reference"}
+            or max(map(roles.count, OUTLINE_ROLES)) > 1
+            or {*roles} - {*ROLES}
         ):
             raise InputError(
                 f"The channels' roles are {dict(channels)}. Give one the role 'pattern', "
-                "at most one 'nuclei', and any others 'reference'."
+                "at most one each 'nuclei' and 'cells', and any others 'reference' or "
+                "'transmitted'."
             )
         if not 0 < pixel_size_um < math.inf:
             raise InputError(f"The pixel size is {pixel_size_um} µm. Give one above 0.")
         self.channels: dict[str, Role] = dict(channels)
         self.pixel_size_um, self.per_cell = float(pixel_size_um), per_cell
         self.features, self.segmentation = features, segmentation
-        self.segmenter, self.feature_function = segmenter, feature_function
+        if segmenter and segmentation.use:
+            raise InputError(
+                f"There are two segmenters: '{segmentation.use}' under segmentation.use, and "
+                f"{name_of(segmenter)}. Keep one."
+            )
+        self._given = segmenter
+        self.segmenter = load_segmenter(segmentation.use) if segmentation.use else segmenter
+        self.feature_function = feature_function
         self.pattern = list(channels)[roles.index("pattern")]
         self.nuclei = list(channels)[roles.index("nuclei")] if "nuclei" in roles else None
+        self.cells = list(channels)[roles.index("cells")] if "cells" in roles else None
+        self.outlining = tuple(name for name in (self.nuclei, self.cells) if name)
         blocks = [self.pattern]
         if not feature_function:
-            blocks += [name for name in channels if name != self.pattern and self._families(name)]
+            # Beside nuclei, a stain of whole cells only outlines the cells of the nuclei's block.
+            others = [name for name in channels if name not in (self.pattern, *self.outlining[1:])]
+            blocks += [name for name in others if self._families(name)]
             self._check_features()
         self.needs: dict[str, frozenset[str]] = {name: self._needs(name) for name in blocks}
         self._columns: dict[str, tuple[str, ...]] = {}
@@ -125,8 +150,8 @@ class Measurer:
 
     def segment(self, images: Images) -> NDArray[np.integer]:
         """The cells' label image, from the channels at hand."""
-        best = self.nuclei if self.nuclei and self.nuclei in images else self.pattern
-        return self._field(images, self.channels if self.segmenter else [best]).labels
+        best = [name for name in self.outlining if name in images] or [self.pattern]
+        return self._field(images, self.channels if self.segmenter else best).labels
 
     def columns(self, block: str) -> tuple[str, ...]:
         """A block's feature names. Those of a user's function are not known beforehand."""
@@ -139,22 +164,26 @@ class Measurer:
         return self._columns[block]
 
     def intensity_columns(self, block: str) -> tuple[str, ...]:
-        """The names of a block's intensities, of which there are none without nuclei."""
-        if self.nuclei is None or not self._is_per_cell(block):
+        """The names of a block's intensities, of which there are none without outlines."""
+        if not self.outlining or not self._is_per_cell(block):
             return ()
-        channels = [block] if self.channels[block] == "reference" else [self.pattern, self.nuclei]
-        return tuple(
-            f"{INTENSITY}{name}.{part}" for name in channels for part in ("nucleus", "cytoplasm")
-        )
+        is_reference = self.channels[block] == "reference"
+        channels = [block] if is_reference else [self.pattern, self.outlining[0]]
+        parts = ("nucleus", "cytoplasm") * bool(self.nuclei) + ("cell",) * bool(self.cells)
+        return tuple(f"{INTENSITY}{name}.{part}" for name in channels for part in parts)
 
     def _intensities(
         self, block: str, field: Field, stain: Stain
     ) -> dict[str, NDArray[np.float32]]:
         if not (names := self.intensity_columns(block)):
             return {}
-        assert self.nuclei is not None
-        other = block if self.channels[block] == "reference" else self.nuclei
-        both = intensities(stain, Stain(field.pictures[other], stain.regions), field.nuclei)
+        other = block if self.channels[block] == "reference" else self.outlining[0]
+        stains = stain, Stain(field.pictures[other], stain.regions)
+        both = intensities(*stains, field.nuclei) if self.nuclei else [{}, {}]
+        if self.cells:
+            both = [
+                parts | {"cell": mean_counts(one)} for parts, one in zip(both, stains, strict=True)
+            ]
         largest = np.finfo(np.float32).max
         values = [
             one.clip(-largest, largest).astype("f4") for parts in both for one in parts.values()
@@ -176,9 +205,11 @@ class Measurer:
             "channels": dict(self.channels),
             "pixel_size_um": self.pixel_size_um,
             "features": self.features.model_dump(mode="json"),
-            "segmentation": self.segmentation.model_dump(mode="json"),
+            "segmentation": self.segmentation.model_dump(
+                mode="json", exclude=None if self.segmentation.use else {"use"}
+            ),
             "per_cell": self.per_cell,
-            "segmenter": self.segmenter and name_of(self.segmenter),
+            "segmenter": self._given and name_of(self._given),
             "feature_function": self.feature_function and name_of(self.feature_function),
         }
 
@@ -226,7 +257,7 @@ class Measurer:
     def _is_per_cell(self, block: str) -> bool:
         if self.feature_function:
             return True
-        if self.nuclei:
+        if self.outlining:
             return block != self.pattern
         return self.per_cell or self.segmenter is not None
 
@@ -235,7 +266,7 @@ class Measurer:
             return frozenset({self.pattern, block})
         if self.segmenter or self.feature_function:
             return frozenset(self.channels)
-        return frozenset({self.pattern, block, self.nuclei or block})
+        return frozenset({self.pattern, block, *self.outlining})
 
     def _families(self, block: str) -> dict[str, tuple[str, ...]]:
         kept, kinds = chosen(self.features), _MEASURED_WITH[self.channels[block]]
@@ -247,7 +278,7 @@ class Measurer:
         possible = {kind for role in self.channels.values() for kind in _MEASURED_WITH[role]}
         for name in (name for name in self.features.use if name != "default"):
             if lacking := {FAMILIES[family].against for family in members(name)} - possible:
-                role = "'nuclei'" if "nuclei" in lacking else "'nuclei' or 'reference'"
+                role = "'nuclei'" if "nuclei" in lacking else "'nuclei', 'cells' or 'reference'"
                 raise InputError(
                     f"features: {name} needs a channel with the role {role}. "
                     "Add one, or choose other features."

@@ -45,7 +45,7 @@ def image_stats(
         "sharpness": _sharpness(picture, pixel_size_um),
         "has_structure": float(not picture.is_empty),
         "has_nuclear_structure": float(picture.may_hold_nuclei(pixel_size_um)),
-        **_clipping(plane, bit_depth),
+        **clipping(plane, bit_depth),
         **_brightest_object(picture, pixel_size_um),
     }
 
@@ -55,6 +55,8 @@ def judge_quality(stats: Stats, role: Role, earlier: Sequence[Stats]) -> str:
 
     `earlier` holds the `image_stats` of the channel's recent good images.
     """
+    if role == "transmitted":
+        return "ok"  # None of these signs means the same in transmitted light.
     if not stats["has_nuclear_structure" if role == "nuclei" else "has_structure"]:
         return "saturated" if stats["clipped_area"] > 0.05 else "empty"
     if _is_dirty(stats, earlier):
@@ -110,7 +112,7 @@ def _is_crowded(stats: Stats, role: Role, earlier: Sequence[Stats]) -> bool:
     return lift > 0.2 * max(_usual(earlier, "brightness"), stats["brightness"])
 
 
-def _clipping(plane: NDArray[Any], bit_depth: int | None) -> dict[str, float]:
+def clipping(plane: NDArray[Any], bit_depth: int | None) -> dict[str, float]:
     """The pixels at full scale, as a share of the image and of those above half scale."""
     low, top = float(plane.min()), float(plane.max())
     full = top in _CEILINGS and (top > 1 or plane.dtype.kind == "f")

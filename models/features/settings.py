@@ -2,12 +2,19 @@
 
 from collections.abc import Callable, Mapping
 from difflib import get_close_matches
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-Role = Literal["pattern", "nuclei", "reference"]
+Role = Literal["pattern", "nuclei", "cells", "reference", "transmitted"]
+ROLES: tuple[Role, ...] = get_args(Role)
+OUTLINE_ROLES: tuple[Role, ...] = ("nuclei", "cells")
+"""The channels in which single cells are found."""
+MAIN_ROLES: tuple[Role, ...] = ("pattern", *OUTLINE_ROLES)
+"""The channels that tell whether a field holds cells that can be measured."""
+Projection = Literal["max", "mean", "sharpest"]
+"""How a z-stack is made into the one picture that is measured."""
 Segmenter = Callable[[Mapping[str, NDArray[Any]]], Any]
 """Maps ``{channel: image}`` to a label image."""
 FeatureFunction = Callable[[Mapping[str, NDArray[Any]], NDArray[Any]], Any]
@@ -73,10 +80,12 @@ class FeatureSettings(BaseModel):
 
 
 class SegmentationSettings(BaseModel):
-    """How cells are found.
+    """How cells are found. A bare name stands for `use`.
 
     Attributes
     ----------
+    use
+        The name of an installed segmenter, which takes the place of the built-in one.
     nucleus_diameter_um
         A typical nucleus. By default it is estimated from each image.
     cell_reach
@@ -90,3 +99,9 @@ class SegmentationSettings(BaseModel):
     nucleus_diameter_um: float | None = Field(default=None, gt=0, le=1000)
     cell_reach: float = Field(default=1, ge=0, le=10)
     split_touching: bool = True
+    use: str | None = Field(default=None, min_length=1, max_length=200)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_a_name(cls, value: Any) -> Any:
+        return {"use": value.strip()} if isinstance(value, str) else value

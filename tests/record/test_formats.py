@@ -8,7 +8,7 @@ import pytest
 
 from nextfield.acquire import Session, SessionError, open_session
 from nextfield.acquire.events import EVENT
-from nextfield.acquire.formats import ADDED_FIELDS, ADDED_KINDS, ADDED_STOP_REASONS
+from nextfield.acquire.formats import ADDED_FIELDS, ADDED_KINDS, ADDED_ROLES, ADDED_STOP_REASONS
 from nextfield.models.classifier import PlateModel
 from support.runs import offline_run, table_plan
 
@@ -46,7 +46,11 @@ def test_all_that_is_newer_than_format_1_is_listed_as_such():
     kinds = {kind.__name__ for kind in ADDED_KINDS}
     listed = {(kind.__name__, key) for kind, key in ADDED_FIELDS}
     listed |= {("Stopped", f"reason={reason}") for reason in ADDED_STOP_REASONS}
-    kinds |= {"Condition", "Conditions", "DoseSpec", "Readout"}  # Only listed fields hold these.
+    listed |= {("Channel", f"role={role}") for role in ADDED_ROLES}
+    listed |= {("SyntheticSpec", f"cell_stain={word}") for word in ("whole", "membrane")}
+    listed.remove(("SyntheticSpec", "cell_stain"))
+    # Only listed fields hold these.
+    kinds |= {"Condition", "Conditions", "DoseSpec", "Readout", "Stack"}
     assert {(name, key) for name, key in new if name not in kinds} == listed
 
 

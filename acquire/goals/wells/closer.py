@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....models.constants import Planning
+from ....models.features import OUTLINE_ROLES
 from ...ledger import Ledger
 from ...plan.settings import DEFAULT_EXPECTED_ERROR
 from .. import pace
@@ -55,7 +56,7 @@ def _may_have_signal(ledger: Ledger) -> NDArray[np.bool_]:
 def _nuclei(ledger: Ledger) -> str | None:
     """The channel that makes single cells of a field, if the pattern alone does not."""
     channels = ledger.progress.channels
-    return next((name for name in ledger.needs if channels[name].role == "nuclei"), None)
+    return next((name for name in ledger.needs if channels[name].role in OUTLINE_ROLES), None)
 
 
 def _doubt(ledger: Ledger, evidence: Evidence) -> NDArray[np.float64]:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ....models.classifier import Belief
 from ....models.constants import Planning
+from ....models.features import MAIN_ROLES
 from ....models.stats import estimate_shares
 from ....models.stats.arrays import Floats
 from ....models.strategies.image_gain import ImageGain, Loss
@@ -208,6 +209,6 @@ def field_is_good(ledger: Ledger) -> bool:
     """Whether the field under the objective has given nothing but usable images so far."""
     progress = ledger.progress
     return all(
-        quality in (None, "ok") or progress.channels[name].role == "reference"
+        quality in (None, "ok") or progress.channels[name].role not in MAIN_ROLES
         for name, quality in progress.taken_here().items()
     )

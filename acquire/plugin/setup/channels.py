@@ -2,14 +2,20 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
-from qtpy.QtWidgets import QCheckBox, QWidget
+from qtpy.QtWidgets import QCheckBox, QBoxLayout, QWidget
 
+from ....models.features import ROLES, Projection
+from ...plan import Stack, is_transmitted
 from ..widgets import button, column, empty, row
 from .section import Choice, Number, Section, entry
 
-_ROLES = {"pattern": "pattern", "nuclei": "nuclei", "reference": "reference"}
+_ROLES_TIP = (
+    "pattern: the protein to be called\nnuclei: a DNA stain, which finds single cells\n"
+    "cells: a whole-cell or membrane stain, which gives true outlines\n"
+    "reference: a known marker, taken where it helps\ntransmitted: stored and shown, not measured"
+)
 
 
 class ChannelRow(QWidget):
@@ -17,11 +23,19 @@ class ChannelRow(QWidget):
 
     def __init__(self, section: "ChannelSection", index: int, channel: dict[str, Any]) -> None:
         super().__init__()
-        edit = partial(section.edit, index)
+        edit = self._edit = partial(section.edit, index)
+        given = channel.get("exposure_ms")
+        self._auto = given if isinstance(given, dict) and given else "auto"
         self.name = entry("name", lambda: edit(name=self.name.text()))
         self.preset = Choice({name: name for name in section.presets}, lambda p: edit(preset=p))
-        self.exposure = Number(" ms", 600_000, lambda: edit(exposure_ms=self.exposure.value()))
-        self.role = Choice(_ROLES, lambda role: edit(role=role))
+        self.exposure = Number(
+            " ms",
+            600_000,
+            lambda: edit(exposure_ms=self.exposure.value() or self._auto),
+            unset="auto",
+        )
+        self.exposure.setToolTip("Type 0 for auto, which suits the exposure to each well")
+        self.role = Choice({role: role for role in ROLES}, lambda role: edit(role=role))
         self.always = QCheckBox("always")
         self.always.setToolTip("Take it at every field, and not only where it helps")
         self.always.clicked.connect(lambda: edit(always=self.always.isChecked()))
@@ -29,20 +43,47 @@ class ChannelRow(QWidget):
         self.name.setMinimumWidth(48)
         self.exposure.setFixedWidth(70)
         self.preset.setToolTip("Micro-Manager's preset. Connect to list them.")
-        self.role.setToolTip(
-            "pattern: the protein to be called\nnuclei: a DNA stain, which finds single cells\n"
-            "reference: a known marker, taken where it helps"
-        )
-        line = row(self.name, self.preset, self.exposure, self.role, self.always, self.remove)
-        for place, share in ((0, 3), (1, 4), (3, 6)):
+        self.role.setToolTip(_ROLES_TIP)
+        line = row(self.name, self.preset, self.exposure, self.role, self.remove)
+        for place, share in ((0, 3), (1, 4), (3, 5)):
             line.setStretch(place, share)
-        self.setLayout(line)
+        self.setLayout(column(line, self._stack_row()))
+        self._show(channel)
+
+    def _stack_row(self) -> QBoxLayout:
+        self.stack = QCheckBox("z-stack")
+        self.stack.clicked.connect(lambda: self._edit_stack())
+        self.range, self.step = (Number(" µm", 1000, self._edit_stack) for _ in range(2))
+        self.range.setToolTip("The whole span of the stack, centred on the focus")
+        self.step.setToolTip("The distance between its planes")
+        measures = {name: name for name in get_args(Projection)}
+        self.measure = Choice(measures, lambda _: self._edit_stack())
+        self.measure.setToolTip("The projection that is measured, or the sharpest plane")
+        for number in (self.range, self.step):
+            number.setFixedWidth(62)
+        return row(self.always, self.stack, self.range, self.step, self.measure, None)
+
+    def _edit_stack(self) -> None:
+        for widget in (self.range, self.step, self.measure):
+            widget.setVisible(self.stack.isChecked())
+        keys = {"range_um": self.range.value(), "step_um": self.step.value()}
+        self._edit(
+            z=keys | {"measure": self.measure.currentData()} if self.stack.isChecked() else None
+        )
+
+    def _show(self, channel: dict[str, Any]) -> None:
         self.name.setText(str(channel.get("name", "")))
         self.preset.show_value(str(channel.get("preset", channel.get("name", ""))))
         self.role.show_value(str(channel.get("role", "pattern")))
         self.always.setChecked(channel.get("always") is True)
         if isinstance(exposure_ms := channel.get("exposure_ms"), int | float):
             self.exposure.setValue(exposure_ms)
+        stack = channel["z"] if isinstance(channel.get("z"), dict) else {}
+        self.stack.setChecked(bool(stack))
+        for number, key, usual_um in ((self.range, "range_um", 8), (self.step, "step_um", 2)):
+            number.setValue(stack[key] if isinstance(stack.get(key), int | float) else usual_um)
+        self.measure.show_value(str(stack.get("measure") or Stack.model_fields["measure"].default))
+        self._edit_stack()
 
 
 class ChannelSection(Section):
@@ -79,8 +120,10 @@ class ChannelSection(Section):
         used = {channel.get("preset") for channel in self._channels}
         roles = {channel.get("role", "pattern") for channel in self._channels}
         preset = next((name for name in self.presets if name not in used), "")
-        role = next((name for name in _ROLES if name not in roles), "reference")
-        new = {"name": preset, "preset": preset, "exposure_ms": 100, "role": role}
+        role = next((name for name in ("pattern", "nuclei") if name not in roles), "reference")
+        new = {"name": preset, "preset": preset, "exposure_ms": "auto", "role": role}
+        if is_transmitted(preset):
+            new |= {"exposure_ms": 10, "role": "transmitted"}
         self.change(channels=[*self._channels, new])
         self.fill(self.keys)
 

@@ -10,6 +10,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from ....models.blocks import INTENSITY, Block
+from ....models.features import OUTLINE_ROLES
 from ...errors import InputError
 from ...events import Started
 from ...microscope import Rig, load_rig
@@ -57,8 +58,8 @@ def first_keys() -> Keys:
         "plate": "96-well",
         "labels": {"wells": {}},
         "channels": [
-            {"name": "GFP", "preset": "FITC", "exposure_ms": 300, "role": "pattern"},
-            {"name": "DNA", "preset": "DAPI", "exposure_ms": 100, "role": "nuclei"},
+            {"name": "GFP", "preset": "FITC", "exposure_ms": "auto", "role": "pattern"},
+            {"name": "DNA", "preset": "DAPI", "exposure_ms": "auto", "role": "nuclei"},
         ],
     }
 
@@ -149,16 +150,13 @@ def _columns(keys: Keys, folder: Path) -> list[str]:
 
 def _readouts(keys: Keys) -> list[str]:
     with suppress(AttributeError, KeyError, TypeError):
-        if any(channel.get("role") == "nuclei" for channel in keys["channels"]):
-            names = [channel["name"] for channel in keys["channels"]]
-            return [
-                "nuclear_ratio",
-                *(
-                    f"{INTENSITY}{name}.{part}"
-                    for name in names
-                    for part in ("nucleus", "cytoplasm")
-                ),
-            ]
+        roles = {one["name"]: one.get("role") for one in keys["channels"]}
+        has_nuclei, has_cells = (role in roles.values() for role in OUTLINE_ROLES)
+        parts = ["nucleus", "cytoplasm"] * has_nuclei + ["cell"] * has_cells
+        unmeasured = ["transmitted"] + ["cells"] * has_nuclei
+        names = [name for name, role in roles.items() if role not in unmeasured]
+        intensities = [f"{INTENSITY}{name}.{part}" for name in names for part in parts]
+        return ["nuclear_ratio"] * has_nuclei + intensities
     return []
 
 
@@ -215,7 +213,8 @@ def take_preview(
         stop_with(microscope.interrupt)
         pixels = {}
         for channel in plan.channels:
-            if channel.role != "reference" and channel.name in (site.channels or [channel.name]):
+            is_wanted = channel.role != "reference" or plan.segmentation.use
+            if is_wanted and channel.name in (site.channels or [channel.name]):
                 frame = microscope.acquire(Shot.of(site, channel))
                 if frame.data is None or isinstance(frame.data, Block):
                     why = frame.fault or "a cell table has no pictures"

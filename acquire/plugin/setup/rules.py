@@ -4,6 +4,7 @@ from pathlib import Path
 
 from qtpy.QtWidgets import QCheckBox
 
+from ....models.features import installed_segmenters
 from ...plan import Stop, StrategySpec
 from ...planners import STRATEGY_NAMES
 from ..widgets import Signal, Text, button, choose_path, row
@@ -142,13 +143,24 @@ class CellSection(Section):
         self.found.hide()
         nuclei = Text("Width of a nucleus", wrap=False)
         self.well.setFixedWidth(52)
-        self.arrange(row(nuclei, self.diameter, None), self.found)
+        installed = {name: name for name in installed_segmenters()}
+        self.segmenter = Choice({"": "built-in"} | installed, lambda _: self._edit())
+        self.segmenter.setToolTip(
+            "What finds the cells: nextfield, or a package that you installed"
+        )
+        self.arrange(row(self.segmenter, nuclei, self.diameter), self.found)
 
     def _edit(self) -> None:
-        given = self.keys.get("segmentation")
+        given, use = self.keys.get("segmentation"), self.segmenter.currentData() or None
         others = given if isinstance(given, dict) else {}
-        self.change(segmentation=others | {"nucleus_diameter_um": self.diameter.value() or None})
+        self.diameter.setEnabled(not use)
+        self.change(
+            segmentation=others | {"nucleus_diameter_um": self.diameter.value() or None, "use": use}
+        )
 
     def _fill(self) -> None:
         given = self.keys.get("segmentation") or {}
+        given = {"use": given} if isinstance(given, str) else given
+        self.segmenter.show_value(str(given.get("use") or ""))
+        self.diameter.setEnabled(not given.get("use"))
         self.diameter.setValue(float(given.get("nucleus_diameter_um") or 0))

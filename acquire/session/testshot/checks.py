@@ -64,7 +64,7 @@ def check_light(channel: Channel, visit: Visit, visits: list[Visit]) -> Finding:
     seen = (
         f"Nothing but noise was seen in {count(len(taken), 'field')} at {channel.exposure_ms:g} ms"
     )
-    if others := [picture.channel.name for picture in visit.lit]:
+    if others := [picture.channel.name for picture in visit.stained]:
         advice = (
             f", although there is light in {listing(others)}. Check the light source, shutter and "
             f"filters of the preset {channel.preset}, that the exposure is long enough, and that "
@@ -91,12 +91,12 @@ def check_focus(visit: Visit, rig: Rig) -> Iterator[Finding]:
         yield Finding("focus", "not tested", "No picture shows anything to judge it by.")
     elif is_out_of_focus(witness.stats):
         channel = witness.channel
-        if sharp := [one.channel.name for one in visit.lit if one.stats["sharpness"] >= SOFT]:
+        if sharp := [one.channel.name for one in visit.stained if one.stats["sharpness"] >= SOFT]:
             remedy += (
                 f" If {listing(sharp)} is in focus, give the preset {channel.preset} its own "
                 "height under focus.offsets_um."
             )
-        elif len(visit.lit) == 1 and channel.role != "nuclei":
+        elif len(visit.stained) == 1 and channel.role != "nuclei":
             remedy += " A diffuse stain looks the same, so if this is one, name another well."
         yield Finding("focus", "failed", f"The {channel.name} picture is blurred. {remedy}")
     elif witness.stats["sharpness"] < SOFT:
@@ -107,7 +107,7 @@ def check_focus(visit: Visit, rig: Rig) -> Iterator[Finding]:
         yield Finding("focus", "not tested", message)
     else:
         yield _check_holding(witness, visit.again)
-        for picture in visit.lit:
+        for picture in visit.stained:
             if is_out_of_focus(picture.stats):
                 message = (
                     f"It looks blurred, although {witness.channel.name} is sharp. Unless the stain "

@@ -4,8 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-
+from ....models.features import full_scale, overshoot
 from ...report.wording import percent
 from .visit import Picture
 
@@ -20,7 +19,6 @@ _AIM_OF_RANGE = 0.5
 _NEARLY_FULL = 0.9
 # Up to this share of the stained area may be clipped, as by a dividing cell or a speck of dirt.
 _MOST_CLIPPED = 0.05
-_GREATEST_CUT = 10.0
 
 
 @dataclass(frozen=True)
@@ -32,23 +30,20 @@ class Exposure:
     suggested_ms: float
 
 
-def full_scale(picture: Picture, bit_depth: int | None) -> float:
-    """The greatest value that the camera gives. Infinite if that is not known."""
-    pixels = picture.pixels
-    if picture.stats["clipped_area"]:
-        return float(np.nanmax(pixels))
-    if bit_depth and pixels.max() < 2**bit_depth:
-        return 2.0**bit_depth - 1
-    return float(np.iinfo(pixels.dtype).max) if pixels.dtype.kind in "iu" else math.inf
-
-
 def judge_exposure(picture: Picture, bit_depth: int | None) -> Exposure:
     """Judge a picture that shows something. Advice takes the signal to grow with the exposure."""
+    if picture.channel.role == "transmitted":
+        return _judge_transmitted(picture)
+    fixed = _judge_fixed(picture, bit_depth)
+    return _judge_automatic(picture.channel.range_ms, fixed) if picture.channel.auto else fixed
+
+
+def _judge_fixed(picture: Picture, bit_depth: int | None) -> Exposure:
     stats, now_ms = picture.stats, picture.exposure_ms
     if clipped_area := stats["clipped_area"]:
         share = clipped_area / max(stats["coverage"], clipped_area)
         fails = share > _MOST_CLIPPED or picture.quality == "saturated"
-        suggested_ms = _rounded(now_ms / _overshoot(picture))
+        suggested_ms = _rounded(now_ms * _AIM_OF_RANGE / overshoot(stats["clipped_share"]))
         return Exposure(
             "failed" if fails else "warning",
             f"{now_ms:g} ms is too long: {percent(share)} of the stained area is at the camera's "
@@ -56,7 +51,10 @@ def judge_exposure(picture: Picture, bit_depth: int | None) -> Exposure:
             "light down, and take another test shot.",
             suggested_ms,
         )
-    peak, top = max(stats["peak"], stats["noise"]), full_scale(picture, bit_depth)
+    peak, top = (
+        max(stats["peak"], stats["noise"]),
+        full_scale(picture.pixels, bit_depth, is_clipped=False),
+    )
     over_noise = peak / stats["noise"]
     room = _AIM_OF_RANGE * (top - stats["background"]) / peak
     found = f"the brightest structures are {over_noise:.0f} times the noise"
@@ -88,15 +86,30 @@ def judge_exposure(picture: Picture, bit_depth: int | None) -> Exposure:
     )
 
 
-def _overshoot(picture: Picture) -> float:
-    """By how much a clipped picture is too bright, estimated from the pixels that are not clipped.
+def _judge_automatic(range_ms: tuple[float, float], fixed: Exposure) -> Exposure:
+    """An automatic exposure suits if the one that this well needs is within its range."""
+    least_ms, most_ms = range_ms
+    needed_ms = fixed.suggested_ms
+    if needed_ms < least_ms:
+        message = f"This well needs about {needed_ms:g} ms. Lower min, or turn the light down."
+        return Exposure("warning", message, needed_ms)
+    if needed_ms > most_ms:
+        message = f"This well needs about {needed_ms:g} ms. Raise max, or turn the light up."
+        return Exposure("warning", message, needed_ms)
+    message = (
+        f"This well needs about {needed_ms:g} ms, and the run may choose from {least_ms:g} to "
+        f"{most_ms:g} ms."
+    )
+    return Exposure("ok", message, needed_ms)
 
-    The number of pixels above a brightness is taken to fall exponentially. `clipped_share` is its
-    fall over the upper half of the range, and the true peak is where 1% of the clipped ones remain.
-    """
-    fall_per_range = -2 * math.log(min(picture.stats["clipped_share"], 0.999))
-    peak_in_ranges = 1 + math.log(100) / fall_per_range
-    return min(peak_in_ranges / _AIM_OF_RANGE, _GREATEST_CUT)
+
+def _judge_transmitted(picture: Picture) -> Exposure:
+    """The background is the light itself here, so only clipping is a fault."""
+    now_ms = picture.exposure_ms
+    if picture.stats["clipped_area"] > _MOST_CLIPPED:
+        message = f"{now_ms:g} ms is too long: the picture is clipped. Halve it, or dim the lamp."
+        return Exposure("warning", message, _rounded(now_ms / 2))
+    return Exposure("ok", f"{now_ms:g} ms does not clip the picture.", now_ms)
 
 
 def _rounded(exposure_ms: float) -> float:

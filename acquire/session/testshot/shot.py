@@ -120,7 +120,7 @@ class _ShotForecast(Forecast):
 
     def __str__(self) -> str:
         plan, sites, are_spare = self.started.plan, self.places.sites, self.places.are_spare
-        exposures_ms = [channel.exposure_ms for channel in plan.channels]
+        exposures_ms = [channel.light_ms for channel in plan.channels]
         field_ms = self.started.focus_light_ms + sum(exposures_ms) + are_spare * max(exposures_ms)
         field_ms = min(field_ms, plan.light.per_field_ms or math.inf)
         most_ms = min(len(sites) * field_ms, plan.light.per_well_ms or math.inf)
@@ -278,11 +278,11 @@ def _conclude(
 def _find_cells(visit: Visit, started: Started, own: UserCode) -> NDArray[Any] | None:
     """The label image as a run would find it. None if there is no picture to find it in."""
     analyser = make_analyser(started, input_files(started.plan), own)
-    if own.segmenter:  # It is handed every channel.
+    if analyser.measurer and analyser.measurer.segmenter:  # It is handed every channel.
         pictures = list(visit.pictures.values())
         can_segment = visit.lit and len(pictures) == len(started.plan.channels)
     else:
-        pictures = visit.lit
+        pictures = visit.stained
         can_segment = any(one.channel.role != "reference" for one in pictures)
     if not can_segment or analyser.measurer is None:
         return None

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ....models.features import image_stats, judge_quality
+from ....models.features import ROLES, flatten, image_stats, judge_quality
 from ....models.files import write_file
 from ...events import Imaged, Started
 from ...microscope import Durations, Frame, LightMeter, Microscope
@@ -35,6 +35,8 @@ class Picture:
     @property
     def is_blank(self) -> bool:
         """Whether it shows nothing but noise and shading."""
+        if self.channel.role == "transmitted":
+            return not self.stats["has_structure"]
         return self.quality == "empty"
 
 
@@ -65,10 +67,15 @@ class Visit:
         return [picture for picture in self.pictures.values() if not picture.is_blank]
 
     @property
+    def stained(self) -> list[Picture]:
+        """Those of them that show fluorescence."""
+        return [picture for picture in self.lit if picture.channel.role != "transmitted"]
+
+    @property
     def focus_witness(self) -> Picture | None:
         """The picture to judge the focus by. Nuclei have sharp edges whatever the pattern is."""
         return max(
-            self.lit,
+            self.stained,
             key=lambda one: (one.channel.role == "nuclei", one.stats["sharpness"]),
             default=None,
         )
@@ -85,8 +92,7 @@ class Photographer:
     def tour(self, places: Places) -> None:
         """Try one field after another, until one shows something in every channel."""
         plan = self._started.plan
-        order = ("pattern", "nuclei", "reference")
-        channels = sorted(plan.channels, key=lambda channel: order.index(channel.role))
+        channels = sorted(plan.channels, key=lambda channel: ROLES.index(channel.role))
         for site in places.sites:
             self.visits.append(visit := Visit(site))
             for channel in channels:
@@ -98,7 +104,7 @@ class Photographer:
                     return
             is_complete = len(visit.lit) == len(visit.pictures)
             # Of the run's own fields, no more than one with cells in it is given light.
-            if is_complete or (visit.lit and not places.are_spare):
+            if is_complete or (visit.stained and not places.are_spare):
                 if places.are_spare and (witness := visit.focus_witness):
                     visit.again = self._take(visit, witness.channel)
                 return
@@ -110,7 +116,7 @@ class Photographer:
             (caps.per_well_ms or math.inf) - sum(one.light_ms for one in self.visits),
         )
         is_first = not visit.pictures
-        if channel.exposure_ms + is_first * self._started.focus_light_ms > left_ms:
+        if channel.light_ms + is_first * self._started.focus_light_ms > left_ms:
             visit.faults[channel.name] = "light cap"
             return None
         meter = LightMeter(left_ms)
@@ -124,10 +130,9 @@ class Photographer:
             visit.faults[channel.name] = frame.fault or "no picture"
             return None
         self._store(visit.site, channel, frame, frame.data)
-        stats = image_stats(
-            frame.data, bit_depth=optics.bit_depth, pixel_size_um=optics.pixel_size_um
-        )
-        return Picture(channel, frame.data, stats, frame.exposure_ms)
+        pixels = flatten(frame.data, channel.z.measure if channel.z else "max")
+        stats = image_stats(pixels, bit_depth=optics.bit_depth, pixel_size_um=optics.pixel_size_um)
+        return Picture(channel, pixels, stats, frame.exposure_ms)
 
     def _store(self, site: Site, channel: Channel, frame: Frame, pixels: NDArray[Any]) -> None:
         """Write the picture as a session would."""
@@ -139,7 +144,10 @@ class Photographer:
             channel=channel.name,
             path=None,
             durations=frame.durations or Durations(0, 0, 0, 0),
-            **{key: getattr(frame, key) for key in ("x_um", "y_um", "z_um")},
+            **{
+                key: getattr(frame, key)
+                for key in ("x_um", "y_um", "z_um", "z_offsets_um", "planes_z_um")
+            },
             exposure_ms=frame.exposure_ms,
             light_ms=frame.light_ms,
         )

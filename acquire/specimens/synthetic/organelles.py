@@ -222,3 +222,18 @@ def _splat(cell: Cell, points: NDArray, amounts: NDArray) -> NDArray:
     # Finer pixels would show the sources as points, which they are not.
     width_px = np.sqrt(max((0.27 / cell.pixel_size_um) ** 2 - 0.2, 0))
     return ndimage.gaussian_filter(light, width_px) if width_px else light
+
+
+def cell_stain(cell: Cell, kind: str) -> NDArray:
+    """A dye of the whole cell, which is as bright as the cell is thick, or one of its membrane."""
+    grain = 1 + 0.08 * _texture(cell, cell.rng("cell stain"), 1.0)
+    if kind == "whole":
+        return (0.15 + 0.75 * cell.thickness) * grain
+    rim = np.exp(-np.square((cell.edge_um - 0.5) / max(0.8, cell.pixel_size_um)))
+    return (0.8 * rim + 0.2) * grain
+
+
+def shadow(cell: Cell) -> NDArray:
+    """What a cell takes from transmitted light, which is most at its edge and its nucleus'."""
+    edges = np.exp(-np.square(cell.edge_um)) + 0.5 * np.exp(-np.square(cell.envelope_um))
+    return 0.25 * edges + 0.04 * cell.thickness * _texture(cell, cell.rng("shadow"), 1.0)

@@ -1,5 +1,7 @@
 """The synthetic plate as a specimen."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,11 +14,12 @@ from ...plan.synthetic import DoseSpec, SyntheticSpec
 from ..protocol import DEFAULT_PIXEL_SIZE_UM, Specimen
 from . import camera, organelles, treating
 from .dealing import Contents, Dealer, Population
+from .depth import by_height
 from .draws import generator
 from .geometry import Cell, Scene, label_images, lay_cells
 
-# Photons from a bright structure. A plan's exposure outside this range is taken to have been
-# chosen for a dye that is so much brighter or dimmer.
+# Photons from a bright structure. A fixed exposure outside this range is taken to have been chosen
+# for a dye that is so much brighter or dimmer, unless the plate has a `brightness_range`.
 _PHOTONS_PER_MS = 1.6
 _USUAL_EXPOSURES_MS = (100, 300)
 
@@ -25,6 +28,7 @@ _USUAL_EXPOSURES_MS = (100, 300)
 class _Field:
     """One field, with what its well has in common."""
 
+    well: str
     scene: Scene
     contents: Contents
     well_key: tuple[object, ...]
@@ -45,6 +49,8 @@ class SyntheticPlate(Specimen):
         Well → class, for every well that has one, controls too.
     contents
         Well → its kind (`clean`, `mixed`, `dual`, `blank`, `empty`, `toxic`) and populations.
+    brightness
+        Well → the factor on its pattern's brightness.
     switches_at
         For each of the layout's series, the share of the way from its first well at which the
         class changes.
@@ -76,6 +82,7 @@ class SyntheticPlate(Specimen):
             dealer = Dealer(spec, self.layout, has_reference=has_reference, labels=labels)
         self.controls = dealer.controls if labels is None else dict(labels)
         self.contents = {well.name: dealer.contents[well.name] for well in self.layout.wells}
+        self.brightness = _brightness(list(dealer.contents), spec)
         self.columns: Columns = {}
         if plan.conditions:
             self._treat(plan, plan.conditions)
@@ -103,11 +110,27 @@ class SyntheticPlate(Specimen):
     def expose(
         self, well: str, field: int, channel: str, *, exposure_ms: float, defocus_um: float = 0
     ) -> NDArray:
-        return self._photograph(self._field(well, field), channel, exposure_ms, defocus_um)
+        return self._photograph(self._field(well, field), channel, exposure_ms, [defocus_um])[0]
+
+    def expose_stack(
+        self,
+        well: str,
+        field: int,
+        channel: str,
+        *,
+        exposure_ms: float,
+        defocus_um: Sequence[float],
+    ) -> NDArray:
+        return np.stack(
+            self._photograph(self._field(well, field), channel, exposure_ms, defocus_um)
+        )
+
+    def recorded_ms(self, well: str, field: int, channel: str) -> None:
+        return None
 
     def expose_nothing(self) -> NDArray:
         dark = np.zeros(self.shape, np.float32)
-        return self._count(dark, generator(self.spec.seed, "dark"), 0, 0)
+        return self._count({0.0: dark}, generator(self.spec.seed, "dark"), 0, 0)
 
     def masks(self, well: str, field: int) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
         """A field's true label images: of its cells, then of their nuclei."""
@@ -136,51 +159,90 @@ class SyntheticPlate(Specimen):
             variation=spec.variation,
             rounded_share=0.5 if toxic else 0.03 * spec.variation,
         )
-        return _Field(scene, held, well_key)
+        return _Field(well, scene, held, well_key)
 
     def _photograph(
-        self, field: _Field, name: str, exposure_ms: float, defocus_um: float
-    ) -> NDArray:
+        self, field: _Field, name: str, exposure_ms: float, planes_um: Sequence[float]
+    ) -> list[NDArray]:
         if name not in self._channels:
             raise NotRecordedError(f"The synthetic plate has no channel {name!r}.")
-        channel, variation = self._channels[name], self.spec.variation
+        channel, spec = self._channels[name], self.spec
         # Keyed by role, so that a channel's name does not change its picture.
-        role = channel.role
+        role, key = channel.role, field.scene.key
+        layers = self._light(field, role)
+        # No plate is flat, so each field lies a little off the focus that the microscope found.
+        off_um = 0.7 * spec.variation * generator(*key, "height").standard_normal()
+        dye = 1.0
+        if not channel.auto and spec.brightness_range is None:
+            dye = float(np.clip(channel.usual_ms, *_USUAL_EXPOSURES_MS)) / channel.usual_ms
+        return [
+            self._count(
+                layers,
+                generator(*key, role, *[round(plane_um, 3)] * (len(planes_um) > 1)),
+                _PHOTONS_PER_MS * dye * exposure_ms,
+                plane_um + off_um,
+                self.brightness[field.well] if role == "pattern" else 1.0,
+            )
+            for plane_um in planes_um
+        ]
+
+    def _light(self, field: _Field, role: str) -> dict[float, NDArray]:
+        """What a field's cells give off, by its height above the microscope's focus in µm."""
+        spec, variation = self.spec, self.spec.variation
+        if role == "transmitted":
+            lamp = np.ones(self.shape, np.float32)
+            for cell in lay_cells(field.scene):
+                lamp[cell.window] -= organelles.shadow(cell) * cell.body
+            return {0.0: 4 * lamp}
         (staining,) = _factors(generator(*field.well_key, role), variation, 0.2)
         plenty, unbound = _factors(generator(*field.well_key, "habit"), variation, 0.15, 0.35)
         # Neighbours are sisters in one niche, so a field is less than a fair sample of its well.
         (niche,) = _factors(generator(*field.scene.key, "niche"), variation, 0.9)
-        light = np.zeros(self.shape, np.float32)
+        layers: dict[float, NDArray] = defaultdict(lambda: np.zeros(self.shape, np.float32))
         for cell in lay_cells(field.scene):
             own_plenty, own_unbound, strain = _factors(cell.rng("habit"), variation, 0.3, 0.7, 0.7)
             odds = 0.22 * variation * niche * strain
             habit = organelles.Habit(plenty * own_plenty, stress=odds / (1 + odds))
-            (level,) = _factors(cell.rng(role), variation, 0.15 if role == "nuclei" else 0.4)
+            spread = 0.15 if role in ("nuclei", "cells") else 0.4
+            (level,) = _factors(cell.rng(role), variation, spread)
             if role == "nuclei":
                 glow = organelles.dna(cell)
+            elif role == "cells":
+                glow = organelles.cell_stain(cell, spec.cell_stain)
             elif role == "reference":
                 glow = organelles.lysosome_marker(cell, habit)
             else:
                 haze = min(0.08 * unbound * own_unbound, 0.35)
                 glow = _protein(cell, _population(cell, field), habit, haze)
-            light[cell.window] += staining * level * glow * cell.body
-        # No plate is flat, so each field lies a little off the focus that the microscope found.
-        defocus_um += 0.7 * variation * generator(*field.scene.key, "height").standard_normal()
-        dye = float(np.clip(channel.exposure_ms, *_USUAL_EXPOSURES_MS)) / channel.exposure_ms
-        photons = _PHOTONS_PER_MS * dye * exposure_ms
-        return self._count(light, generator(*field.scene.key, role), photons, defocus_um)
+            light = staining * level * glow * cell.body
+            for z_um, share in by_height(cell, field.well_key, spec.height_um, spec.depth_um):
+                layers[z_um][cell.window] += light * share
+        return layers or {0.0: layers[0.0]}
 
     def _count(
-        self, light: NDArray, rng: np.random.Generator, photons: float, defocus_um: float
+        self,
+        layers: dict[float, NDArray],
+        rng: np.random.Generator,
+        photons: float,
+        defocus_um: float,
+        brightness: float = 1.0,
     ) -> NDArray:
         return camera.photograph(
-            light,
+            layers,
             rng,
             photons=photons,
             pixel_size_um=self.pixel_size_um,
             defocus_um=defocus_um,
             bit_depth=self.bit_depth or camera.BIT_DEPTH,
+            brightness=brightness,
         )
+
+
+def _brightness(wells: Sequence[str], spec: SyntheticSpec) -> dict[str, float]:
+    """Each well's factor. They are spread evenly in the logarithm, in no relation to the class."""
+    order = sorted(wells, key=lambda well: generator(spec.seed, well, "brightness").random())
+    shares = np.linspace(-0.5, 0.5, len(order)) * (len(order) > 1)
+    return dict(zip(order, np.power(spec.brightness_range or 1, shares).tolist(), strict=True))
 
 
 def _factors(rng: np.random.Generator, variation: float, *spreads: float) -> list[float]:

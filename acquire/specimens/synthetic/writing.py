@@ -14,7 +14,7 @@ def write_plate(plan: Plan, folder: str | PathLike[str]) -> Path:
     """Write a plan's synthetic plate to `folder`, and return the path of a plan that runs on it.
 
     The folder gets `images/`, `images.csv`, `plan.yaml`, `platemap.csv` if there are controls,
-    and `truth.csv` for the other wells.
+    and `truth.csv` for the other wells. An automatic exposure stays at its start.
     """
     folder = Path(folder)
     plate = SyntheticPlate(plan)
@@ -22,11 +22,17 @@ def write_plate(plan: Plan, folder: str | PathLike[str]) -> Path:
     rows = []
     for site in (site for well in plate.layout.wells for site in well.sites):
         for channel in plan.channels:
-            pixels = plate.expose(
-                site.well, site.field, channel.name, exposure_ms=channel.exposure_ms
+            planes = plate.expose_stack(
+                site.well,
+                site.field,
+                channel.name,
+                exposure_ms=channel.usual_ms,
+                defocus_um=channel.z_offsets_um(),
             )
             path = f"images/{len(rows):06d}.tif"
-            tifffile.imwrite(folder / path, pixels)
+            tifffile.imwrite(
+                folder / path, planes if channel.z else planes[0], photometric="minisblack"
+            )
             rows.append((site.well, site.field, channel.name, path))
     index = pd.DataFrame(rows, columns=["well", "field", "channel", "path"])
     write_table(folder / "images.csv", index)

@@ -67,6 +67,12 @@ def intensities(stain: Stain, other: Stain, nuclei: Nuclei) -> list[dict[str, Ta
     ]
 
 
+def mean_counts(stain: Stain) -> Table:
+    """The mean counts above the background in each whole cell."""
+    area, light = pair_sums(stain.labels, stain.count, *[stain.picture.level] * 2)[:2]
+    return stain.picture.unit * ratio(light, area)
+
+
 def _zones_of(stain: Stain, nuclei: Nuclei) -> Labels:
     zones = np.empty_like(stain.labels)
     _zones(stain.labels, nuclei.distance, _ZONE_ENDS, zones)

@@ -1,4 +1,4 @@
-"""Finding nuclei, or whole cells where only the pattern was imaged.
+"""Finding nuclei, the outlines in a stain of whole cells, or cells as the pattern shows them.
 
 Sizes come from the image itself, and the work is done on a grid on which a typical nucleus is about
 `WORKING_PX` across. So one setting serves every magnification, and large nuclei cost no more.
@@ -6,6 +6,7 @@ Sizes come from the image itself, and the work is done on a grid on which a typi
 
 from .bodies import field_region, find_bodies
 from .nuclei import find_nuclei
+from .outlines import find_outlines
 from .seeds import Nuclei
 
-__all__ = ["Nuclei", "field_region", "find_bodies", "find_nuclei"]
+__all__ = ["Nuclei", "field_region", "find_bodies", "find_nuclei", "find_outlines"]

@@ -55,7 +55,7 @@ def _blobs(
     # The root lets a cell's faint body count beside its bright organelles.
     root = np.sqrt(np.maximum(light, noise / 2))
     given = settings.nucleus_diameter_um
-    size = max(2, given / pixel_size_um / factor) if given else _dominant_size(root)
+    size = max(2, given / pixel_size_um / factor) if given else dominant_size(root)
     coarser = max(1, min(round(size / WORKING_PX), min(root.shape) // 4))
     size, factor = min(size / coarser, max(root.shape)), factor * coarser
     light, root = shrink(light, coarser), shrink(root, coarser)
@@ -75,7 +75,7 @@ def _blobs(
     return Nuclei(seeds, factor, factor * typical_diameter(seeds), level.shape)
 
 
-def _dominant_size(image: Image) -> float:
+def dominant_size(image: Image) -> float:
     """The size of blob, in pixels, at which the image has the most contrast."""
     sizes, powers, factor = [], [], 1
     while not sizes or min(image.shape) >= 8:

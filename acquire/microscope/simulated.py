@@ -1,0 +1,42 @@
+"""The frame that a specimen gives for a shot, the same behind a core and without one."""
+
+import math
+
+import numpy as np
+
+from ..plan import Shot
+from .protocol import Frame, Sample, rounded_um
+
+
+def frame_of(sample: Sample, shot: Shot, x_um: float, y_um: float, z_um: float | None) -> Frame:
+    """Take the shot at this place. A record gives the take whose exposure is nearest."""
+    exposure_ms, offsets_um = shot.exposure_ms, shot.z_offsets_um
+    if recorded_ms := sample.recorded_ms(x_um=x_um, y_um=y_um, preset=shot.preset):
+        exposure_ms = min(recorded_ms, key=lambda ms: abs(math.log(ms / shot.exposure_ms)))
+    data = sample.expose(
+        x_um=x_um,
+        y_um=y_um,
+        z_um=z_um,
+        preset=shot.preset,
+        exposure_ms=exposure_ms,
+        z_offsets_um=offsets_um,
+    )
+    light_ms, centre_um = exposure_ms * len(offsets_um), float(np.mean(offsets_um))
+    if isinstance(data, np.ndarray) and len(offsets_um) > 1:
+        # A recorded stack may have more or fewer planes than most of its plate's.
+        count, step_um = len(data) if data.ndim == 3 else 1, offsets_um[1] - offsets_um[0]
+        offsets_um = tuple(
+            round(centre_um + (k - (count - 1) / 2) * step_um, 6) for k in range(count)
+        )
+    is_stack = len(offsets_um) > 1 and z_um is not None
+    return Frame(
+        data,
+        x_um,
+        y_um,
+        None if z_um is None else rounded_um(z_um + centre_um),
+        exposure_ms,
+        light_ms,
+        z_offsets_um=offsets_um,
+        planes_z_um=tuple(round((z_um or 0) + one, 3) for one in offsets_um) if is_stack else (),
+        recorded_ms=recorded_ms,
+    )

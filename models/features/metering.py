@@ -1,0 +1,62 @@
+"""A quick reading of a picture's exposure, made while the stage still stands at its field."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..exposure import Levels
+from .kernels import blur
+from .picture import Picture, as_plane
+from .quality import clipping
+from .threshold import li_threshold
+
+_SIDE_PX = 512
+_BRIGHTEST = 0.01
+"""This share of the stained area may be clipped, as by a dividing cell or a speck of dirt."""
+_GREATEST_OVERSHOOT = 5.0
+
+
+def meter(
+    image: NDArray[Any], *, exposure_ms: float, bit_depth: int | None, is_mean: bool = False
+) -> Levels:
+    """The levels of a raw picture, or of a stack that `is_mean` or not measured by its mean.
+
+    Skipping pixels, unlike averaging them, keeps the noise and the clipping as they are.
+    """
+    step = math.ceil(max(image.shape[-2:]) / _SIDE_PX)
+    sample = image[..., ::step, ::step]
+    brightest = as_plane(sample.max(axis=0) if sample.ndim == 3 else sample)
+    picture = Picture(sample.mean(axis=0, dtype=np.float32) if is_mean else brightest)
+    clipped = clipping(brightest, bit_depth)
+    if picture.is_empty and clipped["clipped_area"] < 0.05:
+        return Levels(exposure_ms, 0.0, 0.0)
+    smooth = blur(picture.level, 1)
+    stained = smooth > li_threshold(smooth)
+    signal = float(smooth[stained].mean()) / picture.resolution if stained.any() else 0.0
+    if clipped["clipped_area"] > _BRIGHTEST * stained.mean():
+        return Levels(exposure_ms, signal, overshoot(clipped["clipped_share"]))
+    peak = np.quantile(brightest[stained] if stained.any() else brightest, 1 - _BRIGHTEST)
+    # The medium's glow grows with the exposure too, so it is counted with the peak.
+    filled = float(peak) / full_scale(brightest, bit_depth, bool(clipped["clipped_area"]))
+    return Levels(exposure_ms, signal, min(max(filled, 0.0), 0.99))
+
+
+def full_scale(pixels: NDArray[Any], bit_depth: int | None, is_clipped: bool) -> float:
+    """The greatest value that the camera gives. Infinite if that is not known."""
+    if is_clipped:
+        return float(np.nanmax(pixels))
+    if bit_depth and pixels.max() < 2**bit_depth:
+        return 2.0**bit_depth - 1
+    return float(np.iinfo(pixels.dtype).max) if pixels.dtype.kind in "iu" else math.inf
+
+
+def overshoot(clipped_share: float) -> float:
+    """A clipped picture's true peak over the camera's limit, by the pixels that are not clipped.
+
+    The number of pixels above a brightness is taken to fall exponentially. `clipped_share` is its
+    fall over the upper half of the range, and the true peak is where 1% of the clipped ones remain.
+    """
+    fall_per_range = -2 * math.log(min(clipped_share, 0.999))
+    return min(1 + math.log(100) / fall_per_range, _GREATEST_OVERSHOOT)
