@@ -50,6 +50,11 @@ class Copies:
     """The brightest pixel of each dim copy. Much below 10 photons, a field is refused as empty.
     (tuned)
     """
+    signals, least_dimming = (5.0, 3.0), 1.5
+    """Under an automatic exposure, the signal of each dim copy over its noise: about that of the
+    dimmest wells that can be called. A copy has at least so many times less than its original.
+    (tuned)
+    """
     read_noise = 1.5
     """The read noise of a dim copy, in photons: about that of an sCMOS camera. (prior)"""
     window_px = 512
@@ -58,6 +63,8 @@ class Copies:
     """The cells of a field whose copies are kept in the log. (numerical)"""
     least_fields, most_fields = 8, 32
     """How many fields of a plate are copied. (numerical)"""
+    other_wells = 32
+    """Under an automatic exposure, how many wells are copied beside the controls. (numerical)"""
     weight = 1.0
     """The weight of the copies' changes beside the within-well covariance. (searched)"""
     cosines = (0.8, 0.9)

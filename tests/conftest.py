@@ -14,6 +14,9 @@ def data_dir():
     return Path(folder)
 
 
+os.environ.pop("NEXTFIELD_NOTIFY", None)  # The tests' runs must not notify whoever runs them.
+
+
 @pytest.fixture(scope="session", autouse=True)
 def ctrl_c_is_heard():
     """A background job starts with Ctrl-C ignored, and several tests press it."""

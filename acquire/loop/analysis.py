@@ -62,6 +62,8 @@ class PixelAnalyser:
         The fields, by well and number, of which softer and dimmer copies are measured too.
     projections
         How each channel's stacks are made into one picture. The default is their maximum.
+    is_auto
+        Whether the pattern's exposure is automatic.
     """
 
     measurer: Measurer | None
@@ -70,6 +72,7 @@ class PixelAnalyser:
     corrections: Mapping[str, Correction]
     copied: frozenset[FieldKey] = frozenset()
     projections: Mapping[str, Projection] = field(default_factory=dict)
+    is_auto: bool = False
 
     def prepared(self, channel: str, raw: NDArray[Any]) -> NDArray[Any]:
         """An image as it is measured: in one plane, and corrected."""
@@ -123,7 +126,9 @@ class PixelAnalyser:
         if key not in self.copied or not len(block):
             return block
         try:
-            return replace(block, copies=measure_copies(self.measurer, block, images))
+            return replace(
+                block, copies=measure_copies(self.measurer, block, images, is_auto=self.is_auto)
+            )
         except Exception:  # noqa: BLE001
             # A user's own function may refuse a copy. The real image must not be lost for that.
             _log.warning("Copies of %s field %s could not be measured", *key, exc_info=True)
@@ -134,7 +139,9 @@ def copied_fields(started: Started) -> frozenset[FieldKey]:
     """The fields whose copies teach the model what focus and brightness do.
 
     They are the first two fields of the controls, which every strategy takes early, from each class
-    in turn. A plate with few controls makes up the number from wells spread over it.
+    in turn. A plate with few controls makes up the number from wells spread over it. Where
+    brightness varies enough for an automatic exposure, all of a class's controls may be dim, so
+    more of those other wells are copied.
     """
     if not started.plan.allow_for_focus:
         return frozenset()
@@ -148,7 +155,8 @@ def copied_fields(started: Started) -> frozenset[FieldKey]:
     controls = sorted((well for well in wells if well.name in ranks), key=lambda w: ranks[w.name])
     sites = [site for well in controls for site in well.sites[:2]][: Copies.most_fields]
     others = [well.sites[0] for well in wells if well.name not in labels]
-    if (lacking := min(Copies.least_fields - len(sites), len(others))) > 0:
+    wanted = Copies.other_wells if started.plan.pattern.auto else Copies.least_fields - len(sites)
+    if (lacking := min(wanted, len(others))) > 0:
         sites += [others[k * len(others) // lacking] for k in range(lacking)]
     return frozenset((site.well, site.field) for site in sites)
 

@@ -118,7 +118,7 @@ class _AdaptingPlate(MeasuredPlate):
 
     def _analyse(self, well: str, field: int, channel: str, visit: Mapping[str, Data]) -> Analysis:
         key = f"{_fingerprint(self.analyser, visit)} {channel}"
-        key += _COPIES * ((well, field) in self.analyser.copied)
+        key += f"{_COPIES} {self.analyser.is_auto}" * ((well, field) in self.analyser.copied)
         if key not in self.known:
             remembered: Any = Memory(self.cache, verbose=0).cache(_result_as, ignore=["work"])
             self.known[key] = remembered(key, partial(self.analyser, well, field, channel, visit))

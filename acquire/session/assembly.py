@@ -214,6 +214,7 @@ def make_analyser(started: Started, inputs: Mapping[str, Path], own: UserCode) -
         corrections,
         copied_fields(started),
         projections_of(started.plan),
+        is_auto=started.plan.pattern.auto is not None,
     )
 
 

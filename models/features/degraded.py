@@ -12,14 +12,20 @@ from skimage.measure import block_reduce
 from ..blocks import Block
 from ..constants import Copies
 from .measurer import Images, Measurer
+from .metering import signal_of
 from .picture import Picture
 
 COPIES_VERSION = 2
 """Rises whenever the same images would give other copies, so that cached ones are not used."""
 
 
-def measure_copies(measurer: Measurer, block: Block, images: Images) -> NDArray[np.float32] | None:
-    """The value of `Block.copies` for a block of these images. None if they show no cells."""
+def measure_copies(
+    measurer: Measurer, block: Block, images: Images, *, is_auto: bool = False
+) -> NDArray[np.float32] | None:
+    """The value of `Block.copies` for a block of these images. None if they show no cells.
+
+    `is_auto` says that the pattern's exposure is automatic.
+    """
     window = _window(images, measurer.pattern)
     is_whole = window[measurer.pattern].shape == images[measurer.pattern].shape
     original = block if is_whole else measurer.measure(block.name, window)
@@ -28,7 +34,7 @@ def measure_copies(measurer: Measurer, block: Block, images: Images) -> NDArray[
     # The brightest cells are kept, and each is paired with the nearest cell of every copy.
     cells = np.argsort(-original.signal, kind="stable")[: Copies.most_cells]
     rows = [original.values[cells]]
-    for copy in _degraded(window, measurer.pattern):
+    for copy in _degraded(window, measurer.pattern, is_auto):
         changed = measurer.measure(block.name, copy)
         if len(changed):
             apart = cdist(original.centres_px[cells], changed.centres_px)
@@ -38,7 +44,7 @@ def measure_copies(measurer: Measurer, block: Block, images: Images) -> NDArray[
     return np.array(rows, np.float32)
 
 
-def _degraded(images: Images, pattern: str) -> list[Images]:
+def _degraded(images: Images, pattern: str, is_auto: bool) -> list[Images]:
     """The focus is lost in every channel at once, but only the pattern's brightness varies.
 
     The noise has a fixed seed, so that a result depends on its images alone.
@@ -53,10 +59,25 @@ def _degraded(images: Images, pattern: str) -> list[Images]:
                 soft += rng.normal(0, pictures[name].noise * pictures[name].unit, image.shape)
             copy[name] = soft.round().astype(np.int64) if image.dtype.kind in "ui" else soft
         copies.append(copy)
+    if is_auto:
+        return copies + [
+            {**images, pattern: one} for one in _in_glow(images[pattern], pictures[pattern], rng)
+        ]
     light = pictures[pattern].light
     for photons in Copies.peak_photons:
         counts = rng.poisson(light * photons) + rng.normal(0, Copies.read_noise, light.shape)
         copies.append({**images, pattern: counts.round().astype(np.int64)})
+    return copies
+
+
+def _in_glow(image: NDArray[Any], picture: Picture, rng: np.random.Generator) -> list[NDArray[Any]]:
+    """Dim copies as a long exposure gives them, with most of their noise from the medium's glow."""
+    signal, copies = signal_of(picture)[0], []
+    for wanted in Copies.signals:
+        factor = max(signal / wanted, Copies.least_dimming)
+        noise = picture.resolution * picture.unit * np.sqrt(factor**2 - 1)
+        noisy = image + rng.normal(0, noise, image.shape)
+        copies.append(noisy.round().astype(np.int64) if image.dtype.kind in "ui" else noisy)
     return copies
 
 

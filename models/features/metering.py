@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..exposure import Levels
-from .kernels import blur
+from .kernels import Mask, blur
 from .picture import Picture, as_plane
 from .quality import clipping
 from .threshold import li_threshold
@@ -16,6 +16,8 @@ _SIDE_PX = 512
 _BRIGHTEST = 0.01
 """This share of the stained area may be clipped, as by a dividing cell or a speck of dirt."""
 _GREATEST_OVERSHOOT = 5.0
+_LEAST_SIGNAL = 1.0
+"""In units of one pixel's noise. After a blur of 1 px, that is 3.5 standard deviations."""
 
 
 def meter(
@@ -32,15 +34,22 @@ def meter(
     clipped = clipping(brightest, bit_depth)
     if picture.is_empty and clipped["clipped_area"] < 0.05:
         return Levels(exposure_ms, 0.0, 0.0)
-    smooth = blur(picture.level, 1)
-    stained = smooth > li_threshold(smooth)
-    signal = float(smooth[stained].mean()) / picture.resolution if stained.any() else 0.0
+    signal, stained = signal_of(picture)
     if clipped["clipped_area"] > _BRIGHTEST * stained.mean():
         return Levels(exposure_ms, signal, overshoot(clipped["clipped_share"]))
     peak = np.quantile(brightest[stained] if stained.any() else brightest, 1 - _BRIGHTEST)
     # The medium's glow grows with the exposure too, so it is counted with the peak.
     filled = float(peak) / full_scale(brightest, bit_depth, bool(clipped["clipped_area"]))
     return Levels(exposure_ms, signal, min(max(filled, 0.0), 0.99))
+
+
+def signal_of(picture: Picture) -> tuple[float, Mask]:
+    """The mean of the stained area over the background's noise, and that area."""
+    smooth = blur(picture.level, 1)
+    # Where cells are few and faint, Li's threshold would divide the noise.
+    stained = smooth > max(li_threshold(smooth), _LEAST_SIGNAL * picture.resolution)
+    signal = float(smooth[stained].mean()) / picture.resolution if stained.any() else 0.0
+    return signal, stained
 
 
 def full_scale(pixels: NDArray[Any], bit_depth: int | None, is_clipped: bool) -> float:

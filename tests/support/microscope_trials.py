@@ -8,6 +8,7 @@ from contextlib import ExitStack
 import numpy as np
 
 from nextfield.acquire.errors import HardwareError, NextfieldError
+from nextfield.acquire.microscope import LightMeter
 from nextfield.acquire.plan import Shot, Site
 
 from .bridge import Bridge
@@ -100,7 +101,28 @@ def _random_rig(rng):
     return rig
 
 
-def _audit(lab, rig, broken):
+def _with_stacks(rng, rig, channels):
+    """Give some channels an automatic exposure and some a stack, and some rigs a piezo."""
+    for channel in channels:
+        if rng.random() < 0.5:
+            channel["exposure_ms"] = {"min": 0.05, "max": 0.4}
+        if rng.random() < 0.4:
+            range_um = rng.uniform(1, 14) if rng.random() < 0.9 else 35
+            channel["z"] = {"range_um": range_um, "step_um": range_um / rng.integers(1, 4)}
+    if rng.random() < 0.3:
+        rig["devices"]["piezo"] = "Piezo"
+        rig["limits"]["piezo_um"] = [-rng.uniform(4, 20), rng.uniform(4, 20)]
+        rig["focus"]["piezo_towards_sample"] = str(rng.choice(["increasing", "decreasing"]))
+
+
+def _lift_um(lab, rig, piezo_um=None):
+    """What the piezo adds to the focus drive's height, from where the rig found it."""
+    focus = rig["focus"]
+    same = focus.get("piezo_towards_sample", focus["towards_sample"]) == focus["towards_sample"]
+    return (1 if same else -1) * (lab.real.getPosition("Piezo") if piezo_um is None else piezo_um)
+
+
+def _audit(lab, rig, broken, asked):
     """Judge each command as it arrives, by the rig's own numbers and the devices' own state."""
     real, limits = lab.real, rig["limits"]
 
@@ -121,14 +143,28 @@ def _audit(lab, rig, broken):
             broken.append(f"travel with the lens at {lab.z()}")
         if lit := _lights(lab, rig):
             broken.append(f"travel with {lit} open")
+        if abs(real.getPosition("Piezo")) > 0.01:
+            broken.append("travel with the piezo away from its focus")
 
     def z(device, z_um):
-        if device != "Drive" or not limits["z_um"][0] <= z_um <= limits["z_um"][1]:
+        is_flat = asked["shot"].z_offsets_um == (0.0,)
+        if device == rig["devices"].get("piezo"):
+            low, high = limits["piezo_um"]
+            lift_um = _lift_um(lab, rig, z_um) - _lift_um(lab, rig, (low + high) / 2)
+            is_within = limits["z_um"][0] <= lab.z() + lift_um <= limits["z_um"][1]
+            if not low <= z_um <= high or (z_um and not is_within):
+                broken.append(f"the piezo sent to {z_um}, with the drive at {lab.z()}")
+        elif device != "Drive" or not limits["z_um"][0] <= z_um <= limits["z_um"][1]:
             broken.append(f"{device} sent to {z_um}")
-        if real.isContinuousFocusEnabled() or rig["focus"]["method"] == "none":
+        if real.isContinuousFocusEnabled() or (rig["focus"]["method"] == "none" and is_flat):
             broken.append("Z driven when it should be left alone")
+        if lit := _lights(lab, rig):
+            broken.append(f"Z driven with {lit} open")
 
     def snap():
+        asked["left_ms"] -= real.getExposure()
+        if asked["left_ms"] < -0.03:  # The core rounds an exposure to 0.01 ms.
+            broken.append("an exposure past the light cap")
         if not all(map(real.getShutterOpen, rig["shutters"].get("path", ()))):
             broken.append("an exposure with the light path closed")
         if real.deviceBusy("Wheel"):
@@ -136,7 +172,9 @@ def _audit(lab, rig, broken):
         if rig["focus"]["method"] == "lock":
             offsets_um = rig["focus"].get("offsets_um", {}) if real.getState("Wheel") == 2 else {}
             glass_um = _glass_um(*real.getXYPosition("Stage"))
-            if glass_um is None or abs(lab.z() - glass_um - offsets_um.get("DAPI", 0)) > 0.5:
+            room_um = 0.5 if asked["shot"].z_offsets_um == (0.0,) else 15.5
+            z_um = lab.z() + _lift_um(lab, rig) - offsets_um.get("DAPI", 0)
+            if glass_um is None or abs(z_um - glass_um) > room_um:
                 broken.append(f"an exposure at {lab.z()}, with the glass at {glass_um}")
 
     lab.before("snapImage", snap)
@@ -167,6 +205,7 @@ def _trial(rng, folder, habits, held):
             {"name": "DAPI", "exposure_ms": 0.1, "role": "nuclei"},
         ]
     }
+    _with_stacks(rng, rig, plan["channels"])
     lab.fit_lock(_glass_um)
     _teach(lab, rig, habits, rng, held)
     tally.update(f"runs with {habit}" for habit in habits)
@@ -177,7 +216,8 @@ def _trial(rng, folder, habits, held):
         )
     if rng.random() < 0.05:
         lab.faults[str(rng.choice(["setXYPosition", "setPosition"]))] = lambda *_: None
-    _audit(lab, rig, broken)
+    asked = {}
+    _audit(lab, rig, broken, asked)
     try:
         scope = lab.arm(plan, **rig)
     except NextfieldError:
@@ -187,6 +227,8 @@ def _trial(rng, folder, habits, held):
     else:
         moves = []
         lab.before("setXYPosition", lambda *_: moves.pop() and scope.interrupt() if moves else None)
+        stops = []
+        lab.before("getImage", lambda: stops.pop() and scope.interrupt() if stops else None)
         for _ in range(12):
             site, luck = lab.site(f"A{rng.integers(1, 6):02}"), rng.random()
             if luck < 0.2:
@@ -194,9 +236,15 @@ def _trial(rng, folder, habits, held):
                 x_um = math.nan if luck < 0.02 else x_um
                 site = Site(well=site.well, field=9, x_um=x_um, y_um=y_um, axes={"Drive": z_um})
             moves[:] = [luck > 0.9]
+            channel = lab.plan.channels[rng.integers(2)]
+            exposure_ms = round(rng.uniform(*channel.range_ms), 2)
+            shot = Shot.of(site, channel, exposure_ms, rng.uniform(-20, 20) * (rng.random() < 0.3) * bool(channel.z))
+            asked.update(shot=shot, left_ms=rng.uniform(0, 2) if rng.random() < 0.3 else math.inf)
+            if channel.z and rng.random() < 0.2:
+                stops[:] = [True, False]
             try:
-                frame = scope.acquire(Shot.of(site, lab.plan.channels[rng.integers(2)]))
-                tally["no focus" if frame.fault else "images"] += 1
+                frame = scope.acquire(shot, meter=LightMeter(asked["left_ms"]))
+                tally[frame.fault or ("stacks" if channel.z else "images")] += 1
                 if max(abs(frame.x_um - site.x_um), abs(frame.y_um - site.y_um)) > 3:
                     broken.append(f"an image of {site} was taken at {frame.x_um}, {frame.y_um}")
             except NextfieldError as error:

@@ -8,11 +8,12 @@ import math
 
 import numpy as np
 from scipy import ndimage
-from skimage.morphology import dilation, h_maxima, opening, remove_small_holes
-from skimage.segmentation import watershed
+from skimage.filters import apply_hysteresis_threshold, threshold_otsu
+from skimage.morphology import dilation, h_maxima, opening, reconstruction, remove_small_holes
+from skimage.segmentation import expand_labels, watershed
 
 from ..components import connected
-from ..kernels import Image, Labels, Mask, blur, enlarge, ratio, shrink
+from ..kernels import Image, Labels, Mask, blur, enlarge, nearest, shrink
 from ..picture import Picture
 from ..settings import SegmentationSettings
 from ..threshold import li_threshold
@@ -25,6 +26,8 @@ _GRID_PX = 1024
 _FAINTEST, _SIGMAS = 0.25, 3
 # A cell's area is no less than this share of the typical one's.
 _SMALLEST = 0.15
+# Two summits are two cells if the root of the stain dips between them by this share of its mean.
+_DIP = 0.04
 
 
 def find_outlines(
@@ -46,6 +49,8 @@ def find_outlines(
         seeds = _on_grid(nuclei.labels(), factor, stain.shape)
         size = nuclei.diameter_px / factor
         body |= seeds > 0
+        # A nucleus that the stain leaves dark is a pit, out of which its basin could not grow.
+        seeds = np.asarray(expand_labels(seeds, size / 5), np.int32) * body
     else:
         given = settings.nucleus_diameter_um
         size = given / pixel_size_um / factor if given else None
@@ -98,28 +103,33 @@ def _on_grid(labels: Labels, factor: int, shape: tuple[int, ...]) -> Labels:
 
 def _summits(stain: Image, body: Mask, size: float | None) -> tuple[Labels, float]:
     """Seeds where the cells are thickest, and the size of a nucleus, in pixels."""
-    size = size or 0.6 * dominant_size(np.sqrt(np.maximum(stain, 0)))
-    # A closing fills a nucleus that the stain leaves dark.
-    filled = ndimage.grey_closing(np.maximum(stain, 0), 1 + 2 * round(size / 3))
-    smooth = blur(np.sqrt(filled), size / 8)
-    summits = h_maxima(smooth, 0.05 * float(smooth[body].mean()) + 1e-9) if body.any() else body
+    if not body.any():
+        return connected(body), size or 2.0
+    root = np.sqrt(np.maximum(stain, 0))
+    # A clump of cells looks like one large blob, but it is no wider at its typical pixel.
+    size = size or max(min(0.6 * dominant_size(root), 3 * float(nearest(~body)[0][body].mean())), 2)
+    # A nucleus that the stain leaves dark is a pit, and a valley between two cells is not.
+    level = np.pad(np.full_like(root[1:-1, 1:-1], root.max()), 1).clip(root)
+    filled = np.asarray(reconstruction(level, root, "erosion"), np.float32)
+    smooth = blur(filled, max(size / 10, 1))
+    summits = h_maxima(smooth, _DIP * float(smooth[body].mean()) + 1e-9)
     return connected(np.asarray(summits, bool) & body), size
 
 
 def _inside_ridges(ridges: Image, body: Mask, size: float | None) -> tuple[Labels, float]:
     """Seeds in the spaces that the membranes enclose, and the size of a nucleus, in pixels."""
-    is_rim = ridges > 0.5 * li_threshold(ridges)
-    inside = body & ~is_rim
-    if inside.sum() < 0.3 * (enclosed := _filled(body) & ~is_rim).sum():
+    if not body.any():
+        return connected(body), size or 2.0
+    # A rim may be faint in places, whereas the grain inside a cell is faint throughout.
+    bright = float(threshold_otsu(ridges[body]))
+    is_rim = np.asarray(apply_hysteresis_threshold(ridges, 0.6 * bright, bright), bool)
+    inside, enclosed = body & ~is_rim, _filled(body) & ~is_rim
+    if inside.sum() < 0.3 * enclosed.sum():  # Only the rims are stained.
         inside = enclosed
     if not inside.any():
         return connected(body), size or 2.0
-    parts = connected(inside)
-    areas = np.bincount(parts.ravel())[1:]
-    size = size or 0.4 * math.sqrt(
-        float(ratio(np.square(areas, dtype=float).sum(keepdims=True), areas.sum(keepdims=True))[0])
-    )
-    return _large_enough(cut_at_necks(inside, share=0.6, least_area=size**2 / 2)), size
+    size = size or max(3 * float(nearest(~inside)[0][inside].mean()), 2)
+    return _large_enough(cut_at_necks(inside, share=0.5, least_area=size**2 / 2)), size
 
 
 def _large_enough(labels: Labels) -> Labels:
