@@ -1,6 +1,6 @@
 """How little the controller keeps the microscope waiting, and how it scales.
 
-python benchmarks/loop_speed.py [--quick] [idle] [decide] [open] [memory] [scaling]
+python benchmarks/loop_speed.py [--quick] [idle] [decide] [open] [memory] [scaling] [stacks]
 
 Each measurement runs in a process of its own, so that its peak memory is its own.
 """
@@ -12,6 +12,7 @@ import sys
 import tempfile
 import threading
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -45,6 +46,28 @@ def idle(scratch: Path, wells: int, always: bool) -> dict[str, float]:
     )
     summary = session.run().summary
     return {name: summary[name] for name in ("idle_share", "seconds", "images")}
+
+
+def stacks(scratch: Path, side_px: int, planes: int, fields: int) -> dict[str, float]:
+    """A real-time run of stacks in two channels, with an automatic exposure in one of them."""
+    z = {"range_um": planes - 1, "step_um": 1}
+    channels = [GFP | {"exposure_ms": {"start": 100}, "z": z}, DNA | {"exposure_ms": 100, "z": z}]
+    keys = {"plate": "6-well", "fields_per_well": fields, "channels": channels, "strategy": "scan"}
+    plan, plate = synthetic(side_px, side_px**2 // 20_000, **keys), scratch / "plate"
+    # One field is drawn, in another process, and stands for them all.
+    one_field = plan.with_changes(fields_per_well=1, exclude="A02-A03, B01-B03")
+    with ProcessPoolExecutor(1) as drawer:
+        recorded = Plan.load(drawer.submit(write_plate, one_field, plate).result())
+    rows = pd.read_csv(plate / "images.csv").drop(columns=["well", "field"])
+    places = [
+        (f"{row}0{column}", field) for row in "AB" for column in "123" for field in range(fields)
+    ]
+    index = pd.DataFrame(places, columns=["well", "field"]).merge(rows, how="cross")
+    index.to_csv(plate / "images.csv", index=False)
+    plan = recorded.with_changes(fields_per_well=fields, exclude=(), labels=None)
+    session = Session(plan, scratch / "s", real_time=True, report=False)
+    peak_mb = sizes_in_run(session).max() / 1e6
+    return {name: session.summary[name] for name in ("idle_share", "images")} | {"peak_mb": peak_mb}
 
 
 def table_plan(scratch: Path, wells: int, classes: int = 10) -> Plan:
@@ -105,22 +128,28 @@ def reopen(scratch: Path, wells: int, images: int) -> dict[str, float]:
     return found | {"wall_s": time.perf_counter() - began, "cpu_s": time.process_time() - began_cpu}
 
 
-def scan(scratch: Path, side_px: int, cells: int, wells: int, fields: int) -> dict[str, float]:
-    """A whole session of every field in two channels, with the core's process counted in."""
-    plan = synthetic(side_px, cells, plate=f"{wells}-well", fields_per_well=fields, strategy="scan")
+def sizes_in_run(session: Session) -> np.ndarray:
+    """Run a session, and return its bytes at every moment, with the core's process counted in."""
     me, done, sizes = psutil.Process(), threading.Event(), []
+    core_bytes = sum(child.memory_info().rss for child in me.children(recursive=True))
 
     def sample() -> None:
         while not done.wait(0.05):
             sizes.append(me.memory_info().rss + core_bytes)
 
-    session = Session(plan, scratch / "s")
-    core_bytes = sum(child.memory_info().rss for child in me.children(recursive=True))
-    sampler, began = threading.Thread(target=sample), time.perf_counter()
+    sampler = threading.Thread(target=sample)
     sampler.start()
     session.run()
     done.set()
     sampler.join()
+    return np.array(sizes)
+
+
+def scan(scratch: Path, side_px: int, cells: int, wells: int, fields: int) -> dict[str, float]:
+    """A whole session of every field in two channels."""
+    plan = synthetic(side_px, cells, plate=f"{wells}-well", fields_per_well=fields, strategy="scan")
+    session, began = Session(plan, scratch / "s"), time.perf_counter()
+    sizes = sizes_in_run(session)
     quarter = len(sizes) // 4
     return {
         "images": len(session.images),
@@ -136,10 +165,12 @@ FULL = {
     "decide": [(decide, wells, classes) for classes in (10, 50) for wells in (96, 1536)],
     "open": [(reopen, 1536, 1000)],
     "memory": [(scan, 2048, 200, 6, 25), (scan, 96, 2, 1536, 2)],
+    "stacks": [(stacks, 2048, 21, 2)],
     "scaling": [(scan, 256, 5, 96, 1), (scan, 256, 5, 96, 10)],
 }
 QUICK = {
     "idle": [(idle, 6, True)],
+    "stacks": [(stacks, 256, 3, 1)],
     "decide": [(decide, 96, 10)],
     "open": [(reopen, 96, 50)],
     "memory": [(scan, 256, 5, 6, 2)],

@@ -87,7 +87,9 @@ def find_planes(
             planes, used = _data_set(files, reading, skipped)
         if not planes and not reading.planes and pattern is None and source.is_file():
             # One file needs no name to tell it from others.
-            reading = replace(reading, name="one position", planes=[Plane(source, "Pos0", None, UNNAMED_CHANNEL)])
+            reading = replace(
+                reading, name="one position", planes=[Plane(source, "Pos0", None, UNNAMED_CHANNEL)]
+            )
         if not planes:
             _check_reading(source, files, reading, pattern, skipped)
             read_as, used = f"file names ({reading.name})", {p.file for p in reading.planes}

@@ -29,6 +29,11 @@ _FAINT_SIGNAL = 0.3
 """Noise alone gives a cell a signal of 0.15 to 0.25, and it cannot be measured below 1."""
 
 
+def is_faint(event: Measured) -> bool:
+    """Whether an image that is too dim to show cells holds more than noise."""
+    return _FAINT_CONTRAST < event.stats.get("contrast", 0) < 1
+
+
 class Outcomes:
     """Follows the results of the pattern and of its outlines. Arrays have an entry for each well.
 
@@ -56,7 +61,7 @@ class Outcomes:
         if event.quality == "empty":
             self.empty[well] = True
             pattern_showed_cells = role in OUTLINE_ROLES and event.field in self._lit[well]
-            if pattern_showed_cells or _FAINT_CONTRAST < event.stats.get("contrast", 0) < 1:
+            if pattern_showed_cells or is_faint(event):
                 failure = TOO_DIM
             else:
                 self.counts.setdefault(key, 0)

@@ -103,7 +103,8 @@ class ShotSettings:
 
     def measure(self, image: Imaged, event: Measured) -> None:
         """Learn the height at which a stack was sharpest."""
-        if "sharpest_plane" in event.stats and event.quality in ("ok", "blurred"):
+        is_stack = "sharpest_plane" in event.stats and len(image.z_offsets_um) > 1
+        if is_stack and event.quality in ("ok", "blurred"):
             first_um, second_um, *_ = image.z_offsets_um
             height_um = first_um + event.stats["sharpest_plane"] * (second_um - first_um)
             self._heights.add(self._index[event.well], height_um)

@@ -101,11 +101,8 @@ class MeasuredPlate:
 
 
 @dataclass(frozen=True, kw_only=True)
-class _AdaptingPlate(MeasuredPlate):
-    """A plate whose pictures depend on the run's own exposures or heights.
-
-    Nothing can be measured beforehand, so each picture is measured when a run first takes it.
-    """
+class _PlateOnDemand(MeasuredPlate):
+    """A plate of which each picture is measured when a run first takes it."""
 
     specimen: Specimen
     analyser: PixelAnalyser
@@ -174,6 +171,7 @@ def measure_plate(
     own: UserCode | None = None,
     run_all: Workers | None = None,
     cache: str | Path | None = None,
+    ahead: bool = True,
 ) -> MeasuredPlate:
     """Measure all of a plan's specimen, or all that a session folder holds.
 
@@ -183,10 +181,13 @@ def measure_plate(
         The `workers` to use. By default, every core of this machine.
     cache
         A folder in which to keep the analyses, by their pixels and settings, for the next time.
+    ahead
+        Otherwise each picture is measured when a run first takes it, which is quicker for one run.
+        That is always so if the pictures depend on the run, as with an automatic exposure.
     """
     if run_all is None:
         with workers() as local:
-            return measure_plate(source, own=own, run_all=local, cache=cache)
+            return measure_plate(source, own=own, run_all=local, cache=cache, ahead=ahead)
     own = own or UserCode()
     specimen: Specimen
     if not isinstance(source, Plan) and Path(source).is_dir():
@@ -199,8 +200,8 @@ def measure_plate(
     analyser = make_analyser(started, inputs, own)
     truth = specimen.truth if isinstance(specimen, SyntheticPlate) else None
     adapts = any(one.auto or (one.z and truth is not None) for one in started.plan.channels)
-    if adapts and analyser.measurer:
-        return _AdaptingPlate(
+    if (adapts or not ahead) and analyser.measurer:
+        return _PlateOnDemand(
             started, inputs, {}, truth, specimen=specimen, analyser=analyser, cache=cache
         )
     measure = partial(

@@ -11,6 +11,7 @@ from ...models.exposure import information
 from ...models.features import MAIN_ROLES
 from ..events import Measured
 from ..ledger import Ledger, half_signal
+from ..ledger.outcomes import is_faint
 from ..plan import Channel
 
 
@@ -33,7 +34,7 @@ def notes_on_exposure(ledger: Ledger) -> Iterator[str]:
     """A sentence for each channel in which another exposure would have helped."""
     by_channel: dict[str, dict[str, list[Measured]]] = defaultdict(lambda: defaultdict(list))
     for event in ledger.measured:
-        if event.stats and event.quality != "empty":
+        if event.stats and (event.quality != "empty" or is_faint(event)):
             by_channel[event.channel][event.well].append(event)
     for channel in ledger.plan.channels:
         if channel.role in MAIN_ROLES and (wells := by_channel.get(channel.name)):

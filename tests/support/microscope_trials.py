@@ -238,7 +238,12 @@ def _trial(rng, folder, habits, held):
             moves[:] = [luck > 0.9]
             channel = lab.plan.channels[rng.integers(2)]
             exposure_ms = round(rng.uniform(*channel.range_ms), 2)
-            shot = Shot.of(site, channel, exposure_ms, rng.uniform(-20, 20) * (rng.random() < 0.3) * bool(channel.z))
+            shot = Shot.of(
+                site,
+                channel,
+                exposure_ms,
+                rng.uniform(-20, 20) * (rng.random() < 0.3) * bool(channel.z),
+            )
             asked.update(shot=shot, left_ms=rng.uniform(0, 2) if rng.random() < 0.3 else math.inf)
             if channel.z and rng.random() < 0.2:
                 stops[:] = [True, False]
