@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, iterparse, parse
 
-from ..specimens.tiff_tags import Stated, length_um, place_um, positive, time_ms
+from ..specimens.tiff_tags import Stated, height_um, length_um, place_um, positive, time_ms
 from .damage import or_skipped
 from .planes import Plane, numbered_fields, position_well
 
@@ -52,7 +52,7 @@ def _by_channel(planes: list[Plane], channels: _Channels, plate_wells: int | Non
 def _harmony(file: Path, planes: list[Plane]) -> list[Plane]:
     """An Opera's or Operetta's index, which describes a channel once or again for each image."""
     channels: _Channels = {}
-    plate_wells = None
+    plate_wells, heights_um = None, {}
     with file.open("rb") as stream:
         for _, node in iterparse(stream):
             tag = node.tag.rpartition("}")[2]
@@ -68,7 +68,13 @@ def _harmony(file: Path, planes: list[Plane]) -> list[Plane]:
                         exposure_ms=time_ms(*_quantity(node, "ExposureTime")),
                         stain=node.findtext("{*}ChannelName"),
                     )
+                if plane := node.findtext("{*}PlaneID"):
+                    heights_um.setdefault(plane, height_um(*_quantity(node, "PositionZ")))
                 node.clear()  # the index of a whole plate has hundreds of megabytes
+    first_um, second_um = heights_um.get("1"), heights_um.get("2")
+    if first_um is not None and second_um is not None:
+        step_um = positive(abs(second_um - first_um))
+        channels = {number: replace(one, z_step_um=step_um) for number, one in channels.items()}
     return _by_channel(planes, channels, plate_wells)
 
 
@@ -139,6 +145,7 @@ def _image_sequence(file: Path, planes: list[Plane]) -> list[Plane]:
             positive(frame.get("pixel_size_um")),
             exposure_ms=positive(frame.get("exposure_ms")),
             place_um=place_um(stage.get("x"), stage.get("y")),
+            z_um=height_um(stage.get("z")),
         )
         described.append(
             replace(

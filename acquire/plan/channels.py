@@ -12,7 +12,7 @@ from .values import AnyCase, File, Name, Positive, Settings
 
 DEFAULT_MAX_STACK_UM = 30.0
 _START_MS = 100.0
-Exposure = Annotated[float, Field(gt=0, le=600_000)]
+Exposure = Annotated[float, Field(gt=0, le=600_000, allow_inf_nan=False)]
 _EXPOSURE = TypeAdapter(Exposure)
 _TRANSMITTED = re.compile(
     r"(?i)bright.?field|transmi|phase|(?<![a-z])(bf|dic|dia|ph|tl|trans|dpc)(?![a-z])"

@@ -69,7 +69,7 @@ class RecordedPictures(Specimen):
         for well, field, channel, file in index.itertuples(index=False):
             self._paths.setdefault(well, {}).setdefault(field, {})[channel] = file
         self.available = self._paths
-        headers = _read_headers(list(index["path"]), path)
+        headers = _read_headers(index, channels, path)
         for fields in self._paths.values():
             for files in fields.values():
                 if len({headers[file].shape for file in files.values()}) > 1:
@@ -77,11 +77,6 @@ class RecordedPictures(Specimen):
                         f"{' and '.join(files.values())} show one field but differ in size. "
                         "Save a field's channels with the same binning and crop."
                     )
-        for channel in channels:
-            _check_planes(
-                channel,
-                {file: headers[file] for file in index["path"][index["channel"] == channel.name]},
-            )
         listed_ms = _listed_exposures_ms(path) if any(one.auto for one in channels) else {}
         self._exposures_ms = {
             (well, field, channel): listed_ms.get(line) or headers[file].stated.exposure_ms
@@ -120,8 +115,8 @@ def _listed_exposures_ms(path: str | PathLike[str]) -> dict[object, float]:
     return {line: value for line, value in values if 0 < value < math.inf}
 
 
-def _check_planes(channel: Channel, headers: Mapping[str, ImageHeader]) -> None:
-    """Refuse a plan whose `z` is not that of the pictures, since it would misstate their depth."""
+def _wrong_planes(channel: Channel, headers: Mapping[str, ImageHeader]) -> str | None:
+    """How the plan's `z` differs from that of the pictures, whose depth it would misstate."""
     counts = Counter(header.planes for header in headers.values())
     if channel.z:
         file, header = min(headers.items(), key=lambda one: abs(one[1].planes - channel.planes))
@@ -131,10 +126,10 @@ def _check_planes(channel: Channel, headers: Mapping[str, ImageHeader]) -> None:
         file, header = max(headers.items(), key=lambda one: one[1].planes)
         step_um, fits = header.stated.z_step_um or 1, header.planes == 1
     if fits:
-        return
+        return None
     if header.planes == 1:
-        raise InputError(f"{file} holds one plane. Remove `z` from the channel {channel.name}.")
-    raise InputError(
+        return f"{file} holds one plane. Remove `z` from the channel {channel.name}."
+    return (
         f"{file} holds several planes. If they are a z-stack, give the channel {channel.name} "
         f"z: {{range_um: {step_um * (header.planes - 1):g}, step_um: {step_um:g}}}. Otherwise "
         "`nextfield import` splits them."
@@ -155,9 +150,11 @@ def _for_channels(
     return index.assign(channel=[names.get(name_key(name)) for name in index["channel"]]).dropna()
 
 
-def _read_headers(files: Sequence[str], path: str | PathLike[str]) -> dict[str, ImageHeader]:
+def _read_headers(
+    index: pd.DataFrame, channels: Sequence[Channel], path: str | PathLike[str]
+) -> dict[str, ImageHeader]:
     headers, missing, problems = {}, [], []
-    for file in dict.fromkeys(files):
+    for file in dict.fromkeys(index["path"]):
         if not Path(file).is_file():
             missing.append(file)
             continue
@@ -165,6 +162,10 @@ def _read_headers(files: Sequence[str], path: str | PathLike[str]) -> dict[str, 
             headers[file] = read_stack_header(file)
         except InputError as error:
             problems.append(str(error))
+    for channel in channels:
+        files = index.loc[index["channel"] == channel.name, "path"]
+        if own := {file: headers[file] for file in files if file in headers}:
+            problems += filter(None, [_wrong_planes(channel, own)])
     if missing:
         remedy = "Paths are relative to the table. Mend them, or remove their rows."
         rest = [f"and {len(missing) - _MOST_NAMED} more"] if len(missing) > _MOST_NAMED else []

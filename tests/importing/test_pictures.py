@@ -147,10 +147,10 @@ def test_gaps_damage_and_clutter_are_normal(source, out):
     assert sorted(file.name for file in out.iterdir()) == ["images.csv", "plan.yaml"]
 
 
-def test_the_first_time_and_the_middle_plane_are_kept_unless_chosen(source, out, tmp_path):
+def test_the_first_time_and_the_whole_stack_are_kept_unless_chosen(source, out, tmp_path):
     save(source, [f"r01c01f01p{z:02d}-ch1sk{t}fk1fl1.tiff" for t in (1, 10) for z in (1, 2, 3)])
     import_data(source, out)
-    assert seen(out) == {("A01", 1, "1"): 2}
+    assert seen(out) == {("A01", 1, "1"): [1, 2, 3]}
     import_data(source, tmp_path / "other", select={"Z": "3", "time": "10"})
     assert seen(tmp_path / "other") == {("A01", 1, "1"): 6}
 
@@ -234,10 +234,10 @@ def test_ome_tiff_with_a_series_for_each_position(source, out):
             writer.write(stack, photometric="minisblack", metadata=metadata)
     plan = import_data(source / "run.ome.tif", out).plan
     assert seen(out) == {
-        ("B02", 0, "DAPI"): 11,
-        ("B02", 0, "GFP"): 14,
-        ("B02", 1, "DAPI"): 21,
-        ("B02", 1, "GFP"): 24,
+        ("B02", 0, "DAPI"): [10, 11, 12],
+        ("B02", 0, "GFP"): [13, 14, 15],
+        ("B02", 1, "DAPI"): [20, 21, 22],
+        ("B02", 1, "GFP"): [23, 24, 25],
     }
     assert (plan.specimen.pixel_size_um, plan.pattern.exposure_ms) == (0.325, 300)
 

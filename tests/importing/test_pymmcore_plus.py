@@ -22,7 +22,7 @@ PLATE = useq.WellPlatePlan(
     well_points_plan=TWO_FIELDS,
 )
 NAMED = [{"x": 0, "y": 0, "name": "B2"}, {"x": 300, "y": 0, "name": "B3"}]
-STACKS = {"z_plan": {"range": 2, "step": 1}, "time_plan": {"interval": 0, "loops": 2}}
+STACKS = {"z_plan": {"range": 1.5, "step": 0.75}, "time_plan": {"interval": 0, "loops": 2}}
 # Each sequence, and the well and field of each place that it visits, in order.
 SEQUENCES = {
     "plate": ({"stage_positions": PLATE}, [("A01", 0), ("A01", 1), ("B01", 0), ("B01", 1)]),
@@ -37,7 +37,7 @@ SEQUENCES = {
 
 @pytest.fixture(scope="module")
 def acquire():
-    """A function that runs a sequence, and returns the first time's middle planes in order."""
+    """A function that runs a sequence, and returns the first time's pictures or stacks in order."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYMM_LOG_FILE", "0")
         patch.setenv("PYMM_SIGNALS_BACKEND", "psygnal")
@@ -54,14 +54,14 @@ def acquire():
         frames = []
 
         def keep(pixels, event):
-            if (event.index.get("t", 0), event.index.get("z", 1)) == (0, 1):
+            if not event.index.get("t"):
                 frames.append(pixels)
 
         core.mda.events.frameReady.connect(keep)
         core.mda.run(useq.MDASequence(**{"channels": CHANNELS, **sequence}), output=output)
         core.mda.events.frameReady.disconnect(keep)
         assert len({frame.tobytes() for frame in frames}) == len(frames)
-        return frames
+        return np.reshape(frames, (-1, 3, 32, 32)) if "z_plan" in sequence else frames
 
     yield acquire
     core.unloadAllDevices()
@@ -97,6 +97,7 @@ def test_each_frame_and_what_is_stated_of_it_arrives(acquire, source, out, outpu
     assert_shows(plan, places, frames)
     assert [(c.name, c.exposure_ms) for c in plan.channels] == [("FITC", 3), ("DAPI", 2)]
     assert plan.specimen.pixel_size_um == 1
+    assert (plan.pattern.z and plan.pattern.z.step_um) == (0.75 if name == "stacks" else None)
     assert plan.plate == {"plate": "24-well", "unnamed": None}.get(name, "96-well")
     if name == "unnamed":
         x_um = [position.x_um for position in read_positions(out / "positions.pos")]

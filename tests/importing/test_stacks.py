@@ -31,7 +31,7 @@ def stack(*shape):
 def test_a_stack_that_names_its_axes_is_split(source, out, options, pattern):
     tifffile.imwrite(source / "x_B02_s1.tif", stack(3, 2), **{"resolution": (5, 5), **options})
     plan = import_data(source, out, roles=ROLES, pattern=pattern).plan
-    assert seen(out) == {("B02", 1, "1"): 3, ("B02", 1, "2"): 4}
+    assert seen(out) == {("B02", 1, "1"): [1, 3, 5], ("B02", 1, "2"): [2, 4, 6]}
     assert plan.specimen.pixel_size_um == 0.2
 
 
@@ -47,7 +47,7 @@ def test_each_channel_may_be_a_stack_of_its_own(source, out):
         options = {"imagej": True, "metadata": {"axes": "ZYX"}}
         tifffile.imwrite(source / f"B02_s1_{name}.tif", start + stack(3), **options)
     import_data(source, out)
-    assert seen(out) == {("B02", 1, "DAPI"): 2, ("B02", 1, "GFP"): 12}
+    assert seen(out) == {("B02", 1, "DAPI"): [1, 2, 3], ("B02", 1, "GFP"): [11, 12, 13]}
 
 
 def plain(path):
@@ -76,7 +76,7 @@ def test_the_planes_of_a_plain_stack_are_never_guessed(source, tmp_path, write):
         import_data(source, tmp_path / "none")
     for kind, roles, expected in (
         ("channel", ROLES, {("B02", 0, "1"): 1, ("B02", 0, "2"): 2}),
-        ("z", None, {("B02", 0, "image"): 2}),
+        ("z", None, {("B02", 0, "image"): [1, 2, 3]}),
         ("time", None, {("B02", 0, "image"): 1}),
         ("field", None, {("B02", n, "image"): n + 1 for n in range(3)}),
     ):

@@ -6,6 +6,7 @@ import tifffile
 from nextfield.acquire.errors import InputError
 from nextfield.acquire.importing import import_data
 from nextfield.acquire.specimens import open_specimen
+from nextfield.acquire.specimens import open_specimen
 from support.importing import picture, save
 from support.specimens import metaseries
 
@@ -89,7 +90,9 @@ def test_exposures_that_differ_are_pointed_out(source, out):
     for site, exposure_ms in enumerate((10, 20, 90)):
         imagexpress(source / f"x_B02_s{site}_w1.tif", Description=f"Exposure: {exposure_ms} ms")
     imported = import_data(source, out)
-    assert imported.plan.pattern.exposure_ms == 20
+    assert (imported.plan.pattern.range_ms, imported.plan.pattern.usual_ms) == ((10, 90), 20)
+    specimen = open_specimen(imported.plan)
+    assert [specimen.recorded_ms("B02", site, "1") for site in range(3)] == [(10,), (20,), (90,)]
     assert "range from 10 to 90 ms" in " ".join(imported.notes)
 
 
@@ -108,3 +111,14 @@ def test_pixels_that_are_not_square_or_differ_need_the_users_word(source, out, o
     imported = import_data(source, out, pixel_size_um=0.27)
     assert open_specimen(imported.plan).pixel_size_um == 0.27
     assert "0.27 µm as given; the files say 0.25" in " ".join(imported.notes)
+
+
+def test_an_operas_index_gives_the_spacing_of_its_stacks(source, out):
+    save(source, [f"Images/r02c02f01p0{plane}-ch1sk1fk1fl1.tiff" for plane in (1, 2, 3)])
+    entry = '<Image><PlaneID>{}</PlaneID><ChannelID>1</ChannelID><PositionZ Unit="m">{}</PositionZ></Image>'
+    entries = "".join(entry.format(plane, (plane - 2) * 1.5e-6) for plane in (1, 2, 3))
+    (source / "Images/Index.idx.xml").write_text(
+        f"<EvaluationInputData>{entries}</EvaluationInputData>"
+    )
+    stack = import_data(source, out).plan.pattern.z
+    assert (stack.range_um, stack.step_um) == (3, 1.5)

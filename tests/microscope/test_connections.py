@@ -151,6 +151,9 @@ def test_a_specimen_gives_pixels_for_the_filter_that_is_really_in_place(lab):
         def expose(self, **state):
             return state
 
+        def recorded_ms(self, **_):
+            return None
+
     lab.real.loadSystemConfiguration(str(load_rig("demo").connection.config))
     plan = Plan.from_mapping(PLAN | {"channels": [{"name": "FITC", "exposure_ms": 7}]}, lab.folder)
     layout = build_layout(plan, field_size_um=(500, 500))

@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from nextfield.acquire.microscope.link import open_link
-from nextfield.acquire.plan import Plan
+from nextfield.acquire.plan import AutoExposure, Plan, Stack
 from nextfield.acquire.session import open_session
 from support.microscope import MOVES, PLAN, Lab, write_list, write_rig
 from support.slide import Slide
@@ -78,7 +78,7 @@ def test_a_plan_is_made_for_a_real_rig_without_moving_it(user, lab, tmp_path):
     assert (plan.microscope, plan.specimen) == (str(tmp_path / "rig.yaml"), None)
     assert [(c.name, c.preset, c.exposure_ms, c.role) for c in plan.channels] == [
         ("GFP", "GFP", 12.5, "pattern"),
-        ("LAMP1", "Laser", 100, "reference"),
+        ("LAMP1", "Laser", AutoExposure(), "reference"),
     ]
     assert plan.calibration["C10"].x_um == pytest.approx(81000, abs=0.1)
     assert plan.labels.wells == dict.fromkeys(["B02", "B03", "C02"], "nucleus") | {"G11": "nuc"}
@@ -245,3 +245,30 @@ def test_the_user_is_told_that_loading_a_configuration_can_move_the_rig(user, tm
     user.click(user.dock.setup.rig.connect_)
     user.wait(lambda: "Laser" in user.dock.setup.channels.presets)
     assert "Loading lab.cfg, which can move the microscope" in user.notifications[0]
+
+
+def test_the_form_proposes_auto_and_a_stack_is_run_and_shown_with_its_slider(
+    user, no_report, write_plan, tmp_path
+):
+    assert [one.exposure_ms for one in saved(user, tmp_path / "new.yaml").channels] == [
+        AutoExposure()
+    ] * 2
+    user.load(write_plan({"shape": [128, 128]}, plate="6-well", fields_per_well=1))
+    line = next(one for one in user.dock.setup.sections if "channels" in one.owns).rows[0]
+    user.type(line.exposure, "0")
+    user.click(line.stack)
+    user.choose(line.measure, "sharpest")
+    plan = saved(user, tmp_path / "stack.yaml")
+    assert (plan.pattern.auto, plan.pattern.z) == (
+        AutoExposure(),
+        Stack(range_um=8, step_um=2, measure="sharpest"),
+    )
+
+    user.dock.setup.out.setText(str(tmp_path))
+    user.dock.start(plan)
+    user.await_end()
+    user.wait(lambda: user.viewer.layers["GFP"].data.shape == (5, 128, 128))
+    dims = user.viewer.dims
+    assert (dims.nsteps[0], dims.point[0], dims.axis_labels[0]) == (5, 0, "z")
+    assert user.viewer.layers["DNA"].ndim == 2
+    assert " ms" in user.caption

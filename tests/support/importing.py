@@ -18,7 +18,10 @@ def save(source, names):
 
 
 def seen(out):
-    """The first pixel that the written plan shows at each well, field and channel."""
+    """The first pixel that the written plan shows at each well, field and channel.
+
+    A stack gives a list, with that of each plane.
+    """
     plan = Plan.load(out / "plan.yaml")
     specimen = open_specimen(plan)
     layout = build_layout(plan, field_size_um=specimen.field_size_um, available=specimen.available)
@@ -27,7 +30,7 @@ def seen(out):
     return {
         (site.well, site.field, c.name): mounted.expose(
             x_um=site.x_um, y_um=site.y_um, z_um=None, preset=c.preset, exposure_ms=c.exposure_ms
-        )[0, 0]
+        )[..., 0, 0].tolist()
         for well in layout.wells
         for site in well.sites
         for c in plan.channels
