@@ -115,7 +115,8 @@ def test_pixels_that_are_not_square_or_differ_need_the_users_word(source, out, o
 
 def test_an_operas_index_gives_the_spacing_of_its_stacks(source, out):
     save(source, [f"Images/r02c02f01p0{plane}-ch1sk1fk1fl1.tiff" for plane in (1, 2, 3)])
-    entry = '<Image><PlaneID>{}</PlaneID><ChannelID>1</ChannelID><PositionZ Unit="m">{}</PositionZ></Image>'
+    height = '<PositionZ Unit="m">{}</PositionZ>'
+    entry = f"<Image><PlaneID>{{}}</PlaneID><ChannelID>1</ChannelID>{height}</Image>"
     entries = "".join(entry.format(plane, (plane - 2) * 1.5e-6) for plane in (1, 2, 3))
     (source / "Images/Index.idx.xml").write_text(
         f"<EvaluationInputData>{entries}</EvaluationInputData>"
