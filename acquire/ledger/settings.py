@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ...models.constants import Heights
+from ...models.features import OUTLINE_ROLES
 from ...models.heights import HeightMap
 from ..events import Imaged, Measured, Started
 from ..plan import Channel, Site
@@ -20,10 +21,14 @@ def channels_of(started: Started) -> dict[str, Channel]:
     plan, measurer = started.plan, started.measurer
     takes_all = any(measurer.get(key) for key in ("segmenter", "feature_function", "per_cell"))
     takes_all = takes_all or (plan.segmentation.use and "columns" not in measurer)
+    always = {
+        one.name for one in plan.channels if takes_all or one.always or one.role == "transmitted"
+    }
+    always |= plan.readout_channels
+    if always & (outlining := {one.name for one in plan.channels if one.role in OUTLINE_ROLES}):
+        always |= outlining
     channels = {
-        one.name: one.model_copy(update={"always": True})
-        if takes_all or one.name in plan.readout_channels or one.role == "transmitted"
-        else one
+        one.name: one.model_copy(update={"always": True}) if one.name in always else one
         for one in plan.channels
     }
     cap_ms = min(plan.light.per_field_ms or np.inf, plan.light.per_well_ms or np.inf)

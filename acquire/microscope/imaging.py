@@ -25,6 +25,7 @@ from .protocol import Durations, Frame, LightMeter, Sample, rounded_um
 from .rig import Rig
 from .routes import Ground
 from .simulated import frame_of
+from .stacks import piezo_objection
 from .stage import Stage
 from .survey import Survey
 from .watch import Watch
@@ -62,6 +63,7 @@ class Imaging:
     ) -> None:
         self._link, self._rig, self._watch, self._mounted = link, rig, watch, mounted
         self._is_recorded = bool(mounted and plan.specimen and not plan.specimen.synthetic)
+        self._uses_piezo = rig.devices.piezo and any(channel.z for channel in plan.channels)
         self._excluded = {area.name for area in layout.excluded} | set(plan.exclude)
         self._presets = {
             name: preset
@@ -206,6 +208,8 @@ class Imaging:
                 "that light, list it under shutters.ignore in the rig file."
             )
         self._stage.come_to_rest()
+        if self._uses_piezo and (why := piezo_objection(self._rig, self._stage.piezo_um())):
+            raise HardwareError(why)
         z_um = self._stage.z_um() if self._rig.devices.z else None
         self._approach.forget(moved_by_hand=self._watch.z_moved(z_um))
         self._rested = False

@@ -13,24 +13,29 @@ _SIGNS = {"increasing": 1, "decreasing": -1}
 _SLACK_UM = 1e-4
 
 
-def room_um(rig: Rig, z_um: float, piezo_um: float | None) -> tuple[float, float]:
-    """The least and the greatest offset towards the sample that the rig allows from here.
+def room_um(rig: Rig, z_um: float) -> tuple[float, float]:
+    """The least and the greatest offset towards the sample that the rig allows from this height."""
+    assert rig.limits.z_um is not None
+    low, high = _offsets(rig.limits.z_um, z_um, _SIGNS[rig.focus.towards_sample or ""])
+    half_um = rig.focus.max_stack_um / 2
+    if rig.devices.piezo and rig.limits.piezo_um:
+        half_um = min(half_um, rig.limits.piezo_um[1] - _middle_um(rig) - _SLACK_UM)
+    return max(low, -half_um), min(high, half_um)
 
-    The limits of Z are taken to hold with a piezo in the middle of its range.
-    """
-    focus, limits = rig.focus, rig.limits
-    assert limits.z_um is not None
-    sign, ranges = (
-        _SIGNS[focus.towards_sample or ""],
-        [(-focus.max_stack_um / 2, focus.max_stack_um / 2)],
+
+def _middle_um(rig: Rig) -> float:
+    assert rig.limits.piezo_um is not None
+    return sum(rig.limits.piezo_um) / 2
+
+
+def piezo_objection(rig: Rig, piezo_um: float) -> str | None:
+    """Why the run cannot go on with the piezo here. The limits of Z hold with it in the middle."""
+    if abs(piezo_um - _middle_um(rig)) <= rig.travel.z_tolerance_um:
+        return None
+    return (
+        f"{rig.devices.piezo} is at {piezo_um:.1f} µm. Set it to the middle of limits.piezo_um, "
+        f"{_middle_um(rig):g} µm, and focus again with {rig.devices.z}."
     )
-    if piezo_um is not None:
-        assert limits.piezo_um is not None
-        of_piezo = _SIGNS[focus.piezo_towards_sample or ""]
-        ranges.append(_offsets(limits.piezo_um, piezo_um, of_piezo))
-        z_um += sign * of_piezo * (piezo_um - sum(limits.piezo_um) / 2)
-    ranges.append(_offsets(limits.z_um, z_um, sign))
-    return max(low for low, _ in ranges), min(high for _, high in ranges)
 
 
 def _offsets(ends: tuple[float, float], here_um: float, sign: int) -> tuple[float, float]:
@@ -66,17 +71,16 @@ def stack_problems(link: Link, rig: Rig, plan: Plan, heights_um: Sequence[float]
         yield "A focus lock is engaged, and a z-stack would switch it off. Use focus.method: lock."
     if unset or too_deep:
         return
-    piezo_um = link.call("getPosition", devices.piezo) if devices.piezo else None
+    if devices.piezo and (why := piezo_objection(rig, link.call("getPosition", devices.piezo))):
+        yield why
     heights_um = heights_um or [link.call("getPosition", devices.z)]
     offsets_um = [0.0, *focus.offsets_um.values()]
     for z_um in (min(heights_um) + min(offsets_um), max(heights_um) + max(offsets_um)):
-        low, high = room_um(rig, z_um, piezo_um)
+        low, high = room_um(rig, z_um)
         if min(-low, high) < span_um / 2:
-            or_centre = ", or set the piezo to the middle of its range and focus again"
             yield (
                 f"channels: a z-stack of {span_um:g} µm around {z_um:.1f} µm would pass "
-                f"limits.z_um{' or limits.piezo_um' * bool(devices.piezo)}. Lower z.range_um"
-                f"{or_centre * bool(devices.piezo)}."
+                f"limits.z_um{' or limits.piezo_um' * bool(devices.piezo)}. Lower z.range_um."
             )
             return
 
@@ -94,10 +98,10 @@ class Stepper:
         self._rig, self._stage, self._settle_s = rig, stage, settle_s
         self._sign, self._z_um = (
             _SIGNS[rig.focus.towards_sample or ""],
-            stage.resting_um(rig.devices.z),
+            stage.resting_z_um(),
         )
-        self._piezo_um = stage.resting_um(rig.devices.piezo) if rig.devices.piezo else None
-        self._low, self._high = room_um(rig, self._z_um, self._piezo_um)
+        self._piezo_um = _middle_um(rig) if rig.devices.piezo else None
+        self._low, self._high = room_um(rig, self._z_um)
         if anchor_um is not None:
             ends = anchor_um - rig.focus.max_step_um, anchor_um + rig.focus.max_step_um
             low, high = _offsets(ends, self._z_um, self._sign)

@@ -39,13 +39,13 @@ class Stage:
     def piezo_um(self) -> float:
         return self._link.call("getPosition", self._devices.piezo)
 
-    def resting_um(self, device: str | None) -> float:
-        """Where a drive was last sent, if it still stands there, or else where it is.
+    def resting_z_um(self) -> float:
+        """Where the focus drive was last sent, if it still stands there, or else where it is.
 
         Going back to the height that is read back would add the drive's error at every stack.
         """
-        now_um = self._link.call("getPosition", device)
-        sent_um = self._sent.get(device, [now_um])[0]
+        now_um = self.z_um()
+        sent_um = self._sent.get(self._devices.z, [now_um])[0]
         return sent_um if abs(sent_um - now_um) <= self._travel.z_tolerance_um else now_um
 
     @contextmanager

@@ -102,6 +102,11 @@ def _channel_owed(state: RunState, wanted: frozenset[str]) -> Choice | None:
         if channel.name in wanted:
             reason = f"{channel.name} is taken at every field."
             return Choice(site, channel.name, reason, purpose="always")
+        roles = {progress.channels[name].role for name in progress.taken_here()}
+        if channel.role in OUTLINE_ROLES and not roles.isdisjoint(OUTLINE_ROLES):
+            last = progress.decisions[-1]
+            reason = "The nuclei and the stain of whole cells outline the cells together."
+            return Choice(site, channel.name, reason, purpose=last.purpose)
         if channel.role in OUTLINE_ROLES and state.plan.min_cells and progress.decisions[-1].blind:
             reason = f"Only {channel.name} can count the cells that min_cells asks for."
             return Choice(site, channel.name, reason, purpose="floor")

@@ -17,7 +17,7 @@ from ..session import StoredSession
 from ..session.assembly import UserCode, make_analyser
 
 # Green, blue and magenta stay apart for most colour-blind eyes, which green and red do not.
-_COLOURS = {"pattern": "green", "nuclei": "bop blue", "cells": "red", "transmitted": "gray"}
+_COLOURS = {"pattern": "green", "nuclei": "bop blue", "cells": "bop purple", "transmitted": "gray"}
 _REFERENCE_COLOURS = ("magenta", "bop orange", "cyan")
 OUTLINES = ""  # no channel has this name
 _SCREEN_PX = 600
@@ -116,6 +116,10 @@ def prepare(
     optics, channels = started.optics, started.plan.channels
     layers = layer_settings(channels, optics.pixel_size_um, assumed=optics.pixel_size_assumed)
     limits = {name: contrast_limits(_brightest(image)) for name, image in pixels.items()}
+    for channel in channels:
+        if channel.role == "transmitted" and channel.name in pixels:  # Its background is bright.
+            low, high = np.nanpercentile(pixels[channel.name][..., ::4, ::4], (0.1, 99.9))
+            limits[channel.name] = float(low), float(max(high, low + 1))
     steps_um = {channel.name: channel.z.step_um for channel in channels if channel.z}
     if (labels := find_cells(pixels, started, inputs)) is None:
         return Field(title, layers, pixels, limits, steps_um=steps_um)

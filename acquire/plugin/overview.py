@@ -38,6 +38,7 @@ class Overview(QWidget):
         for name in ("Plate", "Curves", "Table"):
             self.views.addTab(name)
         self.views.setExpanding(False)
+        self.views.setUsesScrollButtons(False)
         self.colour_by, self.table_of = QComboBox(), QComboBox()
         for choice in (self.colour_by, self.table_of):
             choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)

@@ -53,6 +53,17 @@ def test_a_piezo_takes_the_steps_and_the_drive_stands_still(lab):
     assert lab.made("setPosition") == [("setPosition", "Piezo", z_um) for z_um in (4, 0, -4, 0)]
 
 
+def test_a_piezo_that_a_fault_left_off_its_middle_keeps_the_stage_still(lab):
+    lab.arm(PLAN, **PIEZO)
+    lab.fail("setPosition", 2)
+    with pytest.raises(HardwareError, match="timed out"):
+        lab.take("B02")
+    moves = lab.made("setXYPosition")
+    with pytest.raises(HardwareError, match=r"Piezo is at 4\.0 µm"):
+        lab.take("B03")
+    assert lab.made("setXYPosition") == moves
+
+
 def test_a_stack_is_shifted_to_stay_inside_the_limits(lab):
     lab.real.setPosition("Drive", 94)
     lab.arm(PLAN)
@@ -68,7 +79,7 @@ def test_a_stack_is_shifted_to_stay_inside_the_limits(lab):
         (0, {"focus": {"towards_sample": None}}, "needs focus.towards_sample"),
         (0, {"focus": {"max_stack_um": 5}}, "focus.max_stack_um, 5 µm"),
         (0, {"devices": {"piezo": "Piezo"}}, "limits.piezo_um, focus.piezo_towards_sample"),
-        (0, PIEZO | {"limits": {"piezo_um": [0, 100]}}, "set the piezo to the middle"),
+        (0, PIEZO | {"limits": {"piezo_um": [0, 100]}}, "middle of limits.piezo_um, 50 µm"),
     ],
 )
 def test_a_stack_without_room_is_refused_before_anything_moves(lab, z_um, rig, words):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from nextfield.acquire import InputError, check, open_session
+from nextfield.acquire import InputError, check, open_session, take_test_shot
 from nextfield.acquire.export import export
 from nextfield.acquire.importing import import_data
 from nextfield.acquire.offline import classify
@@ -45,12 +45,12 @@ def test_a_stain_of_whole_cells_gives_their_true_outlines(stain, others):
 
 @pytest.mark.parametrize("others", [[DNA, CELLS], [CELLS]], ids=["with nuclei", "alone"])
 def test_a_run_measures_the_outlined_cells_and_finds_a_blank_well(tmp_path, others):
-    plan = small_plan({"blank": 1}, channels=[GFP, *others], min_cells=2, **SMALL)
+    plan = small_plan({"blank": 1}, channels=[GFP, *others], **SMALL)
     run, plate = offline_run(plan, tmp_path / "s").run(), SyntheticPlate(plan)
     calls = run.calls.set_index("well")
     assert calls["call"].dropna().to_dict() == plate.truth
     assert (calls["status"] == "not expressed").sum() == 1
-    assert (run.cells["intensity.GFP.cell"] > 0).mean() > 0.8
+    assert run.cells["intensity.GFP.cell"].notna().all()
 
 
 def test_transmitted_light_is_stored_at_every_field_and_changes_nothing_else(tmp_path):
@@ -64,6 +64,12 @@ def test_transmitted_light_is_stored_at_every_field_and_changes_nothing_else(tmp
     assert runs[0].cells.equals(runs[1].cells)
     assert runs[0].calls["status"].tolist() == runs[1].calls["status"].tolist()
     assert runs[0].state.progress.channels["BF"].always
+
+
+def test_a_test_shot_sees_transmitted_light_and_looks_longer_at_a_dark_picture(tmp_path):
+    dim = GFP | {"exposure_ms": {"min": 0.01, "start": 0.01, "max": 200}}
+    shot = take_test_shot(small_plan(channels=[dim, DNA, LAMP], **SMALL), out=tmp_path / "t")
+    assert [one.subject for one in shot.findings if one.outcome != "ok"] == []
 
 
 def test_an_import_never_takes_transmitted_light_for_the_pattern(tmp_path):

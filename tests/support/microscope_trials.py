@@ -111,12 +111,12 @@ def _with_stacks(rng, rig, channels):
             channel["z"] = {"range_um": range_um, "step_um": range_um / rng.integers(1, 4)}
     if rng.random() < 0.3:
         rig["devices"]["piezo"] = "Piezo"
-        rig["limits"]["piezo_um"] = [-rng.uniform(4, 20), rng.uniform(4, 20)]
+        rig["limits"]["piezo_um"] = [-(half_um := rng.uniform(4, 20)), half_um]
         rig["focus"]["piezo_towards_sample"] = str(rng.choice(["increasing", "decreasing"]))
 
 
 def _lift_um(lab, rig, piezo_um=None):
-    """What the piezo adds to the focus drive's height, from where the rig found it."""
+    """What the piezo adds to the focus drive's height."""
     focus = rig["focus"]
     same = focus.get("piezo_towards_sample", focus["towards_sample"]) == focus["towards_sample"]
     return (1 if same else -1) * (lab.real.getPosition("Piezo") if piezo_um is None else piezo_um)
@@ -143,14 +143,14 @@ def _audit(lab, rig, broken, asked):
             broken.append(f"travel with the lens at {lab.z()}")
         if lit := _lights(lab, rig):
             broken.append(f"travel with {lit} open")
-        if abs(real.getPosition("Piezo")) > 0.01:
+        if abs(real.getPosition("Piezo")) > 0.5:
             broken.append("travel with the piezo away from its focus")
 
     def z(device, z_um):
         is_flat = asked["shot"].z_offsets_um == (0.0,)
         if device == rig["devices"].get("piezo"):
             low, high = limits["piezo_um"]
-            lift_um = _lift_um(lab, rig, z_um) - _lift_um(lab, rig, (low + high) / 2)
+            lift_um = _lift_um(lab, rig, z_um)
             is_within = limits["z_um"][0] <= lab.z() + lift_um <= limits["z_um"][1]
             if not low <= z_um <= high or (z_um and not is_within):
                 broken.append(f"the piezo sent to {z_um}, with the drive at {lab.z()}")

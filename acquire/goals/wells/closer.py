@@ -155,7 +155,9 @@ def _class_without_cells(ledger: Ledger, evidence: Evidence) -> Choice | None:
 
 def _field_s(ledger: Ledger) -> float:
     nuclei = _nuclei(ledger)
-    return pace.field_s(ledger) + (pace.channels_s(ledger, frozenset({nuclei})) if nuclei else 0)
+    return pace.field_s(ledger) + (
+        pace.channels_s(ledger, frozenset(ledger.needs[nuclei])) if nuclei else 0
+    )
 
 
 def _cost_s(ledger: Ledger, choice: Choice) -> float:

@@ -73,6 +73,7 @@ class ChannelRow(QWidget):
 
     def _show(self, channel: dict[str, Any]) -> None:
         self.name.setText(str(channel.get("name", "")))
+        self.name.setCursorPosition(0)
         self.preset.show_value(str(channel.get("preset", channel.get("name", ""))))
         self.role.show_value(str(channel.get("role", "pattern")))
         self.always.setChecked(channel.get("always") is True)

@@ -120,8 +120,9 @@ class _ShotForecast(Forecast):
 
     def __str__(self) -> str:
         plan, sites, are_spare = self.started.plan, self.places.sites, self.places.are_spare
-        exposures_ms = [channel.light_ms for channel in plan.channels]
-        field_ms = self.started.focus_light_ms + sum(exposures_ms) + are_spare * max(exposures_ms)
+        longest_ms = [one.range_ms[1] * one.planes for one in plan.channels]
+        field_ms = self.started.focus_light_ms + sum(longest_ms) + are_spare * max(longest_ms)
+        field_ms += sum(one.light_ms for one in plan.channels if one.auto)
         field_ms = min(field_ms, plan.light.per_field_ms or math.inf)
         most_ms = min(len(sites) * field_ms, plan.light.per_well_ms or math.inf)
         kept = ("Rig", "Images", "Channels", "Limits", "Focus", "Plate")

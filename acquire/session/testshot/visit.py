@@ -26,6 +26,7 @@ class Picture:
     pixels: NDArray[Any]
     stats: dict[str, float]
     exposure_ms: float
+    asked_ms: float | None = None
 
     @property
     def quality(self) -> str:
@@ -36,8 +37,12 @@ class Picture:
     def is_blank(self) -> bool:
         """Whether it shows nothing but noise and shading."""
         if self.channel.role == "transmitted":
-            return not self.stats["has_structure"]
+            return not self.stats["has_structure"] and not self._has_shadows()
         return self.quality == "empty"
+
+    def _has_shadows(self) -> bool:
+        negative = -self.pixels.astype(np.float32)
+        return bool(image_stats(negative, bit_depth=None, pixel_size_um=1)["has_structure"])
 
 
 @dataclass
@@ -100,28 +105,38 @@ class Photographer:
                     visit.faults[channel.name] = "not recorded"
                 elif picture := self._take(visit, channel):
                     visit.pictures[channel.name] = picture
+                    if (
+                        picture.is_blank
+                        and channel.range_ms[1] > picture.exposure_ms
+                        and channel.auto
+                    ):
+                        longer = self._take(visit, channel, channel.range_ms[1])
+                        visit.pictures[channel.name] = longer or picture
                 elif NO_FOCUS in visit.faults.values():
                     return
             is_complete = len(visit.lit) == len(visit.pictures)
             # Of the run's own fields, no more than one with cells in it is given light.
             if is_complete or (visit.stained and not places.are_spare):
                 if places.are_spare and (witness := visit.focus_witness):
-                    visit.again = self._take(visit, witness.channel)
+                    visit.again = self._take(visit, witness.channel, witness.asked_ms)
                 return
 
-    def _take(self, visit: Visit, channel: Channel) -> Picture | None:
+    def _take(
+        self, visit: Visit, channel: Channel, exposure_ms: float | None = None
+    ) -> Picture | None:
         caps, optics = self._started.plan.light, self._started.optics
         left_ms = min(
             (caps.per_field_ms or math.inf) - visit.light_ms,
             (caps.per_well_ms or math.inf) - sum(one.light_ms for one in self.visits),
         )
         is_first = not visit.pictures
-        if channel.light_ms + is_first * self._started.focus_light_ms > left_ms:
+        shot = Shot.of(visit.site, channel, exposure_ms)
+        if shot.light_ms + is_first * self._started.focus_light_ms > left_ms:
             visit.faults[channel.name] = "light cap"
             return None
         meter = LightMeter(left_ms)
         try:
-            frame = self._microscope.acquire(Shot.of(visit.site, channel), meter=meter)
+            frame = self._microscope.acquire(shot, meter=meter)
         finally:
             visit.light_ms += meter.given_ms
         if not is_first and frame.durations and frame.durations.visit_s:
@@ -132,7 +147,7 @@ class Photographer:
         self._store(visit.site, channel, frame, frame.data)
         pixels = flatten(frame.data, channel.z.measure if channel.z else "max")
         stats = image_stats(pixels, bit_depth=optics.bit_depth, pixel_size_um=optics.pixel_size_um)
-        return Picture(channel, pixels, stats, frame.exposure_ms)
+        return Picture(channel, pixels, stats, frame.exposure_ms, shot.exposure_ms)
 
     def _store(self, site: Site, channel: Channel, frame: Frame, pixels: NDArray[Any]) -> None:
         """Write the picture as a session would."""

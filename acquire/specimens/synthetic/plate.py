@@ -173,7 +173,7 @@ class SyntheticPlate(Specimen):
         # No plate is flat, so each field lies a little off the focus that the microscope found.
         off_um = 0.7 * spec.variation * generator(*key, "height").standard_normal()
         dye = 1.0
-        if not channel.auto and spec.brightness_range is None:
+        if role == "transmitted" or (not channel.auto and spec.brightness_range is None):
             dye = float(np.clip(channel.usual_ms, *_USUAL_EXPOSURES_MS)) / channel.usual_ms
         return [
             self._count(
