@@ -69,12 +69,14 @@ class Examples:
         points = [self._points[key] for key in keys if key in self._points]
         middle = np.median(points, axis=0) if points else 0
         stats = [self._stats.get(image.number, {}) for image in images]
-        sharpness = np.array([one.get("sharpness", 0) for one in stats])
+        sharpness, coverage = (
+            np.array([one.get(name, 0) for one in stats]) for name in ("sharpness", "coverage")
+        )
         cells = np.array(
             [max((b.cells for b in blocks.get(key, {}).values()), default=0) for key in keys]
         )
         is_poor = (
-            np.any([one < np.quantile(one, 0.25) for one in (sharpness, cells)], axis=0)
+            np.any([one < np.quantile(one, 0.25) for one in (sharpness, coverage, cells)], axis=0)
             if keys
             else []
         )
