@@ -37,9 +37,14 @@ def synthetic(side_px: int, cells: int, **keys: Any) -> Plan:
     return Plan.from_mapping(usual | keys)
 
 
-def idle(scratch: Path, wells: int, always: bool) -> dict[str, float]:
-    """A real-time run. The pictures are drawn beforehand, as a camera takes no processor time."""
-    channels = [GFP, DNA | {"always": always}]
+def idle(scratch: Path, wells: int, hard: bool) -> dict[str, float]:
+    """A real-time run. The pictures are drawn beforehand, as a camera takes no processor time.
+
+    A `hard` one meters each pattern image for an automatic exposure, and takes all the nuclei.
+    """
+    channels = [GFP, DNA]
+    if hard:
+        channels = [GFP | {"exposure_ms": {"start": 300}}, DNA | {"always": True}]
     plan = synthetic(1024, 50, plate=f"{wells}-well", fields_per_well=4, channels=channels)
     session = Session(
         write_plate(plan, scratch / "plate"), scratch / "s", real_time=True, report=False
@@ -93,9 +98,25 @@ def table_plan(scratch: Path, wells: int, classes: int = 10) -> Plan:
     return Plan.from_mapping(keys, scratch)
 
 
+def dose_plan(scratch: Path, wells: int) -> Plan:
+    """The same plate as dose series: eight doses in duplicate, which move the first feature."""
+    plan, cells = table_plan(scratch, wells), pd.read_csv(scratch / "cells.csv")
+    number, names = pd.factorize(cells["well"])
+    cells["f0"] += 3 / (1 + 2.0 ** (3.5 - number % 8))
+    cells.to_csv(scratch / "cells.csv", index=False)
+    order = np.arange(wells)
+    layout = pd.DataFrame({"well": names, "compound": order // 16, "dose": 2 ** (order % 8)})
+    layout.to_csv(scratch / "layout.csv", index=False)
+    conditions = {"file": scratch / "layout.csv", "by": ["compound"], "dose": "dose"}
+    return plan.with_changes(
+        conditions=conditions, readout="f0", labels=None, stop={"seconds": wells}
+    )
+
+
 def decide(scratch: Path, wells: int, classes: int) -> dict[str, float]:
-    """From an image to the next decision, without measuring."""
-    plate, taken_s = measure_plate(table_plan(scratch, wells, classes)), []
+    """From an image to the next decision, without measuring. Without classes, it is for curves."""
+    plan = table_plan(scratch, wells, classes) if classes else dose_plan(scratch, wells)
+    plate, taken_s = measure_plate(plan), []
     began = [time.perf_counter()]
 
     def watch(state: RunState, event: Event) -> None:
@@ -162,7 +183,7 @@ def scan(scratch: Path, side_px: int, cells: int, wells: int, fields: int) -> di
 
 FULL = {
     "idle": [(idle, 96, False), (idle, 96, True)],
-    "decide": [(decide, wells, classes) for classes in (10, 50) for wells in (96, 1536)],
+    "decide": [(decide, wells, classes) for classes in (10, 50, 0) for wells in (96, 1536)],
     "open": [(reopen, 1536, 1000)],
     "memory": [(scan, 2048, 200, 6, 25), (scan, 96, 2, 1536, 2)],
     "stacks": [(stacks, 2048, 21, 2)],

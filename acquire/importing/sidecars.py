@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, iterparse, parse
 
-from ..specimens.tiff_tags import Stated, height_um, length_um, place_um, positive, time_ms
+from ..specimens.tiff_tags import Stated, stage_z_um, length_um, place_um, positive, time_ms
 from .damage import or_skipped
 from .planes import Plane, numbered_fields, position_well
 
@@ -69,7 +69,7 @@ def _harmony(file: Path, planes: list[Plane]) -> list[Plane]:
                         stain=node.findtext("{*}ChannelName"),
                     )
                 if plane := node.findtext("{*}PlaneID"):
-                    heights_um.setdefault(plane, height_um(*_quantity(node, "PositionZ")))
+                    heights_um.setdefault(plane, stage_z_um(*_quantity(node, "PositionZ")))
                 node.clear()  # the index of a whole plate has hundreds of megabytes
     first_um, second_um = heights_um.get("1"), heights_um.get("2")
     if first_um is not None and second_um is not None:
@@ -145,7 +145,7 @@ def _image_sequence(file: Path, planes: list[Plane]) -> list[Plane]:
             positive(frame.get("pixel_size_um")),
             exposure_ms=positive(frame.get("exposure_ms")),
             place_um=place_um(stage.get("x"), stage.get("y")),
-            z_um=height_um(stage.get("z")),
+            z_um=stage_z_um(stage.get("z")),
         )
         described.append(
             replace(

@@ -193,6 +193,8 @@ def crop(
         side = min(max(math.isqrt(pixels.size // cells), 64), 400, *pixels.shape)
         step = max(side // 32, 1)
         sample = np.nan_to_num(pixels[::step, ::step].astype(np.float32), posinf=0, neginf=0)
+        # Deconvolution can leave a cell of bright spots no brighter on average than the glass.
+        sample = np.abs(sample - np.median(sample))
         smooth = ndimage.gaussian_filter(
             sample, side / step / 6, mode="constant", cval=float(np.quantile(sample, 0.1))
         )

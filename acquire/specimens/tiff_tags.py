@@ -88,7 +88,7 @@ def place_um(x: Any, y: Any, unit: str = "µm") -> tuple[float, float] | None:
     return None
 
 
-def height_um(z: Any, unit: str | None = "µm") -> float | None:
+def stage_z_um(z: Any, unit: str | None = "µm") -> float | None:
     """A focus drive's position from metadata, if it can be read."""
     place = place_um(z, 0, unit or "")
     return None if place is None else place[0]
@@ -152,7 +152,7 @@ def ome_stated(pixels: Element, plane: Element | None) -> Stated:
             about.get("PositionX"), about.get("PositionY"), about.get("PositionXUnit", "µm")
         ),
         z_step_um=length_um(pixels.get("PhysicalSizeZ"), pixels.get("PhysicalSizeZUnit", "µm")),
-        z_um=height_um(about.get("PositionZ"), about.get("PositionZUnit", "µm")),
+        z_um=stage_z_um(about.get("PositionZ"), about.get("PositionZUnit", "µm")),
     )
 
 
@@ -165,7 +165,7 @@ def micro_manager_stated(tags: Mapping[str, Any]) -> Stated:
         stain=str(tags.get("Channel") or "") or None,
         place_um=place_um(tags.get("XPositionUm"), tags.get("YPositionUm"))
         or place_um(tags.get("XPosition_um_Intended"), tags.get("YPosition_um_Intended")),
-        z_um=height_um(tags.get("ZPositionUm", tags.get("ZPosition_um_Intended"))),
+        z_um=stage_z_um(tags.get("ZPositionUm", tags.get("ZPosition_um_Intended"))),
     )
 
 
@@ -204,7 +204,7 @@ def _metaseries(_: tifffile.TiffFile, page: tifffile.TiffPage) -> Stated:
         or _exposure_ms(about.get("Description", "")),
         stain=about.get("_IllumSetting_"),
         place_um=place_um(about.get("stage-position-x"), about.get("stage-position-y")),
-        z_um=height_um(about.get("z-position")),
+        z_um=stage_z_um(about.get("z-position")),
     )
 
 
