@@ -42,9 +42,9 @@ def same(one: Path, other: Path) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("plates", type=Path)
-    parser.add_argument("--quick", action="store_true", help="bbbc013 alone, without its full scan")
+    parser.add_argument("--quick", action="store_true", help="cho alone, without its full scan")
     options = parser.parse_args()
-    plate = options.plates / "bbbc013-0"
+    plate = options.plates / ("cho-0" if options.quick else "bbbc013-0")
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         seconds, wrong = run(plate, scratch / "live")

@@ -1,6 +1,6 @@
 """Kills a run at random moments, resumes it each time, and compares it with one left alone.
 
-python benchmarks/kills.py [--kills 20] [--seed 0]
+python benchmarks/kills.py [--kills 20] [--seed 0] [--small]
 """
 
 import argparse
@@ -26,6 +26,18 @@ PLAN = {
     ],
 }
 
+SMALL = PLAN | {
+    "specimen": {
+        "synthetic": {"classes": ["golgi", "er"], "shape": [128, 128], "brightness_range": 100}
+    },
+    "plate": "12-well",
+    "allow_for_focus": False,
+    "channels": [
+        PLAN["channels"][0] | {"exposure_ms": "auto", "z": {"range_um": 4, "step_um": 2}},
+        PLAN["channels"][1],
+    ],
+}
+
 
 def kill_past(arguments: list[str], log: Path, size: int, delay_s: float) -> bool:
     """Run nextfield until its log has this size, and a moment longer. False if it ends first."""
@@ -44,11 +56,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=20)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--small", action="store_true", help="12 wells, in stacks and under auto")
     options = parser.parse_args()
     rng = np.random.default_rng(options.seed)
     with tempfile.TemporaryDirectory() as scratch:
         plan, alone, killed = (Path(scratch) / name for name in ("plan.yaml", "alone", "killed"))
-        Plan.from_mapping(PLAN).save(plan)
+        Plan.from_mapping(SMALL if options.small else PLAN).save(plan)
         quietly = {"stdout": subprocess.DEVNULL, "check": True}
         subprocess.run([*COMMAND, "run", plan, "--out", alone], **quietly)
 

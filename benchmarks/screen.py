@@ -45,11 +45,11 @@ def parse(description: str | None, parts: list[str]) -> argparse.Namespace:
     return options
 
 
-def measured(options: argparse.Namespace, source: Plan | Path) -> Scored:
+def measured(options: argparse.Namespace, source: Plan | Path, *, ahead: bool = True) -> Scored:
     """A synthetic plan or a plate's folder, with its truth."""
     plan = source if isinstance(source, Plan) else Plan.load(source / "plan.yaml")
     with workers(jobs=options.jobs) as run_all:
-        plate = measure_plate(plan, run_all=run_all, cache=options.cache)
+        plate = measure_plate(plan, run_all=run_all, cache=options.cache, ahead=ahead)
     if isinstance(source, Path):
         return Scored(plate, read_truth(source / "truth.csv", plate.started.layout))
     controls = plate.started.plate_map.labels
@@ -79,7 +79,7 @@ def outcome(run: str, scored: Scored, strategy: Any = None) -> dict[str, Any]:
 
 
 def real(options: argparse.Namespace, seed: int) -> list[dict[str, Any]]:
-    scored = measured(options, options.plates / f"screen-{seed}")
+    scored = measured(options, options.plates / f"screen-{seed}", ahead=not options.quick)
     rows = [outcome("default", scored)]
     if options.quick:
         return rows

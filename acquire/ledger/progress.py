@@ -177,21 +177,7 @@ class Progress:
             number -= 1
         return found
 
-    def wanted_again_ms(self, decision: Decided, levels: Levels, light_ms: float) -> float | None:
-        """The exposure at which to take the latest picture again, if any. It took `light_ms`."""
-        site, name, shot = decision.site, decision.channel, self.shot_of(decision)
-        planes, well = len(shot.z_offsets_um), self.index[site.well]
-        left_s = self.seconds_left - decision.cost_s - (self.cost_s(shot) - shot.light_ms / 1000)
-        allowed_ms = self.allowed_ms(site, name) - (light_ms - shot.light_ms) / planes
-        return self.settings.rules[name].retake_ms(
-            well,
-            [*self.takes(decision), levels],
-            self._unexposed_s(name),
-            allowed_ms=min(allowed_ms, 1000 * left_s / planes),
-            is_last_field=not self.open_fields[well],
-        )
-
-    def _unexposed_s(self, channel: str) -> float:
+    def unexposed_s(self, channel: str) -> float:
         """The seconds for a field with this channel and those that it must have, less its light."""
         names = {channel, *(one.name for one in self._needed)}
         return self.field_s(names) - self.image_ms()[channel] / 1000
@@ -245,7 +231,7 @@ class Progress:
         self.settings.rules[decision.channel].note(
             self.index[decision.well],
             event.levels,
-            self._unexposed_s(decision.channel),
+            self.unexposed_s(decision.channel),
             is_final=not event.retake_ms,
         )
         if event.retake_ms:

@@ -67,11 +67,12 @@ def _fold(found: ModelInput, model: SavedModel, unit: str) -> RunState:
     )
     state = RunState(started, model)
     # No microscope took these images, so their events have only what the fold reads.
-    timeless: dict[str, Any] = {"seconds": 0, "light_ms": 0, "exposure_ms": 1}
+    timeless: dict[str, Any] = {"seconds": 0, "light_ms": 0}
     for site in (site for well in wells for site in well.sites):
         for channel, analysis in found.fields[site.well, site.field].items():
             about = timeless | {"number": len(state.progress.decisions), "channel": channel}
             state.apply(Decided.model_construct(site=site, blind=True, **about))
+            about["exposure_ms"] = found.exposures_ms.get((site.well, site.field, channel)) or 1
             image = Imaged.model_construct(well=site.well, field=site.field, **about)
             state.apply(image)
             state.apply(conclude(state, image, analysis, 0))

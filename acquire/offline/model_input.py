@@ -38,6 +38,8 @@ class ModelInput:
     roles: dict[str, Role]
     needs: dict[str, tuple[str, ...]]
     fields: dict[tuple[str, int], dict[str, Analysis]]
+    exposures_ms: Mapping[tuple[str, int, str], float | None]
+    """By well, field and channel, as far as the pictures state them."""
 
 
 def read_input(
@@ -131,7 +133,11 @@ def _measure(
     with workers(jobs=jobs if len(fields) > 50 else 1) as run_all:
         analyses = run_all([partial(_analyse, analyser, paths) for paths in fields.values()])
     needs = {name: tuple(sorted(channels)) for name, channels in measurer.needs.items()}
-    return ModelInput(measurer.channels, needs, dict(zip(fields, analyses, strict=True)))
+    keys = ((*key, channel) for key, paths in fields.items() for channel in paths)
+    exposures_ms = {key: one.stated.exposure_ms for key, one in zip(keys, headers, strict=True)}
+    return ModelInput(
+        measurer.channels, needs, dict(zip(fields, analyses, strict=True)), exposures_ms
+    )
 
 
 def _analyse(analyser: PixelAnalyser, paths: Mapping[str, Path]) -> dict[str, Analysis]:
@@ -158,4 +164,4 @@ def _from_table(model: SavedModel, table: pd.DataFrame) -> ModelInput:
     first, *others = (block.name for block in values)
     roles: dict[str, Role] = {first: "pattern"}
     roles |= {name: model.description["channels"][name] for name in others}
-    return ModelInput(roles, {name: (name,) for name in roles}, fields)
+    return ModelInput(roles, {name: (name,) for name in roles}, fields, {})

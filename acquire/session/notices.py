@@ -57,7 +57,8 @@ def _send(title: str, message: str) -> None:
             f"{' '.join(title.split())}\n{message}".encode(errors="replace"), _WAIT_S
         )
     except subprocess.TimeoutExpired:
-        threading.Thread(target=_await, args=(sender,), daemon=True).start()  # pyright: ignore[reportPossiblyUnboundVariable]
+        with suppress(RuntimeError):  # A program that is ending can start no thread.
+            threading.Thread(target=_await, args=(sender,), daemon=True).start()  # pyright: ignore[reportPossiblyUnboundVariable]
     except OSError as error:
         _log.warning("The notice was not sent: %s.", error.strerror)
     else:

@@ -23,7 +23,7 @@ def invoke(*arguments):
 def plate(tmp_path_factory):
     """A plate of recorded pictures, run by the command line among a user's own modules."""
     folder = tmp_path_factory.mktemp("plate")
-    write_plate(small_plan(), folder / "plate")
+    write_plate(small_plan(fields_per_well=2), folder / "plate")
     for name in ("models.py", "acquire.py"):
         (folder / name).write_text("raise RuntimeError('the wrong module')")
     done = nextfield("run", "plate/plan.yaml", "--out", "s", "--seed", 3, cwd=folder)

@@ -133,7 +133,7 @@ def out_of_focus(frame):
     ids=["default", "scan", "stream", "cells"],
 )
 def test_a_run_that_is_blurred_from_its_first_image_stops_and_forgets_it(tmp_path, keys):
-    plan = small_plan(plate="12-well", fields_per_well=2, **keys)
+    plan = small_plan(plate="12-well", fields_per_well=2, channels=[GFP], **keys)
     run = offline_run(plan, tmp_path / "s", tamper=lambda frame, *_: out_of_focus(frame)).run()
 
     assert run.summary["stop_reason"] == "instrument"

@@ -11,6 +11,7 @@ from nextfield.acquire import InputError, compare
 from nextfield.acquire.offline import measure_plate, score, workers
 from nextfield.acquire.report.compare_curves import reach_table
 from support.runs import CLASSES, offline_run, small_plan, table_plan
+from support.specimens import GFP
 
 COLUMNS = ["plate", "strategy", "setting", "seconds", "wrong", "expected"]
 
@@ -40,7 +41,7 @@ def test_compare_writes_each_strategys_curve_with_the_rivals_at_many_settings(tm
 
 
 def test_a_plate_measured_once_gives_the_live_session(tmp_path):
-    plan = small_plan({"empty_fields": 0.2}, plate="12-well")
+    plan = small_plan({"empty_fields": 0.2}, plate="12-well", fields_per_well=3)
     with workers(jobs=1) as run_all:
         plate = measure_plate(plan, run_all=run_all, cache=tmp_path / "cache")
 
@@ -98,7 +99,7 @@ def test_mistakes_are_refused_before_any_work(tmp_path):
     "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
 )
 def test_every_core_and_a_cluster_that_loses_a_worker_give_the_serial_result(tmp_path):
-    small_plan(fields_per_well=2, allow_for_focus=False).save(tmp_path / "plan.yaml")
+    small_plan(plate="12-well", fields_per_well=2, channels=[GFP]).save(tmp_path / "plan.yaml")
     job = tmp_path / "plan.yaml", ["expected-error", "scan"]
     serial = compare(*job, jobs=1).table
     pd.testing.assert_frame_equal(compare(*job).table, serial)

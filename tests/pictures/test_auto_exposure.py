@@ -6,7 +6,7 @@ import pytest
 
 from nextfield.acquire import InputError, Plan, Session, open_session
 from nextfield.acquire.events import Metered
-from nextfield.acquire.offline import measure_plate, replay, verify
+from nextfield.acquire.offline import classify, measure_plate, replay, verify
 from nextfield.acquire.specimens import SyntheticPlate, write_plate
 from nextfield.models.features import correct, meter
 from support.runs import offline_run, small_plan
@@ -89,6 +89,8 @@ def test_a_run_is_the_same_when_verified_replayed_or_simulated(run, tmp_path):
     assert [one.exposure_ms for one in state.progress.images.values()] == [
         *run.images["exposure_ms"]
     ]
+    calls = classify(run.folder / "model.npz", run.folder / "images.csv")
+    assert calls.set_index("well")["call"].to_dict() == SyntheticPlate(run.plan).truth
 
 
 @pytest.mark.parametrize("lines_lost", [0, 2, 3])
