@@ -37,7 +37,7 @@ def test_run_reports_progress_and_what_it_saved(plate):
 
     assert session.plan.seed == 3
     assert "expected error" in printed
-    assert f"against {session.summary['everything']['seconds']:.0f} s" in printed
+    assert f"against {session.summary['everything']['seconds']:.1f} s" in printed
     assert "% saved" in printed
     assert (folder / "s" / "plate.png").exists()
     assert (folder / "s" / "report.html").exists()
@@ -106,7 +106,7 @@ def test_check_forecasts_and_writes_nothing(plate, tmp_path, monkeypatch):
     result = invoke("check", plate[0] / "plate" / "plan.yaml")
 
     assert result.exit_code == 0
-    assert "24, with 96 fields" in result.stdout
+    assert "24, with 48 fields" in result.stdout
     assert not list(tmp_path.iterdir())
 
 
