@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, iterparse, parse
 
-from ..specimens.tiff_tags import Stated, stage_z_um, length_um, place_um, positive, time_ms
+from ..specimens.tiff_tags import Stated, length_um, place_um, positive, stage_z_um, time_ms
 from .damage import or_skipped
 from .planes import Plane, numbered_fields, position_well
 

@@ -110,7 +110,7 @@ class ShotSettings:
         """Learn the height at which a stack was sharpest."""
         is_stack = "sharpest_plane" in event.stats and len(image.z_offsets_um) > 1
         if is_stack and event.quality in ("ok", "blurred"):
-            first_um, second_um, *_ = image.z_offsets_um
+            first_um, second_um = image.z_offsets_um[0], image.z_offsets_um[1]
             height_um = first_um + event.stats["sharpest_plane"] * (second_um - first_um)
             self._heights.add(self._index[event.well], height_um)
             self._latest = event.well, event.field, height_um

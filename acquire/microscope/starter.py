@@ -8,8 +8,7 @@ from pydantic import ValidationError
 
 from ...models.files import write_file
 from ..errors import InputError
-from ..plan import explain, refuse
-from ..plan import is_transmitted
+from ..plan import explain, is_transmitted, refuse
 from .link import ChildLink, Link
 from .rig import Connection, Rig
 from .survey import Survey, looks_like_lock_offset

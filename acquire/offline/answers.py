@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from ...models.features import correct, same_cells
+from ...models.features import same_cells
 from ..errors import InputError
 from ..events import ClassAdded, Event, Labelled, Undone
 from ..loop import PixelAnalyser

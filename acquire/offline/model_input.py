@@ -18,7 +18,7 @@ from ..plan import Plan, listing, name_key, read_table
 from ..record import input_files
 from ..session.assembly import load_corrections
 from ..session.matching import mismatches
-from ..specimens import read_cell_table, read_stack_header, read_planes, read_image_index, signal_of
+from ..specimens import read_cell_table, read_image_index, read_planes, read_stack_header, signal_of
 from .measured import analyse_field
 from .parallel import workers
 

@@ -6,7 +6,6 @@ import tifffile
 from nextfield.acquire.errors import InputError
 from nextfield.acquire.importing import import_data
 from nextfield.acquire.specimens import open_specimen
-from nextfield.acquire.specimens import open_specimen
 from support.importing import picture, save
 from support.specimens import metaseries
 

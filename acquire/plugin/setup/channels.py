@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, get_args
 
-from qtpy.QtWidgets import QCheckBox, QBoxLayout, QWidget
+from qtpy.QtWidgets import QBoxLayout, QCheckBox, QWidget
 
 from ....models.features import ROLES, Projection
 from ...plan import Stack, is_transmitted

@@ -50,7 +50,7 @@ def find_outlines(
         size = nuclei.diameter_px / factor
         body |= seeds > 0
         # A nucleus that the stain leaves dark is a pit, out of which its basin could not grow.
-        seeds = np.asarray(expand_labels(seeds, size / 5), np.int32) * body
+        seeds = np.asarray(expand_labels(seeds, size / 5), np.int32) * body  # pyright: ignore[reportArgumentType]
     else:
         given = settings.nucleus_diameter_um
         size = given / pixel_size_um / factor if given else None
