@@ -108,9 +108,8 @@ class ShotSettings:
 
     def measure(self, image: Imaged, event: Measured) -> None:
         """Learn the height at which a stack was sharpest."""
-        is_stack = "sharpest_plane" in event.stats and len(image.z_offsets_um) > 1
-        if is_stack and event.quality in ("ok", "blurred"):
-            first_um, second_um = image.z_offsets_um[0], image.z_offsets_um[1]
-            height_um = first_um + event.stats["sharpest_plane"] * (second_um - first_um)
+        offsets_um, sharpest = list(image.z_offsets_um), event.stats.get("sharpest_plane")
+        if sharpest is not None and len(offsets_um) > 1 and event.quality in ("ok", "blurred"):
+            height_um = offsets_um[0] + sharpest * (offsets_um[1] - offsets_um[0])
             self._heights.add(self._index[event.well], height_um)
             self._latest = event.well, event.field, height_um
