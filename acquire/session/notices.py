@@ -1,7 +1,7 @@
 """Tells someone who has gone home that a run has ended, paused or failed.
 
 The address in `NEXTFIELD_NOTIFY` is a secret, and Apprise and the libraries under it write it into
-their logs. So this process never reads it. A process of its own does, whose output is discarded.
+their logs. So this process only sees whether it is set. Another uses it, whose output is discarded.
 """
 
 import logging

@@ -39,7 +39,7 @@ def server(monkeypatch):
         server.shutdown()
 
 
-def test_a_pause_and_the_end_are_told_without_waiting_for_an_answer(server, tmp_path):
+def test_a_pause_and_the_end_are_told_without_waiting_for_an_answer(server, tmp_path, monkeypatch):
     server.may_answer.clear()
     run = Session(table_plan(tmp_path), tmp_path / "night", report=False)
     run.pause()
@@ -47,13 +47,16 @@ def test_a_pause_and_the_end_are_told_without_waiting_for_an_answer(server, tmp_
     assert server.notices.get(timeout=60)["title"] == "nextfield: night has paused"
     run.resume()
     run.run()
-    replay(run.folder, tmp_path / "again", report=False)
     notice = server.notices.get(timeout=60)
     assert (notice["title"], notice["message"]) == (
         "nextfield: night has ended",
         run.summary["message"],
     )
-    assert server.notices.empty()
+
+    sent = []
+    monkeypatch.setattr("nextfield.acquire.session.driver.send_notice", lambda *a: sent.append(a))
+    replay(run.folder, tmp_path / "again", report=False)
+    assert sent == []
 
 
 def test_a_failure_is_told_with_its_cause(server, tmp_path, monkeypatch):
