@@ -89,6 +89,17 @@ def test_a_plan_is_made_for_a_real_rig_without_moving_it(user, lab, tmp_path):
     assert not lab.made(*MOVES, "snapImage")
 
 
+def test_presets_that_arrive_late_leave_the_row_in_which_the_user_types(user):
+    channels = user.dock.setup.channels
+    line, chosen = channels.rows[0], channels.rows[0].preset.currentText()
+    user.type(line.name, "half a na")
+    channels.offer(["one", "two"])
+    user.idle(0)
+    assert channels.rows[0] is line and line.name.hasFocus()
+    assert (line.name.text(), line.preset.currentText()) == ("half a na", chosen)
+    assert line.preset.findText("two") >= 0
+
+
 def test_loading_and_saving_keeps_every_key_and_problems_show_in_place(user, write_plan, tmp_path):
     setup = user.dock.setup
     path = write_plan(

@@ -50,6 +50,14 @@ class ChannelRow(QWidget):
         self.setLayout(column(line, self._stack_row()))
         self._show(channel)
 
+    def offer(self, presets: Sequence[str]) -> None:
+        """List these presets, and keep the chosen one."""
+        chosen = self.preset.currentData()
+        self.preset.clear()
+        for name in presets:
+            self.preset.addItem(name, name)
+        self.preset.show_value(chosen or "")
+
     def _stack_row(self) -> QBoxLayout:
         self.stack = QCheckBox("z-stack")
         self.stack.clicked.connect(lambda: self._edit_stack())
@@ -104,7 +112,8 @@ class ChannelSection(Section):
     def offer(self, presets: Sequence[str]) -> None:
         """List the core's presets."""
         self.presets = presets
-        self.fill(self.keys)
+        for line in self.rows:  # They may arrive while the user types in a row, so the rows stay.
+            line.offer(presets)
 
     def edit(self, index: int, **values: Any) -> None:
         """Change one channel."""
