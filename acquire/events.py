@@ -131,6 +131,8 @@ class Decided(BaseEvent):
     """The shot's own exposure. None is the one that the plan gives its channel."""
     centre_um: float = 0.0
     """How far from the focus the image is centred, towards the sample."""
+    round: int = 0
+    """In a time course, the number of the well's visit."""
     gain: float | None
     """The wrong calls that it should save. None until two classes have shown cells."""
     cost_s: float
@@ -201,6 +203,15 @@ class Imaged(BaseEvent):
     """Each plane's distance from the focus, towards the sample. `exposure_ms` is that of each."""
     planes_z_um: tuple[float, ...] = ()
     """Of a stack, each plane's height as read back, on the focus drive's scale."""
+    round: int = 0
+    recorded_s: float | None = None
+    """In the replay of a time course, when the record's picture was taken."""
+
+    @property
+    def exposed_s(self) -> float:
+        """When its exposure began."""
+        began_s = round(max(self.seconds - self.durations.image_s, 0), 6)
+        return began_s if self.recorded_s is None else self.recorded_s
 
     def describe(self) -> str:
         return f"{self.well} field {self.field} {self.channel}: {self.fault or 'imaged'}"
@@ -305,11 +316,38 @@ class Amended(BaseEvent):
         return f"The plan was changed: {'; '.join(self.changes)}"
 
 
+class Waiting(BaseEvent):
+    """The shutters are closed until a time course's next visit is due."""
+
+    kind: Literal["waiting"] = "waiting"
+    until_s: float
+    warning: str = ""
+    """What someone should come and look at meanwhile, if anything."""
+
+    def describe(self) -> str:
+        return f"Waiting until {self.until_s:.0f} s. {self.warning}".strip()
+
+
+class Clocked(BaseEvent):
+    """The computer's clocks at this moment, by which a time course goes on after a crash."""
+
+    kind: Literal["clocked"] = "clocked"
+    utc_s: float
+    uptime_s: float
+    computer: str
+    """A digest of the computer's name and, where the system has one, of the boot's identity."""
+
+    def describe(self) -> str:
+        return "The computer's clocks were noted"
+
+
 class Paused(BaseEvent):
-    """The shutters are closed and the clock stands still."""
+    """The shutters are closed. The clock stands still, unless it is that of a time course."""
 
     kind: Literal["paused"] = "paused"
     message: str = ""
+    purpose: str = ""
+    """What the plan has a person do in this pause, such as `stimulus`."""
 
     def describe(self) -> str:
         return f"Paused. {self.message}".strip()
@@ -362,6 +400,8 @@ Event = (
     | ClassAdded
     | Undone
     | Amended
+    | Waiting
+    | Clocked
     | Paused
     | Resumed
     | Stopped

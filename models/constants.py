@@ -776,6 +776,81 @@ class Readouts:
     """The numbers of further fields for which a visit to a well is priced. (numerical)"""
 
 
+class Courses:
+    """Curves over time (`course/`). A phase runs from 0 at the stimulus to 1 at the end."""
+
+    steady_share = 0.2
+    """After a stimulus, the share of the slow drift that goes by plain time. The rest goes by the
+    square root of the time since the stimulus. (prior)
+    """
+    onsets = 64
+    """The phases on the grid at which a response may be half risen. (numerical)"""
+    widths = (0.004, 0.008, 0.016, 0.032, 0.064, 0.128)
+    """The scales of a response's logistic rise, in phase. (prior)"""
+    decays = (math.inf, 0.64, 0.16, 0.04)
+    """The phases in which a response falls back by a factor of e. (prior)"""
+    responds = 0.7
+    """The chance that a well has a response at all. (prior)"""
+    drifts = (0.005, 0.04, 0.13, 0.4, 1.2)
+    """The standard deviations of the drift over the whole course, in the plate's range. (prior)"""
+    noises = (0.5, 1.0, 2.0)
+    """Factors on a visit's standard error. The same cells come again, which lowers it, and focus
+    and light vary, which raises it. (prior)
+    """
+    least_range = 6.0
+    """Until the plate has shown more, its range is so many of the cells' spreads. (tuned)"""
+    finest = 0.01
+    """No spread is taken to be below this share of the plate's range. (numerical)"""
+    prior_wells = 4
+    """How many wells the prior over responses counts as, beside the plate's own. (prior)"""
+    plate_wells = 1
+    """How many replicates the whole plate counts as, beside a well's own replicates. (prior)"""
+    rounds = 3
+    """The steps of expectation–maximisation for what the wells share. (numerical)"""
+    onset_blur = 0.03
+    """How far the onsets of similar wells differ, in phase. (prior)"""
+    cells = 128
+    """The steps of phase for which the pace of change is forecast. (numerical)"""
+    even_share = 1 / 3
+    """The share of the visits that are spread evenly, whatever the curves do, so that no gap is
+    longer than three even ones. (policy)
+    """
+    proposals, draws = 1500, 300
+    """The responses that are tried between the grid's points, and the curves that are drawn from
+    the posterior. (numerical)
+    """
+    passing = 8.0
+    """The variance of changes that pass between two visits, in that of the plate's drift over the
+    usual gap. (tuned)
+    """
+    lasts = 0.5
+    """How long such a change lasts, in usual gaps. (tuned)"""
+    unseen = 1.0
+    """The variance that such changes add to a band over that gap, in that of a visit. (prior)"""
+    stands_out = 3.5
+    """A change must be so many standard errors to have a time. That allows for its being the
+    largest of a course's many. (policy)
+    """
+    points = 241
+    """The least times on the grid of `curves.csv`. (numerical)"""
+    most_points = 2001
+    """The most times on that grid. (numerical)"""
+    baseline_share = 1 / 3
+    """Before a stimulus, visits are this share as frequent as even ones would be. (policy)"""
+    early = 0.05
+    """A well may be visited this share of its gap early, if that saves a wait. (policy)"""
+    training_visits = 6
+    """The most visits of a control from which the classes are learned. (numerical)"""
+    refit_growth = 1.5
+    """The classes are learned again when those visits have grown by this factor. (numerical)"""
+    faded = 0.5
+    """A visit has no value once the share of cells with signal has fallen to this share of the
+    well's highest. The rest are its brightest, and no fair sample. (policy)
+    """
+    noticeable_loss = 0.1
+    """A loss of brightness from this share on gets a note. (policy)"""
+
+
 class Curves:
     """Dose–response curves (`readout/curves.py`, `readout/verdicts.py`)."""
 

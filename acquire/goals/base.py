@@ -43,6 +43,8 @@ class Goal(ABC):
     """The stage may go back to a well that it has left."""
     keeps_floor: ClassVar[bool] = True
     """The tour gives every well `min_fields` and `min_cells`."""
+    is_timed: ClassVar[bool] = False
+    """Its planners choose when to look, and not where."""
     takes_scores: ClassVar[bool] = True
     """A strategy's scores may choose the images, and not only the questions."""
 
@@ -214,6 +216,10 @@ class Goal(ABC):
     def review(self, choice: Choice | Halt) -> Choice | Halt:
         """The tour's choice, or first an image that the goal needs for another reason."""
         return choice
+
+    def warning(self) -> str:
+        """Before a wait: what someone should come and look at, if anything."""
+        return ""
 
     def gain_of(self, choice: Choice) -> float | None:
         """The expected gain of any planner's choice, for the log."""

@@ -17,6 +17,9 @@ class Choice:
 
     `exposure_ms` may be anything up to the channel's longest. By default it is the plan's own or,
     where that is automatic, the one that suits the well.
+
+    In a time course, `round` begins another visit to the field, and the stage sets out at
+    `not_before_s`. With `pause`, the run then pauses with that message, and chooses again after it.
     """
 
     site: Site
@@ -26,6 +29,9 @@ class Choice:
     purpose: str = ""
     notes: Mapping[str, float] = field(default_factory=dict)
     exposure_ms: float | None = None
+    round: int | None = None
+    not_before_s: float = 0.0
+    pause: str = ""
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from ..plan import Plan
 from .base import Goal
 from .cells import Cells
 from .conditions import ConditionCalls, ConditionScreen
+from .course import Course
 from .readout import CellReadout, Readout
 from .screen import Screen
 from .switch import Switches
@@ -25,9 +26,11 @@ def goal_for(plan: Plan) -> type[Goal]:
         If those keys ask for two goals at once.
     """
     asked: dict[str, type[Goal]] = {}
+    if plan.time:
+        asked["time"] = Course
     if plan.negative:
         asked["negative"] = Screen
-    if plan.unit == "cell" or (plan.readout and plan.readout.share):
+    if plan.unit == "cell" or (plan.readout and plan.readout.share and not plan.time):
         asked["unit: cell" if plan.unit == "cell" else "readout: share"] = Cells
     if plan.setting != "pool":
         asked[f"setting: {plan.setting}"] = OnePass if plan.setting == "stream" else Switches
@@ -40,6 +43,8 @@ def goal_for(plan: Plan) -> type[Goal]:
             f"{first} does not go with {' or '.join(others)}, since each sets what the run is for "
             "and how the stage moves. Keep one."
         )
+    if plan.time:
+        return Course
     if plan.readout:
         return CellReadout if kind is Cells else Readout
     if plan.conditions and kind is Cells:

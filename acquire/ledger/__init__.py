@@ -1,7 +1,7 @@
 """The facts of a session: what was taken, measured and answered. Nothing here fits a model."""
 
 from .answers import Subject, subject_of, subjects_of
-from .costs import Costs, total_s
+from .costs import Costs, round_times_s, total_s
 from .examples import Example, examples_of, in_turn
 from .exposures import half_signal
 from .forecast import Everything, everything
@@ -9,6 +9,7 @@ from .ledger import Ledger
 from .outcomes import FAILURES, SATURATED, TOO_DIM
 from .progress import FieldKey
 from .replicates import Replicates
+from .rounds import VisitKey
 
 __all__ = [
     "FAILURES",
@@ -21,7 +22,9 @@ __all__ = [
     "Ledger",
     "Replicates",
     "Subject",
+    "VisitKey",
     "everything",
+    "round_times_s",
     "examples_of",
     "half_signal",
     "in_turn",

@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ..events import Started
 from ..microscope import Durations
 from ..plan import Channel, Layout, Shot, Site, Timing
 
@@ -104,7 +105,7 @@ class Costs:
 
     def durations(self, shot: Shot, last: Shot | None) -> Durations:
         """The time of each part of a shot, after the `last` one."""
-        moves = last is None or not is_same_field(last.site, shot.site)
+        moves = last is None or not is_same_field(last.site, shot.site) or last.round != shot.round
         return Durations(
             travel_s=float(self.travel_s(distance_um(last.site, shot.site)))
             if last and moves
@@ -167,3 +168,22 @@ class Costs:
             self._moment = self._moment + row * took.travel_s
             fit = np.maximum(np.linalg.solve(self._gram, self._moment), 0)
             self._start_s, self._s_per_mm = float(fit[0]), float(fit[1])
+
+
+def round_times_s(started: Started) -> NDArray[np.float64]:
+    """By the plan's timing, when a round over the plate is done with each well of the snake.
+
+    It begins with the way back from the last well.
+    """
+    costs, wells, times_s = Costs(started.plan.timing), started.layout.snake(), []
+    last, seconds, channels = wells[-1].sites[-1], 0.0, started.plan.channels
+    for well in wells:
+        for site in well.sites:
+            seconds += (
+                float(costs.travel_s(distance_um(last, site))) + started.focus_light_ms / 1000
+            )
+            seconds += costs.seconds(Shot.of(site, one) for one in channels)
+            # A field may not begin in the channel in which the last one ended.
+            seconds, last = seconds + costs.switch_s * (len(channels) > 2), site
+        times_s.append(seconds)
+    return np.array(times_s)

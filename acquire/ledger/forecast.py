@@ -23,11 +23,11 @@ def everything(ledger: Ledger, *, floor: bool = False, longest: bool = False) ->
     """The cost of every image, or of just the `floor` that any run takes, by the timing so far.
 
     An automatic exposure is taken at its mean so far or, with `longest`, with the most light that
-    a picture and its retakes can give.
+    a picture and its retakes can give. A time course takes the plate once in each round.
     """
     channels = ledger.progress.channels.values()
     effort = ledger.full_scan
-    if floor:
+    if floor and not ledger.plan.time:
         needed = [one for one in channels if one.always or one.role == "pattern"]
         layout, fields = ledger.layout, ledger.plan.min_fields
         if ledger.replicates.conditions and not fields:  # One well of each condition is seen.
@@ -43,6 +43,10 @@ def everything(ledger: Ledger, *, floor: bool = False, longest: bool = False) ->
             one.name: Exposures.light * one.auto.max * one.planes for one in channels if one.auto
         }
     seconds = ledger.progress.costs.of_effort(effort, image_ms)
+    light_s, rounds = effort.light_s(image_ms), ledger.plan.time.rounds if ledger.plan.time else 1
     return Everything(
-        effort.fields, effort.images, round(seconds, 6), round(effort.light_s(image_ms), 6)
+        effort.fields,
+        rounds * effort.images,
+        round(rounds * seconds, 6),
+        round(rounds * light_s, 6),
     )

@@ -1,8 +1,10 @@
 """What has happened in a session, which is a fold over its events and nothing else."""
 
 from collections import defaultdict, deque
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from copy import copy
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +17,7 @@ from ..events import (
     Amended,
     Asked,
     ClassAdded,
+    Clocked,
     Decided,
     Event,
     Imaged,
@@ -29,11 +32,12 @@ from ..events import (
 )
 from ..formats import format_of
 from .answers import Answers
-from .costs import Effort
+from .costs import Effort, round_times_s
 from .health import Health
 from .outcomes import Outcomes
 from .progress import FieldKey, Progress
 from .replicates import Replicates
+from .rounds import VisitKey
 
 RECENT_IMAGES = 100
 """How many of a channel's latest good images the next one is judged beside."""
@@ -56,6 +60,10 @@ class Ledger:
         The wells that a person has marked so, or has excluded since the run began.
     measured, blocks
         The results that stand, in order; and each field's blocks of features by name.
+    visit_blocks
+        In a time course, `blocks` has those of each field's latest visit. This has every visit's.
+    clocked
+        The latest reading of the computer's clocks, in a time course in real time.
     blind
         The fields of the blind floor.
     revision
@@ -85,6 +93,9 @@ class Ledger:
         )
         self.paused = self.controls_doubted = False
         self.lost_s = 0.0
+        self.clocked: Clocked | None = None
+        self._pause_purpose = ""
+        self._stimulated_s: float | None = None
         self.stopped: Stopped | None = None
         self._keep([])
 
@@ -93,9 +104,31 @@ class Ledger:
         """Every image of the plan."""
         return Effort.of_scan(self.layout, self.progress.channels.values())
 
+    @cached_property
+    def round_times_s(self) -> NDArray[np.float64]:
+        """When a round over the plate is done with each well of the snake."""
+        return round_times_s(self.started)
+
     def worth_imaging(self) -> NDArray[np.bool_]:
         """The wells that have fields left, and are neither dead nor marked as junk."""
         return (self.progress.open_fields > 0) & ~self.health.dead_wells() & ~self.junk
+
+    @property
+    def awaits_stimulus(self) -> bool:
+        """Whether the run is yet to pause for a person to add the stimulus, or is in that pause."""
+        time = self.plan.time
+        return bool(time and time.pause_for_stimulus and self._stimulated_s is None)
+
+    @property
+    def stimulus_s(self) -> float | None:
+        """When a time course's stimulus comes: as planned, or when the pause for it ended."""
+        return self._stimulated_s or (self.plan.time.stimulus_s if self.plan.time else None)
+
+    def showing(self, results: Iterable[Measured]) -> Self:
+        """A copy for reading, in which only these results stand."""
+        view = copy(self)
+        view._keep(results)
+        return view
 
     def label_of(self, well: str) -> str | None:
         """A well's class, as a person or else the plate map has given it."""
@@ -145,6 +178,7 @@ class Ledger:
         match event:
             case Decided():
                 self.progress.decide(event)
+                self._show_latest((event.well, event.field))
             case Metered():
                 self.progress.meter(event)
             case Imaged():
@@ -152,15 +186,22 @@ class Ledger:
             case Measured():
                 self._measure(event)
             case Abandoned():
+                decision = self.progress.in_flight[event.number]
                 self.progress.abandon(event)
+                self._show_latest((decision.well, decision.field))
             case Asked() | Labelled() | Undone() | ClassAdded():
                 self.answers.apply(event)
                 self._mark_junk()
             case Amended():
                 self._amend(event)
+            case Clocked():
+                self.clocked = event
             case Paused():
-                self.paused = True
+                self.paused, self._pause_purpose = True, event.purpose or self._pause_purpose
             case Resumed():
+                if self.awaits_stimulus and self._pause_purpose == "stimulus":
+                    self._stimulated_s = event.seconds
+                    self.revision += 1
                 self.paused, self.stopped = False, None
                 if self.started.real_time and (fields := self.progress.leave()):
                     self._reopen(fields)
@@ -190,6 +231,7 @@ class Ledger:
             self.plan.exclude,
             self.started.plate_map.conditions,
             self.plan.conditions,
+            self.plan.time,
         )
         update = {"plan": event.plan, "plate_map": event.plate_map}
         self._go_by(self.started.model_copy(update=update))
@@ -201,6 +243,7 @@ class Ledger:
             self.plan.exclude,
             event.plate_map.conditions,
             self.plan.conditions,
+            self.plan.time,
         )
 
     def _mark_junk(self) -> None:
@@ -209,9 +252,20 @@ class Ledger:
             self.junk[self.progress.index[well]] |= answer.verdict == "junk" and cell is None
 
     def _reopen(self, fields: Collection[FieldKey]) -> None:
-        self.progress.reopen(fields)
-        self._keep([event for event in self.measured if (event.well, event.field) not in fields])
+        progress = self.progress
+        gone = {(*key, progress.rounds.latest(*key)) for key in fields}
+        progress.reopen(fields)
+        self._keep([event for event in self.measured if self._visit_of(event) not in gone])
         self.revision += 1
+
+    def _visit_of(self, event: Measured) -> VisitKey:
+        return event.well, event.field, self.progress.decisions[event.number].round
+
+    def _show_latest(self, key: FieldKey) -> None:
+        if blocks := self.visit_blocks.get((*key, self.progress.rounds.latest(*key) or 0)):
+            self.blocks[key] = blocks
+        else:
+            self.blocks.pop(key, None)
 
     def _measure(self, event: Measured) -> None:
         self.progress.measure(event)
@@ -227,10 +281,11 @@ class Ledger:
         if role == "pattern" or (role in OUTLINE_ROLES and not good):
             self.health.note((event.well, event.field), good)
 
-    def _keep(self, results: list[Measured]) -> None:
+    def _keep(self, results: Iterable[Measured]) -> None:
         """Let just these results stand."""
         self.measured: list[Measured] = []
         self.blocks: dict[FieldKey, dict[str, Block]] = {}
+        self.visit_blocks: dict[VisitKey, dict[str, Block]] = {}
         self.blind: set[FieldKey] = set()
         self.expression, self.outcomes = Expression(len(self.wells)), Outcomes(len(self.wells))
         for event in results:
@@ -246,6 +301,7 @@ class Ledger:
         if event.quality == "empty" and channels[event.channel].role in MAIN_ROLES:
             self.expression.add(well, event.field, None)
         for block in event.blocks:
-            self.blocks.setdefault(key, {})[block.name] = block
+            self.visit_blocks.setdefault(self._visit_of(event), {})[block.name] = block
+            self._show_latest(key)
             if channels[block.name].role in MAIN_ROLES:
                 self.expression.add(well, event.field, block)

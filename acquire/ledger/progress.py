@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from ...models.exposure import Levels
 from ..events import Abandoned, Decided, Imaged, Measured, Metered, Started
 from ..plan import Shot, Site
 from .costs import Costs, distance_um, is_same_field
+from .rounds import Rounds
 from .settings import ShotSettings, channels_of
 
 FieldKey = tuple[str, int]
@@ -51,7 +53,8 @@ class Progress:
         self.quality: dict[int, str] = {}
         self.in_flight: dict[int, Decided] = {}
         self.visits: dict[FieldKey, dict[str, int]] = {}
-        """For each field visited, the decision that took each of its channels."""
+        """For each field visited, the decision that took each channel at its latest visit."""
+        self.rounds = Rounds(self.index)
         self.struck_off: set[tuple[str, int, str]] = set()
         self.last_result: int | None = None
         self.overrun_s = 0.0
@@ -88,6 +91,7 @@ class Progress:
         ]
         self._focus_ms = started.focus_light_ms
         self._field_ms = self._focus_ms + sum(one.light_ms for one in self._needed)
+        self._least_ms = self._focus_ms + sum(c.range_ms[0] * c.planes for c in self._needed)
         self.settings.amend(started)
         for well, field in self._ranks:
             self._review(well, field)
@@ -131,32 +135,58 @@ class Progress:
         if pattern not in taken and pattern not in untaken:
             return ()
         left_ms = self.light_left_ms(site)
-        kept_ms = 0 if pattern in taken else self.channels[pattern].light_ms
+        kept_ms = 0 if pattern in taken else self._opening_ms(pattern)
         return tuple(
             name
             for name in untaken
-            if self.channels[name].light_ms + (name != pattern) * kept_ms <= left_ms
+            if self._opening_ms(name) + (name != pattern) * kept_ms <= left_ms
         )
 
-    def is_at(self, site: Site) -> bool:
-        """Whether the stage is at this field."""
-        return self.site is not None and is_same_field(self.site, site)
+    def _opening_ms(self, name: str) -> float:
+        """The light that a channel needs. Late in a time course, an automatic one takes less."""
+        one = self.channels[name]
+        return one.range_ms[0] * one.planes - 1e-6 if self._plan.time else one.light_ms
 
-    def shot(self, site: Site, channel: str, exposure_ms: float | None = None) -> Shot:
+    def is_at(self, site: Site, round: int | None = None) -> bool:
+        """Whether the stage is at this field, and in this round if one is named."""
+        last = self.last
+        return last is not None and is_same_field(last.site, site) and round in (None, last.round)
+
+    def round_at(self, site: Site, round: int | None = None) -> int:
+        """This round, or else that of the visit in progress at the field."""
+        return (
+            (self.last.round if self.last and self.is_at(site) else 0) if round is None else round
+        )
+
+    def visit_of(self, number: int) -> dict[str, int]:
+        """The decision that took each channel, at the visit that this one belongs to."""
+        decision = self.decisions[number]
+        return self.rounds[decision.well, decision.field, decision.round].numbers
+
+    def shot(
+        self, site: Site, channel: str, exposure_ms: float | None = None, round: int | None = None
+    ) -> Shot:
         """A shot in the channel of this name, by default at the exposure that suits the well."""
         one = self.channels[channel]
         if one.auto and not exposure_ms:
             exposure_ms = self.settings.exposure_ms(site, one)
-            if exposure_ms > (allowed_ms := self.allowed_ms(site, channel)):
+            if exposure_ms > (allowed_ms := self.allowed_ms(site, channel, round)):
                 exposure_ms = self.settings.rules[channel].at_most(allowed_ms)
-        return Shot.of(site, one, exposure_ms, self.settings.centre_um(site, one))
+        shot = Shot.of(site, one, exposure_ms, self.settings.centre_um(site, one))
+        return replace(shot, round=round) if (round := self.round_at(site, round)) else shot
 
-    def allowed_ms(self, site: Site, channel: str) -> float:
+    def allowed_ms(self, site: Site, channel: str, round: int | None = None) -> float:
         """The longest exposure that leaves light for the other channels that a field must have."""
-        taken = self.taken_here() if self.is_at(site) else {}
+        taken = self.taken_here() if self.is_at(site, round) else {}
         kept_ms = sum(one.light_ms for one in self._needed if one.name not in (channel, *taken))
         kept_ms += 0 if taken else self._focus_ms
-        return (self.light_left_ms(site) - kept_ms) / self.channels[channel].planes
+        left_ms = self.light_left_ms(site)
+        if time := self._plan.time:  # Each visit has an equal share of the caps.
+            fields = len(self._wells[self.index[site.well]].sites)
+            done, rank = self.round_at(site, round), self._ranks[site.well, site.field]
+            shares = (done + 1) / time.rounds, (done + (rank + 1) / fields) / time.rounds
+            left_ms = self.light_left_ms(site, *shares)
+        return (left_ms - kept_ms) / self.channels[channel].planes
 
     def image_ms(self) -> dict[str, float]:
         """The light of an image in each channel, on average."""
@@ -185,7 +215,8 @@ class Progress:
     def shot_of(self, decision: Decided) -> Shot:
         """What a decision asked for."""
         channel = self.channels[decision.channel]
-        return Shot.of(decision.site, channel, decision.exposure_ms, decision.centre_um)
+        shot = Shot.of(decision.site, channel, decision.exposure_ms, decision.centre_um)
+        return replace(shot, round=decision.round)
 
     def cost_s(self, *shots: Shot) -> float:
         """The seconds for these shots in turn, from where the stage is."""
@@ -199,9 +230,18 @@ class Progress:
 
     def travel_s(self) -> NDArray[np.float64]:
         """The journey from here to each well's next field; infinite where none is left."""
+        return np.where(self.open_fields > 0, self.journeys_s(), np.inf)
+
+    def journeys_s(self) -> NDArray[np.float64]:
+        """The same, but to the first field of a well that has none left."""
         here = self.site
         away_um = np.abs(self.next_xy_um - (here.x_um, here.y_um)).max(axis=1) if here else 0.0
-        return np.where(self.open_fields > 0, self.costs.travel_s(away_um), np.inf)
+        return self.costs.travel_s(away_um) + np.zeros(len(self._wells))
+
+    def can_revisit(self, site: Site) -> bool:
+        """Whether a field exists, and has light left for all the channels that it must have."""
+        has_pattern = self._plan.pattern.name in self.channels_at(site)
+        return has_pattern and self._least_ms <= self.light_left_ms(site) + 1e-6
 
     @property
     def seconds_left(self) -> float:
@@ -218,11 +258,15 @@ class Progress:
         """Count an image as taken."""
         self.decisions.append(event)
         self.in_flight[event.number] = event
-        self._before[event.number], self.last = self.last, self.shot_of(event)
-        visit = self.visits.setdefault((event.well, event.field), {})
-        self.fields[self.index[event.well]] += not visit
+        shot, key = self.shot_of(event), (event.well, event.field)
+        way = self.costs.durations(shot, self.last)
+        visit = self.rounds.enter(event, event.seconds + way.travel_s + way.visit_s)
+        self._before[event.number] = self.last
+        self.last = replace(shot, not_before_s=visit.arrival_s)
+        self.fields[self.index[event.well]] += self.visits.pop(key, None) is None
         self.pending[self.index[event.well]] += 1
-        visit[event.channel] = event.number
+        self.visits[key] = visit.numbers
+        visit.numbers[event.channel] = event.number
         self._add_light(event, self.last.light_ms)
 
     def meter(self, event: Metered) -> None:
@@ -248,8 +292,7 @@ class Progress:
         if self.retake and self.takes(decision):
             self.visits[key][decision.channel] = decision.number - 1
         if not self.visits[key]:
-            del self.visits[key]
-            self.fields[self.index[decision.well]] -= 1
+            self._withdraw(key)
         self.pending[self.index[decision.well]] -= 1
         if event.struck_off:
             self.struck_off.add((*key, decision.channel))
@@ -304,25 +347,33 @@ class Progress:
         """Let fields be taken again, because they were spoiled through no fault of their own."""
         self.last = None
         for key in fields:
-            del self.visits[key]
-            self.fields[self.index[key[0]]] -= 1
+            self._withdraw(key)
             self.cells[self.index[key[0]]] -= self._cells_in.pop(key, 0)
             self._review(*key)
+
+    def _withdraw(self, key: FieldKey) -> None:
+        """Forget a field's latest visit. The one before it, if any, takes its place."""
+        self.rounds.withdraw((*key, self.rounds.latest(*key) or 0))
+        del self.visits[key]
+        if (earlier := self.rounds.latest(*key)) is None:
+            self.fields[self.index[key[0]]] -= 1
+        else:
+            self.visits[key] = self.rounds[*key, earlier].numbers
 
     def _add_light(self, decision: Decided, light_ms: float) -> None:
         self.light_ms[self.index[decision.well]] += light_ms
         self._field_light_ms[decision.well, decision.field] += light_ms
         self._review(decision.well, decision.field)
 
-    def light_left_ms(self, site: Site) -> float:
-        """The exposure that the budgets still allow a field."""
+    def light_left_ms(self, site: Site, of_field: float = 1, of_well: float = 1) -> float:
+        """The exposure that the budgets, or these shares of them, still allow a field."""
         if self.excluded[self.index[site.well]]:
             return 0.0
         light = self._plan.light
         used_here_ms = self._field_light_ms.get((site.well, site.field), 0.0)
         return min(
-            (light.per_field_ms or np.inf) - used_here_ms,
-            (light.per_well_ms or np.inf) - self.light_ms[self.index[site.well]],
+            (light.per_field_ms or np.inf) * of_field - used_here_ms,
+            (light.per_well_ms or np.inf) * of_well - self.light_ms[self.index[site.well]],
         )
 
     def _review(self, well: str, field: int) -> None:
@@ -347,4 +398,7 @@ class Progress:
 
 
 def _is_same_image(one: Decided, other: Decided) -> bool:
-    return (one.well, one.field, one.channel) == (other.well, other.field, other.channel)
+    return is_same_field(one.site, other.site) and (one.channel, one.round) == (
+        other.channel,
+        other.round,
+    )

@@ -21,6 +21,7 @@ def channels_of(started: Started) -> dict[str, Channel]:
     plan, measurer = started.plan, started.measurer
     takes_all = any(measurer.get(key) for key in ("segmenter", "feature_function", "per_cell"))
     takes_all = takes_all or (plan.segmentation.use and "columns" not in measurer)
+    takes_all = takes_all or plan.time  # The visits of a time course must be alike.
     always = {
         one.name for one in plan.channels if takes_all or one.always or one.role == "transmitted"
     }

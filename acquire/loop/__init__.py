@@ -2,7 +2,7 @@
 
 from .analysis import Analyser, Analysis, Data, PixelAnalyser, conclude, copied_fields
 from .answer_table import read_answers
-from .clock import RealClock, SimulatedClock
+from .clock import RealClock, SampleClock, SimulatedClock
 from .controller import Controller, decision_for
 from .journal import Journal, Listener
 from .labeller import Labeller
@@ -20,6 +20,7 @@ __all__ = [
     "Pipeline",
     "PixelAnalyser",
     "RealClock",
+    "SampleClock",
     "SimulatedClock",
     "conclude",
     "copied_fields",

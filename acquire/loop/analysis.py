@@ -25,7 +25,7 @@ from ...models.features import (
 from ...models.features.quality import clipping
 from ..errors import InputError, NextfieldError
 from ..events import Imaged, Measured, Started
-from ..ledger import FieldKey, Ledger
+from ..ledger import FieldKey, Ledger, VisitKey
 from ..plan import listing
 
 Data = NDArray[Any] | Block
@@ -47,7 +47,7 @@ class Analysis:
 class Analyser(Protocol):
     """Analyses the newest of a field's images."""
 
-    def __call__(self, well: str, field: int, channel: str, visit: Mapping[str, Data]) -> Analysis:
+    def __call__(self, key: VisitKey, channel: str, visit: Mapping[str, Data]) -> Analysis:
         """`visit` has the field's images so far by channel, the newest included."""
         ...
 
@@ -59,7 +59,8 @@ class PixelAnalyser:
     Attributes
     ----------
     copied
-        The fields, by well and number, of which softer and dimmer copies are measured too.
+        The fields, by well and number, of which softer and dimmer copies are measured too. That is
+        done at their first visit alone.
     projections
         How each channel's stacks are made into one picture. The default is their maximum.
     is_auto
@@ -79,7 +80,11 @@ class PixelAnalyser:
         plane = flatten(raw, self.projections.get(channel, "max"))
         return correct(plane, *self.corrections.get(channel, (None, None)))
 
-    def __call__(self, well: str, field: int, channel: str, visit: Mapping[str, Data]) -> Analysis:
+    def copies(self, key: VisitKey) -> bool:
+        """Whether this visit's copies are measured."""
+        return key[:2] in self.copied and not key[2]
+
+    def __call__(self, key: VisitKey, channel: str, visit: Mapping[str, Data]) -> Analysis:
         newest = visit[channel]
         if isinstance(newest, Block):
             return Analysis(blocks=(newest,))
@@ -92,9 +97,7 @@ class PixelAnalyser:
                 if not isinstance(raw, Block)
             }
             blocks = tuple(
-                self._block(
-                    name, {one: images[one] for one in images if one in needs}, (well, field)
-                )
+                self._block(name, {one: images[one] for one in images if one in needs}, key)
                 for name, needs in self.measurer.needs.items()
                 if channel in needs and needs <= images.keys()
             )
@@ -102,7 +105,7 @@ class PixelAnalyser:
             raise
         except Exception:  # noqa: BLE001
             # One odd image must not end the night's run, nor block every resume after it.
-            _log.exception("%s field %s %s could not be measured", well, field, channel)
+            _log.exception("%s field %s %s could not be measured", *key[:2], channel)
             return Analysis(fault="not measured")
         return Analysis(stats, blocks)
 
@@ -120,10 +123,10 @@ class PixelAnalyser:
                 stats["sharpest_plane"] = sharpest
         return stats, plane
 
-    def _block(self, name: str, images: Mapping[str, NDArray[Any]], key: FieldKey) -> Block:
+    def _block(self, name: str, images: Mapping[str, NDArray[Any]], key: VisitKey) -> Block:
         assert self.measurer is not None
         block = self.measurer.measure(name, images)
-        if key not in self.copied or not len(block):
+        if not self.copies(key) or not len(block):
             return block
         try:
             return replace(
@@ -131,7 +134,7 @@ class PixelAnalyser:
             )
         except Exception:  # noqa: BLE001
             # A user's own function may refuse a copy. The real image must not be lost for that.
-            _log.warning("Copies of %s field %s could not be measured", *key, exc_info=True)
+            _log.warning("Copies of %s field %s could not be measured", *key[:2], exc_info=True)
             return block
 
 
@@ -176,7 +179,7 @@ def conclude(ledger: Ledger, image: Imaged, analysis: Analysis, seconds: float) 
         quality = judge_quality(analysis.stats, role, earlier)
     else:
         quality = "ok" if any(len(block) for block in analysis.blocks) else "empty"
-    visit = progress.visits[image.well, image.field]
+    visit = progress.visit_of(image.number)
     qualities = {name: progress.quality.get(number) for name, number in visit.items()}
     qualities[image.channel] = quality
 
@@ -235,7 +238,7 @@ def _per_ms(ledger: Ledger, block: Block, image: Imaged) -> Block:
     if "columns" in ledger.started.measurer or not block.intensities:
         return block
     progress = ledger.progress
-    visit = progress.visits[image.well, image.field]
+    visit = progress.visit_of(image.number)
     intensities = {}
     for name, counts in block.intensities.items():
         channel = name.removeprefix(INTENSITY).rpartition(".")[0]

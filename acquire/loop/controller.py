@@ -4,11 +4,11 @@ import math
 import threading
 
 from ..errors import InputError, InstrumentChangedError, NotRecordedError, StoppedError
-from ..events import Abandoned, Decided, Imaged, Paused, Resumed, Stopped
+from ..events import Abandoned, Decided, Imaged, Paused, Resumed, Stopped, Waiting
 from ..goals import Choice, Halt, RunState
 from ..microscope import LightMeter, Microscope
 from ..planners import Planner, is_blind, next_image
-from .clock import Clock
+from .clock import Clock, SampleClock
 from .journal import Journal
 from .labeller import Labeller
 from .metering import metered
@@ -22,12 +22,14 @@ _WAIT_S = 0.2
 def decision_for(state: RunState, choice: Choice, *, with_error: bool = True) -> Decided:
     """A planner's choice as an event, with its cost and with what was known at the time."""
     progress = state.progress
-    shot = progress.shot(choice.site, choice.channel, choice.exposure_ms)
+    shot = progress.shot(choice.site, choice.channel, choice.exposure_ms, choice.round)
     # The rig's limits and the light caps were checked for the plan's exposures, and for no longer.
     channel = progress.channels[shot.channel]
     most_ms = channel.range_ms[1]
     if channel.auto and choice.exposure_ms:
-        most_ms = min(most_ms, progress.allowed_ms(choice.site, choice.channel) + 1e-6)
+        most_ms = min(
+            most_ms, progress.allowed_ms(choice.site, choice.channel, choice.round) + 1e-6
+        )
     if not 0 < shot.exposure_ms <= most_ms:
         raise InputError(
             f"The planner asked for {shot.exposure_ms:g} ms in {shot.channel}. "
@@ -40,6 +42,7 @@ def decision_for(state: RunState, choice: Choice, *, with_error: bool = True) ->
         channel=choice.channel,
         exposure_ms=shot.exposure_ms if channel.auto else choice.exposure_ms,
         centre_um=progress.settings.centre_um(choice.site, channel),
+        round=shot.round,
         gain=state.goal.gain_of(choice) if choice.gain is None and with_error else choice.gain,
         cost_s=progress.cost_s(shot),
         reason=choice.reason,
@@ -112,6 +115,7 @@ class Controller:
             self._begin()
         while journal.state.stopped is None:
             journal.wake.clear()
+            self._note_clocks()
             self.pipeline.collect()
             if self._stopping.is_set():
                 self._end(_STOPPED)
@@ -125,6 +129,8 @@ class Controller:
                 journal.commit(Resumed(seconds=self._clock.now()))
             elif isinstance(outcome := self._decide(), Halt):
                 self._halt(outcome)
+            elif isinstance(outcome, Choice):
+                self._wait_for(outcome)
             elif self._carry_out(outcome):
                 return outcome
         return None
@@ -150,14 +156,19 @@ class Controller:
         """Mend whatever an earlier process left half done."""
         self._begun = True
         state = self._journal.state
-        self._clock.start(state.progress.seconds)
+        self._clock.start(state.progress.seconds, state.clocked)
         if len(state.events) > 1:
             self.abandon_in_flight()
             self.pipeline.recover()
             if state.progress.decisions or state.stopped or state.paused:
                 self._journal.commit(Resumed(seconds=self._clock.now()))
 
-    def _decide(self) -> Decided | Halt:
+    def _note_clocks(self) -> None:
+        if reading := self._clock.reading():
+            self._journal.commit(reading)
+
+    def _decide(self) -> Decided | Choice | Halt:
+        """A choice that is not yet due, or that needs a pause first, is returned as it is."""
         journal, state = self._journal, self._journal.state
         now = self._clock.now()
         journal.drain(now)
@@ -166,9 +177,33 @@ class Controller:
         self._hear_labeller(imaging=True)
         with journal.lock:
             choice = next_image(state, self._planner)
-            if isinstance(choice, Halt):
+            if isinstance(choice, Halt) or choice.pause or choice.not_before_s > now:
                 return choice
             return decision_for(state, choice, with_error=self._with_error)
+
+    def _wait_for(self, choice: Choice) -> None:
+        """Rest in the dark until a choice is due, or until there is something else to see to."""
+        journal, clock = self._journal, self._clock
+        if self.pipeline.busy:  # The last results may call for an earlier visit.
+            self.pipeline.collect(everything=True)
+        elif choice.not_before_s > journal.state.progress.seconds:
+            self._microscope.rest()
+            warning = journal.state.goal.warning()
+            journal.commit(
+                Waiting(seconds=clock.now(), until_s=choice.not_before_s, warning=warning)
+            )
+            clock.skip_to(choice.not_before_s)
+            while (left_s := choice.not_before_s - clock.now()) > 0:
+                if self._stopping.is_set() or self._pausing.is_set() or journal.posted:
+                    break
+                self._note_clocks()
+                journal.wake.wait(min(left_s, _WAIT_S))
+                journal.wake.clear()
+        else:
+            # In simulated time there is nobody to wait for.
+            if clock.lags:
+                self._pausing.set()
+            self._rest(choice.pause, choice.purpose)
 
     def _carry_out(self, decision: Decided) -> bool:
         journal, progress = self._journal, self._journal.state.progress
@@ -176,6 +211,7 @@ class Controller:
         forecast = progress.costs.durations(shot, progress.last)
         self._meters = {n: self._meters[n] for n in progress.in_flight} | {decision.number: meter}
         journal.commit(decision)
+        shot = progress.last or shot  # This one also has the time of the visit.
         try:
             frame = self._microscope.acquire(shot, self.pipeline.finish_saving, meter)
         except (NotRecordedError, StoppedError, InstrumentChangedError) as error:
@@ -215,6 +251,8 @@ class Controller:
             lock_offset=frame.lock_offset,
             z_offsets_um=frame.z_offsets_um,
             planes_z_um=frame.planes_z_um,
+            round=decision.round,
+            recorded_s=frame.recorded_s,
         )
         self.pipeline.submit(image, frame)
         if frame.light_ms > shot.light_ms and math.isfinite(meter.left_ms):
@@ -247,18 +285,20 @@ class Controller:
                 return
             self._journal.commit(event)
 
-    def _rest(self, message: str) -> None:
+    def _rest(self, message: str, purpose: str = "") -> None:
         journal = self._journal
         if not journal.state.paused:
             self._microscope.rest()
             self.pipeline.collect(everything=True)
-            journal.commit(Paused(seconds=self._clock.now(), message=message))
+            journal.commit(Paused(seconds=self._clock.now(), message=message, purpose=purpose))
         journal.drain(journal.state.progress.seconds)
 
     def _end(self, halt: Halt) -> None:
         journal = self._journal
         # The microscope's time ends here, however long the last results take.
         seconds = journal.state.progress.seconds
+        if isinstance(self._clock, SampleClock):
+            seconds = self._clock.now()
         self._microscope.close()
         self.pipeline.collect(everything=True)
         journal.drain(seconds)

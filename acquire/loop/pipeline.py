@@ -98,14 +98,10 @@ class Pipeline:
     def recover(self) -> None:
         """Take up the images that an earlier process stored but did not finish with."""
         progress = self._journal.state.progress
-        unfinished = {
-            (image.well, image.field)
-            for number, image in progress.images.items()
-            if number not in progress.quality
-        }
+        unfinished = progress.images.keys() - progress.quality.keys()
+        numbers = {n for number in unfinished for n in progress.visit_of(number).values()}
         if progress.site is not None:
-            unfinished.add((progress.site.well, progress.site.field))
-        numbers = {n for key in unfinished for n in progress.visits.get(key, {}).values()}
+            numbers.update(progress.visits[progress.site.well, progress.site.field].values())
         for number in sorted(numbers | (progress.superseded.keys() - progress.quality.keys())):
             image = progress.images[number]
             data = self._store.load_image(image) if self._store else None
@@ -126,7 +122,7 @@ class Pipeline:
 
     def _remember(self, image: Imaged, data: Data | None) -> None:
         """Hold the pixels of this visit alone. A field that is taken again starts afresh."""
-        numbers = self._journal.state.progress.visits[image.well, image.field].values()
+        numbers = self._journal.state.progress.visit_of(image.number).values()
         self._visit = {number: held for number, held in self._visit.items() if number in numbers}
         if data is not None and image.number not in self._journal.state.progress.superseded:
             self._visit[image.number] = image.channel, data
@@ -139,6 +135,6 @@ class Pipeline:
         elif data is None:
             analysis = _Inline().submit(Analysis, fault="not measured")
         else:
-            where = image.well, image.field, image.channel
+            where = (image.well, image.field, image.round), image.channel
             analysis = self._worker.submit(self._analyser, *where, dict(self._visit.values()))
         self._jobs.append(_Job(image, analysis))

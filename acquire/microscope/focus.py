@@ -39,6 +39,7 @@ class Approach:
         self._anchor_um = self._start_um = 0.0
         # For each well in which focus was found: the height expected there, and the one found.
         self._found_um: dict[str, tuple[float | None, float]] = {}
+        self._found_in_round: dict[str, int] = {}
         self._hardware = FocusLock(rig, stage, self._is_safe)
         self._lock_offset: float | None = None
 
@@ -113,7 +114,7 @@ class Approach:
             )
         return target_um
 
-    def focus(self, site: Site, look: Look, preset: str) -> bool:
+    def focus(self, site: Site, look: Look, preset: str, round: int = 0) -> bool:
         """Engage the lock, or search in `preset`, if the rig says so. Return whether in focus."""
         if self._focus.method == "lock":
             self._test_lock()
@@ -121,10 +122,10 @@ class Approach:
             if found := self._lock():
                 self._remember(site)
             return found
-        if self._focus.method == "search" and (
-            self._focus.search.every == "field" or site.well not in self._found_um
-        ):
-            return self._search(site, look, self._focus.offsets_um.get(preset, 0.0))
+        # The focus drifts between the visits of a time course.
+        is_known = site.well in self._found_um and self._found_in_round.get(site.well) == round
+        if self._focus.method == "search" and (self._focus.search.every == "field" or not is_known):
+            return self._search(site, look, self._focus.offsets_um.get(preset, 0.0), round)
         return True
 
     def _remember(self, site: Site) -> None:
@@ -202,7 +203,7 @@ class Approach:
             self._stage.move_z(centre_um)
         return found
 
-    def _search(self, site: Site, look: Look, offset_um: float) -> bool:
+    def _search(self, site: Site, look: Look, offset_um: float, round: int) -> bool:
         centre_um, search = self._focus_um, self._focus.search
         assert centre_um is not None
         steps = np.linspace(-search.range_um, search.range_um, 2 * search.steps + 1).tolist()
@@ -228,6 +229,7 @@ class Approach:
         self._focus_um = z_um
         if found:
             self._remember(site)
+            self._found_in_round[site.well] = round
         return found or is_empty
 
 

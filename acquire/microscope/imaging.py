@@ -80,6 +80,7 @@ class Imaging:
         self._approach = Approach(rig, self._stage, heights, settle_s=settle_s)
         self.camera = Camera(link, rig, survey, self._stage)
         self._site: Site | None = None
+        self._round = 0
         self._preset: str | None = None
         self._rested = True
 
@@ -134,12 +135,14 @@ class Imaging:
             switches = shot.preset != self._preset
             self._begin()
             place, z_um = self._watch.read()
-            in_focus, moves = True, site != self._site or self._approach.lost_lock()
+            is_here = (site, shot.round) == (self._site, self._round)
+            in_focus, moves = True, not is_here or self._approach.lost_lock()
+            self._round = shot.round
             with self._moving(), clock.part("visit" if moves else "image"):
                 if moves:
                     self._site = self._preset = None
                     clock.seconds["travel"] += self._approach.go(site, place)
-                    in_focus = self._approach.focus(site, look, self._search_preset)
+                    in_focus = self._approach.focus(site, look, self._search_preset, shot.round)
                 if in_focus:
                     with clock.part("switch" if switches else "image"):
                         # Every time, since anyone can change the channel in Micro-Manager.

@@ -62,6 +62,8 @@ class Frame:
         Each plane's distance from the focus as it was taken, and of a stack each one's height.
     recorded_ms
         Where a record stands in for an automatic exposure: the exposures that it holds here.
+    recorded_s
+        Where the record of a time course stands in: when its picture was taken.
     """
 
     data: NDArray[Any] | Block | None
@@ -76,6 +78,7 @@ class Frame:
     z_offsets_um: tuple[float, ...] = (0.0,)
     planes_z_um: tuple[float, ...] = ()
     recorded_ms: tuple[float, ...] | None = None
+    recorded_s: float | None = None
 
 
 @dataclass
@@ -135,6 +138,14 @@ class Optics(BaseModel):
 
 class Sample(Protocol):
     """Supplies the pixels for a state of the microscope when there is no real sample."""
+
+    def at(self, time_s: float, round: int) -> Sample:
+        """The sample as it is at this time of the session, and at this visit to it."""
+        ...
+
+    def recorded_s(self, *, x_um: float, y_um: float) -> float | None:
+        """When a stored session took its picture of this place, if it had a time course."""
+        ...
 
     def expose(
         self,

@@ -16,7 +16,7 @@ from ...models.features import COPIES_VERSION
 from ..errors import NotRecordedError
 from ..events import Event, Started
 from ..goals import RunState
-from ..ledger import FieldKey
+from ..ledger import FieldKey, VisitKey
 from ..loop import Analysis, Data, Journal, PixelAnalyser
 from ..microscope import Frame, LightMeter, Microscope, OfflineMicroscope
 from ..plan import Channel, Layout, Plan, Shot, Site
@@ -89,8 +89,8 @@ class MeasuredPlate:
     def _microscope(self) -> Microscope:
         return _Lookup(self.analyses, self.started.layout)
 
-    def _analyse(self, well: str, field: int, channel: str, visit: Mapping[str, Data]) -> Analysis:
-        found, needs = self.analyses[well, int(np.asarray(visit[channel]))], self.started.needs
+    def _analyse(self, key: VisitKey, channel: str, visit: Mapping[str, Data]) -> Analysis:
+        found, needs = self.analyses[key[0], int(np.asarray(visit[channel]))], self.started.needs
         blocks = {block.name: block for analysis in found.values() for block in analysis.blocks}
         complete = [
             blocks[name]
@@ -113,13 +113,15 @@ class _PlateOnDemand(MeasuredPlate):
         started = self.started
         return OfflineMicroscope(Mounted(self.specimen, started.layout, started.plan.channels))
 
-    def _analyse(self, well: str, field: int, channel: str, visit: Mapping[str, Data]) -> Analysis:
-        key = f"{_fingerprint(self.analyser, visit)} {channel}"
-        key += f"{_COPIES} {self.analyser.is_auto}" * ((well, field) in self.analyser.copied)
-        if key not in self.known:
+    def _analyse(self, key: VisitKey, channel: str, visit: Mapping[str, Data]) -> Analysis:
+        if self.analyser.measurer is None:
+            return self.analyser(key, channel, visit)
+        name = f"{_fingerprint(self.analyser, visit)} {channel}"
+        name += f"{_COPIES} {self.analyser.is_auto}" * self.analyser.copies(key)
+        if name not in self.known:
             remembered: Any = Memory(self.cache, verbose=0).cache(_result_as, ignore=["work"])
-            self.known[key] = remembered(key, partial(self.analyser, well, field, channel, visit))
-        return self.known[key]
+            self.known[name] = remembered(name, partial(self.analyser, key, channel, visit))
+        return self.known[name]
 
 
 def _result_as(fingerprint: str, work: Callable[[], Analysis]) -> Analysis:
@@ -183,7 +185,8 @@ def measure_plate(
         A folder in which to keep the analyses, by their pixels and settings, for the next time.
     ahead
         Otherwise each picture is measured when a run first takes it, which is quicker for one run.
-        That is always so if the pictures depend on the run, as with an automatic exposure.
+        That is always so if the pictures depend on the run, as with an automatic exposure or a
+        time course.
     """
     if run_all is None:
         with workers() as local:
@@ -200,7 +203,7 @@ def measure_plate(
     analyser = make_analyser(started, inputs, own)
     truth = specimen.truth if isinstance(specimen, SyntheticPlate) else None
     adapts = any(one.auto or (one.z and truth is not None) for one in started.plan.channels)
-    if (adapts or not ahead) and analyser.measurer:
+    if specimen.is_timed or started.plan.time or ((adapts or not ahead) and analyser.measurer):
         return _PlateOnDemand(
             started, inputs, {}, truth, specimen=specimen, analyser=analyser, cache=cache
         )
@@ -275,7 +278,7 @@ def analyse_field(
     """The analysis of each of a field's images, as if they were taken in this order."""
     names = list(images)
     return {
-        name: analyser(*key, name, {one: images[one] for one in names[: i + 1]})
+        name: analyser((*key, 0), name, {one: images[one] for one in names[: i + 1]})
         for i, name in enumerate(names)
     }
 

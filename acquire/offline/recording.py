@@ -1,6 +1,6 @@
 """A stored session as a specimen."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +9,26 @@ from numpy.typing import NDArray
 from ...models.blocks import Block
 from ..errors import InputError, NotRecordedError
 from ..events import Imaged
+from ..ledger import FieldKey
+from ..plan import Time
 from ..results import SessionView
 from ..specimens import Specimen, read_planes
+from ..specimens.keys import frame_at
+
+_EARLY_SHARE = 0.1
+"""A replay keeps the plan's timing and not the rig's, so it may ask this share of a gap early."""
+
+
+@dataclass(frozen=True)
+class _Frame:
+    """One visit to a field: when it was taken, from when it is served, and its pictures.
+
+    Each channel has its takes by exposure. A field that was begun anew has the later ones.
+    """
+
+    taken_s: float
+    from_s: float
+    takes: dict[str, dict[float, Path | Block]]
 
 
 class Recording(Specimen):
@@ -23,25 +41,41 @@ class Recording(Specimen):
         self.pixel_size_assumed = optics.pixel_size_assumed
         self.shape = optics.shape
         self.available = None  # the planner must not learn which fields were recorded
-        self._held: dict[tuple[str, int, str], dict[float, Path | Block]] = {}
-        """Each picture's takes by exposure. A field that was begun anew has the later ones."""
-        last_key, superseded = None, state.progress.superseded
-        for image in state.progress.images.values():
-            key, path = (image.well, image.field, image.channel), session.record.image_path(image)
-            block = state.blocks.get(key[:2], {}).get(image.channel)
-            is_retake = key == last_key and image.number - 1 in superseded
-            takes, last_key = self._held.get(key, {}) if is_retake else {}, key
-            if path is not None:
-                self._held[key] = takes | {image.exposure_ms: path}
-            elif "columns" in state.started.measurer and block is not None:
-                self._held[key] = {
-                    image.exposure_ms: _at_origin(block, image, optics.pixel_size_um)
+        self.is_timed = state.plan.time is not None
+        self._frames: dict[FieldKey, dict[int, _Frame]] = {}
+        last_key, progress = None, state.progress
+        for image in progress.images.values():
+            key, path = (image.well, image.field, image.round), session.record.image_path(image)
+            block = state.visit_blocks.get(key, {}).get(image.channel)
+            is_retake = (
+                *key,
+                image.channel,
+            ) == last_key and image.number - 1 in progress.superseded
+            last_key, held = (*key, image.channel), path
+            if path is None and "columns" in state.started.measurer and block is not None:
+                held = _at_origin(block, image, optics.pixel_size_um)
+            if held is not None:
+                frames = self._frames.setdefault(key[:2], {})
+                if image.round not in frames:
+                    frames[image.round] = _new_frame(
+                        state.plan.time, image, [*frames.values()][-1:]
+                    )
+                takes = frames[image.round].takes
+                takes[image.channel] = (takes.get(image.channel, {}) if is_retake else {}) | {
+                    image.exposure_ms: held
                 }
+
+    def _frame(self, well: str, field: int) -> _Frame | None:
+        frames = [*self._frames.get((well, field), {}).values()]
+        return frames[frame_at([one.from_s for one in frames], self.time_s)] if frames else None
+
+    def _takes(self, well: str, field: int, channel: str) -> dict[float, Path | Block]:
+        return frame.takes.get(channel, {}) if (frame := self._frame(well, field)) else {}
 
     def expose(
         self, well: str, field: int, channel: str, *, exposure_ms: float, defocus_um: float = 0
     ) -> NDArray | Block:
-        if not (takes := self._held.get((well, field, channel))):
+        if not (takes := self._takes(well, field, channel)):
             raise NotRecordedError(f"{well} field {field} was not recorded in {channel}.")
         held = takes[min(takes, key=lambda ms: abs(ms - exposure_ms))]
         try:
@@ -50,10 +84,22 @@ class Recording(Specimen):
             raise NotRecordedError(str(error)) from error
 
     def recorded_ms(self, well: str, field: int, channel: str) -> tuple[float, ...]:
-        return tuple(self._held.get((well, field, channel), ()))
+        return tuple(self._takes(well, field, channel))
+
+    def recorded_s(self, well: str, field: int) -> float | None:
+        return frame.taken_s if (frame := self._frame(well, field)) else None
 
     def expose_nothing(self) -> NDArray | Block:
         raise NotRecordedError("Nothing was recorded here.")
+
+
+def _new_frame(time: Time | None, image: Imaged, before: list[_Frame]) -> _Frame:
+    taken_s = image.exposed_s
+    if time and time.interval_s:
+        return _Frame(taken_s, image.round * time.interval_s, {})
+    return _Frame(
+        taken_s, taken_s - _EARLY_SHARE * sum(taken_s - one.taken_s for one in before), {}
+    )
 
 
 def _at_origin(block: Block, image: Imaged, pixel_size_um: float) -> Block:

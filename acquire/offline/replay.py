@@ -223,6 +223,8 @@ def _differs(
         if isinstance(choice, Halt):
             return f"{recorded}, but the replay stops: {choice.message}"
         again = decision_for(state, choice, with_error=False)
+        if choice.pause or choice.not_before_s > event.seconds:
+            return f"{recorded}, but the replay first waits until {choice.not_before_s:g} s."
         if state.progress.shot_of(again) != state.progress.shot_of(event):
             return f"{recorded}, but the replay takes {_image(again)}."
     elif isinstance(event, Stopped) and event.reason in (

@@ -10,6 +10,7 @@ from .platemap import Condition, PlateMap, read_plate_map, tidy_labels
 from .plates import Plate, standard_plate
 from .positions import Position, read_positions, write_positions
 from .row_schemes import read_well_names
+from .schedule import Time
 from .settings import (
     Conditions,
     Labeller,
@@ -59,6 +60,7 @@ __all__ = [
     "StoredPlan",
     "StrategySpec",
     "SyntheticSpec",
+    "Time",
     "Timing",
     "Well",
     "build_layout",

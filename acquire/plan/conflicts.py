@@ -18,7 +18,7 @@ from .text import listing, name_key
 
 def conflicts(keys: Mapping[str, Any]) -> list[str]:
     """The problems that show without opening a file."""
-    return [*_channels(keys), *_places(keys), *_purpose(keys), *_questions(keys)]
+    return [*_channels(keys), *_places(keys), *_purpose(keys), *_questions(keys), *_course(keys)]
 
 
 def readout_channels(keys: Mapping[str, Any]) -> frozenset[str]:
@@ -111,6 +111,18 @@ def _questions(keys: Mapping[str, Any]) -> Iterator[str]:
             "conditions.within: compares wells with their own untreated ones, in a screen or by a "
             "readout. Add negative or readout, or remove it."
         )
+
+
+def _course(keys: Mapping[str, Any]) -> Iterator[str]:
+    if not keys.get("time"):
+        return
+    if keys.get("min_cells"):
+        yield (
+            "min_cells: a time course takes the same fields at every visit. Remove it, and set "
+            "fields_per_well."
+        )
+    if (stop := keys.get("stop")) and stop.ec50_fold:
+        yield "stop.ec50_fold: a time course lasts its duration. Remove it."
 
 
 def conditions_source(keys: Mapping[str, Any]) -> tuple[Path | None, str | None]:

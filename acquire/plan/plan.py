@@ -22,6 +22,7 @@ from .conflicts import conflicts, file_problems, readout_channels
 from .documents import explain, read_yaml
 from .limits import MAX_CHANNELS, MAX_FIELDS_PER_WELL
 from .plates import standard_plate
+from .schedule import Time
 from .settings import (
     Conditions,
     Labeller,
@@ -66,6 +67,7 @@ class Plan(Settings):
     labels: Labels | None = None
     conditions: Conditions | None = None
     readout: Readout | None = None
+    time: Time | None = None
     channels: tuple[Channel, ...] = Field(min_length=1, max_length=MAX_CHANNELS)
     strategy: StrategySpec = StrategySpec()
     stop: Stop = Stop()

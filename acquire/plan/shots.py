@@ -1,6 +1,6 @@
 """One acquisition, as a value."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from .channels import Channel
@@ -19,6 +19,10 @@ class Shot:
         That of each plane.
     z_offsets_um
         Each plane's distance from the focus, counted towards the sample, in rising order.
+    round
+        In a time course, the number of the well's visit. Each visit finds the focus afresh.
+    not_before_s
+        When the stage is to reach the field, on the session's clock. A specimen shows that moment.
     """
 
     site: Site
@@ -26,6 +30,8 @@ class Shot:
     preset: str
     exposure_ms: float
     z_offsets_um: tuple[float, ...] = (0.0,)
+    round: int = 0
+    not_before_s: float = field(default=0.0, compare=False)
 
     @classmethod
     def of(

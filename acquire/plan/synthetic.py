@@ -22,6 +22,7 @@ CurveShape = Literal["full", "shallow", "partial", "flat", "bell", "toxic"]
 Share = Annotated[float, Field(ge=0, le=1)]
 # A number of wells or, below 1, a share of the wells that are not controls.
 Wells = Annotated[float, Field(ge=0)]
+Span = tuple[Annotated[float, Field(gt=0)], Annotated[float, Field(gt=0)]]
 Side = Annotated[int, Field(ge=64, le=4096)]
 
 
@@ -66,6 +67,25 @@ class DoseSpec(_Settings):
     )
 
 
+class ResponseSpec(_Settings):
+    """How the protein moves in a time course. Times count from the stimulus, or from the start.
+
+    Each is a range, from which each condition, or else each well, draws its own. One that is not
+    given suits the course's duration.
+    """
+
+    resting: Pattern = "cytoplasm"
+    responding: Pattern = "nucleus"
+    # When the response is half risen, how long it takes from a tenth to nine tenths, and the time
+    # in which it then falls back by a factor of e.
+    delay_s: Span | None = None
+    rise_s: Span | None = None
+    decay_s: Span | None = None
+    # The shares of the wells that do not respond, and of the others whose response lasts.
+    flat: Share = 0.2
+    lasting: Share = 0.4
+
+
 class SyntheticSpec(_Settings):
     """What the synthetic plate holds. `docs/specimens.md` describes each setting."""
 
@@ -95,6 +115,9 @@ class SyntheticSpec(_Settings):
     # How far the cells lie above or below the focus, at most, and how tall they are.
     height_um: float = Field(default=0, ge=0, le=50)
     depth_um: float = Field(default=0, ge=0, le=20)
+    response: ResponseSpec | None = None
+    # The share of its brightness that the pattern loses at each visit of a time course.
+    bleaching: float = Field(default=0, ge=0, lt=1)
     # What a channel with `role: cells` shows.
     cell_stain: Literal["whole", "membrane"] = "whole"
 

@@ -74,3 +74,11 @@ def refuse(subject: object, problems: list[str]) -> InputError:
         return InputError(f"{subject}: {problems[0]}")
     shown = problems[:40] + ([f"and {len(problems) - 40} more"] if len(problems) > 40 else [])
     return InputError("\n  - ".join([f"{subject} has {len(problems)} problems:", *shown]))
+
+
+def duration(seconds: float) -> str:
+    """A time, to about three figures."""
+    if seconds < 600:
+        return f"{seconds:.{int(seconds < 99.95)}f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes < 60 else "{} h {} min".format(*divmod(minutes, 60))

@@ -22,6 +22,8 @@ class Planner(BaseModel):
     """Every well gets `min_fields` and `min_cells`."""
     may_return: ClassVar[bool] = True
     """The stage may go back to a well that it has left."""
+    tests_instrument: ClassVar[bool] = True
+    """When well after well fails, a good one is imaged, and the run ends if that fails too."""
     orders_channels: ClassVar[bool] = False
     """The planner's first channel at a field stands, even if another order would be quicker."""
 

@@ -22,13 +22,16 @@ def next_image(state: RunState, planner: Planner) -> Choice | Halt:
         is_done = choice.reason not in ("instrument", "controls", "seconds")
         return (is_done and check_first_images(state, at_end=True)) or choice
     progress = state.progress
-    if not progress.is_at(choice.site) and not planner.orders_channels:
+    if choice.round and (halt := check_first_images(state, at_end=True)):
+        return halt
+    if not progress.is_at(choice.site, choice.round) and not planner.orders_channels:
         reordered = _quickest_first(state, choice)
         # Another channel is of no use without the pattern, so there must be time for both.
         choice = (
             reordered if _cost_with_pattern_s(state, reordered) <= progress.seconds_left else choice
         )
-    if _cost_with_pattern_s(state, choice) > progress.seconds_left:
+    wait_s = max(choice.not_before_s - progress.seconds, 0)
+    if wait_s + _cost_with_pattern_s(state, choice) > progress.seconds_left:
         return Halt.budget_spent(state)
     return choice
 
@@ -36,6 +39,8 @@ def next_image(state: RunState, planner: Planner) -> Choice | Halt:
 def is_blind(state: RunState, choice: Choice) -> bool:
     """Whether a choice's field belongs to the floor, and so is free of selection bias."""
     progress = state.progress
+    if choice.round is not None:  # A time course takes the same fields, whatever they show.
+        return True
     if progress.is_at(choice.site):
         return progress.decisions[-1].blind
     well = progress.index[choice.site.well]
@@ -64,7 +69,7 @@ def _with_duties(state: RunState, planner: Planner) -> Choice | Halt:
     if not planner.orders_channels and (owed := _channel_owed(state, state.goal.every_field())):
         return owed
     choice = planner.decide(state)
-    if isinstance(choice, Choice) and state.progress.is_at(choice.site):
+    if isinstance(choice, Choice) and state.progress.is_at(choice.site, choice.round):
         return choice
     if owed := _channel_owed(state, pace.every_field_channels(state)):
         return owed
@@ -138,7 +143,9 @@ def _quickest_first(state: RunState, choice: Choice) -> Choice:
         return choice
     health = state.health
     empty = health.failed.sum() / (health.failed.sum() + health.good.sum() + 5)
-    of_pattern, of_nuclei = (progress.shot(choice.site, one.name) for one in (pattern, nuclei))
+    of_pattern, of_nuclei = (
+        progress.shot(choice.site, one.name, round=choice.round) for one in (pattern, nuclei)
+    )
     pattern_first_s = progress.cost_s(
         of_pattern, *[of_nuclei] * (nuclei.name in state.goal.every_field())
     )
@@ -153,7 +160,7 @@ def _quickest_first(state: RunState, choice: Choice) -> Choice:
 
 def _cost_with_pattern_s(state: RunState, choice: Choice) -> float:
     progress, pattern = state.progress, state.plan.pattern
-    shots = [progress.shot(choice.site, choice.channel, choice.exposure_ms)]
-    if choice.channel != pattern.name and not progress.is_at(choice.site):
-        shots.append(progress.shot(choice.site, pattern.name))
+    shots = [progress.shot(choice.site, choice.channel, choice.exposure_ms, choice.round)]
+    if choice.channel != pattern.name and not progress.is_at(choice.site, choice.round):
+        shots.append(progress.shot(choice.site, pattern.name, round=choice.round))
     return progress.cost_s(*shots)

@@ -34,7 +34,10 @@ def check_first_images(state: RunState, *, at_end: bool = False) -> Halt | None:
         The run is about to end, so there will be no further evidence to wait for.
     """
     health = state.health
-    if state.plan.specimen and state.plan.specimen.cells:
+    # Once a time course is under way, it goes on through a dark spell: its time cannot be had again.
+    if (state.plan.specimen and state.plan.specimen.cells) or state.progress.rounds.count.max() > 1:
+        return None
+    if health.forgiven and state.plan.time:
         return None
     if not health.good.any():
         telling = health.streak and (_is_telling(state) or (at_end and not _saw_only_dust(state)))

@@ -11,6 +11,7 @@ from ..plan import Plan, explain, suggestion
 from . import scans
 from .asking import Asking
 from .base import Planner
+from .schedules import Even, FrontLoaded, Timed
 from .scored import CommitteeStream, RegionStream, Scored
 from .tour import Tour
 
@@ -35,12 +36,13 @@ _RIVALS: dict[str, type[Asking]] = {
     "scan-until-confident": scans.ScanUntilConfident,
     "random": scans.Random,
 }
+_SCHEDULES: dict[str, type[Asking]] = {"even": Even, "front-loaded": FrontLoaded}
 _OPTIONS: dict[str, type[_RuleOptions]] = {
     "expected-error": _LossOptions,
     "vote-entropy": _CommitteeOptions,
     "kl-divergence": _CommitteeOptions,
 }
-STRATEGY_NAMES = tuple(dict.fromkeys([*STRATEGIES, *_RIVALS]))
+STRATEGY_NAMES = tuple(dict.fromkeys([*STRATEGIES, *_RIVALS, *_SCHEDULES]))
 
 
 def make_planner(plan: Plan, own: OwnStrategy | None = None) -> Planner:
@@ -60,8 +62,13 @@ def make_planner(plan: Plan, own: OwnStrategy | None = None) -> Planner:
         )
     goal, by_scores = (
         goal_for(plan),
-        not (isinstance(own, Planner) or name in ("expected-error", *_RIVALS)),
+        not (isinstance(own, Planner) or name in ("expected-error", *_RIVALS, *_SCHEDULES)),
     )
+    if name in _SCHEDULES and not (plan.time and (plan.time.visits or name == "even")):
+        raise InputError(
+            f"strategy: {name} spaces the visits of a time course. Add time, with duration_s and "
+            "visits."
+        )
     returns = name == "random" or getattr(own, "may_return", False)
     if refusal := goal.refusal(name or "this planner", by_scores=by_scores, returns=returns):
         raise InputError(f"strategy: {refusal}")
@@ -78,6 +85,8 @@ def make_planner(plan: Plan, own: OwnStrategy | None = None) -> Planner:
 
 
 def _kind(goal: type[Goal], name: str) -> type[Asking]:
+    if goal.is_timed:
+        return Even if name == "scan" else _SCHEDULES.get(name, Timed)
     if name in _RIVALS:
         return _RIVALS[name]
     if not goal.may_return:

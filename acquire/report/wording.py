@@ -2,6 +2,10 @@
 
 import math
 
+from ..plan.text import duration
+
+time = duration
+
 
 def percent(share: float | None, decimals: int = 0) -> str:
     """A share that is never rounded to none or to all unless it is."""
@@ -11,14 +15,6 @@ def percent(share: float | None, decimals: int = 0) -> str:
     if 0 < 100 * share < step:
         return f"<{step:g}%"
     return f">{100 - step:g}%" if 100 - step < 100 * share < 100 else f"{share:.{decimals}%}"
-
-
-def time(seconds: float) -> str:
-    """A time, to about three figures."""
-    if seconds < 600:
-        return f"{seconds:.{int(seconds < 99.95)}f} s"
-    minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes} min {rest} s" if minutes < 60 else "{} h {} min".format(*divmod(minutes, 60))
 
 
 def count(number: int, thing: str) -> str:

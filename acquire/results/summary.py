@@ -53,7 +53,7 @@ def summarise(state: RunState) -> dict[str, Any]:
         summary["exposures"] = exposures
     if audit:
         summary["audit"] = audit
-    if state.started.real_time and progress.seconds > 0:
+    if state.started.real_time and progress.seconds > 0 and not state.plan.time:
         busy_s = sum(total_s(image.durations) for image in images)
         until_s = max((image.seconds for image in images), default=progress.seconds)
         summary["idle_share"] = max(1 - busy_s / until_s, 0.0)

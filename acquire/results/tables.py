@@ -7,7 +7,8 @@ import pandas as pd
 
 from ...models.blocks import Block
 from ...models.expression import has_signal
-from ..ledger import Ledger
+from ..events import Imaged
+from ..ledger import Ledger, VisitKey
 
 _IMAGE_COLUMNS = [
     "seconds",
@@ -37,6 +38,11 @@ def with_plate_map(ledger: Ledger, table: pd.DataFrame) -> pd.DataFrame:
 def images_table(ledger: Ledger) -> pd.DataFrame:
     """Every image in the order taken. `quality` is blank while its result is pending."""
     progress = ledger.progress
+
+    def time_s(image: Imaged) -> float:
+        found_s = visit_time_s(ledger, (image.well, image.field, image.round))
+        return round(image.exposed_s, 3) if np.isnan(found_s) else min(found_s, image.exposed_s)
+
     rows = [
         {name: getattr(image, name, None) for name in _IMAGE_COLUMNS}
         | {
@@ -44,15 +50,27 @@ def images_table(ledger: Ledger) -> pd.DataFrame:
             "quality": progress.quality.get(number),
             "blind": progress.decisions[number].blind,
             "decision": number,
+            "round": image.round,
+            "time_s": time_s(image) if ledger.plan.time else None,
         }
         for number, image in progress.images.items()
     ]
-    return pd.DataFrame(rows, columns=pd.Index(_IMAGE_COLUMNS))
+    return pd.DataFrame(
+        rows, columns=pd.Index(_IMAGE_COLUMNS + ["round", "time_s"] * bool(ledger.plan.time))
+    )
+
+
+def visit_time_s(ledger: Ledger, key: VisitKey) -> float:
+    """When the first exposure of a visit to a field began."""
+    progress = ledger.progress
+    visit = progress.rounds.of_well[progress.index[key[0]]].get(key[2], {}).get(key[1])
+    first = visit and progress.images.get(min(visit.numbers.values()))
+    return round(first.exposed_s, 3) if first else np.nan
 
 
 def has_single_cells(ledger: Ledger) -> bool:
     """Whether any single cell has been measured."""
-    fields = ledger.blocks.values()
+    fields = ledger.visit_blocks.values()
     return any(block.per_cell and len(block) for field in fields for block in field.values())
 
 
@@ -78,12 +96,13 @@ def fields_table(ledger: Ledger) -> pd.DataFrame:
 
 
 def _measurements(ledger: Ledger, *, per_cell: bool) -> pd.DataFrame:
-    keys, places = ["well", "field", "cell"], ["x_um", "y_um", "status"]
+    keys = ["well", "field", *["time_s"] * bool(ledger.plan.time), "cell"]
+    places = ["x_um", "y_um", "status"]
     table = None
     for name in ledger.needs:
         found = [
             (key, block)
-            for key, blocks in ledger.blocks.items()
+            for key, blocks in ledger.visit_blocks.items()
             if (block := blocks.get(name)) is not None and len(block) and block.per_cell == per_cell
         ]
         if found:
@@ -92,11 +111,13 @@ def _measurements(ledger: Ledger, *, per_cell: bool) -> pd.DataFrame:
     return pd.DataFrame(columns=pd.Index(keys + places)) if table is None else table
 
 
-def _rows(ledger: Ledger, found: Sequence[tuple[tuple[str, int], Block]]) -> pd.DataFrame:
+def _rows(ledger: Ledger, found: Sequence[tuple[VisitKey, Block]]) -> pd.DataFrame:
     progress, optics = ledger.progress, ledger.started.optics
     blocks = [block for _, block in found]
     counts = [len(block) for block in blocks]
-    sites = [progress.decisions[min(progress.visits[key].values())].site for key, _ in found]
+    sites = [
+        progress.decisions[min(progress.rounds[key].numbers.values())].site for key, _ in found
+    ]
     centres_um = np.repeat([(site.x_um, site.y_um) for site in sites], counts, axis=0)
     if blocks[0].per_cell:
         offsets_px = np.concatenate([block.centres_px for block in blocks])[:, ::-1]
@@ -105,11 +126,14 @@ def _rows(ledger: Ledger, found: Sequence[tuple[tuple[str, int], Block]]) -> pd.
     where = {
         "well": np.repeat([site.well for site in sites], counts),
         "field": np.repeat([site.field for site in sites], counts),
+        "time_s": np.repeat([visit_time_s(ledger, key) for key, _ in found], counts),
         "cell": np.concatenate([block.cell_ids for block in blocks]),
         "x_um": centres_um[:, 0].round(2),
         "y_um": centres_um[:, 1].round(2),
         "status": [None if lit else "not expressed" for one in blocks for lit in has_signal(one)],
     }
+    if not ledger.plan.time:
+        del where["time_s"]
     values = np.concatenate([block.values for block in blocks])
     features = pd.DataFrame(values, columns=pd.Index(blocks[0].columns))
     # A session that an earlier release began has no intensities in its first fields.

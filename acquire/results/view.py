@@ -21,7 +21,7 @@ from ..specimens import read_planes
 from .summary import summarise
 from .tables import cells_table, fields_table, images_table, with_plate_map
 
-_OF_WELLS = ("calls", "hits", "wells")
+_OF_WELLS = ("calls", "hits", "wells", "kinetics")
 
 
 def fold(folder: SessionFolder) -> RunState:
@@ -139,6 +139,21 @@ class SessionView:
     def dose_response(self) -> pd.DataFrame:
         """The table of `dose_response.csv`."""
         return self._needing("dose_response", "a readout, and conditions with a dose")
+
+    @property
+    def time_course(self) -> pd.DataFrame:
+        """The table of `time_course.csv`: a row for each visit."""
+        return self._needing("time_course", "time")
+
+    @property
+    def curves(self) -> pd.DataFrame:
+        """The table of `curves.csv`: each well's estimate, between the visits too."""
+        return self._needing("curves", "time")
+
+    @property
+    def kinetics(self) -> pd.DataFrame:
+        """The table of `kinetics.csv`."""
+        return self._needing("kinetics", "time")
 
     def _needing(self, name: str, keys: str) -> pd.DataFrame:
         if name not in self.state.tables:

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..events import Amended, Started
+from ..goals import goal_for
 from ..ledger import Ledger
 from ..plan import (
     Layout,
@@ -26,6 +27,7 @@ from ..specimens import Specimen, SyntheticPlate
 
 CHANGEABLE = ("stop", "exclude", "light", "labels", "conditions")
 """The keys that leave the meaning of the images taken so far as it is."""
+_LONGER_COURSE = ("time.duration_s", "time.visits")
 
 
 @dataclass(frozen=True)
@@ -110,6 +112,9 @@ def amendment(ledger: Ledger, edits: Edits, specimen: Specimen | None) -> Amende
         if not key.startswith("labels")
     ]
     changes += _control_changes(logged.plate_map, plate_map)
+    if plan.time and changes:
+        if problems := goal_for(plan).problems(before.model_copy(update={"plan": plan}), list):
+            raise refuse("The changed plan", problems)
     if not changes and plan == before.plan:
         return None
     return Amended(
@@ -148,11 +153,13 @@ def _edited(
     problems = [
         f"{key}: was {old} and is now {new}, but cannot change once a run has begun. Put it back."
         for key, old, new in _differences(before.model_dump(), plan.model_dump())
-        if key.partition(".")[0] not in CHANGEABLE
+        if key.partition(".")[0] not in CHANGEABLE and key not in _LONGER_COURSE
     ]
     if problems:
         error = refuse(file, problems)
-        raise InputError(f"{error}\nOnly these keys can change: {', '.join(CHANGEABLE)}.")
+        raise InputError(
+            f"{error}\nOnly these keys can change: {', '.join([*CHANGEABLE, *_LONGER_COURSE])}."
+        )
     return plan
 
 

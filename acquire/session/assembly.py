@@ -22,6 +22,7 @@ from ..loop import (
     Pipeline,
     PixelAnalyser,
     RealClock,
+    SampleClock,
     SimulatedClock,
     copied_fields,
 )
@@ -107,8 +108,9 @@ def describe_run(
     *,
     real_time: bool = False,
     rig_problems: Callable[[Plan, Layout], list[str]] | None = None,
+    **of_rig: Any,
 ) -> Started:
-    """A new session's first event.
+    """A new session's first event. `of_rig` has its fields that say how the rig focuses.
 
     Raises
     ------
@@ -156,6 +158,7 @@ def describe_run(
         needs=measuring[1],
         own_strategy=own.strategy_name,
         real_time=real_time,
+        **of_rig,
     )
     check_goal(
         started,
@@ -228,8 +231,9 @@ def make_controller(
 ) -> Controller:
     """Put a run together. One without a `store` is simulated in memory, and logs no errors."""
     started = journal.state.started
+    real = SampleClock if started.plan.time else RealClock
     clock, planner = (
-        RealClock() if started.real_time else SimulatedClock(),
+        (real if started.real_time else SimulatedClock)(),
         recorded_planner(started, own),
     )
     labeller = load_labeller(started.plan, started.layout, inputs, planner)

@@ -40,20 +40,20 @@ class Connection:
 
     def describe(self, own: UserCode, *, real_time: bool = False) -> Started:
         """The first event of a new session, unless the plan does not fit the rig."""
-        started = describe_run(
+        focus = self.rig.focus
+        method = None if self.specimen else focus.method
+        of_rig: dict[str, Any] = {"focus_light_ms": focus.light_ms, "focus_method": method}
+        if any(channel.z for channel in self._plan.channels):
+            of_rig["max_stack_um"] = focus.max_stack_um
+        return describe_run(
             self._plan,
             self.specimen,
             self.optics,
             own,
             real_time=real_time or self.specimen is None,
             rig_problems=self._scope.problems,
+            **of_rig,
         )
-        focus = self.rig.focus
-        method = None if self.specimen else focus.method
-        update = {"focus_light_ms": focus.light_ms, "focus_method": method}
-        if any(channel.z for channel in self._plan.channels):
-            update["max_stack_um"] = focus.max_stack_um
-        return started.model_copy(update=update)
 
     def problems(self, plan: Plan, layout: Layout) -> list[str]:
         """All that the rig has against a plan with this layout. Moves nothing."""

@@ -5,12 +5,12 @@ import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
+from dataclasses import dataclass
 
 from threadpoolctl import threadpool_limits
 
 from ..errors import NextfieldError, SessionError
-from ..events import Decided, Event, Paused, Stopped
+from ..events import Decided, Event, Paused, Stopped, Waiting
 from ..microscope import Microscope
 from ..results import write_results
 from ..specimens import Specimen
@@ -51,10 +51,9 @@ class Driver:
             writer.journal, microscope, analyser, inputs, own, self._storage
         )
         self._storage.refresh(now=True)
-        if notify:
-            writer.journal.subscribe(
-                partial(_tell_of_pause, writer.folder.path.name), earlier=False
-            )
+        # The journal must not keep this object alive, whose end closes the shutters.
+        listener = _Listener(writer.folder.path.name, started.real_time, notify, self._storage)
+        writer.journal.subscribe(listener, earlier=False)
 
     def step(self) -> Decided | None:
         with self._drive():
@@ -153,6 +152,22 @@ class Driver:
             self._release()
 
 
-def _tell_of_pause(name: str, event: Event) -> None:
-    if isinstance(event, Paused):
-        send_notice(f"nextfield: {name} has paused", event.describe())
+@dataclass
+class _Listener:
+    """Sends the notices of a run in progress, and writes the tables while the microscope waits."""
+
+    name: str
+    real_time: bool
+    notify: bool
+    storage: Storage
+    warning: str = ""
+
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, Paused) and self.notify and (self.real_time or not event.purpose):
+            send_notice(f"nextfield: {self.name} has paused", event.describe())
+        if isinstance(event, Waiting):
+            if self.notify and event.warning and not self.warning:
+                send_notice(f"nextfield: {self.name} needs a look", event.warning)
+            self.warning = event.warning
+            if self.real_time:
+                self.storage.refresh(within_s=event.until_s - event.seconds)

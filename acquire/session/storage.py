@@ -27,16 +27,18 @@ class Storage:
     def load_image(self, event: Imaged) -> Data | None:
         if isinstance(self._specimen, CellTable):
             where = event.well, event.field, event.channel
-            return self._specimen.expose(*where, exposure_ms=event.exposure_ms)
+            visit = self._view.state.progress.rounds[event.well, event.field, event.round]
+            return self._specimen.at(visit.arrival_s).expose(*where, exposure_ms=event.exposure_ms)
         return self._folder.load_image(event)
 
-    def refresh(self, *, now: bool = False) -> None:
+    def refresh(self, *, now: bool = False, within_s: float = 0.0) -> None:
         """Write the small tables, as often as that takes no noticeable share of the run.
 
-        With `now`, write them whenever that is quick.
+        With `now`, write them whenever that is quick. `within_s` is the length of a wait that
+        they may fill half of.
         """
         began = time.perf_counter()
-        if began >= self._due or (now and self._took_s < _QUICK_S):
+        if began >= self._due or (now and self._took_s < _QUICK_S) or 2 * self._took_s < within_s:
             with suppress(SessionError):  # the tables can wait, as the log has all that is in them
                 write_results(self._view, final=False)
             self._took_s = time.perf_counter() - began

@@ -13,20 +13,21 @@ from ..errors import InputError, NotRecordedError
 from ..plan import name_key, numbers, read_table
 from ..plan.limits import MAX_FIELDS_PER_WELL
 from ..plan.tables import MISSING
-from .keys import refuse_repeats, well_names, whole_numbers
+from .keys import TIME, frame_at, refuse_repeats, times_s, well_names, whole_numbers
 from .protocol import DEFAULT_PIXEL_SIZE_UM, Specimen
 
 _KEY = ["well", "field", "cell"]
 _PLACE = ["x_um", "y_um"]
 NO_SIGNAL = "not expressed"
-NEVER_FEATURES = (*_KEY, *_PLACE, "call", "confidence", "status", "class")
+NEVER_FEATURES = (*_KEY, *_PLACE, TIME, "call", "confidence", "status", "class")
 
 
 def read_cell_table(path: str | PathLike[str]) -> pd.DataFrame:
     """The table `well, field, cell, x_um, y_um`, then the features, indexed by line number.
 
-    Without a `cell` column, each field's cells are numbered from 1. Missing and infinite values
-    become NaN. A column of words, such as a compound's name, is left out, except for `status`.
+    A recording over time has `time_s` after `field`. Without a `cell` column, each field's cells
+    are numbered from 1. Missing and infinite values become NaN. A column of words, such as a
+    compound's name, is left out, except for `status`.
     """
     path = Path(path)
     table = read_table(path, ["well", "field"])
@@ -36,11 +37,15 @@ def read_cell_table(path: str | PathLike[str]) -> pd.DataFrame:
         {"well": well_names(table, path), "field": whole_numbers(table, "field", path)},
         index=table.index,
     )
+    frame = ["well", "field"]
+    if TIME in table:
+        cells[TIME] = times_s(table, path)
+        frame.append(TIME)
     if "cell" in table:
         cells["cell"] = whole_numbers(table, "cell", path)
-        refuse_repeats(cells, _KEY, path)
+        refuse_repeats(cells, [*frame, "cell"], path)
     else:
-        cells["cell"] = cells.groupby(["well", "field"]).cumcount() + 1
+        cells["cell"] = cells.groupby(frame).cumcount() + 1
     places = {name: numbers(table, name) if name in table else np.nan for name in _PLACE}
     features = {
         name: _as_float32(numbers(table, name))
@@ -74,7 +79,11 @@ class CellTable(Specimen):
         fields_per_well: int | None = None,
         pixel_size_um: float | None = None,
     ) -> None:
-        cells = read_cell_table(path).sort_values(_KEY)
+        cells = read_cell_table(path)
+        self.is_timed = TIME in cells
+        cells = cells.assign(time_s=cells.get(TIME, 0.0)).sort_values(
+            ["well", "field", TIME, "cell"]
+        )
         self.pixel_size_um = pixel_size_um or DEFAULT_PIXEL_SIZE_UM
         self.pixel_size_assumed = pixel_size_um is None
         self.bit_depth = None
@@ -93,10 +102,15 @@ class CellTable(Specimen):
         self._signal = signal_of(cells)
         places_px = cells[["y_um", "x_um"]].to_numpy(float) / self.pixel_size_um
         self._centres_px = _as_float32(places_px + np.divide(self.shape, 2))
-        self._rows: dict[str, dict[int, slice]] = {}
-        for row, (well, field) in enumerate(zip(cells["well"], cells["field"], strict=True)):
-            fields = self._rows.setdefault(well, {})
-            fields[field] = slice(fields[field].start if field in fields else row, row + 1)
+        self._rows: dict[str, dict[int, dict[float, slice]]] = {}
+        keys = zip(*(cells[name].tolist() for name in ("well", "field", TIME)), strict=True)
+        for row, (well, field, time_s) in enumerate(keys):
+            frames = self._rows.setdefault(well, {}).setdefault(field, {})
+            frames[time_s] = slice(frames[time_s].start if time_s in frames else row, row + 1)
+        # Where all fields share their times, one that has no rows at a time was empty then.
+        shared_s = sorted(set(cells[TIME].tolist()))
+        most = max(len(frames) for fields in self._rows.values() for frames in fields.values())
+        self._shared_s = shared_s if 1 < most == len(shared_s) else None
         self.available = _all_fields(self._rows, fields_per_well, channel)
 
     def expose(
@@ -104,7 +118,9 @@ class CellTable(Specimen):
     ) -> Block:
         if well not in self._rows or channel != self._channel:
             raise NotRecordedError(f"The cell table holds nothing of {well} in {channel}.")
-        return self._block(self._rows[well].get(field, slice(0)))
+        frames = self._rows[well].get(field, {})
+        frames_s = self._shared_s or [*frames] or [0.0]
+        return self._block(frames.get(frames_s[frame_at(frames_s, self.time_s)], slice(0)))
 
     def expose_nothing(self) -> Block:
         return self._block(slice(0))
@@ -125,7 +141,7 @@ class CellTable(Specimen):
 
 
 def _all_fields(
-    filled: Mapping[str, Mapping[int, slice]], most: int | None, channel: str
+    filled: Mapping[str, Mapping[int, object]], most: int | None, channel: str
 ) -> dict[str, dict[int, tuple[str]]]:
     """Each well's fields, the empty ones too, so that the layout does not give them away."""
     used = sorted({field for fields in filled.values() for field in fields})

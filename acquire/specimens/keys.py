@@ -1,5 +1,7 @@
 """The columns that say where a row of a recorded table belongs."""
 
+from bisect import bisect_right
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +10,8 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..plan import numbers, read_well_names
+
+TIME = "time_s"
 
 
 def well_names(table: pd.DataFrame, path: Path) -> list[str]:
@@ -29,6 +33,25 @@ def whole_numbers(table: pd.DataFrame, column: str, path: Path) -> NDArray[np.in
             "Write a whole number, 0 or more."
         )
     return values.astype(np.int64)
+
+
+def times_s(table: pd.DataFrame, path: Path) -> NDArray[np.float64]:
+    """The column `time_s`, or zeros if there is none."""
+    if TIME not in table:
+        return np.zeros(len(table))
+    values = numbers(table, TIME)
+    if not (fits := np.isfinite(values)).all():
+        row = int(np.argmin(fits))
+        raise InputError(
+            f"{path}, line {table.index[row]}: the time_s is {table[TIME].iloc[row]!r}. Write the "
+            "seconds since the start."
+        )
+    return values
+
+
+def frame_at(frames_s: Sequence[float], time_s: float) -> int:
+    """The place of the latest of these rising times that is not after `time_s`, or of the first."""
+    return max(bisect_right(frames_s, time_s + 1e-6) - 1, 0)
 
 
 def refuse_repeats(table: pd.DataFrame, key: list[str], path: Path) -> None:

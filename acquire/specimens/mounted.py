@@ -1,6 +1,7 @@
 """A specimen on the stage."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import replace
 from itertools import combinations
 
@@ -53,6 +54,19 @@ class Mounted:
                     f"The channels {one.name!r} and {other.name!r} have the same preset and "
                     "exposure, so they would give the same picture. Give each its own `preset`."
                 )
+
+    def at(self, time_s: float, round: int) -> "Mounted":
+        """The sample as it is at this time of the session, and at this visit to it."""
+        later = copy(self)
+        later.specimen = self.specimen.at(time_s, round)
+        return later
+
+    def recorded_s(self, *, x_um: float, y_um: float) -> float | None:
+        """When a stored session took its picture of this place, if it had a time course."""
+        if not self.specimen.is_timed:
+            return None
+        site = self._lit(x_um, y_um, "")[0]
+        return self.specimen.recorded_s(site.well, site.field)
 
     def _lit(self, x_um: float, y_um: float, preset: str) -> tuple[Site, list[Channel]]:
         """The field at this place, and the channels that show it. If the stage missed, none do."""

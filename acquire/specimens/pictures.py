@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from ..errors import InputError, NotRecordedError
 from ..plan import Channel, listing, name_key, numbers, read_table, refuse
 from .image_files import ImageHeader
-from .keys import refuse_repeats, well_names, whole_numbers
+from .keys import TIME, frame_at, refuse_repeats, times_s, well_names, whole_numbers
 from .protocol import DEFAULT_PIXEL_SIZE_UM, Specimen
 from .stack_files import read_planes, read_stack_header
 from .tiff_tags import common_pixel_size_um
@@ -26,8 +27,9 @@ _MOST_NAMED = 100
 def read_image_index(path: str | PathLike[str]) -> pd.DataFrame:
     """The table `well, field, channel, path`, with absolute paths, indexed by line number.
 
-    A row without a path is left out. In a session's table, which has a `quality` column, an
-    image that was taken again replaces the first attempt. No picture is opened.
+    A recording over time also has `time_s`. A row without a path is left out. In a session's table,
+    which has a `quality` column, an image that was taken again replaces the first attempt. No
+    picture is opened.
     """
     path = Path(path)
     table = read_table(path, [*_KEY, "path"])
@@ -48,9 +50,18 @@ def read_image_index(path: str | PathLike[str]) -> pd.DataFrame:
     if "" in spelling:
         line = index.loc[index["channel"] == ""].index[0]
         raise InputError(f"{path}, line {line}: the channel is blank. Fill it in.")
-    index = index.drop_duplicates(_KEY if "quality" in table else None, keep="last")
-    refuse_repeats(index, _KEY, path)
+    key = _KEY
+    if TIME in table:
+        index[TIME], key = times_s(table, path), [*_KEY, TIME]
+    index = index.drop_duplicates(key if "quality" in table else None, keep="last")
+    refuse_repeats(index, key, path)
     return index
+
+
+class _Frame(NamedTuple):
+    time_s: float
+    file: str
+    exposure_ms: float | None
 
 
 class RecordedPictures(Specimen):
@@ -65,23 +76,22 @@ class RecordedPictures(Specimen):
         bit_depth: int | None = None,
     ) -> None:
         index = _for_channels(read_image_index(path), channels, path)
-        self._paths: dict[str, dict[int, dict[str, str]]] = {}
-        for well, field, channel, file in index.itertuples(index=False):
-            self._paths.setdefault(well, {}).setdefault(field, {})[channel] = file
-        self.available = self._paths
+        self.is_timed = TIME in index
+        index = index.assign(time_s=index.get(TIME, 0.0)).sort_values(TIME, kind="stable")
         headers = _read_headers(index, channels, path)
-        for fields in self._paths.values():
-            for files in fields.values():
-                if len({headers[file].shape for file in files.values()}) > 1:
-                    raise InputError(
-                        f"{' and '.join(files.values())} show one field but differ in size. "
-                        "Save a field's channels with the same binning and crop."
-                    )
         listed_ms = _listed_exposures_ms(path) if any(one.auto for one in channels) else {}
-        self._exposures_ms = {
-            (well, field, channel): listed_ms.get(line) or headers[file].stated.exposure_ms
-            for line, well, field, channel, file in index.itertuples()
-        }
+        self._frames: dict[str, dict[int, dict[str, list[_Frame]]]] = {}
+        for line, well, field, channel, file, time_s in index.itertuples():
+            frame = _Frame(time_s, file, listed_ms.get(line) or headers[file].stated.exposure_ms)
+            by_channel = self._frames.setdefault(well, {}).setdefault(field, {})
+            by_channel.setdefault(channel, []).append(frame)
+            first = next(iter(by_channel.values()))[0].file
+            if headers[first].shape != headers[file].shape:
+                raise InputError(
+                    f"{first} and {file} show one field but differ in size. "
+                    "Save a field's channels with the same binning and crop."
+                )
+        self.available = self._frames
         self.shape = max((header.shape for header in headers.values()), key=math.prod)
         stated = ((file, header.stated) for file, header in headers.items())
         known_um = pixel_size_um or common_pixel_size_um(stated, _SET_IN_PLAN)
@@ -93,14 +103,17 @@ class RecordedPictures(Specimen):
     def expose(
         self, well: str, field: int, channel: str, *, exposure_ms: float, defocus_um: float = 0
     ) -> NDArray:
-        file = self._paths.get(well, {}).get(field, {}).get(channel)
-        if file is None:
+        if (frame := self._frame(well, field, channel)) is None:
             raise NotRecordedError(f"No picture was recorded of {well}, field {field}, {channel}.")
-        return read_planes(file)
+        return read_planes(frame.file)
 
     def recorded_ms(self, well: str, field: int, channel: str) -> tuple[float, ...]:
-        exposure_ms = self._exposures_ms.get((well, field, channel))
-        return (exposure_ms,) if exposure_ms else ()
+        frame = self._frame(well, field, channel)
+        return (frame.exposure_ms,) if frame and frame.exposure_ms else ()
+
+    def _frame(self, well: str, field: int, channel: str) -> _Frame | None:
+        frames = self._frames.get(well, {}).get(field, {}).get(channel)
+        return frames[frame_at([one.time_s for one in frames], self.time_s)] if frames else None
 
     def expose_nothing(self) -> NDArray:
         return np.zeros(self.shape, self._dtype)

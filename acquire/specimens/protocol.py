@@ -1,7 +1,8 @@
 """What every specimen offers."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Protocol
+from copy import copy
+from typing import Protocol, Self
 
 from numpy.typing import NDArray
 
@@ -20,10 +21,15 @@ class Specimen(Protocol):
         Well → field → the channels that exist there. None if the whole layout exists.
     pixel_size_assumed
         Whether `pixel_size_um` is only the default, since neither the plan nor the files give one.
+    is_timed
+        Whether what it shows depends on the time.
     """
 
     pixel_size_um: float
     pixel_size_assumed: bool = False
+    is_timed: bool = False
+    time_s: float = 0.0
+    round: int = 0
     bit_depth: int | None
     shape: tuple[int, int]
     available: Mapping[str, Mapping[int, Collection[str]]] | None
@@ -32,6 +38,18 @@ class Specimen(Protocol):
     def field_size_um(self) -> tuple[float, float]:
         """A field's extent in x, then y."""
         return self.shape[1] * self.pixel_size_um, self.shape[0] * self.pixel_size_um
+
+    def at(self, time_s: float, round: int = 0) -> Self:
+        """The specimen as it is at this time of the session, and at this visit to it."""
+        if not self.is_timed:
+            return self
+        later = copy(self)
+        later.time_s, later.round = time_s, round
+        return later
+
+    def recorded_s(self, well: str, field: int) -> float | None:
+        """When a stored session took its picture of this field, if it had a time course."""
+        return None
 
     def expose(
         self, well: str, field: int, channel: str, *, exposure_ms: float, defocus_um: float = 0

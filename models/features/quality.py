@@ -41,6 +41,7 @@ def image_stats(
         "noise": picture.resolution * picture.unit,
         "contrast": picture.contrast,
         "brightness": float(stained.mean()) * picture.unit if stained.size else 0.0,
+        "mean": float(picture.blocks.mean()) * picture.unit,
         "coverage": stained.size / picture.blocks.size,
         "sharpness": _sharpness(picture, pixel_size_um),
         "has_structure": float(not picture.is_empty),

@@ -2,8 +2,9 @@
 
 from .curves import CurveFit, Series, fit_curves
 from .pooling import Pooled, pool_wells, z_prime
+from .variance import fit_scatter, half_width
 from .verdicts import Verdicts, judge_curves, toxic_doses
-from .wells import FieldTable, Readings, WellValues, summarise_wells
+from .wells import FieldTable, Readings, WellValues, spread_of, summarise_wells
 
 __all__ = [
     "CurveFit",
@@ -14,8 +15,11 @@ __all__ = [
     "Verdicts",
     "WellValues",
     "fit_curves",
+    "fit_scatter",
+    "half_width",
     "judge_curves",
     "pool_wells",
+    "spread_of",
     "summarise_wells",
     "toxic_doses",
     "z_prime",

@@ -43,6 +43,16 @@ class FieldTable:
         return cls(wells, cells, found / cells, spreads[wells], values, 1)
 
 
+def spread_of(ordered: Floats) -> float:
+    """The standard deviation of sorted values, from Gini's mean difference.
+
+    That is unbiased for few cells, and little upset by an odd one.
+    """
+    count = len(ordered)
+    gini = 2 * (2 * np.arange(count) - count + 1) @ (ordered - ordered[0])
+    return Readouts.of_gini * (gini / max(count * (count - 1), 1))
+
+
 class Readings:
     """Takes in the cells' numbers field by field. A well's value is the median of all its cells."""
 
@@ -55,14 +65,7 @@ class Readings:
         """Take in a field. Missing values are left out."""
         ordered = np.sort(values[np.isfinite(values)].astype(float))
         if count := len(ordered):
-            # Gini's mean difference is unbiased for few cells, and little upset by an odd one.
-            gini = (
-                2
-                * (2 * np.arange(count) - count + 1)
-                @ (ordered - ordered[0])
-                / max(count * (count - 1), 1)
-            )
-            self._fields.append((well, count, float(np.median(ordered)), Readouts.of_gini * gini))
+            self._fields.append((well, count, float(np.median(ordered)), spread_of(ordered)))
             self._cells[well].append(ordered)
             self._values[well] = np.median(np.concatenate(self._cells[well]))
 

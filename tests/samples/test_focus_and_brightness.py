@@ -76,7 +76,7 @@ def test_a_segmenter_that_refuses_a_copy_costs_no_image():
 
     measurer = Measurer({"GFP": "pattern"}, pixel_size_um=1, segmenter=only_this)
     analyser = PixelAnalyser(measurer, 1, 16, {}, frozenset({("A01", 0)}))
-    (block,) = analyser("A01", 0, "GFP", {"GFP": image}).blocks
+    (block,) = analyser(("A01", 0, 0), "GFP", {"GFP": image}).blocks
 
     assert (len(block), block.copies) == (1, None)
 

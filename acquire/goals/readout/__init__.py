@@ -4,7 +4,7 @@ from .cells import CellReadout
 from .controls import untreated_wells
 from .goal import Readout
 from .responses import DoseSeries, Responses, counted_cells
-from .results import curve_in_words
+from .results import as_measured, curve_in_words, readout_results
 from .tables import conditions_table, curves_table
 
 __all__ = [
@@ -12,9 +12,11 @@ __all__ = [
     "DoseSeries",
     "Readout",
     "Responses",
+    "as_measured",
     "conditions_table",
     "counted_cells",
     "curve_in_words",
     "curves_table",
+    "readout_results",
     "untreated_wells",
 ]

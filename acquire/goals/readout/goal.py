@@ -27,9 +27,9 @@ from .columns import find_column, not_found
 from .controls import untreated_wells
 from .gains import readout_gains
 from .responses import DoseSeries, Responses, counted_cells
-from .results import readout_results
+from .results import as_measured, readout_results
 from .stopping import last_control, reason_to_end
-from .tables import CURVE_COLUMNS, MEASURED, WELL_COLUMNS
+from .tables import CURVE_COLUMNS, WELL_COLUMNS
 
 
 class Readout(Goal):
@@ -209,14 +209,7 @@ class Readout(Goal):
         estimate = self.calls.estimate()
         if self._has_calls() or self.unit == "cell":
             return estimate
-        plain = np.isin(estimate.status, ["uncertain", "novel"]) & self.measured()[0].known
-        more = {
-            **estimate.more,
-            "reason": np.where(plain, np.full(len(plain), None), estimate.more["reason"]),
-        }
-        more = {name: values for name, values in more.items() if not name.startswith("novel")}
-        status = np.where(plain, MEASURED, estimate.status)
-        return replace(estimate, status=status, known=estimate.known & ~plain, more=more, groups=())
+        return as_measured(estimate, self.measured()[0].known)
 
     def _report(self) -> Results:
         of_calls = self.calls.results()

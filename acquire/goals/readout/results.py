@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,10 @@ import pandas as pd
 
 from ....models.constants import Readouts
 from ....models.readout import WellValues
+from ....models.stats.arrays import Flags
 from ...ledger import SATURATED, Ledger
 from ...plan import listing
-from ..estimate import ANSWER, Results
+from ..estimate import ANSWER, Estimate, Results
 from ..screen import strata_of
 from .controls import untreated_wells, z_prime_of
 from .responses import Responses
@@ -59,6 +61,18 @@ def readout_results(
     return Results(
         tables, answers, answered, summary, [*_notes(ledger, tables["wells"]), *others], closing
     )
+
+
+def as_measured(estimate: Estimate, has_value: Flags) -> Estimate:
+    """The estimate of a plate without classes, on which a well with a value is `measured`."""
+    plain = np.isin(estimate.status, ["uncertain", "novel"]) & has_value
+    more = {
+        **estimate.more,
+        "reason": np.where(plain, np.full(len(plain), None), estimate.more["reason"]),
+    }
+    more = {name: values for name, values in more.items() if not name.startswith("novel")}
+    status = np.where(plain, MEASURED, estimate.status)
+    return replace(estimate, status=status, known=estimate.known & ~plain, more=more, groups=())
 
 
 def _counted(statuses: Iterable[str], answers: list[str]) -> Counter[str]:

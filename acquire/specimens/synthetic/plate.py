@@ -1,18 +1,28 @@
 """The synthetic plate as a specimen."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import cycle
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import NotRecordedError
-from ...plan import Conditions, Plan, PlateMap, build_layout, load_labels, with_conditions
+from ...plan import (
+    Condition,
+    Conditions,
+    Plan,
+    PlateMap,
+    Time,
+    build_layout,
+    load_labels,
+    with_conditions,
+)
 from ...plan.map_marks import Columns
-from ...plan.synthetic import DoseSpec, SyntheticSpec
+from ...plan.synthetic import DoseSpec, ResponseSpec, SyntheticSpec
 from ..protocol import DEFAULT_PIXEL_SIZE_UM, Specimen
-from . import camera, organelles, treating
+from . import camera, moving, organelles, treating
 from .dealing import Contents, Dealer, Population
 from .depth import by_height
 from .draws import generator
@@ -51,6 +61,8 @@ class SyntheticPlate(Specimen):
         Well → its kind (`clean`, `mixed`, `dual`, `blank`, `empty`, `toxic`) and populations.
     brightness
         Well → the factor on its pattern's brightness.
+    responses
+        Under `time`: well → how its protein moves.
     switches_at
         For each of the layout's series, the share of the way from its first well at which the
         class changes.
@@ -84,12 +96,14 @@ class SyntheticPlate(Specimen):
         self.contents = {well.name: dealer.contents[well.name] for well in self.layout.wells}
         self.brightness = _brightness(list(dealer.contents), spec)
         self.columns: Columns = {}
-        if plan.conditions:
-            self._treat(plan, plan.conditions)
+        treated = self._treat(plan, plan.conditions) if plan.conditions else {}
+        self.responses: dict[str, moving.Response] = {}
+        if plan.time:
+            self._set_moving(plan, plan.time, treated)
         self.truth = {well: held.name for well, held in self.contents.items() if held.name}
         self.switches_at = tuple(dealer.switches_at)
 
-    def _treat(self, plan: Plan, conditions: Conditions) -> None:
+    def _treat(self, plan: Plan, conditions: Conditions) -> Mapping[str, Condition]:
         spec, layout = self.spec, self.layout
         if conditions.file is None and not (plan.labels and plan.labels.file):
             if conditions.dose:
@@ -106,6 +120,32 @@ class SyntheticPlate(Specimen):
             self.controls = self.controls if plan.labels else treating.dose_controls(dose, treated)
         else:
             self.contents = treating.alike(self.contents, treated, self.controls)
+        return treated
+
+    def _set_moving(self, plan: Plan, time: Time, treated: Mapping[str, Condition]) -> None:
+        spec, sizes = self.spec.response or ResponseSpec(), None
+        if plan.conditions and plan.conditions.dose and not self.spec.screen:
+            responding = (self.spec.dose or DoseSpec()).responding
+            moved = {w: one.populations[0].patterns[responding] for w, one in self.contents.items()}
+            span = treating.FULL - treating.RESTING
+            sizes = {well: (share - treating.RESTING) / span for well, share in moved.items()}
+        elif not plan.labels:
+            count = 2 * self.spec.controls_per_class
+            self.controls = dict(
+                zip([*self.controls][:count], cycle((spec.resting, spec.responding)))
+            )
+        self.is_timed = True
+        self.responses = moving.responses_of(
+            spec, time, self.spec.seed, self.contents, self.controls, treated, sizes
+        )
+        self.contents = {well: self._held(well, time.duration_s) for well in self.contents}
+
+    def _held(self, well: str, time_s: float) -> Contents:
+        held = self.contents[well]
+        if not self.is_timed or held.kind not in ("clean", "toxic"):
+            return held
+        response = self.responses[well].at(time_s)
+        return moving.contents_at(self.spec.response or ResponseSpec(), response, held.kind)
 
     def expose(
         self, well: str, field: int, channel: str, *, exposure_ms: float, defocus_um: float = 0
@@ -144,7 +184,7 @@ class SyntheticPlate(Specimen):
     def _field(self, well: str, field: int) -> _Field:
         if well not in self.contents:
             raise NotRecordedError(f"The synthetic plate has no well {well}.")
-        spec, held = self.spec, self.contents[well]
+        spec, held = self.spec, self._held(well, self.time_s)
         well_key = (spec.seed, well)
         density, size = _factors(generator(*well_key, "growth"), spec.variation, 0.25, 0.06)
         bare = generator(*well_key, field, "bare").random() < spec.empty_fields
@@ -172,16 +212,17 @@ class SyntheticPlate(Specimen):
         layers = self._light(field, role)
         # No plate is flat, so each field lies a little off the focus that the microscope found.
         off_um = 0.7 * spec.variation * generator(*key, "height").standard_normal()
-        dye = 1.0
+        moment = [round(self.time_s, 3)] * self.is_timed
+        dye, unbleached = 1.0, (1 - spec.bleaching) ** self.round
         if role == "transmitted" or (not channel.auto and spec.brightness_range is None):
             dye = float(np.clip(channel.usual_ms, *_USUAL_EXPOSURES_MS)) / channel.usual_ms
         return [
             self._count(
                 layers,
-                generator(*key, role, *[round(plane_um, 3)] * (len(planes_um) > 1)),
+                generator(*key, role, *[round(plane_um, 3)] * (len(planes_um) > 1), *moment),
                 _PHOTONS_PER_MS * dye * exposure_ms,
                 plane_um + off_um,
-                self.brightness[field.well] if role == "pattern" else 1.0,
+                self.brightness[field.well] * unbleached if role == "pattern" else 1.0,
             )
             for plane_um in planes_um
         ]

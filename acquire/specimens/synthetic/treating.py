@@ -15,7 +15,7 @@ from .draws import generator
 _DOSES_NM = (0, 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)
 _POSITIVE = "positive control"
 # The share of the protein that has moved: without any compound, and at a full response.
-_RESTING, _FULL = 0.1, 0.6
+RESTING, FULL = 0.1, 0.6
 
 
 def own_layout(
@@ -89,7 +89,7 @@ def dosed(
             kind = "toxic" if shape == "toxic" and way == 1 else kind
         elif condition and condition.dose is None:
             response = 1.0
-        moved = _RESTING + (_FULL - _RESTING) * response
+        moved = RESTING + (FULL - RESTING) * response
         name = spec.responding if response > 0.5 else spec.resting
         population = Population(name, 1, {spec.resting: 1 - moved, spec.responding: moved})
         contents[well.name] = Contents(name, (population,), kind)

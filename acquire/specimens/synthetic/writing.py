@@ -1,5 +1,6 @@
 """A synthetic plate as files, like a plate that was scanned in full."""
 
+from itertools import product
 from os import PathLike
 from pathlib import Path
 
@@ -14,15 +15,18 @@ def write_plate(plan: Plan, folder: str | PathLike[str]) -> Path:
     """Write a plan's synthetic plate to `folder`, and return the path of a plan that runs on it.
 
     The folder gets `images/`, `images.csv`, `plan.yaml`, `platemap.csv` if there are controls,
-    and `truth.csv` for the other wells. An automatic exposure stays at its start.
+    and `truth.csv` for the other wells. An automatic exposure stays at its start, and a time
+    course is written at even times.
     """
     folder = Path(folder)
     plate = SyntheticPlate(plan)
     (folder / "images").mkdir(parents=True)
     rows = []
-    for site in (site for well in plate.layout.wells for site in well.sites):
+    sites, time = [site for well in plate.layout.wells for site in well.sites], plan.time
+    for site, round in product(sites, range(time.rounds if time else 1)):
+        time_s = round * time.even_s if time else 0
         for channel in plan.channels:
-            planes = plate.expose_stack(
+            planes = plate.at(time_s, round).expose_stack(
                 site.well,
                 site.field,
                 channel.name,
@@ -33,9 +37,9 @@ def write_plate(plan: Plan, folder: str | PathLike[str]) -> Path:
             tifffile.imwrite(
                 folder / path, planes if channel.z else planes[0], photometric="minisblack"
             )
-            rows.append((site.well, site.field, channel.name, path))
-    index = pd.DataFrame(rows, columns=["well", "field", "channel", "path"])
-    write_table(folder / "images.csv", index)
+            rows.append((site.well, site.field, channel.name, path, time_s))
+    index = pd.DataFrame(rows, columns=["well", "field", "channel", "path", "time_s"])
+    write_table(folder / "images.csv", index if time else index.drop(columns="time_s"))
     unknown = {well: name for well, name in plate.truth.items() if well not in plate.controls}
     for name, classes in (("platemap.csv", plate.controls), ("truth.csv", unknown)):
         if classes:

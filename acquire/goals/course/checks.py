@@ -1,0 +1,62 @@
+"""Why a time course cannot be kept to, said before anything moves."""
+
+import math
+from collections.abc import Iterator
+
+from ...events import Started
+from ...ledger import round_times_s
+from ...plan.limits import MAX_FIELD_VISITS
+
+_SHORTEN = "or take fewer wells, fields or channels"
+
+
+def schedule_problems(started: Started) -> Iterator[str]:
+    """Each way in which the visits would not fit the time or the light caps."""
+    plan, wells = started.plan, started.layout.wells
+    time, round_s = plan.time, float(round_times_s(started)[-1])
+    assert time is not None
+    fields = [len(well.sites) for well in wells]
+    takes = f"a round over the plate's {sum(fields)} fields takes {round_s:.1f} s"
+    if time.interval_s and round_s > time.interval_s:
+        yield (
+            f"time.interval_s: {takes}, and cannot fit into {time.interval_s:g} s. Raise it to "
+            f"{math.ceil(round_s)}, {_SHORTEN}."
+        )
+    if time.visits and round_s * (time.visits - 1) > time.duration_s:
+        most = math.floor(time.duration_s / round_s) + 1
+        yield f"time.visits: {takes}, so at most {most} fit into the course. Lower it, {_SHORTEN}."
+    if time.stimulus_s and round_s > time.stimulus_s:
+        yield (
+            f"time.stimulus_s: {takes}, so no baseline fits before {time.stimulus_s:g} s. Raise it "
+            f"to {math.ceil(round_s)}, or write 0 for a stimulus that is given before the run."
+        )
+    if sum(fields) * time.rounds > MAX_FIELD_VISITS:
+        yield (
+            f"time: {time.rounds} visits to {sum(fields)} fields pass the limit of "
+            f"{MAX_FIELD_VISITS:,} in all. Visit less often, {_SHORTEN}."
+        )
+    visit_ms = started.focus_light_ms + sum(one.range_ms[0] * one.planes for one in plan.channels)
+    for key, count in (("per_field_ms", 1), ("per_well_ms", max(fields))):
+        needed_ms, cap_ms = time.rounds * count * visit_ms, getattr(plan.light, key)
+        if cap_ms and needed_ms > cap_ms + 1e-6:
+            yield (
+                f"light.{key}: holds for the whole course, and {time.rounds} visits need "
+                f"{needed_ms:g} ms, not {cap_ms:g}. Raise it, visit less often, or shorten the "
+                "exposures."
+            )
+
+
+def schedule_advice(started: Started) -> Iterator[str]:
+    """What may disappoint, although it can be done."""
+    time, round_s = started.plan.time, float(round_times_s(started)[-1])
+    assert time is not None
+    if round_s > time.even_s / 2 and not started.plan.specimen:
+        yield (
+            f"A round takes {round_s:.0f} s of every {time.even_s:.0f} s, by the plan's timing. If "
+            "the rig is much slower than that, visits will be late or missed."
+        )
+    if started.focus_method in ("none", "stored", "surface"):
+        yield (
+            f"The focus method {started.focus_method} cannot follow a drift. For a long course, "
+            "use lock or search in the rig file."
+        )

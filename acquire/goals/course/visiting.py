@@ -1,0 +1,188 @@
+"""Which well the stage serves next, and when. Every schedule of a time course comes through here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ....models.constants import Courses
+from ....models.course import Phase
+from ....models.stats.arrays import Flags, Floats, Ints
+from ...ledger import Ledger
+from ...plan import Site, Time
+from ..choices import Choice, Halt
+
+_STIMULUS = (
+    "Add the stimulus now. It counts as given from the moment at which you go on, or resume the "
+    "session."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """What the plan's times come to, for every well.
+
+    Attributes
+    ----------
+    round_s
+        The time for one visit to every well.
+    end_s
+        When each well's last visit is due, so that the last round ends with the course.
+    baseline
+        The visits before the stimulus.
+    """
+
+    time: Time
+    round_s: float
+    end_s: Floats
+    baseline: int
+
+
+Times = Callable[[Ledger, Frame], tuple[Floats, str]]
+"""Gives the time at which each well's next visit after the baseline is due, and the reason."""
+
+
+def frame_of(ledger: Ledger) -> Frame:
+    """The frame within which visits are placed."""
+    time = ledger.plan.time
+    assert time is not None
+    done_s = ledger.round_times_s
+    round_s, end_s = float(done_s[-1]), np.zeros(len(done_s))
+    end_s[ledger.snake] = time.duration_s - (done_s[-1] - done_s)
+    baseline = 0
+    if time.stimulus_s:
+        wanted = round(Courses.baseline_share * time.stimulus_s / time.even_s)
+        most = min(int(time.stimulus_s / round_s / 2), time.rounds // 3)
+        baseline = max(min(max(wanted, 2), most), 1)
+    return Frame(time, round_s, end_s, baseline)
+
+
+def phase_of(ledger: Ledger) -> Phase:
+    """Time as the curves see it."""
+    assert ledger.plan.time is not None
+    return Phase(ledger.plan.time.duration_s, ledger.stimulus_s)
+
+
+def fixed_times(*, front_loaded: bool) -> Times:
+    """Even times from the stimulus on, or times that grow as the square."""
+
+    def times(ledger: Ledger, frame: Frame) -> tuple[Floats, str]:
+        rounds, start_s = ledger.progress.rounds, ledger.stimulus_s or 0.0
+        phase = Phase(frame.time.duration_s, start_s if front_loaded else None)
+        last = phase.of(rounds.last_s)
+        due = last + (1 - last) / np.maximum(frame.time.rounds - rounds.count, 1)
+        return phase.seconds(due), "Its visits are " + (
+            "front-loaded." if front_loaded else "even."
+        )
+
+    return times
+
+
+def next_visit(ledger: Ledger, times: Times) -> Choice | Halt:
+    """The next field of the visit in progress, or the first one of the most urgent well."""
+    frame, now_s = frame_of(ledger), ledger.progress.seconds
+    time, rounds = frame.time, ledger.progress.rounds
+    if choice := _rest_of_visit(ledger, frame):
+        return choice
+    open_ = ~ledger.junk & (now_s <= time.duration_s + time.even_s + frame.round_s)
+    if time.interval_s:
+        slot = min(int(now_s / time.interval_s + 1e-9), time.rounds - 1)
+        numbers, open_ = np.maximum(rounds.last + 1, slot), open_ & (rounds.last < time.rounds - 1)
+    else:
+        is_over = (rounds.count > 0) & (rounds.last_s >= time.duration_s - frame.round_s - 1e-6)
+        numbers, open_ = rounds.last + 1, open_ & (rounds.count < time.rounds) & ~is_over
+    while open_.any():
+        if time.interval_s:
+            well, leave_s, reason = _in_turn(ledger, open_, numbers * time.interval_s)
+        else:
+            well, leave_s, reason = _most_urgent(ledger, frame, open_, times)
+        if sites := _sites_left(ledger, well, int(numbers[well])):
+            pattern, stimulus_s = ledger.plan.pattern.name, time.stimulus_s or 0
+            if ledger.awaits_stimulus and max(leave_s, now_s) >= stimulus_s and rounds.count[well]:
+                return Choice(
+                    sites[0],
+                    pattern,
+                    "",
+                    purpose="stimulus",
+                    round=int(numbers[well]),
+                    not_before_s=stimulus_s,
+                    pause=_STIMULUS,
+                )
+            return Choice(
+                sites[0],
+                pattern,
+                reason,
+                purpose="visit",
+                round=int(numbers[well]),
+                not_before_s=leave_s,
+            )
+        open_[well] = False
+    if now_s < time.duration_s - time.even_s - frame.round_s:
+        return Halt("complete", "No well can have another visit: see the light caps and exclude.")
+    return Halt("complete", "The time course is over.")
+
+
+def _sites_left(ledger: Ledger, well: int, number: int) -> list[Site]:
+    progress = ledger.progress
+    taken = progress.rounds.of_well[well].get(number, {})
+    sites = ledger.layout.wells[well].sites
+    return [site for site in sites if site.field not in taken and progress.can_revisit(site)]
+
+
+def _rest_of_visit(ledger: Ledger, frame: Frame) -> Choice | None:
+    """A visit that was broken off goes on, unless its fields would no longer be of one moment."""
+    progress = ledger.progress
+    if not progress.decisions:
+        return None
+    last = progress.decisions[-1]
+    well = progress.index[last.well]
+    if ledger.junk[well] or progress.rounds.last[well] != last.round:
+        return None
+    is_late = progress.seconds - last.seconds > Courses.early * frame.time.even_s
+    if (progress.site is None and is_late) or not (sites := _sites_left(ledger, well, last.round)):
+        return None
+    reason = "Every visit takes the same fields."
+    return Choice(sites[0], ledger.plan.pattern.name, reason, purpose="visit", round=last.round)
+
+
+def _in_turn(ledger: Ledger, open_: Flags, due_s: Floats) -> tuple[int, float, str]:
+    """Along the snake. If the rig runs late, the wells that are a round behind come first."""
+    wells = ledger.snake[open_[ledger.snake]]
+    well = int(wells[ledger.progress.rounds.last[wells].argmin()])
+    return well, float(due_s[well]), "Every well is visited at even intervals."
+
+
+def _most_urgent(
+    ledger: Ledger, frame: Frame, open_: Flags, times: Times
+) -> tuple[int, float, str]:
+    progress, rounds, now_s = ledger.progress, ledger.progress.rounds, ledger.progress.seconds
+    if (unseen := open_ & (rounds.count == 0)).any():
+        return _in_turn(ledger, unseen, np.zeros(len(open_)))[0], 0.0, "This is its first visit."
+    due_s, reason = times(ledger, frame)
+    stimulus_s = ledger.stimulus_s or 0.0
+    due_s = np.clip(due_s, stimulus_s, frame.end_s)
+    is_baseline = (rounds.count < frame.baseline) & (now_s < stimulus_s)
+    baseline_s = (stimulus_s - 2 * frame.round_s) * rounds.count / max(frame.baseline - 1, 1)
+    due_s = np.where(is_baseline, baseline_s, due_s)
+    gap_s, way_s = np.maximum(due_s - rounds.last_s, 1e-6), progress.journeys_s()
+    is_fixed = (due_s >= frame.end_s) | (~is_baseline & (now_s < stimulus_s))
+    # The stage sets out so as to arrive on time. Nothing that is meant to follow the stimulus may.
+    leave_s = np.where(is_baseline, due_s - way_s, np.maximum(due_s - way_s, stimulus_s))
+    ready = open_ & (leave_s <= now_s)
+    if not ready.any():
+        ready = open_ & ~is_fixed & (leave_s - Courses.early * gap_s <= now_s)
+    if ready.any():
+        # A curve's error grows with the square of the wait, and is held against the visit's cost.
+        urgency = ((now_s + way_s - rounds.last_s) / gap_s) ** 2
+        well = _best(ready, urgency / (way_s + frame.round_s / len(way_s)))
+    else:
+        well = _best(open_, -leave_s)
+    if is_baseline[well]:
+        reason = "This visit is part of the baseline before the stimulus."
+    elif due_s[well] >= frame.end_s[well]:
+        reason = "This is its last visit, at the end of the course."
+    return well, 0.0 if ready.any() else float(leave_s[well]), reason
+
+
+def _best(among: Flags, scores: Floats | Ints) -> int:
+    return int(np.argmax(np.where(among, scores, -np.inf)))

@@ -1,0 +1,50 @@
+"""The plan's `time`: how long a course lasts, and how its visits are spaced."""
+
+import math
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from .limits import MAX_DURATION_S, MAX_VISITS
+from .values import NonNegative, Positive, Settings
+
+
+class Time(Settings):
+    """A time course. Each well is visited every `interval_s`, or at most `visits` times.
+
+    Times count from the start of the run. A `stimulus_s` of 0 is a treatment given just before.
+    """
+
+    duration_s: float = Field(gt=0, le=MAX_DURATION_S)
+    interval_s: Positive | None = None
+    visits: int | None = Field(default=None, ge=3, le=MAX_VISITS)
+    stimulus_s: NonNegative | None = None
+    pause_for_stimulus: bool = False
+
+    @model_validator(mode="after")
+    def _is_a_schedule(self) -> Self:
+        if (self.interval_s is None) == (self.visits is None):
+            raise ValueError(
+                "give either interval_s, for even visits, or visits, to have their times chosen."
+            )
+        if self.interval_s and self.interval_s > self.duration_s:
+            raise ValueError("interval_s is longer than duration_s. Both are in seconds.")
+        if self.interval_s and self.duration_s / self.interval_s >= MAX_VISITS:
+            raise ValueError(f"that is over {MAX_VISITS:,} visits a well. Lengthen interval_s.")
+        if (self.stimulus_s or 0) >= self.duration_s:
+            raise ValueError("stimulus_s lies after the course. It counts from the run's start.")
+        if self.pause_for_stimulus and not self.stimulus_s:
+            raise ValueError(
+                "pause_for_stimulus needs a stimulus_s above 0, which leaves time for a baseline."
+            )
+        return self
+
+    @property
+    def rounds(self) -> int:
+        """The most visits that a well gets. Even ones are at 0 and after each whole interval."""
+        return self.visits or math.floor(self.duration_s / (self.interval_s or 1) + 1e-9) + 1
+
+    @property
+    def even_s(self) -> float:
+        """The time between two visits, if they are even."""
+        return self.interval_s or self.duration_s / (self.rounds - 1)

@@ -1,0 +1,31 @@
+"""The planners of a time course, which choose when to look."""
+
+from typing import ClassVar
+
+from ..goals import Choice, Halt, RunState
+from ..goals.course import fixed_times, next_visit
+from .asking import Asking
+
+
+class Timed(Asking):
+    """Visits each well when its goal says that this tells the most."""
+
+    keeps_floor: ClassVar[bool] = False
+    tests_instrument: ClassVar[bool] = False
+
+    def decide(self, state: RunState) -> Choice | Halt:
+        return state.goal.exhausted()
+
+
+class Even(Timed):
+    """The same visits at even times, which is the usual time-lapse."""
+
+    def decide(self, state: RunState) -> Choice | Halt:
+        return next_visit(state, fixed_times(front_loaded=False))
+
+
+class FrontLoaded(Timed):
+    """The same visits at times that grow as the square, from the stimulus or the start."""
+
+    def decide(self, state: RunState) -> Choice | Halt:
+        return next_visit(state, fixed_times(front_loaded=True))

@@ -1,0 +1,86 @@
+"""A synthetic plate under `time`: the protein moves after a delay, and may move back."""
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from ...plan import Condition, Time
+from ...plan.synthetic import ResponseSpec
+from .dealing import Contents, Population
+from .draws import generator
+from .treating import FULL, RESTING
+
+# Each as shares of the time after the stimulus.
+_DELAYS, _RISES, _DECAYS = (0.04, 0.4), (0.04, 0.12), (0.15, 0.6)
+_REPLICATE_SPREAD = 0.05
+_TENTH_TO_NINE_TENTHS = 2 * math.log(9)
+
+
+@dataclass(frozen=True)
+class Response:
+    """The share of a full response that a well shows over time. It is for scoring too."""
+
+    size: float
+    half_s: float = -math.inf
+    rise_s: float = 1.0
+    decay_s: float = math.inf
+
+    def at(self, time_s: float) -> float:
+        """The share at this time of the session."""
+        if math.isinf(self.half_s):
+            return self.size
+        fallen_s = max(time_s - self.half_s - self.rise_s / 2, 0)
+        risen = expit((time_s - self.half_s) / self.rise_s * _TENTH_TO_NINE_TENTHS)
+        return float(self.size * risen * math.exp(-fallen_s / self.decay_s))
+
+
+def responses_of(
+    spec: ResponseSpec,
+    time: Time,
+    seed: int,
+    wells: Collection[str],
+    controls: Mapping[str, str],
+    conditions: Mapping[str, Condition],
+    sizes: Mapping[str, float] | None,
+) -> dict[str, Response]:
+    """Each well's response. Controls keep their class, and a dose series shares its timing.
+
+    Parameters
+    ----------
+    sizes
+        How far each well responds at its dose, if there are doses.
+    """
+    start_s, found = time.stimulus_s or 0, {}
+    for well in wells:
+        condition = conditions.get(well)
+        rng = generator(seed, "response", *(condition.by if condition else [well]))
+        delay_s, rise_s, decay_s = (
+            float(
+                np.exp(rng.uniform(*np.log(given or np.multiply(usual, time.duration_s - start_s))))
+            )
+            for given, usual in (
+                (spec.delay_s, _DELAYS),
+                (spec.rise_s, _RISES),
+                (spec.decay_s, _DECAYS),
+            )
+        )
+        size = float(rng.random() >= spec.flat) if sizes is None else sizes[well]
+        delay_s *= 1 + _REPLICATE_SPREAD * generator(seed, "delay", well).normal() * bool(condition)
+        decay_s = math.inf if rng.random() < spec.lasting else decay_s
+        found[well] = Response(size, start_s + delay_s, min(rise_s, delay_s), decay_s)
+        if well in controls:
+            found[well] = Response(
+                float(controls[well] == spec.responding) if sizes is None else size
+            )
+    return found
+
+
+def contents_at(spec: ResponseSpec, response: float, kind: str) -> Contents:
+    """What a well holds at this share of a full response."""
+    moved = RESTING + (FULL - RESTING) * response
+    name = spec.responding if response > 0.5 else spec.resting
+    population = Population(name, 1, {spec.resting: 1 - moved, spec.responding: moved})
+    return Contents(name, (population,), kind)
