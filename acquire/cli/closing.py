@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from ..report.wording import number
 from ..report.wording import time as duration
 from ..session import StoredSession
 from .live import plate_of
@@ -36,6 +37,12 @@ def print_summary(session: StoredSession) -> None:
     if "readout" in summary:
         statuses = session.wells["status"].value_counts(sort=False).items()
         rows["Wells"] = ", ".join(f"{count} {status}" for status, count in statuses)
+    if "time" in summary:
+        statuses = session.kinetics["status"].value_counts(sort=False).items()
+        rows["Wells"] = ", ".join(f"{count} {status}" for status, count in statuses)
+        rows["Time"] = f"{duration(summary['seconds'])}, with {summary['time']['visits']} visits"
+        rows["Light"] = f"{summary['images']} images, {duration(summary['light_s'])}"
+        del rows["Expected error"]
     if "idle_share" in summary:
         rows["Idle"] = f"{summary['idle_share']:.1%} of the time, the microscope waited"
     files = [name for name in _RESULTS if (session.folder / name).exists()]
@@ -50,6 +57,9 @@ def print_summary(session: StoredSession) -> None:
 _RESULTS = (
     "dose_response.csv",
     "conditions.csv",
+    "kinetics.csv",
+    "time_course.csv",
+    "curves.csv",
     "wells.csv",
     "calls.csv",
     "hits.csv",
@@ -60,17 +70,22 @@ _RESULTS = (
 
 
 def print_comparison(comparison: Comparison, out: Path) -> None:
-    """The seconds in which each strategy reached each error."""
+    """The seconds in which each strategy reached each error, or each schedule's errors."""
     console, reach = Console(), comparison.reach
-    errors = list(dict.fromkeys(reach["error"]))
-    table = Table(
-        "Strategy", title="Seconds to reach an error, at each one's best setting", box=None
-    )
-    for error in errors:
-        table.add_column(f"{100 * error:g}%", justify="right")
+    if "visits" in reach:
+        title, shown = f"{comparison.measure}, by visits a well", "wrong"
+        headings = [str(count) for count in dict.fromkeys(reach["visits"])]
+    else:
+        title, shown = "Seconds to reach an error, at each one's best setting", "seconds"
+        headings = [f"{100 * error:g}%" for error in dict.fromkeys(reach["error"])]
+    table = Table("Strategy", title=title, box=None, min_width=len(title))
+    for heading in headings:
+        table.add_column(heading, justify="right")
     for strategy, rows in reach.groupby("strategy", sort=False):
-        times = (f"{seconds:.0f}" if np.isfinite(seconds) else "-" for seconds in rows["seconds"])
-        table.add_row(Text(str(strategy)), *times)
+        word = number if shown == "wrong" else "{:.0f}".format
+        table.add_row(
+            Text(str(strategy)), *(word(v) if np.isfinite(v) else "-" for v in rows[shown])
+        )
     console.print(table)
     for line in (*comparison.notes, f"Results: {out} (compare.csv, reach.csv, compare.png)"):
         console.print(Text(line), soft_wrap=True)

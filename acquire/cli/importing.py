@@ -48,6 +48,10 @@ def import_(
     pixel_size_um: Annotated[
         float | None, typer.Option(help="The pixel size, if the files lack it or are wrong.")
     ] = None,
+    interval_s: Annotated[
+        float | None,
+        typer.Option(help="The time between frames, if the files lack it or are wrong."),
+    ] = None,
 ) -> None:
     """Make a plan from a plate that you already have, to see what nextfield would have saved."""
     from ..importing import import_data
@@ -62,6 +66,7 @@ def import_(
         plate=plate,
         labels=labels,
         pixel_size_um=pixel_size_um,
+        interval_s=interval_s,
     )
     channels = ", ".join(f"{c.name} ({c.role})" for c in imported.plan.channels)
     print(f"Wells: {imported.wells}. Fields: {imported.fields}. Channels: {channels}.")

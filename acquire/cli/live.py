@@ -12,7 +12,7 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
-from ..events import Decided, Event, Paused
+from ..events import Decided, Event, Paused, Waiting
 from ..plan import Layout
 from ..report.colours import class_colours, heat, ink_on
 from ..report.readout import value_range
@@ -43,7 +43,8 @@ def plate_of(session: "SessionView", here: str | None = None) -> Text:
         )
         marks.append(mark)
     key = (
-        f"{session.plan.readout}: 0 is {number(low)} and 9 is {number(high)}   ? no value   . "
+        f"{session.summary['readout']}: 0 is {number(low)} and 9 is {number(high)}   ? no value  "
+        " . "
         "not imaged"
     )
     return Text("\n").join([*_lines(session.layout, marks, here), Text(), Text(key, "dim")])
@@ -88,18 +89,32 @@ def _status(decision: Decided) -> str:
     return f"{duration(decision.seconds)}   image {decision.number + 1}   expected error {error}"
 
 
+def _wait(event: Waiting) -> str:
+    until = time.strftime("%H:%M:%S", time.localtime(time.time() + event.until_s - event.seconds))
+    return f"{duration(event.seconds)}   The shutters are closed until the next visit, at {until}."
+
+
 @contextmanager
 def showing_progress(session: "Session") -> Iterator[None]:
     """Redraw the plate in a terminal, or write a line now and then to a file or pipe."""
     console, due, past = Console(), 0.0, len(session.events)
+    is_real, plate = session.state.started.real_time, Text()
 
     def show(event: Event) -> None:
-        nonlocal due, past
+        nonlocal due, past, plate
         if (past := past - 1) >= 0:  # a listener first hears the events so far
             return
-        if isinstance(event, Paused):
+        if isinstance(event, Paused) and (is_real or not event.purpose):
             console.print(Text(f"{event.describe()} Press Enter to go on, or Ctrl-C to stop."))
             threading.Thread(target=_await_enter, args=(session,), daemon=True).start()
+        if isinstance(event, Waiting) and is_real and console.is_terminal:
+            live.update(Group(Text(_wait(event), "bold"), Text(event.warning, "yellow"), plate))
+        elif (
+            isinstance(event, Waiting)
+            and is_real
+            and (event.warning or event.until_s > event.seconds + _LINE_S)
+        ):
+            console.print(Text(f"{_wait(event)} {event.warning}".strip()))
         if not isinstance(event, Decided) or time.monotonic() < due:
             return
         began = time.monotonic()

@@ -25,6 +25,9 @@ def replay(
         float | None, typer.Option(help="Stop at this error instead.")
     ] = None,
     seconds: Annotated[float | None, typer.Option(help="Spend this budget instead.")] = None,
+    visits: Annotated[
+        int | None, typer.Option(min=3, help="Give a time course so many visits a well instead.")
+    ] = None,
     seed: Annotated[int | None, typer.Option(help="A seed in place of the plan's.")] = None,
 ) -> None:
     """Check a recorded session's decisions, or run it again with something changed."""
@@ -38,6 +41,7 @@ def replay(
         "readout": readout,
         "stop": {key: value for key, value in stop.items() if value is not None} or None,
         "seed": seed,
+        "visits": visits,
     }
     if changes := {key: value for key, value in changes.items() if value is not None}:
         if out is None:
@@ -67,10 +71,13 @@ def compare(
         str | None,
         typer.Option(
             metavar="NAME",
-            help="The true classes or EC50s, beside each plan. By default, truth.csv.",
+            help="The true classes, EC50s or curves, beside each plan. By default, truth.csv.",
         ),
     ] = None,
     seconds: Annotated[float | None, typer.Option(help="A budget in place of `stop`.")] = None,
+    visits: Annotated[
+        int | None, typer.Option(min=3, help="For time courses: the visits a well to compare at.")
+    ] = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="A Dask cluster.")
     ] = None,
@@ -84,7 +91,14 @@ def compare(
 
     names = None if strategies is None else _split(strategies)
     comparison = offline.compare(
-        sources, names, out=out, truth=truth, seconds=seconds, scheduler=scheduler, jobs=jobs
+        sources,
+        names,
+        out=out,
+        truth=truth,
+        seconds=seconds,
+        visits=visits,
+        scheduler=scheduler,
+        jobs=jobs,
     )
     print_comparison(comparison, out)
 

@@ -33,14 +33,18 @@ def demo(
     dose: Annotated[
         bool, typer.Option("--dose", help="A dose–response plate, with curves.")
     ] = False,
+    time: Annotated[
+        bool, typer.Option("--time", help="A time course, with visits where they tell the most.")
+    ] = False,
 ) -> None:
     """Run a whole session on the demo devices, with a synthetic plate."""
-    from ..session import Session, demo_plan, dose_demo_plan
+    from ..session import Session, demo_plan, dose_demo_plan, time_demo_plan
 
     if out is None:
         names = (Path("nextfield-demo" + f"-{n}" * (n > 1)) for n in count(1))
         out = next(name for name in names if not name.exists())
-    _follow(Session(dose_demo_plan() if dose else demo_plan(), out, real_time=real_time))
+    plan = time_demo_plan(doses=dose) if time else dose_demo_plan() if dose else demo_plan()
+    _follow(Session(plan, out, real_time=real_time))
 
 
 def check(
@@ -90,7 +94,8 @@ def resume(
 ) -> None:
     """Carry on after a stop or a crash, or with more time.
 
-    Changes to stop, exclude, light, labels and conditions in DIR/plan.yaml are applied.
+    Changes to stop, exclude, light, labels and conditions in DIR/plan.yaml are applied, and so are
+    a time course's duration_s and visits.
     """
     from ..session import Session
 

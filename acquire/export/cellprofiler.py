@@ -24,7 +24,7 @@ def write_load_data(chosen: Selection, out: Path, *, folder: Path) -> str:
     names = _identifiers(channel.name for channel in session.plan.channels)
     carried = session.state.started.plate_map.columns
     own = ("Plate", "Well", "Site", "Call", "Confidence", "Status")
-    metadata = _identifiers(carried, taken=own)
+    metadata = _identifiers(carried, taken=own + ("Time", "Seconds") * bool(session.plan.time))
     fields, files = [], {}
     flattened = out.with_name(f"{out.stem}_flattened")
     for field, pixels in chosen.with_pixels():
@@ -51,6 +51,8 @@ def write_load_data(chosen: Selection, out: Path, *, folder: Path) -> str:
             values = (session.folder.name, well, field.site.field, *field.call.values())
             row = {f"Metadata_{key}": value for key, value in zip(own, values, strict=True)}
             row |= {f"Metadata_{metadata[key]}": carried[key].get(well) for key in carried}
+            if field.time_s is not None:
+                row |= {"Metadata_Time": field.round, "Metadata_Seconds": field.time_s}
             for channel, image in field.images.items():
                 if channel in shared:
                     row |= _location(files[image.number], names[channel])

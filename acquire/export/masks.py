@@ -28,7 +28,7 @@ def write_masks(chosen: Selection, out: Path, *, segmenter: Segmenter | None) ->
     out.mkdir()
     rows, measurer = [], None
     for field, pixels in chosen.with_pixels():
-        blocks = state.blocks.get((field.site.well, field.site.field), {})
+        blocks = state.visit_blocks.get((field.site.well, field.site.field, field.round), {})
         measured = [block for block in blocks.values() if len(block)]
         # The channels in which the session found its cells. The pattern alone, if it found none.
         block = max(measured, key=lambda block: block.per_cell, default=None)
@@ -47,9 +47,10 @@ def write_masks(chosen: Selection, out: Path, *, segmenter: Segmenter | None) ->
         kind = np.uint16 if labels.max() < 2**16 else np.uint32
         tifffile.imwrite(out / name, labels.astype(kind), compression="zlib")
         cells = np.count_nonzero(np.unique(labels))
-        rows.append((field.site.well, field.site.field, name, cells, block.per_cell))
+        rows.append((field.site.well, field.site.field, field.time_s, name, cells, block.per_cell))
     if not rows:
         raise InputError("No cells were measured in these wells, so they have no masks.")
-    columns = pd.Index(["well", "field", "path", "cells", "in_cells_csv"])
-    write_table(out / "masks.csv", pd.DataFrame(rows, columns=columns))
+    columns = pd.Index(["well", "field", "time_s", "path", "cells", "in_cells_csv"])
+    table = pd.DataFrame(rows, columns=columns)
+    write_table(out / "masks.csv", table if state.plan.time else table.drop(columns="time_s"))
     return f"the masks of {len(rows)} fields"

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,10 @@ class _Shared:
     """The spacing of each channel that is taken as z-stacks. The z axis has the finest."""
     depth: int
     """The planes along z, or 0 for no such axis."""
+    rounds: int
+    """The visits along t, or 0 for no such axis."""
+    interval_s: float | None
+    """The time between them, if they are even."""
 
     def planes(self, channel: str, count: int) -> list[int]:
         """Where a channel's planes lie along z. They are centred, and so is a single plane."""
@@ -58,11 +63,15 @@ def write_plate(chosen: Selection, out: Path) -> str:
     root = zarr.create_group(out, zarr_format=2)
     wells: dict[str, list[Field]] = defaultdict(list)
     incomplete = 0
-    for field, pixels in chosen.with_pixels():
-        well = field.site.well
-        _write_image(root.create_group(f"{paths[well]}/{len(wells[well])}"), field, pixels, shared)
-        wells[well].append(field)
-        incomplete += len(pixels) < len(shared.channels)
+    for site, visits in groupby(chosen.with_pixels(), lambda visit: visit[0].site):
+        group, frames = root.create_group(f"{paths[site.well]}/{len(wells[site.well])}"), {}
+        for field, pixels in visits:
+            if not frames:
+                wells[site.well].append(field)
+                _begin_image(group, field, pixels, shared)
+            frames[field.round] = _write_frame(group, field, pixels, shared)
+        _describe_frames(group, site.field, frames, shared)
+        incomplete += any(frame["not_taken"] for frame in frames.values())
     for well, fields in wells.items():
         images = [ngff.FieldOfView(path=str(number)) for number in range(len(fields))]
         about = {"well": well, **fields[0].call}
@@ -86,6 +95,12 @@ def write_plate(chosen: Selection, out: Path) -> str:
             "The channels differ in their planes, and share one z axis. A plane that was not taken "
             "reads as zeros: each field lists the others under `planes` in its `nextfield` "
             "attribute."
+        )
+    if shared.rounds:
+        chosen.notes.append(
+            "Along t are a well's visits, and one that it did not have reads as zeros. Each field "
+            "has the true times under `time_s` in its `nextfield` attribute"
+            + ("." if shared.interval_s else ": they are uneven, and differ between wells.")
         )
     if incomplete:
         chosen.notes.append(
@@ -126,9 +141,10 @@ def _survey(chosen: Selection) -> _Shared:
     )
     names = [channel.name for channel in channels]
     optics = started.optics
-    return _Shared(
-        names, dtype, omero, None if optics.pixel_size_assumed else optics, steps_um, depth
-    )
+    time = started.plan.time
+    rounds = 1 + max(field.round for field in chosen.fields) if time else 0
+    scale = None if optics.pixel_size_assumed else optics
+    return _Shared(names, dtype, omero, scale, steps_um, depth, rounds, time and time.interval_s)
 
 
 def _window(ranges: list[NDArray] | None, dtype: np.dtype) -> ngff.OmeroWindow:
@@ -157,62 +173,90 @@ def _grid(layout: Layout) -> tuple[list[str], list[str], dict[str, tuple[int, in
     return rows, [str(column + 1) for column in range(count)], places
 
 
-def _write_image(
-    group: zarr.Group, field: Field, pixels: Mapping[str, NDArray], shared: _Shared
-) -> None:
-    """Write one field's pyramid. No chunk is stored for a channel that the field lacks."""
+def _levels(pixels: Mapping[str, NDArray]) -> list[dict[str, NDArray]]:
     levels = [dict(pixels)]
     while min(_shape(levels[-1])) >= 2 * _SMALLEST_LEVEL_PX:
         levels.append({name: _halved(plane) for name, plane in levels[-1].items()})
+    return levels
+
+
+def _begin_image(
+    group: zarr.Group, field: Field, pixels: Mapping[str, NDArray], shared: _Shared
+) -> None:
+    """Lay out one field's pyramid. No chunk is stored for a picture that it lacks."""
     unit, size, corner = None, 1.0, np.full(2, -0.5)
     if shared.optics:
         unit, size = "micrometer", shared.optics.pixel_size_um
         # NGFF 0.4 cannot turn an image, so the stage's axes are turned to the camera's instead.
         centre = shared.optics.along_image_um(field.first.x_um, field.first.y_um)[::-1]
         corner = centre - np.array(_shape(pixels)) / 2 * size
-    datasets, has_z = [], shared.depth > 0
-    z_scale = [min(shared.steps_um.values())] if has_z else []
-    counts = {name: len(one) if one.ndim == 3 else 1 for name, one in pixels.items()}
-    planes = {name: shared.planes(name, count) for name, count in counts.items() if has_z}
-    for number, level in enumerate(levels):
-        array = group.create_array(
+    # Each axis before y and x, with its length and its step.
+    outer: list[tuple[Any, int, float]] = [(ngff.ChannelAxis(name="c"), len(shared.channels), 1)]
+    if shared.rounds:
+        axis = ngff.TimeAxis(name="t", unit="second" if shared.interval_s else None)
+        outer.insert(0, (axis, shared.rounds, shared.interval_s or 1))
+    if shared.depth:
+        axis = ngff.SpaceAxis(name="z", unit="micrometer")
+        outer.append((axis, shared.depth, min(shared.steps_um.values())))
+    axes, lengths, steps = zip(*outer, strict=True)
+    datasets = []
+    for number, level in enumerate(_levels(pixels)):
+        group.create_array(
             str(number),
-            shape=(len(shared.channels), *[shared.depth] * has_z, *_shape(level)),
-            chunks=(1, *[1] * has_z, *(min(side, _TILE_PX) for side in _shape(level))),
+            shape=(*lengths, *_shape(level)),
+            chunks=(*[1] * len(outer), *(min(side, _TILE_PX) for side in _shape(level))),
             dtype=shared.dtype,
             fill_value=0,
             chunk_key_encoding={"name": "v2", "separator": "/"},
         )
-        for name, plane in level.items():
-            place = shared.channels.index(name)
-            if has_z:
-                for z, one in zip(planes[name], plane.reshape(-1, *plane.shape[-2:]), strict=True):
-                    array[place, z] = one
-            else:
-                array[place] = plane
         step = size * 2**number
         moves = [
-            ngff.ScaleTransformation(scale=[1, *z_scale, step, step]),
-            ngff.TranslationTransformation(translation=[0, *[0] * has_z, *(corner + step / 2)]),
+            ngff.ScaleTransformation(scale=[*steps, step, step]),
+            ngff.TranslationTransformation(translation=[*[0] * len(outer), *(corner + step / 2)]),
         ]
         datasets.append(ngff.Dataset(path=str(number), coordinateTransformations=moves))
-    axes = [
-        ngff.ChannelAxis(name="c"),
-        *[ngff.SpaceAxis(name="z", unit="micrometer")] * has_z,
-        *(ngff.SpaceAxis(name=n, unit=unit) for n in "yx"),
-    ]
+    axes = [*axes, *(ngff.SpaceAxis(name=name, unit=unit) for name in "yx")]
     name = f"{field.site.well} field {field.site.field}"
     multiscale = ngff.Multiscale(name=name, axes=axes, datasets=datasets)
+    _describe(group, ngff.Image(multiscales=[multiscale], omero=shared.omero), {})
+
+
+def _write_frame(
+    group: zarr.Group, field: Field, pixels: Mapping[str, NDArray], shared: _Shared
+) -> dict[str, Any]:
+    """Store the pictures of one visit, and return what there is to say of them."""
+    counts = {name: len(one) if one.ndim == 3 else 1 for name, one in pixels.items()}
+    planes = {name: shared.planes(name, count) for name, count in counts.items() if shared.depth}
+    for number, level in enumerate(_levels(pixels)):
+        array: Any = group[str(number)]
+        for name, plane in level.items():
+            place = (*[field.round] * bool(shared.rounds), shared.channels.index(name))
+            if shared.depth:
+                for z, one in zip(planes[name], plane.reshape(-1, *plane.shape[-2:]), strict=True):
+                    array[*place, z] = one
+            else:
+                array[place] = plane
     about = {
-        "field": field.site.field,
+        "time_s": field.time_s,
         "not_taken": [channel for channel in shared.channels if channel not in pixels],
         "quality": {channel: field.quality[channel] for channel in pixels},
         "exposure_ms": {channel: field.images[channel].exposure_ms for channel in pixels},
     }
-    if has_z:
+    if shared.depth:
         offsets_um = {channel: field.images[channel].z_offsets_um for channel in pixels}
         about |= {"planes": planes, "z_step_um": shared.steps_um, "z_offsets_um": offsets_um}
-    _describe(group, ngff.Image(multiscales=[multiscale], omero=shared.omero), about)
+    return about
+
+
+def _describe_frames(
+    group: zarr.Group, field: int, frames: Mapping[int, dict[str, Any]], shared: _Shared
+) -> None:
+    """Say what a field's first visit holds and, in a time course, what each of them does."""
+    times_s = {str(round): frame.pop("time_s") for round, frame in frames.items()}
+    about = {"field": field, **next(iter(frames.values()))}
+    if shared.rounds:
+        about |= {"time_s": times_s, "visits": {str(round): one for round, one in frames.items()}}
+    group.attrs["nextfield"] = about
 
 
 def _shape(planes: Mapping[str, NDArray]) -> tuple[int, ...]:

@@ -35,8 +35,9 @@ def write_position_list(chosen: Selection, out: Path) -> str:
         focus = z_stage if z_stage in axes else next(iter(field.first.lock_offset), "")
         return Position(name, site.well, site.x_um, site.y_um, axes, xy_stage, focus)
 
-    alive = {field.site.well for field in chosen.fields if has_cells(field)}
-    positions = [position(f) for f in chosen.fields if has_cells(f) or f.site.well not in alive]
+    latest = {field.site: field for field in chosen.fields}.values()
+    alive = {field.site.well for field in latest if has_cells(field)}
+    positions = [position(f) for f in latest if has_cells(f) or f.site.well not in alive]
     write_positions(out, positions)
     if method == "lock":
         chosen.notes.append(

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Any
 
 import pandas as pd
@@ -14,16 +15,22 @@ from ..ledger import FAILURES
 from ..plan import Site, listing, name_key, suggestion
 from ..report.wells import classes_shown
 from ..results import SessionView
+from ..results.tables import visit_time_s
 
 
 @dataclass(frozen=True)
 class Field:
-    """A field that was imaged: its images by channel, the pattern first, and its well's call."""
+    """A field that was imaged: its images by channel, the pattern first, and its well's call.
+
+    In a time course, each visit to it is one of these, with its `round` and `time_s`.
+    """
 
     site: Site
     images: Mapping[str, Imaged]
     quality: Mapping[str, str]
     call: Mapping[str, Any]
+    round: int = 0
+    time_s: float | None = None
 
     @property
     def first(self) -> Imaged:
@@ -89,13 +96,17 @@ def select(
     fields = []
     for row in table.to_dict("records"):
         call = {key: None if pd.isna(row[key]) else row[key] for key in _CARRIED}
-        for site in state.layout.well(row["well"]).sites:
-            visit = progress.visits.get((site.well, site.field), {})
+        rounds = progress.rounds.of_well[progress.index[row["well"]]]
+        for site, round in product(state.layout.well(row["well"]).sites, rounds):
+            visit = rounds[round][site.field].numbers if site.field in rounds[round] else {}
             taken = {name: visit[name] for name in channels if visit.get(name) in progress.images}
             if taken and (with_cells is None or (site.well, site.field) in with_cells):
                 images = {name: progress.images[number] for name, number in taken.items()}
                 quality = {name: progress.quality.get(n, "") for name, n in taken.items()}
-                fields.append(Field(site, images, quality, call))
+                time_s = (
+                    visit_time_s(state, (site.well, site.field, round)) if state.plan.time else None
+                )
+                fields.append(Field(site, images, quality, call, round, time_s))
     if not fields:
         narrowed = calls or statuses or hits
         raise InputError(

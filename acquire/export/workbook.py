@@ -12,7 +12,16 @@ from ..results import SessionView
 from ..results.tables import has_single_cells
 from .selection import Selection
 
-_ORDER = ("dose_response", "conditions", "hits", "wells")
+_ORDER = (
+    "dose_response",
+    "conditions",
+    "hits",
+    "kinetics",
+    "wells",
+    "time_course",
+    "condition_curves",
+    "curves",
+)
 
 
 def write_tables(chosen: Selection, out: Path, *, narrowed: bool) -> str:

@@ -1,4 +1,4 @@
-"""The choice of one plane for each well, field and channel, along time, z and other axes."""
+"""What is kept of each axis: all of z and of time, and one value of any other."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -54,12 +54,12 @@ def along_axes(
 ) -> tuple[list[Plane], list[str]]:
     """The planes at one value of each axis, which they then no longer have, and those axes.
 
-    All of z is kept, unless a value of it is selected or there are projections.
+    All of z and of a time series are kept, unless a value is selected or there are projections.
     """
     axes = sorted({axis for plane in planes for axis in plane.axes})
     planes = _with_projections(planes if "camera" in select else _cameras_as_channels(planes))
     fields = len({(plane.well, plane.field) for plane in planes})
-    keeps_z = False
+    whole: list[str] = []
     for axis in sorted(axes, key=lambda axis: axis in _BY_CHANNEL):
         values: dict[str, set[str]] = defaultdict(set)
         for plane in planes:
@@ -69,7 +69,10 @@ def along_axes(
         if not values or (is_own and axis not in select and max(map(len, values.values())) == 1):
             continue
         if axis == "z" and axis not in select and PROJECTION not in set().union(*values.values()):
-            keeps_z = True
+            whole.append(axis)
+            continue
+        if axis == "time" and axis not in select and _is_time_series(planes):
+            whole.append(axis)
             continue
         chosen = choose(axis, set().union(*values.values()), select, notes)
         kept = dict.fromkeys(values, chosen)
@@ -82,8 +85,14 @@ def along_axes(
         planes = [p for p in planes if axis not in p.axes or p.axes[axis] == kept[p.channel]]
     if lost := fields - len({(plane.well, plane.field) for plane in planes}):
         notes.append(f"Left out {lost} fields that have no picture at that {listing(axes)}.")
-    kept_axes = ({"z": p.axes["z"]} if keeps_z and "z" in p.axes else {} for p in planes)
+    kept_axes = ({axis: p.axes[axis] for axis in whole if axis in p.axes} for p in planes)
     return [replace(p, axes=own) for p, own in zip(planes, kept_axes, strict=True)], axes
+
+
+def _is_time_series(planes: list[Plane]) -> bool:
+    """Whether any field was taken at two times in one channel."""
+    frames = {(p.well, p.field, p.channel, p.axes.get("time")) for p in planes}
+    return len(frames) > len({frame[:3] for frame in frames})
 
 
 def _with_projections(planes: list[Plane]) -> list[Plane]:
@@ -114,11 +123,11 @@ def _cameras_as_channels(planes: list[Plane]) -> list[Plane]:
 
 def one_each(planes: list[Plane]) -> list[Plane]:
     """The planes in order, unless two claim one place. A field without a number is field 0."""
-    kept: dict[tuple[str, int, str], Plane] = {}
+    kept: dict[tuple[str, int, str, tuple[int, int, str]], Plane] = {}
     spelling: dict[str, str] = {}
     for plane in planes:
         channel = spelling.setdefault(plane.channel.casefold(), plane.channel)
-        key = plane.well, plane.field or 0, channel
+        key = plane.well, plane.field or 0, channel, in_order(plane.axes.get("time", ""))
         if key in kept:
             raise InputError(
                 f"{kept[key].file} and {plane.file} both hold {plane.well}, field {key[1]}, "

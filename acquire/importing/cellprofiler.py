@@ -15,6 +15,7 @@ from ..plan.tables import MISSING, as_table, header_key
 from ..plan.wells import whole_number
 from .axes import check_axes, choose
 from .names import read_names
+from .series import frame_times_s
 
 # Only measurements of what a cell looks like are features, so a column that someone added is not.
 _APPEARANCE = re.compile(
@@ -50,7 +51,11 @@ def object_tables(folder: Path) -> list[Path]:
 
 
 def read_objects(
-    paths: list[Path], pattern: str | None, select: Mapping[str, str], notes: list[str]
+    paths: list[Path],
+    pattern: str | None,
+    select: Mapping[str, str],
+    interval_s: float | None,
+    notes: list[str],
 ) -> pd.DataFrame:
     """The table ``well, field, cell`` and one column for each feature, from one run's tables."""
     kind = choose("object", [path.stem for path in paths], select, notes)
@@ -70,9 +75,17 @@ def read_objects(
     table = pd.concat(parts)
     axes = [axis for axis in ("plate", "time", "z") if axis in table]
     check_axes({axis: value for axis, value in select.items() if axis != "object"}, axes)
-    for axis in axes:
+    times_s = None
+    for axis in sorted(axes, key=lambda axis: axis == "time"):
         values = table[axis].fillna("")
-        table = table.loc[values == choose(axis, list(values), select, notes)]
+        if (
+            axis == "time"
+            and axis not in select
+            and max(values.groupby(table["well"]).nunique()) > 1
+        ):
+            times_s = values.map(frame_times_s({*values}, {}, None, interval_s, notes).get)
+        else:
+            table = table.loc[values == choose(axis, list(values), select, notes)]
     names = read_well_names(table["well"].unique(), paths[0])
     wells = pd.Series([names[text] for text in table["well"]], table.index)
     if "" in names:
@@ -81,13 +94,15 @@ def read_objects(
     # Each job of a run may count its images from 1.
     files = table.index.get_level_values(0)
     images = table.groupby([files, "image"], dropna=False).ngroup().where(table["image"].notna())
-    fields = images.groupby(wells).rank(method="dense") - 1
+    fields = images.groupby(wells if times_s is None else [wells, times_s]).rank(method="dense") - 1
     if "field" in table and all(map(_WHOLE_NUMBER.fullmatch, table["field"].fillna(""))):
         sites = table["field"].str.replace(",", ".").astype(float)
         # Sites keep their numbers, unless those are codes or run on from one well to the next.
         if np.ptp(sites.to_numpy()) < 4 * (fields.max() + 1):
             fields = sites
     cells = pd.DataFrame({"well": wells, "field": fields, "cell": table["cell"]})
+    if times_s is not None:
+        cells.insert(2, "time_s", times_s)
     if (broken := cells.isna().any(axis=1) | cells.duplicated()).any():
         file, line = next(iter(table.loc[broken].index))
         raise InputError(

@@ -21,11 +21,13 @@ _ASSUMED_STEP_UM = 1.0
 
 
 def as_stacks(planes: list[Plane]) -> list[Plane]:
-    """One picture for each stack, in place of its planes, which must have no axis but z."""
+    """One picture for each stack, in place of its planes, which have no axis but z and time."""
     stacks: dict[tuple[object, ...], list[Plane]] = defaultdict(list)
     for plane in planes:
         if "z" in plane.axes:
-            stacks[plane.well, plane.field or 0, plane.channel.casefold()].append(plane)
+            stacks[
+                plane.well, plane.field or 0, plane.channel.casefold(), plane.axes.get("time")
+            ].append(plane)
     joined = [plane for plane in planes if "z" not in plane.axes]
     for parts in stacks.values():
         parts.sort(key=lambda plane: in_order(plane.axes["z"]))
@@ -40,7 +42,10 @@ def as_stacks(planes: list[Plane]) -> list[Plane]:
         else:
             stated = replace(parts[0].stated, z_step_um=_step_um(parts))
             joined.append(replace(parts[0], load=partial(_read, parts), stated=stated))
-    return [replace(plane, axes={}) for plane in joined]
+    return [
+        replace(plane, axes={k: v for k, v in plane.axes.items() if k == "time"})
+        for plane in joined
+    ]
 
 
 def _step_um(parts: Sequence[Plane]) -> float | None:

@@ -26,6 +26,7 @@ from .depth import stack_keys
 from .index import write_index
 from .pictures import find_planes, picture_files
 from .planes import Plane
+from .series import fitted, time_keys, with_times
 from .stacks import PLANE_KINDS
 from .stage import Places, stage_keys
 
@@ -54,6 +55,7 @@ def import_data(
     plate: str | None = None,
     labels: str | Path | None = None,
     pixel_size_um: float | None = None,
+    interval_s: float | None = None,
 ) -> Imported:
     """Write ``plan.yaml`` and an image index or a cell table into the new folder `out`.
 
@@ -68,7 +70,8 @@ def import_data(
         The channels to use, each with ``pattern``, ``nuclei``, ``cells``, ``reference`` or
         ``transmitted``.
     select
-        The value to keep of each further axis, such as ``{"z": "3"}``. By default, all of z is.
+        The value to keep of each further axis, such as ``{"z": "3"}``. By default, all of z and
+        of time are.
     planes
         What a stack's planes are, if it does not say: ``channel``, ``z``, ``time`` or ``field``.
     plate
@@ -76,8 +79,8 @@ def import_data(
         that holds every well.
     labels
         A plate map.
-    pixel_size_um
-        Overrules what the files state.
+    pixel_size_um, interval_s
+        The size of a pixel, and the time between frames. They overrule what the files state.
     """
     source, out = Path(source).resolve(), Path(out).resolve()
     if not source.exists():
@@ -89,6 +92,8 @@ def import_data(
     planes = planes and planes.lower().removesuffix("s")
     if planes and planes not in PLANE_KINDS:
         raise InputError(f"--planes cannot be '{planes}'. {suggestion(planes, PLANE_KINDS)}")
+    if interval_s is not None and not 0 < interval_s < math.inf:
+        raise InputError(f"--interval-s is {interval_s:g}. Give the seconds between two frames.")
     notes: list[str] = []
     try:
         out.mkdir(parents=True, exist_ok=True)
@@ -99,10 +104,14 @@ def import_data(
                     "A table of objects has no channels or planes to choose. Omit --channel and "
                     "--planes."
                 )
-            keys, places, plate_wells = *_cells(tables, out, pattern, select, notes), None
+            keys, places, plate_wells = (
+                *_cells(tables, out, pattern, select, interval_s, notes),
+                None,
+            )
         else:
             skipped: list[str] = []
             found = find_planes(source, files, pattern, planes, select, notes, skipped)
+            found = with_times(found, interval_s, notes)
             keys, places = _pictures(found, out, roles or {}, pixel_size_um, notes, skipped)
             plate_wells = max(plane.plate_wells or 0 for plane in found)
         if pixel_size_um is not None:
@@ -115,6 +124,7 @@ def import_data(
             plan, field_size_um=specimen.field_size_um, available=specimen.available
         )
         load_labels(plan, layout)
+        plan = fitted(plan, layout, notes)
         plan.save(out / "plan.yaml")
     except BaseException as error:
         # The folder held nothing before. One that the user made stays: they may be standing in it.
@@ -151,15 +161,21 @@ def _contents(source: Path) -> tuple[list[Path], list[Path]]:
 
 
 def _cells(
-    tables: list[Path], out: Path, pattern: str | None, select: Mapping[str, str], notes: list[str]
+    tables: list[Path],
+    out: Path,
+    pattern: str | None,
+    select: Mapping[str, str],
+    interval_s: float | None,
+    notes: list[str],
 ) -> tuple[dict[str, Any], Places]:
-    cells = read_objects(tables, pattern, select, notes)
+    cells = read_objects(tables, pattern, select, interval_s, notes)
     write_table(out / "cells.csv", cells)
     fields = range(min(cells["field"]), max(cells["field"]) + 1)
     keys = {
         "specimen": {"cells": "cells.csv"},
         "channels": plan_channels({"cells": None}, {}, {}, notes),
         "fields_per_well": len(fields),
+        **time_keys(cells["time_s"].tolist() if "time_s" in cells else ()),
     }
     return keys, {(well, field): None for well in cells["well"].unique() for field in fields}
 
@@ -206,7 +222,8 @@ def _pictures(
     places = {(p.well, p.field or 0): p.stated.place_um for p in planes if p.channel == names[0]}
     if lacking := {(plane.well, plane.field or 0) for plane in planes} - places.keys():
         notes.append(f"{len(lacking)} fields lack {names[0]}, and will not be visited.")
-    return {"specimen": specimen, "channels": channels}, places
+    times_s = [plane.time_s or 0.0 for plane in planes]
+    return {"specimen": specimen, "channels": channels, **time_keys(times_s)}, places
 
 
 def _exposure_ms(

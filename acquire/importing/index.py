@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import tifffile
 
@@ -49,6 +50,8 @@ def write_index(planes: list[Plane], out: Path, skipped: list[str]) -> list[Plan
     # Where a channel's pictures differ in exposure, `exposure_ms: auto` reads each one's own.
     if len({(p.channel, p.stated.exposure_ms) for p in usable}) > len({p.channel for p in usable}):
         index["exposure_ms"] = exposures_ms
+    if any(plane.time_s is not None for plane in usable):
+        index.insert(2, "time_s", np.array([plane.time_s or 0.0 for plane in usable]))
     write_table(out / "images.csv", index)
     return usable
 

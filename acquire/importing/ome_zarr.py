@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..plan import parse_well, read_well_names
 from ..plan.limits import MAX_FIELDS, MAX_IMAGE_SIDE_PX
-from ..specimens.tiff_tags import Stated, length_um, place_um, time_ms
+from ..specimens.tiff_tags import Stated, elapsed_s, length_um, place_um, time_ms
 from .damage import or_skipped
 from .planes import UNNAMED_CHANNEL, Plane, numbered_fields, position_well
 
@@ -79,19 +79,27 @@ def _planes(folder: Path, well: str, field: int | None, plate_wells: int | None)
     count = dict(zip(axes, array.shape, strict=False)).get("channel", 1)
     depth = axes.index("z") if "z" in axes else None
     step_um = None if depth is None else length_um(scale[depth], others[depth].get("unit"))
+    steps_s = (
+        elapsed_s(scale[k], others[k].get("unit")) for k, axis in enumerate(axes) if axis == "time"
+    )
+    interval_s, times_s = next(steps_s, None), about.get("nextfield", {}).get("time_s", {})
     planes = []
     for index in np.ndindex(*array.shape[:-2]):
         at, frame = dict(zip(axes, index, strict=True)), frames.get(index, {})
         number = at.pop("channel", 0)
         label = labels[number] if number < len(labels) else None
         channel = label or (str(number + 1) if count > 1 else UNNAMED_CHANNEL)
+        own = about.get("nextfield", {})
+        own = own.get("visits", {}).get(str(at.get("time")), own)
         stated = Stated(
             length_um(scale[-1], across.get("unit")),
             length_um(scale[-2], down.get("unit")),
             exposure_ms=time_ms(frame.get("exposure_time"), "s")
-            or time_ms(about.get("nextfield", {}).get("exposure_ms", {}).get(channel), "ms"),
+            or time_ms(own.get("exposure_ms", {}).get(channel), "ms"),
             place_um=place_um(frame.get("position_x"), frame.get("position_y")),
-            z_step_um=about.get("nextfield", {}).get("z_step_um", {}).get(channel) or step_um,
+            z_step_um=own.get("z_step_um", {}).get(channel) or step_um,
+            interval_s=interval_s,
+            time_s=elapsed_s(times_s.get(str(at.get("time")), frame.get("delta_t")), "s"),
         )
         load = partial(_read_plane, array, index)
         along = {axis: str(place) for axis, place in at.items()}

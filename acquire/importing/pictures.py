@@ -55,7 +55,7 @@ def find_planes(
     notes: list[str],
     skipped: list[str],
 ) -> list[Plane]:
-    """One picture or z-stack for each well, field and channel that the `files` of `source` hold.
+    """One picture or z-stack for each well, field, channel and time in the `files` of `source`.
 
     `kind` says what the planes of a plain stack are.
     """

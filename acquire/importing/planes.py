@@ -33,6 +33,8 @@ class Plane:
         How many planes it has. It is known of a z-stack only once that has been read.
     plate_wells
         How many wells its plate has, if that is recorded.
+    time_s
+        In a time series, the time of its frame, counted from the first.
     """
 
     file: Path
@@ -44,6 +46,7 @@ class Plane:
     stated: Stated = dataclasses.field(default_factory=Stated)
     plate_wells: int | None = None
     planes: int = 1
+    time_s: float | None = None
 
 
 def at_position(name: str, file: Path, channel: str, **more: Any) -> Plane:

@@ -64,11 +64,13 @@ def _placed(named: Plane, inside: list[Plane]) -> list[Plane]:
     """Put the planes where the file's name says. Several images in one file are its fields."""
     images = list(dict.fromkeys((plane.well, plane.field) for plane in inside))
     has_channels = len({plane.channel for plane in inside}) > 1
+    of_name = [
+        a for a in ("z", "time") if a in named.axes and len({p.axes.get(a) for p in inside}) == 1
+    ]
     placed = []
     for plane in inside:
         axes = {**named.axes, **plane.axes}
-        if "z" in named.axes and len({one.axes.get("z") for one in inside}) == 1:
-            axes["z"] = named.axes["z"]
+        axes |= {axis: named.axes[axis] for axis in of_name}
         field, number = named.field, images.index((plane.well, plane.field))
         if len(images) > 1 and field is None:
             field = number

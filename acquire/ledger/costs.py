@@ -9,9 +9,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..events import Started
 from ..microscope import Durations
-from ..plan import Channel, Layout, Shot, Site, Timing
+from ..plan import Channel, Layout, Plan, Shot, Site, Timing
 
 # The plan's timing counts as this much of an observation, so measurements soon replace it.
 _PRIOR_WEIGHT = 0.05
@@ -170,18 +169,16 @@ class Costs:
             self._start_s, self._s_per_mm = float(fit[0]), float(fit[1])
 
 
-def round_times_s(started: Started) -> NDArray[np.float64]:
+def round_times_s(plan: Plan, layout: Layout, focus_light_ms: float = 0) -> NDArray[np.float64]:
     """By the plan's timing, when a round over the plate is done with each well of the snake.
 
     It begins with the way back from the last well.
     """
-    costs, wells, times_s = Costs(started.plan.timing), started.layout.snake(), []
-    last, seconds, channels = wells[-1].sites[-1], 0.0, started.plan.channels
+    costs, wells, times_s = Costs(plan.timing), layout.snake(), []
+    last, seconds, channels = wells[-1].sites[-1], 0.0, plan.channels
     for well in wells:
         for site in well.sites:
-            seconds += (
-                float(costs.travel_s(distance_um(last, site))) + started.focus_light_ms / 1000
-            )
+            seconds += float(costs.travel_s(distance_um(last, site))) + focus_light_ms / 1000
             seconds += costs.seconds(Shot.of(site, one) for one in channels)
             # A field may not begin in the channel in which the last one ended.
             seconds, last = seconds + costs.switch_s * (len(channels) > 2), site

@@ -107,7 +107,7 @@ class Ledger:
     @cached_property
     def round_times_s(self) -> NDArray[np.float64]:
         """When a round over the plate is done with each well of the snake."""
-        return round_times_s(self.started)
+        return round_times_s(self.plan, self.layout, self.started.focus_light_ms)
 
     def worth_imaging(self) -> NDArray[np.bool_]:
         """The wells that have fields left, and are neither dead nor marked as junk."""

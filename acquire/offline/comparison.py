@@ -1,11 +1,11 @@
 """Several strategies on the same plates, scored against the truth."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -18,7 +18,8 @@ from ..record import SessionFolder, refuse_if_used
 from ..report.compare_curves import against_one_field, reach_table
 from ..session.assembly import Strategy, UserCode, with_strategy
 from .measured import MeasuredPlate, measure_plate
-from .parallel import workers
+from .parallel import Workers, workers
+from .schedules import SCHEDULES, budgets, from_all_frames, read_true_course, run_schedule
 from .scoring import Curve, Truth, calls_as_truth, read_truth
 from .scoring_numbers import TrueNumbers, read_true_numbers
 
@@ -45,19 +46,29 @@ class Comparison:
 
     @property
     def reach(self) -> pd.DataFrame:
-        """The time in which each strategy, at its best setting, reached each error."""
+        """The time in which each strategy, at its best setting, reached each error.
+
+        For time courses, it is each schedule's mean error for each number of visits.
+        """
+        if "visits" in self.table:
+            means = self.table.groupby(["strategy", "visits"], sort=False, as_index=False)
+            return pd.DataFrame(means[["wrong", "expected", "inside", "longest_gap_s"]].mean())
         return reach_table(self.table)
 
     def save(self, out: str | Path) -> None:
         """Write `compare.csv`, `reach.csv` and `compare.png` into a new folder."""
-        from ..report.compare_plot import draw_comparison  # matplotlib is slow to import
+        from ..report.compare_plot import (  # matplotlib is slow to import
+            draw_comparison,
+            draw_schedules,
+        )
 
         out = Path(out)
         refuse_if_used(out)
         out.mkdir(parents=True, exist_ok=True)
         write_table(out / "compare.csv", self.table)
         write_table(out / "reach.csv", self.reach)
-        draw_comparison(self.table, self.notes, self.measure).savefig(out / "compare.png", dpi=110)
+        draw = draw_schedules if "visits" in self.table else draw_comparison
+        draw(self.table, self.notes, self.measure).savefig(out / "compare.png", dpi=110)
 
 
 def compare(
@@ -67,6 +78,7 @@ def compare(
     out: str | Path | None = None,
     truth: str | None = None,
     seconds: float | None = None,
+    visits: int | None = None,
     segmenter: Segmenter | None = None,
     features: FeatureFunction | None = None,
     scheduler: str | None = None,
@@ -87,6 +99,9 @@ def compare(
         `truth.csv` or, where there is none, the calls from all the images.
     seconds
         A time budget, in place of each plan's `stop`.
+    visits
+        For time courses, the visits a well, in place of each plan's. Schedules are compared at
+        that number, at half of it and at twice it.
     scheduler, jobs
         A Dask scheduler's address, or else the number of local processes (one a core by default).
     """
@@ -103,46 +118,102 @@ def compare(
             f"These plates are scored differently ({listing(sorted(measures))}). Compare them "
             "apart."
         )
-    strategies = strategies or _usual_strategies(plans)
+    if seconds is not None if plans[0].time else visits is not None:
+        raise InputError(
+            "Time courses are compared for so many visits, and other plates for so many seconds."
+        )
+    strategies = strategies or (SCHEDULES if plans[0].time else _usual_strategies(plans))
     for path, plan in zip(paths, plans, strict=True):
         for strategy in strategies:
-            make_planner(*with_strategy(plan.with_changes(**changes), strategy))
+            spaced = plan.time and {"time": {"duration_s": plan.time.duration_s, "visits": 3}}
+            make_planner(*with_strategy(plan.with_changes(**spaced or changes), strategy))
         if truth and not _truth_path(path, truth).is_file():
             raise InputError(
                 f"{_truth_path(path, truth)} does not exist. Name another truth table."
             )
 
-    tables, notes, own = [], [], UserCode(None, segmenter, features)
+    own = UserCode(None, segmenter, features)
     with workers(scheduler, jobs) as run_all:
-        for name, path in zip(_names(paths), paths, strict=True):
-            plate = measure_plate(path, own=own, run_all=run_all)
-            classes = _truth(plate, _truth_path(path, truth or _DEFAULT_TRUTH))
-            if classes is None:
-                classes = _from_all_images(plate, path)
-                what = "values" if isinstance(classes, TrueNumbers) else "calls"
-                notes.append(
-                    f"{name} has no truth table: it is scored against the {what} "
-                    "from all its images."
-                )
-            runs = [run for strategy in strategies for run in settings_of(strategy, plate)]
-            results = run_all([partial(_trace, plate, classes, run, changes) for run in runs])
-            for run, (points, _) in zip(runs, results, strict=True):
-                about = dict(
-                    zip(("plate", "strategy", "setting"), (name, *_label(run)), strict=True)
-                )
-                tables.append(pd.DataFrame([about | point for point in points]))
-            if missing := max(missing for _, missing in results):
-                notes.append(
-                    f"The record limited {name}: "
-                    f"a run asked for up to {missing} images that it lacks."
-                )
-    table = pd.concat(tables, ignore_index=True)
-    if plans[0].readout:
-        notes = [*against_one_field(table), *notes]
-    comparison = Comparison(table, notes, measures.pop())
+        plates = (
+            _Plate(
+                name,
+                measure_plate(path, own=own, run_all=run_all),
+                path,
+                _truth_path(path, truth or _DEFAULT_TRUTH),
+            )
+            for name, path in zip(_names(paths), paths, strict=True)
+        )
+        if plans[0].time:
+            comparison = _over_visits(plates, strategies, visits, run_all)
+        else:
+            table, notes = _over_seconds(plates, strategies, changes, run_all)
+            if plans[0].readout:
+                notes = [*against_one_field(table), *notes]
+            comparison = Comparison(table, notes, measures.pop())
     if out is not None:
         comparison.save(out)
     return comparison
+
+
+class _Plate(NamedTuple):
+    name: str
+    measured: MeasuredPlate
+    path: Path
+    truth_path: Path
+
+
+def _over_seconds(
+    plates: Iterable[_Plate],
+    strategies: Sequence[Strategy],
+    changes: dict[str, Any],
+    run_all: Workers,
+) -> tuple[pd.DataFrame, list[str]]:
+    tables, notes = [], []
+    for name, plate, path, truth_path in plates:
+        classes = _truth(plate, truth_path)
+        if classes is None:
+            classes = _from_all_images(plate, path)
+            what = "values" if isinstance(classes, TrueNumbers) else "calls"
+            notes.append(
+                f"{name} has no truth table: it is scored against the {what} from all its images."
+            )
+        runs = [run for strategy in strategies for run in settings_of(strategy, plate)]
+        results = run_all([partial(_trace, plate, classes, run, changes) for run in runs])
+        for run, (points, _) in zip(runs, results, strict=True):
+            tables.append(pd.DataFrame([_about(name, run) | point for point in points]))
+        if missing := max(missing for _, missing in results):
+            notes.append(
+                f"The record limited {name}: a run asked for up to {missing} images that it lacks."
+            )
+    return pd.concat(tables, ignore_index=True), notes
+
+
+def _over_visits(
+    plates: Iterable[_Plate], strategies: Sequence[Strategy], visits: int | None, run_all: Workers
+) -> Comparison:
+    rows, notes, measures = [], [], set()
+    for name, plate, path, truth_path in plates:
+        if (truth := read_true_course(truth_path, plate) if truth_path.is_file() else None) is None:
+            truth = from_all_frames(plate)
+            notes.append(
+                f"{name} has no true curves: it is scored against those from all its frames."
+            )
+        if path.is_dir():
+            notes.append(
+                f"The record limits {name}: a schedule gets only the visits that it holds."
+            )
+        if len(measures := measures | {truth.measure}) > 1:
+            raise InputError(
+                "Some of these plates have true curves, and some a half_s. Compare them apart."
+            )
+        runs = [*product(strategies, budgets(plate, visits))]
+        found = run_all([partial(run_schedule, plate, truth, *run) for run in runs])
+        rows += [_about(name, run) | row for (run, _), row in zip(runs, found, strict=True)]
+    return Comparison(pd.DataFrame(rows), notes, measures.pop())
+
+
+def _about(plate: str, strategy: Strategy) -> dict[str, Any]:
+    return dict(zip(("plate", "strategy", "setting"), (plate, *_label(strategy)), strict=True))
 
 
 def settings_of(strategy: Strategy, plate: MeasuredPlate) -> list[Strategy]:
@@ -206,6 +277,8 @@ def _truth_path(source: Path, name: str) -> Path:
 
 
 def _measure(plan: Plan) -> str:
+    if plan.time:
+        return "Error of the curves"
     if plan.readout:
         return (
             "Error of the EC50s"

@@ -52,7 +52,16 @@ def read_input(
     jobs: int | None,
 ) -> ModelInput:
     """The table's fields. Pictures are measured as the model's own were."""
-    if {"path", "channel"} <= set(read_table(table, ["well", "field"]).columns):
+    listed = read_table(table, ["well", "field"])
+    if (
+        "time_s" in listed
+        and max(listed.groupby(["well", "field"])["time_s"].nunique(), default=0) > 1
+    ):
+        raise InputError(
+            f"{table} is a recording over time, and classify gives a well one call. Make it the "
+            "specimen of a plan with time and model, which calls each visit."
+        )
+    if {"path", "channel"} <= set(listed.columns):
         of_images = {key: value for key, value in model.description.items() if key != "columns"}
         plan = Plan.load(corrections) if isinstance(corrections, str | Path) else corrections
         corrected = [one.name for one in (plan.channels if plan else ()) if one.dark or one.flat]

@@ -116,6 +116,7 @@ def replay(
     segmenter: Segmenter | None = None,
     features: FeatureFunction | Any = None,
     report: bool = True,
+    visits: int | None = None,
     **changes: Any,
 ) -> StoredSession:
     """Run a session's plan on its recorded images, with something changed, into a new folder.
@@ -127,6 +128,8 @@ def replay(
     ----------
     features
         A feature function of your own, or a value for the plan's `features`.
+    visits
+        For a time course: so many visits a well, in place of the plan's or of its even ones.
     changes
         Other keys of the plan to replace, such as `stop`, `segmentation` or `seed`.
     """
@@ -140,6 +143,12 @@ def replay(
         raise InputError(
             f"A replay cannot change {', '.join(fixed)}: the record is of the plan's own."
         )
+    if visits is not None:
+        if before.plan.time is None:
+            raise InputError("This session is no time course, so it has no visits to change.")
+        changes["time"] = before.plan.time.model_dump() | {"interval_s": None, "visits": visits}
+    if (changes.get("time", before.plan.time) is None) != (before.plan.time is None):
+        raise InputError("A replay cannot add time or remove it: the record is of the plan's own.")
     if features is not None and not callable(features):
         changes, features = changes | {"features": features}, None
     started, inputs, own_strategy = revised(before, stored.inputs, strategy, changes)

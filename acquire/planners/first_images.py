@@ -34,7 +34,7 @@ def check_first_images(state: RunState, *, at_end: bool = False) -> Halt | None:
         The run is about to end, so there will be no further evidence to wait for.
     """
     health = state.health
-    # Once a time course is under way, it goes on through a dark spell: its time cannot be had again.
+    # A time course that is under way goes on through a dark spell: its time cannot be had again.
     if (state.plan.specimen and state.plan.specimen.cells) or state.progress.rounds.count.max() > 1:
         return None
     if health.forgiven and state.plan.time:

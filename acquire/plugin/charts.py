@@ -70,7 +70,10 @@ class ErrorPlot(QWidget):
                 )
             tick_s = next((tick for tick in _TICKS_S if end_s < 6 * tick), 86400)
             for seconds in range(0, math.ceil(end_s * 0.96), tick_s):
-                text = f"{seconds} s" if tick_s < 60 else f"{seconds // 60} min"
+                unit, unit_s = (
+                    ("s", 1) if tick_s < 60 else ("min", 60) if tick_s < 3600 else ("h", 3600)
+                )
+                text = f"{seconds // unit_s} {unit}"
                 write(
                     QRectF(at(seconds, 1).x() - 35, area.bottom(), 70, 18),
                     _ALIGN.AlignHCenter,

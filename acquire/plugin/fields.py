@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from ..events import Imaged, Started
 from ..plan import Channel
+from ..plan.text import duration
 from ..session import StoredSession
 from ..session.assembly import UserCode, make_analyser
 
@@ -132,6 +133,8 @@ def load(session: StoredSession, images: Iterable[Imaged]) -> Field:
     pixels, notes, title = {}, [], ""
     for image in images:
         title = f"{image.well}, field {image.field}"
+        if session.plan.time:
+            title += f", {duration(image.exposed_s)}"
         if image.path is None:
             notes.append(f"{image.channel}: {image.fault or 'a cell table has no pictures'}")
             continue

@@ -10,6 +10,7 @@ from ..report import wording
 from .charts import Chances, ErrorPlot
 from .curves import CurvePlots
 from .looks import colourings
+from .movie import Movie
 from .plate import Legend, PlateView, class_looks
 from .snapshot import Snapshot, Visit
 from .table import Tables
@@ -51,7 +52,7 @@ class Overview(QWidget):
         ):
             self._middle.addWidget(view)
         self.well_title, self.well_note, self.chances = Text(bold=True), Text(), Chances()
-        self.fields = QComboBox()
+        self.fields, self.movie = QComboBox(), Movie()
         self.fields.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.fields.setToolTip("The field to show")
         self.back = button("Close", self.select, "Show the latest field and the plot again")
@@ -60,7 +61,7 @@ class Overview(QWidget):
         top.setStretch(0, 1)
         self._lower = QStackedWidget()
         self._lower.addWidget(self.plot)
-        self._lower.addWidget(panel(column(top, self.well_note, self.chances, None)))
+        self._lower.addWidget(panel(column(top, self.well_note, self.chances, self.movie, None)))
         self._lower.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self._lower.setFixedHeight(128)
         chooser = row(self.views, None, self.colour_by, self.table_of)
@@ -70,7 +71,8 @@ class Overview(QWidget):
         self.views.currentChanged.connect(lambda _: self._show_view())
         self.table.well_chosen.connect(self.select)
         self.plate.pressed.connect(lambda w: self.select(None if w == self.plate.selected else w))
-        self.fields.activated.connect(lambda _: self.field_chosen.emit())
+        self.fields.activated.connect(lambda _: self._choose_field())
+        self.movie.moved.connect(self.field_chosen.emit)
 
     @property
     def visit(self) -> Visit:
@@ -79,6 +81,8 @@ class Overview(QWidget):
             return ()
         if self.plate.selected is None:
             return self.snapshot.latest
+        if self.snapshot.courses:
+            return self.movie.visit
         return self.snapshot.visits.get(self.plate.selected, {}).get(self.fields.currentData(), ())
 
     def select(self, well: str | None = None) -> None:
@@ -87,6 +91,10 @@ class Overview(QWidget):
         self.plate.update()
         self.fields.clear()
         self._lower.setCurrentIndex(well is not None)
+        self._show_well()
+        self.field_chosen.emit()
+
+    def _choose_field(self) -> None:
         self._show_well()
         self.field_chosen.emit()
 
@@ -104,7 +112,8 @@ class Overview(QWidget):
         facts = [wording.time(summary["seconds"]), wording.count(summary["images"], "image")]
         if (answered := summary.get("answered")) and answered["of"]:
             facts.insert(0, f"{answered['count']} of {answered['of']} {answered['unit']} answered")
-        facts += [f"expected error {wording.percent(error, 1)}"] if has_error else []
+        if has_error and not snapshot.courses:
+            facts.append(f"expected error {wording.percent(error, 1)}")
         self.heading.setText("  ·  ".join(facts))
         reason, notes = _reason(snapshot), "\n".join(_notes(snapshot))
         self.reason.setText(reason)
@@ -133,7 +142,13 @@ class Overview(QWidget):
         )
 
     def _offer_views(self, snapshot: Snapshot) -> None:
-        self.views.setTabVisible(_CURVES, "dose_response" in snapshot.tables)
+        self.views.setTabVisible(
+            _CURVES, "dose_response" in snapshot.tables or bool(snapshot.courses)
+        )
+        self.movie.setVisible(bool(snapshot.courses))
+        for part in (self.chances, self.well_note):
+            part.setVisible(not snapshot.courses)
+        self._lower.setFixedHeight(140 if snapshot.courses else 128)
         self.colour_by.clear()
         for name in colourings(snapshot):
             self.colour_by.addItem(f"by {name}", name)
@@ -159,7 +174,10 @@ class Overview(QWidget):
             )
             self.legend.set_entries([*entries, *([(None, "stage")] if self._stage else [])])
         elif view == _CURVES:
-            self.curves.set_curves(snapshot.curves)
+            courses = snapshot.courses
+            self.curves.set_curves(
+                [*(courses.panels if courses else ()), *snapshot.curves], courses
+            )
         else:
             self.table.show_table(snapshot.tables, self.table_of.currentText())
 
@@ -173,6 +191,8 @@ class Overview(QWidget):
             own = snapshot.tables["wells"].iloc[well.number]
             value, low, high = (wording.entry(float(own[key])) for key in ("value", "low", "high"))
             status = f"{value} ({low} to {high})" if own["cells"] else own["status"]
+        if snapshot.courses and name in snapshot.courses.wells:
+            status = snapshot.courses.wells[name].finding
         self.well_title.setText(f"{name}: {status}")
         self.well_note.setText(f"{'. '.join(filter(None, facts))}. {well.why}".strip())
         looks = class_looks(snapshot.classes)
@@ -190,6 +210,8 @@ class Overview(QWidget):
             chosen = chosen if chosen in fields else next(iter(good), None)
             self.fields.setCurrentIndex(max(self.fields.findData(chosen), 0))
         self.fields.setVisible(bool(fields))
+        movie = snapshot.movies.get(name, {}).get(self.fields.currentData(), ())
+        self.movie.set_visits(name, movie, snapshot.courses)
         self.label.setVisible(bool(fields) and goal_for(snapshot.started.plan).unit == "well")
 
 
@@ -201,6 +223,8 @@ def _reason(snapshot: Snapshot) -> str:
         return f"{'The run broke off.' if _fault(snapshot) else stopped.message} Wells: {counts}."
     if snapshot.paused:
         return "Paused. The shutters are closed."
+    if waiting := snapshot.waiting:
+        return f"The shutters are closed until the next visit, at {wording.time(waiting.until_s)}."
     if decision := snapshot.decision:
         return f"{decision.well}, field {decision.field}, {decision.channel}: {decision.reason}"
     return "Nothing has been imaged yet."
@@ -209,7 +233,9 @@ def _reason(snapshot: Snapshot) -> str:
 def _fault(snapshot: Snapshot) -> str:
     if snapshot.stopped and snapshot.stopped.reason in ("error", "instrument", "controls"):
         return snapshot.stopped.message
-    return snapshot.paused.message if snapshot.paused else ""
+    if snapshot.paused:
+        return snapshot.paused.message
+    return snapshot.waiting.warning if snapshot.waiting and not snapshot.stopped else ""
 
 
 def _notes(snapshot: Snapshot) -> list[str]:

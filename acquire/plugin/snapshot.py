@@ -7,16 +7,17 @@ from typing import Any
 
 import pandas as pd
 
-from ..events import Decided, Imaged, Paused, Started, Stopped
+from ..events import Decided, Imaged, Paused, Started, Stopped, Waiting
 from ..goals import RunState
 from ..loop import Journal
+from ..report.course import Courses, courses_of
 from ..report.readout import CurveView, curves_of
 from ..report.wells import WellView, classes_shown, describe_wells
 from ..results import SessionView
 
 Visit = tuple[Imaged, ...]
 """The images of one field."""
-_TABLES = ("dose_response", "conditions", "hits", "wells")
+_TABLES = ("dose_response", "conditions", "hits", "kinetics", "time_course", "wells")
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,10 @@ class Snapshot:
     tables: Mapping[str, pd.DataFrame]
     """The results that the session has, by the names of their files. Its main answer is first."""
     curves: Sequence[CurveView]
+    courses: Courses | None
+    movies: Mapping[str, Mapping[int, Sequence[Visit]]]
+    """In a time course, every visit to each well's fields."""
+    waiting: Waiting | None
 
     @property
     def step(self) -> int:
@@ -89,6 +94,16 @@ def _snapshot(view: SessionView) -> Snapshot:
     for (well, field), numbers in progress.visits.items():
         if visit := tuple(progress.images[n] for n in numbers.values() if n in progress.images):
             visits.setdefault(well, {})[field] = latest = visit
+    movies: dict[str, dict[int, list[Visit]]] = {}
+    for well, rounds in zip(
+        state.wells, progress.rounds.of_well if state.plan.time else (), strict=False
+    ):
+        for field, taken in (item for fields in rounds.values() for item in fields.items()):
+            if visit := tuple(
+                progress.images[n] for n in taken.numbers.values() if n in progress.images
+            ):
+                movies.setdefault(well, {}).setdefault(field, []).append(visit)
+    steps = (one for one in reversed(state.events) if isinstance(one, Waiting | Decided | Paused))
     curve = [
         (decision.seconds, decision.expected_error)
         for decision in progress.decisions
@@ -112,4 +127,7 @@ def _snapshot(view: SessionView) -> Snapshot:
         tables={name: view.table(name) for name in _TABLES if name in state.tables}
         | {"calls": calls},
         curves=curves_of(view),
+        courses=courses_of(view),
+        movies=movies,
+        waiting=step if isinstance(step := next(steps, None), Waiting) else None,
     )

@@ -104,10 +104,11 @@ class WatchPage(QWidget):
 
         def show(field: fields.Field) -> None:
             self._pictures_due = self._after_rest(began)
+            self.overview.movie.is_waiting = False
             if session is self._session and (self._has_canvas or visit is self._visit):
                 self._canvas.show(field)
 
-        self._visit = visit
+        self._visit, self.overview.movie.is_waiting = visit, True
         self._pictures.replace(partial(fields.load, session, visit), show)
 
     def _after_rest(self, began: float) -> float:

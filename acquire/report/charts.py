@@ -15,6 +15,8 @@ from scipy import special
 
 from ...models.classifier import HiddenControls
 from ..ledger import Ledger
+from .colours import heat
+from .course import Courses, CourseView
 from .examples import data_address
 from .readout import CurveView
 
@@ -133,6 +135,51 @@ def dose_response(curve: CurveView, limits: tuple[float, float]) -> str:
         ylim=limits,
         xlabel="Dose",
         ylabel="Readout",
+    )
+    return _address(figure)
+
+
+def visit_times(ledger: Ledger, courses: Courses) -> str:
+    """A row for each well, with a mark at each of its visits."""
+    (unit, unit_s), (figure, axes) = courses.unit, _chart(5.4, 3.5)
+    marks = [
+        (next(iter(fields.values())).arrival_s / unit_s, well + 1)
+        for well, rounds in enumerate(ledger.progress.rounds.of_well)
+        for fields in rounds.values()
+    ]
+    axes.plot(
+        *np.reshape(marks, (-1, 2)).T, "|", color=_LINE, ms=np.clip(150 / len(ledger.wells), 1, 8)
+    )
+    if courses.stimulus_s:
+        axes.axvline(courses.stimulus_s / unit_s, color=_QUIET, ls=":", lw=1)
+    axes.set(ylim=(len(ledger.wells) + 1, 0), xlabel=f"Time ({unit})", ylabel="Well", yticks=[])
+    return _address(figure)
+
+
+def course(view: CourseView, courses: Courses) -> str:
+    """A curve over time with its band and its visits, or a curve for each dose."""
+    (unit, unit_s), (figure, axes) = courses.unit, _chart(3.7, 2.5)
+    for place, curve in enumerate(view.curves):
+        colour = heat(0.9 * place / (len(view.curves) - 1)) if view.curves[1:] else _ACCENT
+        times = curve[:, 0] / unit_s
+        axes.fill_between(
+            times, curve[:, 2], curve[:, 3], color=colour, alpha=0.2 / len(view.curves) ** 0.5, lw=0
+        )
+        axes.plot(times, curve[:, 1], color=colour, lw=1.4)
+    axes.plot(
+        view.visits[:, 0] / unit_s,
+        view.visits[:, 1],
+        "o",
+        ms=3 if len(view.visits) < 60 else 1.5,
+        color=_LINE,
+    )
+    if view.half_s is not None:
+        axes.axvspan(*view.half_s[::2] / unit_s, color=_QUIET, alpha=0.35, lw=0.8, zorder=0)
+    if courses.stimulus_s:
+        axes.axvline(courses.stimulus_s / unit_s, color=_QUIET, ls=":", lw=1)
+    end = courses.duration_s / unit_s
+    axes.set(
+        xlim=(-0.02 * end, 1.02 * end), ylim=courses.limits, xlabel=f"Time ({unit})", ylabel="Value"
     )
     return _address(figure)
 

@@ -66,10 +66,44 @@ def draw_comparison(
     honesty.xaxis.set_major_formatter(_PERCENT)
     for axes in (over_time, reach, honesty):
         _error_axis(axes, measure)
+    _add_notes(figure, notes)
+    return figure
+
+
+def draw_schedules(table: pd.DataFrame, notes: Sequence[str], measure: str) -> Figure:
+    """For time courses: each schedule's error, and how often its intervals hold the truth."""
+    figure = Figure(figsize=(10, 4.4), layout="constrained")
+    errors, honesty = figure.subplots(1, 2, width_ratios=(1.5, 1))
+    for strategy, colour in class_colours(list(dict.fromkeys(table["strategy"]))).items():
+        own = table.loc[table["strategy"] == strategy].groupby("visits")[["wrong", "inside"]].mean()
+        errors.plot(
+            own["wrong"], "o-", color=colour, label=strategy.replace("$", r"\$").lstrip("_")
+        )
+        honesty.plot(own["inside"], "o-", color=colour)
+    plates = len(set(table["plate"]))
+    errors.set_title(
+        f"{measure}\n" + (f"mean of {plates} plates" if plates > 1 else "one plate"), fontsize=10
+    )
+    errors.set_ylim(bottom=0)
+    errors.legend(frameon=False, fontsize=9)
+    honesty.set_title(
+        "Truth inside the 95% intervals\nbelow the line is overconfident", fontsize=10
+    )
+    honesty.axhline(0.95, color="0.5", lw=1)
+    honesty.set_ylim(min(0.5, *table["inside"]), 1.02)
+    honesty.yaxis.set_major_formatter(_PERCENT)
+    for axes in (errors, honesty):
+        axes.set(xlabel="Visits a well", xticks=sorted(set(table["visits"])))
+        axes.grid(color="0.92")
+        axes.spines[["top", "right"]].set_visible(False)
+    _add_notes(figure, notes)
+    return figure
+
+
+def _add_notes(figure: Figure, notes: Sequence[str]) -> None:
     if notes:
         shown = [*notes[:2], *([f"({len(notes) - 2} more such notes)"] if len(notes) > 2 else [])]
         figure.supxlabel("\n".join(shown), fontsize=9, parse_math=False)
-    return figure
 
 
 def _at_best(curves: Sequence[MeanCurve]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -18,8 +18,9 @@ from ..record import read_date
 from ..results import SessionView
 from . import charts, wording
 from .colours import class_colours
+from .course import Courses, courses_of
 from .examples import Examples, data_address
-from .plate_picture import draw_cells, draw_heat, draw_plate
+from .plate_picture import draw_cells, draw_courses, draw_heat, draw_plate
 from .readout import CurveView, curves_of, curves_range, value_range
 from .spending import count_spending
 from .wells import MARKS, Grid, WellView, arrange, classes_shown, describe_wells, most_in_need
@@ -29,6 +30,7 @@ _PICTURES_OF_CLASSES = 120
 _WELLS_WITH_PICTURES = 16
 _WELLS_LISTED = 200
 _CURVES_DRAWN = 48
+_COURSES_DRAWN = 24
 
 
 def write_report(session: str | Path | SessionView) -> Path:
@@ -109,8 +111,12 @@ def _contents(session: SessionView) -> dict[str, Any]:
     conditions = for_reading(session.conditions) if "conditions" in state.tables else None
     if conditions is not None and "hit" in conditions:
         conditions = conditions.sort_values("p_hit", ascending=False, kind="stable")
+    course = (courses := courses_of(session)) and _course(session, grid, courses)
     return {
-        "picture": readout["picture"] if readout else cell_map or draw_plate(grid, colours, title),
+        "course": course,
+        "picture": (course or readout)["picture"]
+        if readout
+        else cell_map or draw_plate(grid, colours, title),
         "readout": readout,
         "conditions": conditions,
         "date": read_date(session.folder),
@@ -141,6 +147,7 @@ def _contents(session: SessionView) -> dict[str, Any]:
         "spending": count_spending(state, wells),
         "hidden": hidden,
         "error_chart": charts.error_over_time(state, summary),
+        "visits_chart": courses and charts.visit_times(state, courses),
         "path_chart": charts.stage_path(state),
         "calibration_chart": hidden and charts.calibration(hidden),
         "answers": state.answers.given,
@@ -150,13 +157,15 @@ def _contents(session: SessionView) -> dict[str, Any]:
 
 
 def _readout(session: SessionView, grid: Grid, examples: Examples) -> dict[str, Any]:
-    wells = session.wells
-    values, ranked = wells["value"].tolist(), wells.dropna(subset="value").sort_values("value")
+    wells = pictured = session.wells
+    if "time_course" in session.state.tables:  # The examples are cut from the last visits.
+        pictured = session.time_course.drop_duplicates("well", keep="last")
+    values, ranked = wells["value"].tolist(), pictured.dropna(subset="value").sort_values("value")
     picture = draw_heat(
-        grid, values, value_range(values), f"{session.name}: {session.plan.readout}"
+        grid, values, value_range(values), f"{session.name}: {session.summary['readout']}"
     )
     # The wells nearest to values that are evenly spaced, so that the whole range is shown.
-    steps = np.linspace(*value_range(values), 8) if len(ranked) else []
+    steps = np.linspace(*value_range(ranked["value"].tolist()), 8) if len(ranked) else []
     shown = ranked.iloc[
         [*dict.fromkeys(int((ranked["value"] - step).abs().argmin()) for step in steps)]
     ]
@@ -170,6 +179,23 @@ def _readout(session: SessionView, grid: Grid, examples: Examples) -> dict[str, 
             for well, value in zip(shown["well"], shown["value"], strict=True)
             for example in examples.of_well(well, 1)
         ],
+    }
+
+
+def _course(session: SessionView, grid: Grid, courses: Courses) -> dict[str, Any]:
+    picture = draw_courses(grid, courses, f"{session.name}: {session.summary['time']['followed']}")
+    panels = courses.panels
+    if len(panels) > _COURSES_DRAWN:
+        panels = sorted(panels, key=lambda view: view.half_s is None)
+    kinetics = session.kinetics.drop(columns="stimulus_s", errors="ignore")
+    bounds = [name for name in kinetics if name.endswith(("_low", "_high")) and "half" not in name]
+    return {
+        "picture": picture,
+        "plate": data_address(picture, "png"),
+        "shown": [(view, charts.course(view, courses)) for view in panels[:_COURSES_DRAWN]],
+        "more": max(len(panels) - _COURSES_DRAWN, 0),
+        "are_conditions": bool(courses.conditions),
+        "kinetics": for_reading(kinetics.drop(columns=bounds)),
     }
 
 

@@ -10,14 +10,16 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.collections import PatchCollection
+from matplotlib.collections import LineCollection, PatchCollection, PolyCollection
 from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgba
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Circle, Patch, Rectangle
 
 from .colours import HEAT, UNSEEN, heat, ink_on
+from .course import Courses
 from .wells import MARKS, Grid
+from .wording import number, time
 
 _WIDTH_IN = 7.5
 _CLASSES_NAMED = 40
@@ -86,9 +88,38 @@ def draw_heat(grid: Grid, values: Sequence[float], ends: tuple[float, float], ti
     return _finished(figure, axes, _as_text(title, 90), [])
 
 
-def _plate(grid: Grid) -> tuple[Figure, Axes, float]:
+def draw_courses(grid: Grid, courses: Courses, title: str) -> bytes:
+    """Each well's curve and band, in its place on the plate, all on one scale."""
+    figure, axes, size_pt = _plate(grid, most_in=1.2)
+    (low, high), frames, bands, lines = courses.limits, [], [], []
+    for y, (_, row) in enumerate(grid.rows):
+        for x, well in enumerate(row):
+            if well:
+                frames.append(Rectangle((x - 0.47, y - 0.47), 0.94, 0.94))
+            if well and (view := courses.wells.get(well.name)):
+                across = x - 0.45 + 0.9 * view.curves[0][:, 0] / courses.duration_s
+                up = (view.curves[0][:, 1:].T.clip(low, high) - low) / (high - low)
+                value, lower, upper = (
+                    np.column_stack([across, y + 0.45 - 0.9 * one]) for one in up
+                )
+                bands.append(np.concatenate([lower, upper[::-1]]))
+                lines.append(value)
+            elif well:
+                axes.text(x, y, MARKS.get(well.status, ""), ha="center", va="center", size=size_pt)
+    axes.add_collection(PatchCollection(frames, facecolor="#F3F4F6", edgecolor="none"))
+    axes.add_collection(PolyCollection(bands, facecolor="#2F5F9840", edgecolor="none"))
+    axes.add_collection(LineCollection(lines, color="#2F5F98", linewidth=size_pt / 9))
+    axes.set_xlabel(
+        f"Each well spans {time(courses.duration_s)}, and values from {number(low)} to "
+        f"{number(high)}.",
+        size=9,
+    )
+    return _finished(figure, axes, _as_text(title, 90), [])
+
+
+def _plate(grid: Grid, most_in: float = 0.65) -> tuple[Figure, Axes, float]:
     """Axes with a unit for each well, and the size of the letters that fit one."""
-    pitch_in = min(_WIDTH_IN / grid.columns, 0.65)
+    pitch_in = min(_WIDTH_IN / grid.columns, most_in)
     figure = Figure(figsize=(pitch_in * grid.columns, pitch_in * len(grid.rows)))
     axes = figure.add_axes((0, 0, 1, 1), xlim=(-0.5, grid.columns - 0.5), frame_on=False)
     axes.set_ylim(len(grid.rows) - 0.5, -0.5)

@@ -112,9 +112,9 @@ def amendment(ledger: Ledger, edits: Edits, specimen: Specimen | None) -> Amende
         if not key.startswith("labels")
     ]
     changes += _control_changes(logged.plate_map, plate_map)
-    if plan.time and changes:
-        if problems := goal_for(plan).problems(before.model_copy(update={"plan": plan}), list):
-            raise refuse("The changed plan", problems)
+    changed = before.model_copy(update={"plan": plan})
+    if plan.time and changes and (problems := goal_for(plan).problems(changed, list)):
+        raise refuse("The changed plan", problems)
     if not changes and plan == before.plan:
         return None
     return Amended(

@@ -22,6 +22,29 @@ def dose_demo_plan() -> Plan:
     )
 
 
+def time_demo_plan(*, doses: bool = False) -> Plan:
+    """Two hours in which a protein enters the nucleus after a stimulus, and may leave it again."""
+    plate = {"cells_per_field": 12, "variation": 0.6, "empty_fields": 0, "bleaching": 0.02}
+    plate |= {"replicates": 2 if doses else 3, "controls_per_class": 0}
+    return Plan.from_mapping(
+        {
+            "microscope": "demo",
+            "specimen": {"synthetic": plate | ({} if doses else {"classes": ["cytoplasm"]})},
+            "plate": "96-well" if doses else "24-well",
+            "exclude": ["C01-H12"] if doses else [],
+            "plate_name": "Time demo",
+            "fields_per_well": 1,
+            "channels": [
+                {"name": "GFP", "preset": "FITC", "exposure_ms": 300, "role": "pattern"},
+                {"name": "DNA", "preset": "DAPI", "exposure_ms": 100, "role": "nuclei"},
+            ],
+            "conditions": {"by": ["compound"], "dose": "dose" if doses else None},
+            "readout": "nuclear_ratio",
+            "time": {"duration_s": 7200, "visits": 14, "stimulus_s": 600},
+        }
+    )
+
+
 def demo_plan() -> Plan:
     """A synthetic plate on the demo rig, with a slow reference channel that few wells need."""
     return Plan.from_mapping(

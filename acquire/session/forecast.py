@@ -10,7 +10,7 @@ from ...models.constants import Exposures
 from ...models.features import OUTLINE_ROLES
 from ..events import Started
 from ..goals import goal_for
-from ..ledger import Everything, Ledger, everything
+from ..ledger import Everything, Ledger, everything, round_times_s
 from ..microscope import Rig
 from ..plan import listing
 from ..report.wording import time as duration
@@ -57,7 +57,9 @@ class Forecast:
         )
         free = shutil.disk_usage(next(path for path in (out, *out.parents) if path.exists())).free
         searches = most.fields if rig.focus.search.every == "field" else len(state.wells)
-        most = replace(most, light_s=most.light_s + searches * rig.focus.light_ms / 1000)
+        rounds = started.plan.time.rounds if started.plan.time else 1
+        focus_s = rounds * searches * rig.focus.light_ms / 1000
+        most = replace(most, light_s=most.light_s + focus_s)
         least = everything(state, floor=True)
         if rig.focus.method == "lock":
             # Z must stand still each time it locks: in each well, and after a channel's offset.
@@ -76,16 +78,17 @@ class Forecast:
             shots.get(one.name, 0) * one.planes * (1 + Exposures.retakes * bool(one.auto))
             for one in started.plan.channels
         )
-        return cls(
-            started, rig, least, most, planes * image_bytes, free, notice_problem=notice_problem()
-        )
+        most_bytes = rounds * planes * image_bytes
+        return cls(started, rig, least, most, most_bytes, free, notice_problem=notice_problem())
 
     @property
     def warnings(self) -> list[str]:
         """What may disappoint, although it is safe."""
         started, found = self.started, [*self.notices, *filter(None, [self.notice_problem])]
         plan, budget_s = started.plan, started.plan.stop.seconds
-        if budget_s is not None and budget_s < self.least.seconds:
+        if plan.time and budget_s is not None and budget_s < plan.time.duration_s:
+            found.append(f"stop.seconds will end the course after {duration(budget_s)}.")
+        elif budget_s is not None and budget_s < self.least.seconds:
             found.append(f"A budget of {budget_s:g} s is too short to see every well.")
         if self.most_bytes > self.free_bytes:
             found.append("The disk may fill up. The run would then stop, and could be resumed.")
@@ -150,7 +153,8 @@ class Forecast:
             if rig.shutters.path
             else None,
             "Plate": layout.calibration,
-            "Time": f"at least {duration(least.seconds)}; a full scan takes "
+            "Time": self._course()
+            or f"at least {duration(least.seconds)}; a full scan takes "
             f"{'up to ' * any(one.auto is not None for one in plan.channels)}"
             f"{duration(most.seconds)}{budget}",
             "Light": f"{duration(least.light_s)} to {duration(most.light_s)} of exposure",
@@ -159,6 +163,19 @@ class Forecast:
             if is_wanted() and not self.notice_problem
             else None,
         }
+
+    def _course(self) -> str | None:
+        started = self.started
+        if (time := started.plan.time) is None:
+            return None
+        round_s = round_times_s(started.plan, started.layout, started.focus_light_ms)[-1]
+        visits = f"{time.rounds} visits a well, {duration(time.even_s)} apart"
+        visits = f"up to {time.visits} visits a well" if time.visits else visits
+        text = f"{duration(time.duration_s)}, with {visits}; a round takes {duration(round_s)}"
+        if time.stimulus_s is None:
+            return text
+        what = "it pauses for the stimulus" if time.pause_for_stimulus else "the stimulus comes"
+        return f"{text}; {what} at {duration(time.stimulus_s)}"
 
     def __str__(self) -> str:
         lines = [f"{name:<9} {text}" for name, text in self.rows.items() if text is not None]

@@ -20,6 +20,13 @@ _IN_UM = {"nm": 1e-3, "mm": 1e3, "cm": 1e4, "m": 1e6} | dict.fromkeys(
     ("μm", "um", "\\u00b5m", "micron", "microns", "micrometer", "micrometre"), 1.0
 )
 _IN_MS = {"μs": 1e-3, "us": 1e-3, "ms": 1.0, "msec": 1.0, "s": 1e3, "sec": 1e3}
+_IN_S = {unit: ms / 1000 for unit, ms in _IN_MS.items()} | {
+    "millisecond": 1e-3,
+    "second": 1.0,
+    **dict.fromkeys(("min", "minute"), 60.0),
+    **dict.fromkeys(("h", "hr", "hour"), 3600.0),
+    **dict.fromkeys(("d", "day"), 86400.0),
+}
 # A TIFF's resolution coarser than this describes a print, not a sample. Resolutions in inches are
 # nearly always a print's or a scanner's, which reach 4,800 dots an inch.
 _COARSEST_PIXEL_UM = 25
@@ -42,6 +49,8 @@ class Stated:
         The stage's x and y.
     z_step_um, z_um
         The distance between the planes of its stack, and its own height.
+    interval_s, time_s
+        The time between the frames of its series, and its own, from any origin.
     """
 
     pixel_size_um: float | None = None
@@ -52,6 +61,8 @@ class Stated:
     place_um: tuple[float, float] | None = None
     z_step_um: float | None = None
     z_um: float | None = None
+    interval_s: float | None = None
+    time_s: float | None = None
 
     def filled_from(self, other: "Stated") -> Self:
         """These values, with those of `other` for the missing ones."""
@@ -59,6 +70,7 @@ class Stated:
         values = {name: getattr(self, name) or getattr(other, name) for name in names}
         values["pixel_height_um"] = (self if self.pixel_size_um else other).pixel_height_um
         values["z_um"] = other.z_um if self.z_um is None else self.z_um
+        values["time_s"] = other.time_s if self.time_s is None else self.time_s
         return type(self)(**values)
 
 
@@ -77,6 +89,14 @@ def length_um(value: object, unit: object) -> float | None:
 
 def time_ms(value: object, unit: object) -> float | None:
     return positive(value, _IN_MS.get(name_key(str(unit)), 0))
+
+
+def elapsed_s(value: Any, unit: object) -> float | None:
+    """A time from metadata, which may be 0, if it can be read."""
+    with suppress(KeyError, TypeError, ValueError):
+        if math.isfinite(float(value)):
+            return float(value) * _IN_S[re.sub(r"(?<=\w\w)s$", "", name_key(str(unit)))]
+    return None
 
 
 def place_um(x: Any, y: Any, unit: str = "µm") -> tuple[float, float] | None:
@@ -153,6 +173,8 @@ def ome_stated(pixels: Element, plane: Element | None) -> Stated:
         ),
         z_step_um=length_um(pixels.get("PhysicalSizeZ"), pixels.get("PhysicalSizeZUnit", "µm")),
         z_um=stage_z_um(about.get("PositionZ"), about.get("PositionZUnit", "µm")),
+        interval_s=elapsed_s(pixels.get("TimeIncrement"), pixels.get("TimeIncrementUnit", "s")),
+        time_s=elapsed_s(about.get("DeltaT"), about.get("DeltaTUnit", "s")),
     )
 
 
@@ -166,6 +188,7 @@ def micro_manager_stated(tags: Mapping[str, Any]) -> Stated:
         place_um=place_um(tags.get("XPositionUm"), tags.get("YPositionUm"))
         or place_um(tags.get("XPosition_um_Intended"), tags.get("YPosition_um_Intended")),
         z_um=stage_z_um(tags.get("ZPositionUm", tags.get("ZPosition_um_Intended"))),
+        time_s=elapsed_s(tags.get("ElapsedTime-ms"), "ms"),
     )
 
 
@@ -241,7 +264,10 @@ def _gen5(_: tifffile.TiffFile, page: tifffile.TiffPage) -> Stated:
 def _imagej(tiff: tifffile.TiffFile, _: tifffile.TiffPage) -> Stated:
     about = tiff.imagej_metadata or {}
     spacing = str(about.get("spacing")).removeprefix("-")
-    return Stated(z_step_um=length_um(spacing, about.get("zunit", about.get("unit"))))
+    return Stated(
+        z_step_um=length_um(spacing, about.get("zunit", about.get("unit"))),
+        interval_s=elapsed_s(about.get("finterval"), about.get("tunit", "s")),
+    )
 
 
 def _resolution(tiff: tifffile.TiffFile, page: tifffile.TiffPage) -> Stated:

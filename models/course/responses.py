@@ -20,10 +20,8 @@ from ..stats.arrays import Floats
 from .phase import Phase
 
 GRID_SHAPE = (Courses.onsets, len(Courses.widths), len(Courses.decays))
-RESPONSES = np.array(
-    [*product((np.arange(Courses.onsets) + 0.5) / Courses.onsets, Courses.widths, Courses.decays)]
-    + [(np.inf, 1, np.inf)]
-)
+_ONSETS = (np.arange(Courses.onsets) + 0.5) / Courses.onsets
+RESPONSES = np.array([*product(_ONSETS, Courses.widths, Courses.decays), (np.inf, 1, np.inf)])
 """A row of onset, width and decay for each point of the grid. The last is no response at all."""
 SCATTERS = np.array([*product(Courses.drifts, Courses.noises)])
 """A row of drift and factor on the noise for each way in which the visits may scatter."""

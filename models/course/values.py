@@ -54,7 +54,7 @@ class Readings:
 
     def __init__(self, wells: int) -> None:
         self.of_well: list[dict[int, Reading]] = [{} for _ in range(wells)]
-        # For each well: the cells' spread, the scatter between visits, and the least and most value.
+        # For each well: the cells' spread, the scatter between visits, and the values' ends.
         self._summary = np.full((wells, 4), np.nan)
 
     def set(self, well: int, round: int, reading: Reading | None) -> None:

@@ -13,7 +13,7 @@ from ....models.stats.arrays import Floats
 from ...ledger import Ledger
 from .visits import WellVisit
 
-Visits = Sequence[Mapping[int, WellVisit]]
+Visits = Sequence[dict[int, WellVisit]]
 """Each well's visits by their rounds."""
 
 
@@ -51,7 +51,7 @@ def call_visits(model: SavedModel, visits: Sequence[WellVisit]) -> tuple[Floats,
     # Wells that look alike pool their evidence, but a well's own visits are no further witnesses.
     novelty, rounds = np.zeros(len(visits)), np.array([one.round for one in visits])
     for places in (np.flatnonzero(rounds == number) for number in np.unique(rounds)):
-        if together := _stacked(model, [visits[place] for place in places]):
+        if together := _stacked(model, [visits[place] for place in places.tolist()]):
             novelty[places] = model.novelty_of_wells(together, len(places))
     return proba, novelty
 

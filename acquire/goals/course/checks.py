@@ -10,10 +10,14 @@ from ...plan.limits import MAX_FIELD_VISITS
 _SHORTEN = "or take fewer wells, fields or channels"
 
 
+def _round_s(started: Started) -> float:
+    return float(round_times_s(started.plan, started.layout, started.focus_light_ms)[-1])
+
+
 def schedule_problems(started: Started) -> Iterator[str]:
     """Each way in which the visits would not fit the time or the light caps."""
     plan, wells = started.plan, started.layout.wells
-    time, round_s = plan.time, float(round_times_s(started)[-1])
+    time, round_s = plan.time, _round_s(started)
     assert time is not None
     fields = [len(well.sites) for well in wells]
     takes = f"a round over the plate's {sum(fields)} fields takes {round_s:.1f} s"
@@ -48,7 +52,7 @@ def schedule_problems(started: Started) -> Iterator[str]:
 
 def schedule_advice(started: Started) -> Iterator[str]:
     """What may disappoint, although it can be done."""
-    time, round_s = started.plan.time, float(round_times_s(started)[-1])
+    time, round_s = started.plan.time, _round_s(started)
     assert time is not None
     if round_s > time.even_s / 2 and not started.plan.specimen:
         yield (

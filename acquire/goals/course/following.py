@@ -1,7 +1,5 @@
 """What a time course follows: a readout, or else the share of a well's cells in one class."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from ....models.blocks import INTENSITY
@@ -69,7 +67,7 @@ class Followed:
             found = zip(self.classes, first_classes(self._model, ledger, visits), strict=True)
             self.classes = [new if old is None else old for old, new in found]
 
-    def _read(self, visit: WellVisit, of_well: Mapping[int, WellVisit]) -> None:
+    def _read(self, visit: WellVisit, of_well: dict[int, WellVisit]) -> None:
         fields, per_cell = self._rows(visit)
         key, before = (visit.well, visit.round), reversed(of_well.values())
         earlier = next((one for one in before if one.round < visit.round), None)

@@ -32,7 +32,7 @@ from .visits import WellVisit
 
 
 class Course(Goal):
-    """Gives each well a curve over time, with its kinetics. A visit is worth the doubt it removes."""
+    """Gives each well a curve and its kinetics. A visit is worth the doubt it removes."""
 
     is_timed: ClassVar[bool] = True
 

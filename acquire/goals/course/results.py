@@ -25,6 +25,10 @@ from .following import Followed
 from .tables import CHANGES, FLAT, condition_tables, curves_table, kinetics_table, visits_table
 from .visiting import phase_of
 
+_HOLDS_THE_LOSS = (
+    " The readout is an intensity, so its curves hold that loss: compare them with those of "
+    "untreated wells."
+)
 _PEAK, _PEAK_S = MEASURES.index("peak"), MEASURES.index("peak_s")
 
 
@@ -147,8 +151,8 @@ def _brightness(event: Measured, exposure_ms: float) -> float:
 def _about(
     ledger: Ledger, kinetics: pd.DataFrame, visits: int, lost: dict[str, float]
 ) -> dict[str, Any]:
-    gaps_s = kinetics["longest_gap_s"]
-    worst = gaps_s.idxmax() if gaps_s.notna().to_numpy().any() else None
+    gaps_s = kinetics["longest_gap_s"].to_numpy(float)
+    worst = int(np.nanargmax(gaps_s)) if np.isfinite(gaps_s).any() else None
     before, breaks = ledger.events[0], []
     for event in ledger.events:
         if isinstance(event, Resumed) and event.seconds > before.seconds:
@@ -156,9 +160,9 @@ def _about(
         before = before if event.kind in ("clocked", "labelled", "undone", "class added") else event
     return {
         "visits": visits,
-        "changing_wells": int((kinetics["status"] == CHANGES).sum()),
+        "changing_wells": kinetics["status"].tolist().count(CHANGES),
         "longest_gap_s": None if worst is None else float(gaps_s[worst]),
-        "longest_gap_well": None if worst is None else kinetics["well"][worst],
+        "longest_gap_well": None if worst is None else ledger.wells[worst],
         "stimulus_s": None if ledger.awaits_stimulus else ledger.stimulus_s,
         "breaks_s": breaks,
         "bleaching": lost,
@@ -200,9 +204,7 @@ def _notes(
             )
             yield (
                 f"{name} has lost {lost:.0%} of its brightness, by bleaching or by a loss of "
-                "protein."
-                + " The readout is an intensity, so its curves hold that loss: compare them with those of untreated wells."
-                * is_read
+                "protein." + _HOLDS_THE_LOSS * is_read
             )
     for start_s, end_s in about["breaks_s"]:
         if end_s - start_s > time.even_s:

@@ -158,7 +158,9 @@ def condition_tables(
     measures = _measures(curves, "value", bounds), _measures(curves, "variance", (0, np.inf))
     value, margin, wells = (one[:count] for one in pool_replicates(*measures, replicates.of_well))
     ends = np.where(_OF_A_CHANGE, [[grid_s[0]], [grid_s[-1]]], np.array(bounds)[:, None])
-    kinetics = pd.DataFrame(_by_measure(value, *np.clip([value - margin, value + margin], *ends)))
+    kinetics = pd.DataFrame(
+        _by_measure(value.astype(float), *np.clip([value - margin, value + margin], *ends))
+    )
     kinetics = kinetics.drop(columns=["peak", "peak_low", "peak_high"])
     return table, kinetics.assign(changing_wells=wells[:, MEASURES.index("half_s")])
 

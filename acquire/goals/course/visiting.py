@@ -1,4 +1,4 @@
-"""Which well the stage serves next, and when. Every schedule of a time course comes through here."""
+"""Which well the stage serves next, and when. Every schedule comes through here."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

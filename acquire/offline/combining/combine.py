@@ -22,6 +22,8 @@ from .across import across_plates
 from .scales import Scale, scales_of
 
 ALL = "all plates"
+_OVER_TIME = ("kinetics", "time_course", "curves", "condition_curves")
+"""A time course's own tables are put together as they are. Its peaks are treated as a readout."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ def combine(
     curves: list[CurveView] = []
     for name, session in plates.items():
         own, views = _own_tables(session, scales.get(name))
+        own |= {kind: session.table(kind) for kind in _OVER_TIME if kind in session.state.tables}
         curves += [replace(view, name=f"{view.name}, {name}") for view in views]
         for kind, table in own.items():
             parts[kind].append(_with_plate(table, name))
@@ -69,7 +72,7 @@ def combine(
     summary = {
         "name": Path(out).resolve().name if out else "",
         "plates": [*plates],
-        "readout": readout and str(readout),
+        "readout": readout and first.summary["readout"],
         "message": scale_words or "Each plate was called from its own controls.",
         "z_prime": z_primes,
         "notes": [f"{name}: {note}" for name, one in plates.items() for note in _notes(one)],
@@ -107,7 +110,10 @@ def _refuse_unlike(plates: Mapping[str, SessionView], first: SessionView) -> Non
                 ),
             ]
         )
-        return {"readout": str(session.plan.readout or "none"), "conditions": columns or "none"}
+        return {
+            "readout": str(session.summary.get("readout") or "none"),
+            "conditions": columns or "none",
+        }
 
     for name, session in plates.items():
         for key, wanted in asked(first).items():

@@ -28,6 +28,7 @@ from . import draft
 from .channels import ChannelSection
 from .conditions import ConditionSection
 from .controls import ControlSection
+from .course import TimeSection
 from .places import PlateSection, RigSection
 from .rules import AimSection, CellSection, StopSection
 from .section import ONLY_ASKS
@@ -38,7 +39,7 @@ _TYPING_MS = 300
 _SHOWN = (
     *("microscope", "specimen", "plate", "positions", "calibration", "fields_per_well", "channels"),
     *("labels", "exclude", "stop", "unit", "strategy", "negative", "segmentation"),
-    *("conditions", "readout", "plate_name", "min_cells", "model"),
+    *("conditions", "readout", "plate_name", "min_cells", "model", "time"),
 )
 
 
@@ -60,11 +61,11 @@ class SetupPage(QWidget):
         self._presets_of: object = None
 
         self.rig, self.plate, self.channels = RigSection(), PlateSection(), ChannelSection()
-        self.controls, self.stop = ControlSection(), StopSection()
+        self.controls, self.stop, self.time = ControlSection(), StopSection(), TimeSection()
         self.aim, self.cells, self.conditions = AimSection(), CellSection(), ConditionSection()
         self.sections = (
             *(self.rig, self.plate, self.channels, self.controls),
-            *(self.conditions, self.stop, self.aim, self.cells),
+            *(self.conditions, self.time, self.stop, self.aim, self.cells),
         )
         self.demo = button("Try the demo", self.demo_wanted.emit, "Image a synthetic plate")
         self.import_ = button(

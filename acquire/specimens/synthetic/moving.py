@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from ...plan import Condition, Time
 from ...plan.synthetic import ResponseSpec
-from .dealing import Contents, Population
+from .dealing import Contents, Kind, Population
 from .draws import generator
 from .treating import FULL, RESTING
 
@@ -78,7 +78,7 @@ def responses_of(
     return found
 
 
-def contents_at(spec: ResponseSpec, response: float, kind: str) -> Contents:
+def contents_at(spec: ResponseSpec, response: float, kind: Kind) -> Contents:
     """What a well holds at this share of a full response."""
     moved = RESTING + (FULL - RESTING) * response
     name = spec.responding if response > 0.5 else spec.resting

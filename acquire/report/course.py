@@ -1,0 +1,128 @@
+"""What the report and napari show of a time course: a panel for each well or each condition."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ...models.stats.arrays import Floats
+from ..results import SessionView
+from .readout import value_range
+from .wording import number, time
+
+_CURVE = ["time_s", "value", "low", "high"]
+_UNITS_S = {"d": 86400, "h": 3600, "min": 60, "s": 1}
+
+
+@dataclass(frozen=True, eq=False)
+class CourseView:
+    """One panel. Curves and visits are times × (seconds, value, low, high).
+
+    Attributes
+    ----------
+    curves
+        One, or one for each dose from the lowest up.
+    half_s
+        The lower bound of the halfway time, itself and its upper bound, if it has one.
+    """
+
+    name: str
+    finding: str
+    curves: Sequence[Floats]
+    visits: Floats
+    half_s: Floats | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Courses:
+    """The panels of the wells and of the conditions, and the axes that they share."""
+
+    wells: dict[str, CourseView]
+    conditions: Sequence[CourseView]
+    duration_s: float
+    stimulus_s: float | None
+
+    @property
+    def panels(self) -> Sequence[CourseView]:
+        """The conditions, or else the wells."""
+        return self.conditions or [*self.wells.values()]
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """One scale of values for all, so that a flat curve looks flat."""
+        values = [one.curves[0][:, 1] for one in self.wells.values()]
+        low, high = value_range(np.concatenate([[], *values]))
+        return low - 0.15 * (high - low), high + 0.15 * (high - low)
+
+    @property
+    def unit(self) -> tuple[str, int]:
+        """The unit for the axis of time, and its seconds."""
+        return next((u for u in _UNITS_S.items() if self.duration_s >= 3 * u[1]), ("s", 1))
+
+
+def courses_of(session: SessionView) -> Courses | None:
+    """A session's curves over time, if it is a time course."""
+    plan, replicates = session.plan, session.state.replicates
+    if plan.time is None:
+        return None
+    stimulus_s = session.state.stimulus_s
+    curves, visits = _by_well(session.curves), _by_well(session.time_course)
+    wells = {
+        row["well"]: CourseView(
+            row["well"],
+            _finding(row, stimulus_s),
+            [curves[row["well"]]],
+            visits[row["well"]],
+            _half_s(row),
+        )
+        for row in session.kinetics.to_dict("records")
+        if row["well"] in curves
+    }
+    panels: dict[tuple[str, ...], list[CourseView]] = {}
+    if plan.conditions and wells:
+        pooled = session.table("condition_curves").loc[:, _CURVE].to_numpy(float)
+        lines = iter(pooled.reshape(-1, len(next(iter(curves.values()))), len(_CURVE)))
+        rows = session.conditions.to_dict("records")
+        for place, (condition, row) in enumerate(zip(replicates.conditions, rows, strict=True)):
+            names = np.array(session.state.wells)[replicates.of_well == place]
+            if members := [visits[name] for name in names if name in wells]:
+                view = CourseView(
+                    str(condition),
+                    _finding(row, stimulus_s),
+                    [next(lines)],
+                    np.concatenate(members),
+                    _half_s(row),
+                )
+                panels.setdefault(condition.by, []).append(view)
+    conditions = [_of_series(key, views) for key, views in panels.items()]
+    return Courses(wells, conditions, plan.time.duration_s, stimulus_s)
+
+
+def _by_well(table: pd.DataFrame) -> dict[str, Floats]:
+    values = table.loc[:, _CURVE].to_numpy(float)
+    return {str(well): values[rows] for well, rows in table.groupby("well").indices.items()}
+
+
+def _of_series(key: tuple[str, ...], views: list[CourseView]) -> CourseView:
+    if len(views) == 1:
+        return views[0]
+    finding = f"{len(views)} doses, from dark to bright"
+    curves = [view.curves[0] for view in views]
+    return CourseView(" ".join(key).strip() or "The series", finding, curves, np.zeros((0, 4)))
+
+
+def _half_s(row: dict) -> Floats | None:
+    found = np.array([row["half_s_low"], row["half_s"], row["half_s_high"]], float)
+    return found if np.isfinite(found).all() else None
+
+
+def _finding(row: dict, stimulus_s: float | None) -> str:
+    if (half_s := _half_s(row)) is None:
+        return (
+            f"flat at {number(row['baseline'])}"
+            if row["status"] != "too few visits"
+            else row["status"]
+        )
+    low, middle, high = (time(max(one - (stimulus_s or 0), 0)) for one in half_s.tolist())
+    return f"halfway after {middle} ({low} to {high})"
