@@ -346,7 +346,7 @@ class Paused(BaseEvent):
 
     kind: Literal["paused"] = "paused"
     message: str = ""
-    purpose: str = ""
+    task: str = ""
     """What the plan has a person do in this pause, such as `stimulus`."""
 
     def describe(self) -> str:

@@ -29,12 +29,14 @@ from .events import (
 )
 from .microscope import Optics
 from .plan import AutoExposure, Channel, Plan, PlateMap, Stop, SyntheticSpec, Timing
+from .plan.synthetic import ResponseSpec
 
 ADDED_KINDS: dict[type[BaseModel], int] = {
     Amended: 2,
     AutoExposure: 2,
     Clocked: 2,
     Metered: 2,
+    ResponseSpec: 2,
     Waiting: 2,
 }
 ADDED_FIELDS: dict[tuple[type[BaseModel], str], int] = {
@@ -51,7 +53,7 @@ ADDED_FIELDS: dict[tuple[type[BaseModel], str], int] = {
     (Labelled, "with_wells"): 2,
     (Optics, "orientation"): 2,
     (Optics, "pixel_size_assumed"): 2,
-    (Paused, "purpose"): 2,
+    (Paused, "task"): 2,
     (Plan, "allow_for_focus"): 2,
     (Plan, "conditions"): 2,
     (Plan, "plate_name"): 2,

@@ -819,6 +819,8 @@ class Courses:
     """The responses that are tried between the grid's points, and the curves that are drawn from
     the posterior. (numerical)
     """
+    moves = 30
+    """The Metropolis steps that spread the draws again if few of them differ. (numerical)"""
     passing = 8.0
     """The variance of changes that pass between two visits, in that of the plate's drift over the
     usual gap. (tuned)

@@ -104,7 +104,7 @@ def showing_progress(session: "Session") -> Iterator[None]:
         nonlocal due, past, plate
         if (past := past - 1) >= 0:  # a listener first hears the events so far
             return
-        if isinstance(event, Paused) and (is_real or not event.purpose):
+        if isinstance(event, Paused) and (is_real or not event.task):
             console.print(Text(f"{event.describe()} Press Enter to go on, or Ctrl-C to stop."))
             threading.Thread(target=_await_enter, args=(session,), daemon=True).start()
         if isinstance(event, Waiting) and is_real and console.is_terminal:

@@ -68,7 +68,9 @@ def frame_times_s(
         found_s = counts * (given_s or stated_s or _ASSUMED_INTERVAL_S)
     found_s = found_s - found_s[0]
     steps = np.round(found_s / median(np.diff(found_s).tolist()))
-    step_s = float(f"{found_s[-1] / steps[-1]:.4g}")
+    # The first round is often quicker than the rest, having no way back.
+    later = len(ordered) > 2 and steps[-1] > steps[1]
+    step_s = float(f"{(found_s[-1] - found_s[int(later)]) / (steps[-1] - steps[int(later)]):.4g}")
     if (np.diff(steps) > 0).all() and np.abs(found_s / step_s - steps).max() < _JITTER:
         found_s, spacing = steps * step_s, f"{step_s:g} s apart"
     else:

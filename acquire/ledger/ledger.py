@@ -94,7 +94,7 @@ class Ledger:
         self.paused = self.controls_doubted = False
         self.lost_s = 0.0
         self.clocked: Clocked | None = None
-        self._pause_purpose = ""
+        self._pause_task = ""
         self._stimulated_s: float | None = None
         self.stopped: Stopped | None = None
         self._keep([])
@@ -197,9 +197,9 @@ class Ledger:
             case Clocked():
                 self.clocked = event
             case Paused():
-                self.paused, self._pause_purpose = True, event.purpose or self._pause_purpose
+                self.paused, self._pause_task = True, event.task or self._pause_task
             case Resumed():
-                if self.awaits_stimulus and self._pause_purpose == "stimulus":
+                if self.awaits_stimulus and self._pause_task == "stimulus":
                     self._stimulated_s = event.seconds
                     self.revision += 1
                 self.paused, self.stopped = False, None

@@ -285,12 +285,12 @@ class Controller:
                 return
             self._journal.commit(event)
 
-    def _rest(self, message: str, purpose: str = "") -> None:
+    def _rest(self, message: str, task: str = "") -> None:
         journal = self._journal
         if not journal.state.paused:
             self._microscope.rest()
             self.pipeline.collect(everything=True)
-            journal.commit(Paused(seconds=self._clock.now(), message=message, purpose=purpose))
+            journal.commit(Paused(seconds=self._clock.now(), message=message, task=task))
         journal.drain(journal.state.progress.seconds)
 
     def _end(self, halt: Halt) -> None:

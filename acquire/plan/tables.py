@@ -19,7 +19,7 @@ from .text import listing
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "<na>", "null", "none", "-", "–", "—", "?"})
 
 # These are known in any letter case, like a table's required columns. Others keep their spelling.
-_OWN_COLUMNS = "well field cell channel path class call confidence quality seconds x_um y_um"
+_OWN_COLUMNS = "well field cell channel path class call confidence quality seconds time_s x_um y_um"
 _SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average", "median")
 _CHUNK_VALUES = 2000
 _NUMBER = {

@@ -16,7 +16,7 @@ from .widgets import ink
 
 _POINT, _LINE, _BAND = QColor("#3D8FD1"), QColor("#EE7733"), QColor("#37EE7733")
 _LEAST_PX, _HIGH_PX, _TEXT_PX = 190, 132, 16
-_MOST_POINTS = 200
+_MOST_POINTS, _TICK_PX = 200, 70
 _ALIGN = Qt.AlignmentFlag
 
 
@@ -125,7 +125,9 @@ class CurvePlots(QWidget):
         limits: tuple[float, float],
     ) -> None:
         (unit, unit_s), end_s = courses.unit, courses.duration_s
-        marks = MaxNLocator(4, steps=[1, 2, 3, 5, 6, 10]).tick_values(0, end_s / unit_s)
+        marks = MaxNLocator(int(box.width()) // _TICK_PX, steps=[1, 2, 3, 5, 6, 10]).tick_values(
+            0, end_s / unit_s
+        )
         ticks = {
             one * unit_s: f"{one:g} {unit}" if one else "0"
             for one in marks

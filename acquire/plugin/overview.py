@@ -122,7 +122,7 @@ class Overview(QWidget):
         self._notes.setVisible(bool(notes))
         self._stage = decision.well if decision and has_stage else None
         self._show_view()
-        target = snapshot.started.plan.stop.expected_error
+        target = None if snapshot.courses else snapshot.started.plan.stop.expected_error
         self.plot.set_curve(snapshot.curve if has_error else (), target, until_s)
         self._show_well()
 

@@ -9,7 +9,7 @@ import pandas as pd
 from ...models.stats.arrays import Floats
 from ..results import SessionView
 from .readout import value_range
-from .wording import number, time
+from .wording import number
 
 _CURVE = ["time_s", "value", "low", "high"]
 _UNITS_S = {"d": 86400, "h": 3600, "min": 60, "s": 1}
@@ -58,7 +58,11 @@ class Courses:
     @property
     def unit(self) -> tuple[str, int]:
         """The unit for the axis of time, and its seconds."""
-        return next((u for u in _UNITS_S.items() if self.duration_s >= 3 * u[1]), ("s", 1))
+        return _unit_for(self.duration_s)
+
+
+def _unit_for(seconds: float) -> tuple[str, int]:
+    return next((unit for unit in _UNITS_S.items() if seconds >= 3 * unit[1]), ("s", 1))
 
 
 def courses_of(session: SessionView) -> Courses | None:
@@ -124,5 +128,7 @@ def _finding(row: dict, stimulus_s: float | None) -> str:
             if row["status"] != "too few visits"
             else row["status"]
         )
-    low, middle, high = (time(max(one - (stimulus_s or 0), 0)) for one in half_s.tolist())
-    return f"halfway after {middle} ({low} to {high})"
+    after_s = np.maximum(half_s - (stimulus_s or 0), 0)
+    unit, unit_s = _unit_for(after_s[1])
+    low, middle, high = map(number, (after_s / unit_s).tolist())
+    return f"halfway after {middle} {unit} ({low} to {high})"

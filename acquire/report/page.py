@@ -12,6 +12,7 @@ import pandas as pd
 import yaml
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from ...models.course import MEASURES
 from ...models.files import write_file
 from ..errors import SessionError
 from ..record import read_date
@@ -73,7 +74,8 @@ def curve_charts(curves: Sequence[CurveView]) -> dict[str, Any]:
 
 def for_reading(table: pd.DataFrame) -> pd.DataFrame:
     """A table without the columns that are empty, or that only scripts need."""
-    table = table.drop(columns=["standard_error", "raw_value"], errors="ignore")
+    bounds = [f"{name}_{end}" for name in MEASURES if name != "half_s" for end in ("low", "high")]
+    table = table.drop(columns=["standard_error", "raw_value", *bounds], errors="ignore")
     return table.dropna(axis="columns", how="all").rename(columns={"z_prime": "Z′"})
 
 
@@ -188,14 +190,13 @@ def _course(session: SessionView, grid: Grid, courses: Courses) -> dict[str, Any
     if len(panels) > _COURSES_DRAWN:
         panels = sorted(panels, key=lambda view: view.half_s is None)
     kinetics = session.kinetics.drop(columns="stimulus_s", errors="ignore")
-    bounds = [name for name in kinetics if name.endswith(("_low", "_high")) and "half" not in name]
     return {
         "picture": picture,
         "plate": data_address(picture, "png"),
         "shown": [(view, charts.course(view, courses)) for view in panels[:_COURSES_DRAWN]],
         "more": max(len(panels) - _COURSES_DRAWN, 0),
         "are_conditions": bool(courses.conditions),
-        "kinetics": for_reading(kinetics.drop(columns=bounds)),
+        "kinetics": for_reading(kinetics),
     }
 
 

@@ -163,7 +163,7 @@ class _Listener:
     warning: str = ""
 
     def __call__(self, event: Event) -> None:
-        if isinstance(event, Paused) and self.notify and (self.real_time or not event.purpose):
+        if isinstance(event, Paused) and self.notify and (self.real_time or not event.task):
             send_notice(f"nextfield: {self.name} has paused", event.describe())
         if isinstance(event, Waiting):
             if self.notify and event.warning and not self.warning:

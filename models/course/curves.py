@@ -7,10 +7,11 @@ import numpy as np
 
 from ..constants import Courses, Shared
 from ..stats import estimate_shares
-from ..stats.arrays import Floats, Ints, softmax
+from ..stats.arrays import Floats, Ints
 from .kinetics import Kinetics, kinetics_of
 from .phase import Phase
 from .responses import RESPONSES, SCATTERS, Visits, shapes, weigh
+from .sampling import draw_responses
 from .sharing import shared_priors
 
 
@@ -45,45 +46,10 @@ def fit_courses(
         curve = None
         if len(visits):
             pairs = (priors[well], likelihoods[well]), (scatters, of_scatters[well])
-            draws = _sample(visits, phase, scale, *pairs)
+            draws = draw_responses(visits, phase, scale, *pairs)
             curve = _fit(visits, phase, scale, grid_s, passing / len(visits), *draws)
         curves.append(curve)
     return curves
-
-
-def _sample(
-    visits: Visits,
-    phase: Phase,
-    scale: float,
-    of_responses: tuple[Floats, Floats],
-    of_scatters: tuple[Floats, Floats],
-) -> tuple[Floats, Floats, Floats]:
-    """Responses, scatters and amplitudes from the posterior, by importance sampling.
-
-    The grid's priors and likelihoods say where to try. Its steps are too coarse for the answer.
-    """
-    rng, count = np.random.default_rng(0), Courses.proposals
-    log_weights, picks = np.zeros(count), []
-    for prior, likelihood in (of_responses, of_scatters):
-        # A cell of the grid may hold better points than its centre, hence the square root.
-        proposal = prior * np.sqrt(likelihood)
-        picks.append(picked := _evenly(proposal / proposal.sum(), count, rng))
-        log_weights -= np.log(likelihood[picked]) / 2
-    responses, scatters = RESPONSES[picks[0]], SCATTERS[picks[1]]
-    shifts = rng.uniform(-0.5, 0.5, (3, count))
-    responses[:, 0] += shifts[0] / Courses.onsets
-    responses[:, 1] *= (Courses.widths[1] / Courses.widths[0]) ** shifts[1]
-    responses[:, 2] *= (Courses.decays[1] / Courses.decays[2]) ** shifts[2]
-    found = weigh(visits, phase, scale, responses, scatters)
-    kept = _evenly(softmax(log_weights + found.log_likelihood), Courses.draws, rng)
-    deviations = np.sqrt(found.amplitude_variance[kept]) * rng.standard_normal(len(kept))
-    return responses[kept], scatters[kept], found.amplitude[kept] + deviations
-
-
-def _evenly(chances: Floats, count: int, rng: np.random.Generator) -> Ints:
-    """Systematic resampling, in random order."""
-    marks = (rng.permutation(count) + 0.5) / count
-    return np.minimum(np.searchsorted(chances.cumsum(), marks), len(chances) - 1)
 
 
 def _fit(
@@ -101,19 +67,13 @@ def _fit(
     rest = visits.values[:, None] - amplitudes * shapes(phase.of(visits.seconds), responses)
     noise = visits.variances[:, None] * scatters[:, 1] ** 2
     drift = _draw_drift(rest, noise, np.diff(at_visits)[:, None] * rate, rng)
-    # Real cells also change for a while and change back, which the fit has counted as noise.
     errors = noise.mean(axis=1)
-    passed = passing / (passing + errors) * (rest - drift).mean(axis=1)
 
     place = np.interp(on_grid, at_visits, np.arange(len(visits)))
     before, after = np.floor(place).astype(int), np.ceil(place).astype(int)
     way = place - before
     smooth = drift[before] * (1 - way[:, None]) + drift[after] * way[:, None]
     smooth += amplitudes * shapes(phase.of(grid_s), responses)
-    lasts_s = Courses.lasts * phase.duration_s / len(visits)
-    for near, weight in ((before, 1 - way), (after, way)):
-        fades = np.exp(-0.5 * ((grid_s - visits.seconds[near]) / lasts_s) ** 2)
-        smooth += (weight * fades * passed[near])[:, None]
     # Between two visits a random walk is a Brownian bridge, and beyond them it is free.
     beyond = np.abs(on_grid - on_grid.clip(at_visits[0], at_visits[-1]))
     bridge = way * (1 - way) * (at_visits[after] - at_visits[before]) + beyond
@@ -121,7 +81,16 @@ def _fit(
     variance = smooth.var(axis=1) + bridge * (rate.mean() + unseen)
     rough = np.sqrt(bridge[:, None] * rate) * rng.standard_normal(len(rate))
     value = smooth.mean(axis=1)
-    return Curve(value, variance, kinetics_of(grid_s, value, smooth + rough, phase.stimulus_s))
+    kinetics = kinetics_of(grid_s, value, smooth + rough, phase.stimulus_s)
+
+    # Real cells also change for a while and change back, which the fit has counted as noise. That
+    # is part of the curve near each visit, and no part of the kinetics.
+    passed = passing / (passing + errors) * (rest - drift).mean(axis=1)
+    lasts_s = Courses.lasts * phase.duration_s / len(visits)
+    for near, weight in ((before, 1 - way), (after, way)):
+        fades = np.exp(-0.5 * ((grid_s - visits.seconds[near]) / lasts_s) ** 2)
+        value = value + weight * fades * passed[near]
+    return Curve(value, variance, kinetics)
 
 
 def _draw_drift(rest: Floats, noise: Floats, steps: Floats, rng: np.random.Generator) -> Floats:

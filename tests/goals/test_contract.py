@@ -30,6 +30,7 @@ GOALS = [
     "screen of conditions",
     "dose",
     "share",
+    "course",
 ]
 
 

@@ -148,6 +148,12 @@ def test_two_demo_rigs_share_nothing_and_match_the_offline_microscope(tmp_path):
 
 def test_a_specimen_gives_pixels_for_the_filter_that_is_really_in_place(lab):
     class Sample:
+        def at(self, *_):
+            return self
+
+        def recorded_s(self, **_):
+            return None
+
         def expose(self, **state):
             return state
 

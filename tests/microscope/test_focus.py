@@ -2,12 +2,10 @@
 
 import time
 
-import numpy as np
 import pytest
-from scipy.ndimage import gaussian_filter
 
 from nextfield.acquire.errors import HardwareError, InputError, StoppedError
-from support.microscope import CORNERS, SURFACE, write_list
+from support.microscope import CORNERS, SURFACE, show_cells, write_list
 
 LOCK = {
     "devices": {"lock": "PFS"},
@@ -152,19 +150,6 @@ def test_a_stored_lock_offset_goes_to_its_own_device_within_its_own_limits(lab):
     lab.arm(plan, **LOCK, limits={"lock_offset": [0, 300]})
     lab.take("A01")
     assert (lab.z(), lab.real.getPosition("PFSOffset")) == (0, 250)
-
-
-def show_cells(lab, focus_um):
-    """Give the camera a picture that blurs away from `focus_um(x)`, or none where that is None."""
-    rng = np.random.default_rng(0)
-    spots = 30_000.0 * (rng.random((64, 96)) < 0.01)
-
-    def image():
-        z_um = focus_um(lab.real.getXPosition("Stage"))
-        light = 0 if z_um is None else gaussian_filter(spots, np.hypot(0.8, (lab.z() - z_um) / 3))
-        return rng.poisson(light + 100, spots.shape).astype(np.uint16)
-
-    lab.faults["getImage"] = image
 
 
 SEARCH = {"method": "search", "search": {"range_um": 20, "steps": 4, "exposure_ms": 0.5}}

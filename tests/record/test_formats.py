@@ -50,7 +50,7 @@ def test_all_that_is_newer_than_format_1_is_listed_as_such():
     listed |= {("SyntheticSpec", f"cell_stain={word}") for word in ("whole", "membrane")}
     listed.remove(("SyntheticSpec", "cell_stain"))
     # Only listed fields hold these.
-    kinds |= {"Condition", "Conditions", "DoseSpec", "Readout", "Stack"}
+    kinds |= {"Condition", "Conditions", "DoseSpec", "Readout", "Stack", "Time"}
     assert {(name, key) for name, key in new if name not in kinds} == listed
 
 

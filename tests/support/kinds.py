@@ -1,7 +1,7 @@
 """A small plate of measured cells for each kind of run."""
 
 from support.labels import coverslip, first, person, plate_of, wells_of
-from support.samples import WELLS, cell_plan, layout_of, look
+from support.samples import WELLS, cell_plan, layout_of, look, moving_plan
 
 
 def wells(folder, **keys):
@@ -90,5 +90,6 @@ KINDS = {
     "conditions": conditions,
     "screen of conditions": screen_of_conditions,
     "dose": dose,
+    "course": lambda folder: moving_plan(folder, {"E01": 300, "F01": 700, "A02": 1e9, "B02": 500}),
     "share": lambda folder: dose(folder, {"share": "on"}),
 }

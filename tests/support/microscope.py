@@ -3,9 +3,11 @@
 import time
 from collections import Counter
 
+import numpy as np
 import pymmcore
 import yaml
 from mm_test_adapters import device_adapter_path
+from scipy.ndimage import gaussian_filter
 
 from nextfield.acquire.microscope import CoreMicroscope, Rig
 from nextfield.acquire.plan import Plan, Position, Shot, build_layout, write_positions
@@ -266,3 +268,16 @@ class Lab:
         """As on some Nikon Tis: the lock works, but goes on reporting its present state."""
         state = self.real.isContinuousFocusEnabled()
         self.faults["isContinuousFocusEnabled"] = lambda: state
+
+
+def show_cells(lab, focus_um):
+    """Give the camera a picture that blurs away from `focus_um(x)`, or none where that is None."""
+    rng = np.random.default_rng(0)
+    spots = 30_000.0 * (rng.random((64, 96)) < 0.01)
+
+    def image():
+        z_um = focus_um(lab.real.getXPosition("Stage"))
+        light = 0 if z_um is None else gaussian_filter(spots, np.hypot(0.8, (lab.z() - z_um) / 3))
+        return rng.poisson(light + 100, spots.shape).astype(np.uint16)
+
+    lab.faults["getImage"] = image

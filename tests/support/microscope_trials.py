@@ -4,6 +4,7 @@ import math
 import threading
 from collections import Counter
 from contextlib import ExitStack
+from dataclasses import replace
 
 import numpy as np
 
@@ -229,7 +230,7 @@ def _trial(rng, folder, habits, held):
         lab.before("setXYPosition", lambda *_: moves.pop() and scope.interrupt() if moves else None)
         stops = []
         lab.before("getImage", lambda: stops.pop() and scope.interrupt() if stops else None)
-        for _ in range(12):
+        for turn in range(12):
             site, luck = lab.site(f"A{rng.integers(1, 6):02}"), rng.random()
             if luck < 0.2:
                 x_um, y_um, z_um = rng.normal((50_000, 30_000, 0), (50_000, 30_000, 80)).tolist()
@@ -244,6 +245,7 @@ def _trial(rng, folder, habits, held):
                 exposure_ms,
                 rng.uniform(-20, 20) * (rng.random() < 0.3) * bool(channel.z),
             )
+            shot = replace(shot, round=turn // 3)
             asked.update(shot=shot, left_ms=rng.uniform(0, 2) if rng.random() < 0.3 else math.inf)
             if channel.z and rng.random() < 0.2:
                 stops[:] = [True, False]

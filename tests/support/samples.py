@@ -1,7 +1,10 @@
 """Plates of generated cells, in which each well holds exactly what a test asks for."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from nextfield.acquire.offline import measure_plate, workers
 from nextfield.acquire.results.tables import with_plate_map
@@ -58,6 +61,50 @@ def value_plan(
     folder.mkdir(parents=True, exist_ok=True)
     pd.DataFrame(rows, columns=["well", "field", "ratio"]).to_csv(folder / "cells.csv", index=False)
     usual = {"plate": "48-well", "fields_per_well": fields, "readout": "ratio"}
+    return plan_for({"cells": "cells.csv"}, folder, **usual | keys)
+
+
+def course_plan(
+    folder, curve, *, wells=WELLS[:4], step_s=20, cells=8, fields=1, noise=0.1, seed=0, **keys
+):
+    """A recording of `ratio`, whose true value is `curve(well, times_s)`."""
+    time = keys.setdefault("time", {"duration_s": 3600, "visits": 12})
+    rng, times_s = np.random.default_rng(seed), np.arange(0, time["duration_s"] + step_s, step_s)
+    rows = pd.MultiIndex.from_product(
+        [wells, range(fields), times_s, range(cells)], names=["well", "field", "time_s", "cell"]
+    ).to_frame(index=False)
+    true = np.concatenate(
+        [curve(w, own["time_s"].to_numpy(float)) for w, own in rows.groupby("well", sort=False)]
+    )
+    folder.mkdir(parents=True, exist_ok=True)
+    rows.assign(ratio=rng.normal(true, noise).round(4)).to_csv(folder / "cells.csv", index=False)
+    usual = {"plate": "48-well", "fields_per_well": fields, "readout": "ratio"}
+    return plan_for({"cells": "cells.csv"}, folder, **usual | keys)
+
+
+def rise(times_s, half_s, width_s=60):
+    return expit((times_s - half_s) / width_s)
+
+
+def moving_plan(folder, halves_s, **keys):
+    """Cells that turn from pattern 0 to 1 around each well's time. Four controls keep theirs."""
+    rng, parts, labels = (
+        np.random.default_rng(0),
+        [],
+        dict(zip(WELLS, ["out", "in"] * 2, strict=False)),
+    )
+    halves_s = {well: 1e9 if name == "out" else -1e9 for well, name in labels.items()} | halves_s
+    for (well, half_s), time_s in product(halves_s.items(), range(0, 1201, 20)):
+        moved = rng.random(12) < rise(time_s, half_s, 30)
+        values = np.where(moved[:, None], look(1), look(0)) + rng.normal(size=(12, FEATURES))
+        parts.append(
+            pd.DataFrame(values[:, :10].round(2))
+            .add_prefix("f")
+            .assign(well=well, field=0, time_s=time_s)
+        )
+    folder.mkdir(parents=True, exist_ok=True)
+    pd.concat(parts).to_csv(folder / "cells.csv", index=False)
+    usual = {"plate": "48-well", "labels": labels, "time": {"duration_s": 1200, "visits": 12}}
     return plan_for({"cells": "cells.csv"}, folder, **usual | keys)
 
 

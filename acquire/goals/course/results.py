@@ -13,7 +13,7 @@ from ....models.constants import Courses, Readouts
 from ....models.course import MEASURES, Curve, brightness_lost, fit_courses
 from ....models.readout import WellValues, pool_wells
 from ....models.stats.arrays import Floats
-from ...events import Measured, Resumed
+from ...events import Clocked, Imaged, Measured, Paused, Resumed, Stopped, Waiting
 from ...ledger import Ledger
 from ...plan import listing
 from ...plan.text import duration
@@ -28,6 +28,11 @@ from .visiting import phase_of
 _HOLDS_THE_LOSS = (
     " The readout is an intensity, so its curves hold that loss: compare them with those of "
     "untreated wells."
+)
+_NOTHING_FOLLOWED = (
+    "There are no curves, since the plan has no readout and fewer than two classes are known. "
+    "Label "
+    "some wells, or replay the session with --readout and a column of cells.csv."
 )
 _PEAK, _PEAK_S = MEASURES.index("peak"), MEASURES.index("peak_s")
 
@@ -68,12 +73,15 @@ def course_results(
         answers = Counter(statuses.mask(statuses.isin([CHANGES, FLAT]), ANSWER).tolist())
     about = _about(ledger, kinetics, len(course), _bleaching(ledger))
     what = str(readout or "share of the cells in their first class")
+    notes = [*_notes(ledger, about, course, followed), *results.notes]
+    if model is None and not (readout and readout.column):
+        notes = [_NOTHING_FOLLOWED, *(note for note in notes if "(no value)" not in note)]
     return Results(
         tables,
         answers,
         results.answered,
         {**results.summary, "readout": f"peak of {what}", "time": about | {"followed": what}},
-        [*_notes(ledger, about, course, followed), *results.notes],
+        notes,
         [_of_kinetics(ledger, kinetics), *results.closing, _of_gap(about)],
     )
 
@@ -153,20 +161,27 @@ def _about(
 ) -> dict[str, Any]:
     gaps_s = kinetics["longest_gap_s"].to_numpy(float)
     worst = int(np.nanargmax(gaps_s)) if np.isfinite(gaps_s).any() else None
-    before, breaks = ledger.events[0], []
-    for event in ledger.events:
-        if isinstance(event, Resumed) and event.seconds > before.seconds:
-            breaks.append([round(before.seconds, 3), round(event.seconds, 3)])
-        before = before if event.kind in ("clocked", "labelled", "undone", "class added") else event
     return {
         "visits": visits,
         "changing_wells": kinetics["status"].tolist().count(CHANGES),
         "longest_gap_s": None if worst is None else float(gaps_s[worst]),
         "longest_gap_well": None if worst is None else ledger.wells[worst],
         "stimulus_s": None if ledger.awaits_stimulus else ledger.stimulus_s,
-        "breaks_s": breaks,
+        "breaks_s": [*_breaks_s(ledger)],
         "bleaching": lost,
     }
+
+
+def _breaks_s(ledger: Ledger) -> Iterator[list[float]]:
+    """The start and the end of each time in which the run was paused, stopped or dead."""
+    alive_s, is_running = 0.0, True
+    for event in ledger.events:
+        if isinstance(event, Resumed):
+            if event.seconds > alive_s:
+                yield [round(alive_s, 3), round(event.seconds, 3)]
+            alive_s, is_running = event.seconds, True
+        elif is_running and isinstance(event, Imaged | Waiting | Clocked | Paused | Stopped):
+            alive_s, is_running = event.seconds, not isinstance(event, Paused | Stopped)
 
 
 def _of_kinetics(ledger: Ledger, kinetics: pd.DataFrame) -> str:

@@ -22,7 +22,7 @@ from .visits import most_common
 TIME_COURSE = ("well", "time_s", "value", "low", "high", "cells")
 CURVES = ("well", "time_s", "value", "low", "high")
 KINETICS = ("well", *MEASURES)
-CHANGES, FLAT = "changes", "flat"
+CHANGES, FLAT = "changing", "flat"
 _NORMAL = float(half_width(np.ones(1), np.inf)[0])
 _OF_A_CHANGE = np.isin(MEASURES, ["peak_s", "half_s"])
 
@@ -157,6 +157,8 @@ def condition_tables(
     )
     measures = _measures(curves, "value", bounds), _measures(curves, "variance", (0, np.inf))
     value, margin, wells = (one[:count] for one in pool_replicates(*measures, replicates.of_well))
+    # A time is given only where most of a condition's wells change.
+    value = np.where(_OF_A_CHANGE & (2 * wells <= wells[:, :1]), np.nan, value)
     ends = np.where(_OF_A_CHANGE, [[grid_s[0]], [grid_s[-1]]], np.array(bounds)[:, None])
     kinetics = pd.DataFrame(
         _by_measure(value.astype(float), *np.clip([value - margin, value + margin], *ends))

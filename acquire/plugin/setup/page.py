@@ -180,6 +180,8 @@ class SetupPage(QWidget):
         self._edits += 1
         self.forecast.hide()
         self._typing.start()
+        if "time" in values:
+            self.stop.fill(self.keys)
         if "microscope" in values:
             self._presets_of = self._preview = None
             self.channels.offer(())

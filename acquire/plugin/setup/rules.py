@@ -64,7 +64,10 @@ class StopSection(Section):
             self.change(stop={"seconds": rule["seconds"]} | fold)
 
     def _enable(self) -> None:
-        self.error.setEnabled(self.by_error.isChecked())
+        lasts = bool(self.keys.get("time"))  # A time course lasts its duration.
+        for part in (self.by_error, self.fold, self.min_cells):
+            part.setEnabled(not lasts)
+        self.error.setEnabled(self.by_error.isChecked() and not lasts)
         self.minutes.setEnabled(self.by_time.isChecked())
 
     def _fill(self) -> None:

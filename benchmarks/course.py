@@ -1,0 +1,144 @@
+"""Time courses: real movies and traces, switches at unknown times, and a long run that is killed.
+
+python benchmarks/course.py PLATES [movie traces switches long] [--quick]
+
+PLATES holds `movie-N`, `traces-N` and `switches-N` for each seed N.
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from kills import COMMAND, kill_past
+from scipy.special import expit
+
+from nextfield.acquire import Plan, open_session, verify
+from nextfield.acquire.events import Decided, Measured
+from nextfield.acquire.offline import measure_plate
+from nextfield.acquire.offline.schedules import SCHEDULES, read_true_course, run_schedule
+
+
+def seeds_of(plates: Path, name: str, quick: bool) -> list[Path]:
+    return sorted(plates.glob(f"{name}-[0-9]*"))[: 1 if quick else None]
+
+
+def movie(plates: Path, quick: bool) -> bool:
+    """Every seed has the same four quarters of one field, so one is enough."""
+    folder = seeds_of(plates, "movie", quick)[0]
+    plan = Plan.load(folder / "plan.yaml").with_changes(allow_for_focus=not quick)
+    visits = measure_plate(plan).simulate().goal.results().tables["time_course"]
+    reference = -np.log2(pd.read_csv(folder / "truth.csv")["cytoplasm_over_nucleus"])
+    found = [np.corrcoef(own["value"], reference)[0, 1] for _, own in visits.groupby("well")]
+    print(f"movie: correlations {np.round(sorted(found), 3)}, median {np.median(found):.3f}")
+    return min(found) >= 0.85 and np.median(found) >= 0.95
+
+
+def schedules(plates: Path, name: str, quick: bool) -> pd.Series:
+    """Print each schedule's mean over the seeds, and return that of the default."""
+    rows = []
+    for folder in seeds_of(plates, name, quick):
+        plate = measure_plate(folder / "plan.yaml")
+        truth = read_true_course(folder / "truth.csv", plate)
+        assert truth is not None
+        rows += [
+            {"schedule": schedule} | run_schedule(plate, truth, schedule, 24)
+            for schedule in SCHEDULES[: 1 if quick else None]
+        ]
+    table = pd.DataFrame(rows).groupby("schedule", sort=False)
+    means = table[["wrong", "expected", "inside", "longest_gap_s"]].mean()
+    means = means.assign(best=table["wrong"].min(), worst=table["wrong"].max())
+    print(f"{name}, {len(rows) // len(means)} seeds:\n{means.round(4)}")
+    return means.loc["expected-error"]
+
+
+def traces(plates: Path, quick: bool) -> bool:
+    found = schedules(plates, "traces", quick)
+    return found["wrong"] <= 0.021 and found["inside"] >= 0.85
+
+
+def switches(plates: Path, quick: bool) -> bool:
+    return schedules(plates, "switches", quick)["wrong"] <= 75
+
+
+def long_plan(folder: Path, wells: int) -> Plan:
+    """48 hours in which each well's value rises at a time of its own."""
+    rng, times_s = np.random.default_rng(0), np.repeat(np.arange(0, 172_801, 600), 6)
+    names = [f"{row}{column:02d}" for row in "ABCDEFGH" for column in range(1, 13)][:wells]
+    parts = []
+    for well in names:
+        values = rng.normal(expit((times_s - rng.uniform(1e4, 16e4)) / 2400), 0.1).round(3)
+        parts.append(pd.DataFrame({"well": well, "field": 0, "time_s": times_s, "ratio": values}))
+    pd.concat(parts).to_csv(folder / "cells.csv", index=False)
+    keys = {"microscope": "demo", "specimen": {"cells": "cells.csv"}, "plate": "96-well"}
+    keys |= {"channels": [{"name": "GFP", "preset": "FITC", "exposure_ms": 300}]}
+    keys |= {"readout": "ratio", "time": {"duration_s": 172_800, "visits": 24}}
+    return Plan.from_mapping(keys, folder)
+
+
+def long(_: Path, quick: bool) -> bool:
+    kills, rng = 2 if quick else 5, np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        long_plan(folder, 8 if quick else 96).save(folder / "plan.yaml")
+        plate, marks = measure_plate(folder / "plan.yaml"), []
+        alone = plate.simulate(watch=lambda _, event: marks.append((event, time.perf_counter())))
+        # From a result to the next decision, with any wait and the second choice after it.
+        results_s = [at for event, at in marks if isinstance(event, Measured)]
+        decisions_s = [at for event, at in marks if isinstance(event, Decided)]
+        took_ms = 1000 * np.subtract(decisions_s[1:], results_s[:-1])
+        print(
+            f"long: a decision takes {np.median(took_ms):.0f} ms, "
+            f"{np.quantile(took_ms, 0.99):.0f} ms at the 99th percentile and {took_ms.max():.0f} "
+            "ms at most"
+        )
+
+        log, size = (
+            folder / "s" / "log.jsonl",
+            sum(len(one.model_dump_json()) for one in alone.events),
+        )
+        arguments, killed = ["run", str(folder / "plan.yaml"), "--out", str(folder / "s")], 0
+        for mark in (np.arange(kills) + rng.uniform(0.3, 1, kills)) * 0.8 * size / kills:
+            killed += kill_past(arguments, log, int(mark), rng.uniform(0, 0.03))
+            arguments = ["resume", str(folder / "s")]
+        subprocess.run([*COMMAND, *arguments], stdout=subprocess.DEVNULL, check=True)
+        session, wanted = open_session(folder / "s"), alone.goal.results().tables["time_course"]
+        same = {
+            "kills": killed == kills,
+            "same visits": session.time_course.equals(wanted.astype(session.time_course.dtypes)),
+            "none exposed twice": len(session.images) == len(wanted),
+            "replay": verify(folder / "s").mismatch is None,
+        }
+        print(f"long: {killed} kills in {len(wanted)} visits: {same}")
+        if not quick:
+            sizes = []
+            tracemalloc.start()
+            plate.simulate(
+                watch=lambda _, e: (
+                    isinstance(e, Decided) and sizes.append(tracemalloc.get_traced_memory()[0])
+                )
+            )
+            tracemalloc.stop()
+            growth = np.polyfit(np.arange(200, len(sizes)), sizes[200:], 1)[0]
+            print(f"long: memory grows by {growth / 1000:.1f} kB a visit")
+    return all(same.values()) and (quick or np.quantile(took_ms, 0.99) <= 50)
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (movie, traces, switches, long)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("plates", type=Path)
+    parser.add_argument("parts", nargs="*", default=[*parts])
+    parser.add_argument("--quick", action="store_true", help="one seed, 8 wells and 2 kills")
+    options = parser.parse_args()
+    if missed := [name for name in options.parts if not parts[name](options.plates, options.quick)]:
+        sys.exit(f"Missed the goal: {', '.join(missed)}")
+
+
+if __name__ == "__main__":
+    main()
