@@ -25,6 +25,7 @@ from .session import Forecast as Forecast
 from .session import Session as Session
 from .session import StoredSession as StoredSession
 from .session import TestShot as TestShot
+from .session import calibrate as calibrate
 from .session import check as check
 from .session import open_session as open_session
 from .session import take_test_shot as take_test_shot

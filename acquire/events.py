@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidat
 from ..models.blocks import Block
 from ..models.exposure import Levels
 from .microscope import Durations, Optics
-from .plan import DEFAULT_MAX_STACK_UM, Area, Layout, PlateMap, Site, StoredPlan
+from .plan import DEFAULT_MAX_STACK_UM, Area, Layout, PlateMap, Site, StoredPlan, Surveyed
 
 FORMAT = 2
 """The newest format of a session's log. `formats.py` says what each format added."""
@@ -114,6 +114,10 @@ class Started(BaseEvent):
     """The rig's `focus.method`, or None where it was not recorded."""
     max_stack_um: float = DEFAULT_MAX_STACK_UM
     """The span around the focus within which the rig allows planes to lie."""
+    close_plan: StoredPlan | None = None
+    """If this session is a survey, the whole plan, whose close run is to follow."""
+    survey: Surveyed | None = None
+    """If this is such a close run, what its survey found. The clock goes on from the survey's."""
 
     def describe(self) -> str:
         strategy = self.own_strategy or self.plan.strategy.name
@@ -292,6 +296,21 @@ class ClassAdded(BaseEvent):
         return f"New class {self.name}"
 
 
+class Targeted(BaseEvent):
+    """A person has added a target to a survey's, or removed one. It need not be a cell."""
+
+    kind: Literal["targeted"] = "targeted"
+    well: str
+    field: int
+    cell: int | None
+    x_um: float
+    y_um: float
+    wanted: bool
+
+    def describe(self) -> str:
+        return f"{self.well}: a target was {'added' if self.wanted else 'removed'}"
+
+
 class Undone(BaseEvent):
     """The latest answer that still stands is taken back."""
 
@@ -398,6 +417,7 @@ Event = (
     | Asked
     | Labelled
     | ClassAdded
+    | Targeted
     | Undone
     | Amended
     | Waiting

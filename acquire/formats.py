@@ -25,10 +25,11 @@ from .events import (
     Reported,
     Started,
     Stopped,
+    Targeted,
     Waiting,
 )
 from .microscope import Optics
-from .plan import AutoExposure, Channel, Plan, PlateMap, Stop, SyntheticSpec, Timing
+from .plan import AutoExposure, Channel, Plan, PlateMap, SpecimenSpec, Stop, SyntheticSpec, Timing
 from .plan.synthetic import ResponseSpec
 
 ADDED_KINDS: dict[type[BaseModel], int] = {
@@ -37,6 +38,7 @@ ADDED_KINDS: dict[type[BaseModel], int] = {
     Clocked: 2,
     Metered: 2,
     ResponseSpec: 2,
+    Targeted: 2,
     Waiting: 2,
 }
 ADDED_FIELDS: dict[tuple[type[BaseModel], str], int] = {
@@ -54,6 +56,14 @@ ADDED_FIELDS: dict[tuple[type[BaseModel], str], int] = {
     (Optics, "orientation"): 2,
     (Optics, "pixel_size_assumed"): 2,
     (Paused, "task"): 2,
+    (Plan, "alignment"): 2,
+    (Plan, "find"): 2,
+    (Plan, "objective"): 2,
+    (Plan, "survey"): 2,
+    (SpecimenSpec, "mounting"): 2,
+    (Started, "close_plan"): 2,
+    (Started, "survey"): 2,
+    (Timing, "objective_s"): 2,
     (Plan, "allow_for_focus"): 2,
     (Plan, "conditions"): 2,
     (Plan, "plate_name"): 2,

@@ -17,3 +17,10 @@ focus:
   method: stored
   towards_sample: increasing
 timeout_s: 30
+objectives:
+  10x: {pixel_size_um: 1.0, immersion: false, limits: {z_um: [-300, 300]}}
+  20x: {pixel_size_um: 0.5, immersion: false, limits: {z_um: [-300, 300]}}
+  40x: {pixel_size_um: 0.25, immersion: false, limits: {z_um: [-300, 300]}}
+nosepiece:
+  z_um: -250
+  turn: true

@@ -853,6 +853,43 @@ class Courses:
     """A loss of brightness from this share on gets a note. (policy)"""
 
 
+class Surveys:
+    """Finding and aiming at cells (`survey/`)."""
+
+    cells = 20
+    """The cells a well that a survey looks for, unless the plan says. (policy)"""
+    spare = 0.2
+    """It finds this share more cells than that, since some will not be whole up close. (policy)"""
+    nucleus_um = 14.0
+    """The width of a cultured cell's nucleus, unless the plan gives it. (prior)"""
+    reach = 1.3
+    """How far a cell reaches from its centre, in widths of a nucleus. (prior)"""
+    apart = 1.5
+    """A cell with a neighbour nearer than so many widths of a nucleus counts half. (policy)"""
+    hopeless = 0.1
+    """A well is given up when its cells a field fall to this share of the plate's. (policy)"""
+    control_cells = 30
+    """The cells that each control shows before a class is searched for. (policy)"""
+    first_wells = 3
+    """The wells after which it is judged whether the survey pays. (policy)"""
+    least_saving = 0.2
+    """It pays if it saves this share of the time of blind fields. (policy)"""
+    share = 0.5
+    """The survey's share of a budget of time or of light. (policy)"""
+    matches = 0.6
+    """The least correlation at which a close picture is taken to lie in a survey's. (policy)"""
+    as_good = 0.02
+    """Of places whose correlations differ by less than this, the nearest is taken. (tuned)"""
+    search_um = 100.0
+    """How far off the aim may be for a run to find and correct it. (policy)"""
+    latest = 15
+    """The matches whose median is the error of the aim. (policy)"""
+    lost_after, lost_share = 8, 0.4
+    """The aim is lost if, of so many first fields, less than this share agree on it. (policy)"""
+    agreeing = 3
+    """The places that must agree on the offset between two objectives. (policy)"""
+
+
 class Curves:
     """Dose–response curves (`readout/curves.py`, `readout/verdicts.py`)."""
 

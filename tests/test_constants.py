@@ -25,7 +25,16 @@ def test_every_constant_has_an_origin_and_is_used():
 
 def test_no_model_has_a_fraction_of_its_own():
     """A half, and the tiny numbers that guard a division, are arithmetic and not choices."""
-    folders = ("classifier", "course", "readout", "screen", "untidy", "stats", "strategies")
+    folders = (
+        "classifier",
+        "course",
+        "readout",
+        "screen",
+        "untidy",
+        "stats",
+        "strategies",
+        "survey",
+    )
     found = [
         (file.name, node.value)
         for file in (file for folder in folders for file in (MODELS / folder).glob("*.py"))

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from ...models.errors import NextfieldError
+from .calibrate import calibrate
 from .export import export
 from .gui import gui
 from .importing import import_
@@ -59,7 +60,7 @@ def _explained(command: Callable[..., None]) -> Callable[..., None]:
 
 
 _COMMANDS = {
-    "At the microscope": (demo, gui, check, test_shot, run, resume),
+    "At the microscope": (demo, gui, check, test_shot, calibrate, run, resume),
     "Afterwards": (report, label, export, combine, replay, compare, classify),
     "Your files": (init, inspect, import_),
 }

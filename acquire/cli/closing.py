@@ -43,6 +43,20 @@ def print_summary(session: StoredSession) -> None:
         rows["Time"] = f"{duration(summary['seconds'])}, with {summary['time']['visits']} visits"
         rows["Light"] = f"{summary['images']} images, {duration(summary['light_s'])}"
         del rows["Expected error"]
+    if survey := session.state.started.survey:
+        imaged = ", ".join(
+            f"{count} {status}" for status, count in summary["survey"]["imaged"].items()
+        )
+        rows["Time"] = (
+            f"{duration(summary['seconds'])}, of which the survey took {duration(survey.seconds)}"
+        )
+        rows["Light"] = (
+            f"{survey.images} survey and {summary['images']} close images, "
+            f"{duration(summary['light_s'])}"
+        )
+        rows["Targets"] = (
+            f"{len(survey.targets)} chosen; of those imaged, {imaged or 'there are none'}"
+        )
     if "idle_share" in summary:
         rows["Idle"] = f"{summary['idle_share']:.1%} of the time, the microscope waited"
     files = [name for name in _RESULTS if (session.folder / name).exists()]
@@ -63,6 +77,8 @@ _RESULTS = (
     "wells.csv",
     "calls.csv",
     "hits.csv",
+    "targets.csv",
+    "survey.csv",
     "plate.png",
     "report.html",
     "model.npz",

@@ -24,11 +24,17 @@ def export(
         typer.Option("--status", metavar="STATUS", help="Only wells with this status; repeatable."),
     ] = None,
     hits: Annotated[bool, typer.Option("--hits", help="Only a screen's hits.")] = False,
+    per: Annotated[
+        str,
+        typer.Option(
+            metavar="UNIT", help="For positions: one a field, or one centred on each cell."
+        ),
+    ] = "field",
 ) -> None:
     """Hand a session's tables, images, positions or masks to other programs."""
     from ..export import export
 
-    done = export(folder, to, out, calls=call or (), statuses=status or (), hits=hits)
+    done = export(folder, to, out, calls=call or (), statuses=status or (), hits=hits, per=per)
     typer.echo(f"Exported {done.summary}: {out}")
     for note in done.notes:
         typer.echo(f"Note: {note}")

@@ -12,7 +12,7 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
-from ..events import Decided, Event, Paused, Waiting
+from ..events import Decided, Event, Paused, Started, Waiting
 from ..plan import Layout
 from ..report.colours import class_colours, heat, ink_on
 from ..report.readout import value_range
@@ -85,8 +85,11 @@ def _lines(layout: Layout, marks: list[Text], here: str | None) -> list[Text]:
 
 
 def _status(decision: Decided) -> str:
-    error = "" if decision.expected_error is None else f"{decision.expected_error:.1%}"
-    return f"{duration(decision.seconds)}   image {decision.number + 1}   expected error {error}"
+    status, error = (
+        f"{duration(decision.seconds)}   image {decision.number + 1}",
+        decision.expected_error,
+    )
+    return status if error is None or error == 1 else f"{status}   expected error {error:.1%}"
 
 
 def _wait(event: Waiting) -> str:
@@ -99,12 +102,13 @@ def showing_progress(session: "Session") -> Iterator[None]:
     """Redraw the plate in a terminal, or write a line now and then to a file or pipe."""
     console, due, past = Console(), 0.0, len(session.events)
     is_real, plate = session.state.started.real_time, Text()
+    said = {""}
 
     def show(event: Event) -> None:
         nonlocal due, past, plate
         if (past := past - 1) >= 0:  # a listener first hears the events so far
             return
-        if isinstance(event, Paused) and (is_real or not event.task):
+        if isinstance(event, Paused) and (is_real or event.task != "stimulus"):
             console.print(Text(f"{event.describe()} Press Enter to go on, or Ctrl-C to stop."))
             threading.Thread(target=_await_enter, args=(session,), daemon=True).start()
         if isinstance(event, Waiting) and is_real and console.is_terminal:
@@ -115,6 +119,13 @@ def showing_progress(session: "Session") -> Iterator[None]:
             and (event.warning or event.until_s > event.seconds + _LINE_S)
         ):
             console.print(Text(f"{_wait(event)} {event.warning}".strip()))
+        if isinstance(event, Started) and event.survey:
+            console.print(
+                Text(f"The survey found {len(event.survey.targets)} targets. The close run begins.")
+            )
+        if isinstance(event, Decided) and (warning := session.state.goal.warning()) not in said:
+            said.add(warning)
+            console.print(Text(warning, "yellow"))
         if not isinstance(event, Decided) or time.monotonic() < due:
             return
         began = time.monotonic()

@@ -36,15 +36,20 @@ def demo(
     time: Annotated[
         bool, typer.Option("--time", help="A time course, with visits where they tell the most.")
     ] = False,
+    survey: Annotated[
+        bool, typer.Option("--survey", help="A sparse plate, surveyed at 10x and imaged at 40x.")
+    ] = False,
 ) -> None:
     """Run a whole session on the demo devices, with a synthetic plate."""
-    from ..session import Session, demo_plan, dose_demo_plan, time_demo_plan
+    from ..session import Session, demo_plan, dose_demo_plan, survey_demo_plan, time_demo_plan
 
     if out is None:
         names = (Path("nextfield-demo" + f"-{n}" * (n > 1)) for n in count(1))
         out = next(name for name in names if not name.exists())
     plan = time_demo_plan(doses=dose) if time else dose_demo_plan() if dose else demo_plan()
-    _follow(Session(plan, out, real_time=real_time))
+    if survey and (time or dose):
+        raise typer.BadParameter("it does not go with --time or --dose.", param_hint="--survey")
+    _follow(Session(survey_demo_plan() if survey else plan, out, real_time=real_time))
 
 
 def check(
@@ -119,7 +124,7 @@ def _follow(session: Session) -> None:
     from .closing import print_summary
     from .live import showing_progress
 
-    carry_on = f'Carry on with: nextfield resume "{session.folder}"'
+    carry_on = f'Carry on with: nextfield resume "{session.root}"'
     try:
         with showing_progress(session):
             session.run()
@@ -132,6 +137,7 @@ def _follow(session: Session) -> None:
             error.add_note(f"The images so far are stored. {carry_on}")
         raise
     print_summary(session)
-    if session.summary["stop_reason"] in ("instrument", "controls", "stopped", "error"):
+    is_cut_short = session.summary["stop_reason"] in ("instrument", "controls", "stopped", "error")
+    if is_cut_short or session.state.started.close_plan:
         typer.echo(carry_on, err=True)
         raise typer.Exit(1)

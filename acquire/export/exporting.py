@@ -37,6 +37,7 @@ def export(
     calls: Collection[str] = (),
     statuses: Collection[str] = (),
     hits: bool = False,
+    per: str = "field",
     segmenter: Segmenter | None = None,
 ) -> Exported:
     """Export the fields that a session imaged, or its tables. Nothing is ever overwritten.
@@ -47,18 +48,22 @@ def export(
         One of `FORMATS`.
     calls, statuses, hits
         Only the wells with one of these calls, and one of these statuses, that are hits.
+    per
+        For `positions`: one for each `field`, or one centred on each `cell`.
     segmenter
         For `masks`: your own, if the session ran with one.
     """
     writers: dict[str, Callable[[Selection, Path], str]] = {
         "ome-zarr": write_plate,
         "cellprofiler": partial(write_load_data, folder=Path(out).absolute().parent),
-        "positions": write_position_list,
+        "positions": partial(write_position_list, per_cell=per.casefold() == "cell"),
         "masks": partial(write_masks, segmenter=segmenter),
         "xlsx": partial(write_tables, narrowed=bool(calls or statuses or hits)),
     }
     if (write := writers.get(to.casefold())) is None:
         raise InputError(f"There is no export to '{to}'. {suggestion(to, FORMATS)}")
+    if per.casefold() not in ("field", "cell")[: 1 + (to.casefold() == "positions")]:
+        raise InputError(f"--per is '{per}'. It is field or, for positions alone, cell.")
     out = Path(out).absolute()
     _refuse_if_there(out)
     if not isinstance(session, SessionView):

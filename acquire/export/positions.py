@@ -1,15 +1,18 @@
 """A Micro-Manager position list, for imaging the chosen wells again."""
 
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 from ..errors import InputError
 from ..microscope import load_rig
 from ..plan import Position, parse_well, write_positions
+from ..results.tables import has_single_cells
 from .selection import Field, Selection
 
 
-def write_position_list(chosen: Selection, out: Path) -> str:
-    """Each well's fields that showed cells or, if none did, all that were imaged."""
+def write_position_list(chosen: Selection, out: Path, *, per_cell: bool = False) -> str:
+    """Each well's fields that showed cells or, if none did, all that were imaged; or each cell."""
     state = chosen.session.state
     identity = state.started.optics.identity
     xy_stage = identity.get("xy stage") or state.layout.xy_stage or load_rig("demo").devices.xy
@@ -38,6 +41,10 @@ def write_position_list(chosen: Selection, out: Path) -> str:
     latest = {field.site: field for field in chosen.fields}.values()
     alive = {field.site.well for field in latest if has_cells(field)}
     positions = [position(f) for f in latest if has_cells(f) or f.site.well not in alive]
+    if per_cell:
+        positions = _on_each_cell(
+            chosen, {(f.site.well, f.site.field): position(f) for f in latest}
+        )
     write_positions(out, positions)
     if method == "lock":
         chosen.notes.append(
@@ -56,6 +63,32 @@ def write_position_list(chosen: Selection, out: Path) -> str:
             "Do not send a real stage to them."
         )
     return f"{len(positions)} positions in {len({one.well for one in positions})} wells"
+
+
+def _on_each_cell(chosen: Selection, of_fields: dict[tuple[str, int], Position]) -> list[Position]:
+    """A position that is centred on each chosen cell, at the height of its field."""
+    session, positions, counts = chosen.session, [], Counter[str]()
+    cells = session.cells if chosen.cells is None else chosen.cells
+    if not has_single_cells(session.state):
+        raise InputError("This session outlined no single cells. Export --per field.")
+    if "time_s" in cells:  # Cells are where they were last seen.
+        cells = cells.loc[
+            cells["time_s"] == cells.groupby(["well", "field"])["time_s"].transform("max")
+        ]
+    if chosen.cells is None and "status" in cells:
+        cells = cells.loc[~cells["status"].isin(["not expressed", "junk"])]
+    for well, field, x_um, y_um in cells[["well", "field", "x_um", "y_um"]].itertuples(index=False):
+        if (own := of_fields.get((well, field))) is not None:
+            name = f"{well}-Site_{counts[well]}"
+            positions.append(replace(own, name=name, x_um=round(x_um, 1), y_um=round(y_um, 1)))
+            counts[well] += 1
+    if not positions:
+        raise InputError("No cell with signal fits the choice. cells.csv shows what there is.")
+    chosen.notes.append(
+        "The positions are in the order of cells.csv, and centre each cell under this session's "
+        "objective. Another objective may be offset from it: nextfield calibrate measures that."
+    )
+    return positions
 
 
 def _focus_method(chosen: Selection) -> str | None:

@@ -45,6 +45,8 @@ class Selection:
     session: SessionView
     fields: list[Field]
     notes: list[str] = field(default_factory=list)
+    cells: pd.DataFrame | None = None
+    """Where cells were chosen one by one, their rows of `cells.csv`."""
 
     def flattened(self, channel: str, pixels: NDArray) -> NDArray:
         """One of a channel's images in one plane, as it was measured."""
@@ -114,7 +116,7 @@ def select(
             if narrowed
             else f"{session.folder} has no images yet, so there is nothing to export. Resume it."
         )
-    return Selection(session, fields)
+    return Selection(session, fields, cells=passing if by_cell else None)
 
 
 _CARRIED = ("call", "confidence", "status")

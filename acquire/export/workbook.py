@@ -21,6 +21,8 @@ _ORDER = (
     "time_course",
     "condition_curves",
     "curves",
+    "survey",
+    "targets",
 )
 
 

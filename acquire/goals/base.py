@@ -218,7 +218,7 @@ class Goal(ABC):
         return choice
 
     def warning(self) -> str:
-        """Before a wait: what someone should come and look at, if anything."""
+        """What someone should know while the run goes on, if anything."""
         return ""
 
     def gain_of(self, choice: Choice) -> float | None:

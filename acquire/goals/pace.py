@@ -104,7 +104,7 @@ def _left_of_scan_s(ledger: Ledger) -> float:
     progress = ledger.progress
     return (
         progress.costs.of_effort(ledger.full_scan, progress.image_ms())
-        + ledger.lost_s
+        + max(ledger.lost_s, ledger.started.seconds)
         - progress.seconds
     )
 
@@ -126,7 +126,7 @@ def price(ledger: Ledger, error: float) -> float:
         swept = np.ones(len(ledger.wells), bool)
         if ledger.replicates.conditions:
             swept = unvisited(ledger) | (ledger.progress.fields > 0)
-        at_first = max(stop.seconds - _sweep_s(ledger, swept), spare)
+        at_first = max(stop.seconds - ledger.started.seconds - _sweep_s(ledger, swept), spare)
         shares = (1.0 + ledger.is_control) * swept
         done = shares[~unvisited(ledger)].sum() / shares.sum()
         ahead = 1 - Planning.tour_share * done - spare / at_first

@@ -13,6 +13,7 @@ from .conditions import ConditionCalls, ConditionScreen
 from .course import Course
 from .readout import CellReadout, Readout
 from .screen import Screen
+from .survey import LOOK_TABLES, Surveying
 from .switch import Switches
 from .wells import OnePass, Wells
 
@@ -25,6 +26,8 @@ def goal_for(plan: Plan) -> type[Goal]:
     InputError
         If those keys ask for two goals at once.
     """
+    if plan.find:
+        return Surveying
     asked: dict[str, type[Goal]] = {}
     if plan.time:
         asked["time"] = Course
@@ -88,7 +91,7 @@ class RunState(Ledger):
     @property
     def tables(self) -> Mapping[str, tuple[str, ...]]:
         """The tables that the results have beside `calls`, each with its first columns."""
-        return self.kind.tables_of(self.plan)
+        return {**self.kind.tables_of(self.plan), **(LOOK_TABLES if self.started.survey else {})}
 
     @property
     def goal(self) -> Goal:

@@ -9,13 +9,16 @@ from .progress import FieldKey
 
 _WELLS_RUNNING = 3
 _FEWEST_TRIES = 3
+_EMPTY_SHARE, _USUAL_FIELD_UM2 = 0.2, 40_000
+"""Before any image, so many fields are expected to be empty, and more if they are smaller."""
 
 
 class Health:
     """The good and the failed fields of each well, and the present run of failures."""
 
-    def __init__(self, index: dict[str, int]) -> None:
+    def __init__(self, index: dict[str, int], field_um2: float = np.inf) -> None:
         self._index = index
+        self._empty = max(_EMPTY_SHARE, _EMPTY_SHARE ** (field_um2 / _USUAL_FIELD_UM2))
         self.good = np.zeros(len(index), int)
         self.failed = np.zeros(len(index), int)
         self.streak: list[FieldKey] = []
@@ -60,7 +63,7 @@ class Health:
     def tries(self, chance: float) -> int:
         """How many failures running a live well gives with no more than this chance."""
         failed = self._failed_before_streak()[self.good > 0].sum()
-        share = (failed + 1) / (failed + self.good.sum() + 5)
+        share = (failed + 5 * self._empty) / (failed + self.good.sum() + 5)
         return max(_FEWEST_TRIES, math.ceil(math.log(chance) / math.log(share)))
 
     def dead_wells(self) -> NDArray[np.bool_]:
@@ -70,7 +73,8 @@ class Health:
     def in_doubt(self) -> bool:
         """Whether more wells running have failed than this plate's dead ones explain."""
         running = len({well for well, _ in self.streak})
-        if running < _WELLS_RUNNING:
+        is_sparse = self._empty > _EMPTY_SHARE and len(self.streak) < self.tries(1e-4)
+        if running < _WELLS_RUNNING or is_sparse:
             return False
         dead = ((self._failed_before_streak() > 0) & (self.good == 0)).sum()
         share = (dead + 1) / (dead + (self.good > 0).sum() + 10)

@@ -28,6 +28,7 @@ from ..events import (
     Resumed,
     Started,
     Stopped,
+    Targeted,
     Undone,
 )
 from ..formats import format_of
@@ -62,6 +63,8 @@ class Ledger:
         The results that stand, in order; and each field's blocks of features by name.
     visit_blocks
         In a time course, `blocks` has those of each field's latest visit. This has every visit's.
+    targeted
+        The targets that a person has added to a survey's, or removed.
     clocked
         The latest reading of the computer's clocks, in a time course in real time.
     blind
@@ -85,7 +88,7 @@ class Ledger:
         self._go_by(started)
         self.progress = Progress(self.started)
         self.snake = np.array([self.progress.index[well.name] for well in self.layout.snake()])
-        self.health = Health(self.progress.index)
+        self.health = self._new_health()
         self.answers = Answers()
         self.junk = self.progress.excluded.copy()
         self.recent_stats: dict[str, deque[tuple[float, dict[str, float]]]] = defaultdict(
@@ -93,6 +96,7 @@ class Ledger:
         )
         self.paused = self.controls_doubted = False
         self.lost_s = 0.0
+        self.targeted: list[Targeted] = []
         self.clocked: Clocked | None = None
         self._pause_task = ""
         self._stimulated_s: float | None = None
@@ -130,6 +134,13 @@ class Ledger:
         view._keep(results)
         return view
 
+    def counted(self) -> dict[tuple[int, int], int]:
+        """By well and field, the cells that were counted. Aimed fields leave that to the survey."""
+        if (survey := self.started.survey) is None:
+            return self.outcomes.counts
+        index, counts = self.progress.index, survey.counts.items()
+        return {(index[w], k): cells for w, one in counts for k, cells in enumerate(one.cells)}
+
     def label_of(self, well: str) -> str | None:
         """A well's class, as a person or else the plate map has given it."""
         answer = self.answers.standing.get((well, None, None))
@@ -163,7 +174,7 @@ class Ledger:
             case Measured():
                 is_due = event.number in progress.images and event.number not in progress.quality
                 return is_due and all(block.name in self.needs for block in event.blocks)
-            case Asked():
+            case Asked() | Targeted():
                 return event.well in progress.index
             case Labelled():
                 return progress.index.keys() >= {event.well, *event.with_wells}
@@ -194,6 +205,8 @@ class Ledger:
                 self._mark_junk()
             case Amended():
                 self._amend(event)
+            case Targeted():
+                self.targeted.append(event)
             case Clocked():
                 self.clocked = event
             case Paused():
@@ -212,12 +225,18 @@ class Ledger:
                 if event.reason == "instrument":
                     self.progress.settings.forget()
                 if event.retake:
-                    self.health = Health(self.progress.index)
+                    self.health = self._new_health()
                     self.health.forgive()
                     self.recent_stats.clear()
                     self._reopen(list(self.progress.visits))
                 elif event.reason == "instrument":
                     self._reopen(self.health.forgive())
+
+    def _new_health(self) -> Health:
+        """Under a named objective, fields are blind and of a known size, unless a survey aims."""
+        is_blind = self.plan.objective and not self.started.survey
+        field_um2 = float(np.prod(self.layout.field_size_um)) if is_blind else np.inf
+        return Health(self.progress.index, field_um2)
 
     def _go_by(self, started: Started) -> None:
         """Take the plan and the controls from this event. `events[0]` stays as it was logged."""

@@ -1,7 +1,6 @@
 """What has been taken, what is still open, where the stage is and what the next image costs."""
 
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 from ...models.exposure import Levels
 from ..events import Abandoned, Decided, Imaged, Measured, Metered, Started
 from ..plan import Shot, Site
+from .aim import Aim
 from .costs import Costs, distance_um, is_same_field
 from .rounds import Rounds
 from .settings import ShotSettings, channels_of
@@ -47,7 +47,8 @@ class Progress:
         self.index = {well.name: i for i, well in enumerate(self._wells)}
         self.costs, self.settings = Costs(self._plan.timing), ShotSettings(started, self.index)
         self.superseded: dict[int, Metered] = {}
-        self.seconds = 0.0
+        self.seconds, self.aim = started.seconds, Aim(started.layout)
+        self._survey = started.survey
         self.decisions: list[Decided] = []
         self.images: dict[int, Imaged] = {}
         self.quality: dict[int, str] = {}
@@ -69,7 +70,11 @@ class Progress:
         self.next_xy_um = np.zeros((count, 2))
         self._next: list[Site | None] = [None] * count
         self._cells_in: dict[FieldKey, int] = {}
-        self._field_light_ms: dict[FieldKey, float] = defaultdict(float)
+        # A close field has had the light of the survey's.
+        self._before_ms = self._survey.field_light_ms if self._survey else 0.0
+        self._field_light_ms: dict[FieldKey, float] = {}
+        for well, count in self._survey.counts.items() if self._survey else ():
+            self.light_ms[self.index[well]] = count.light_ms
         self.last: Shot | None = None
         """The shot at which the microscope stands. None if that is not known, as after a pause."""
         self._before: dict[int, Shot | None] = {}
@@ -108,7 +113,8 @@ class Progress:
 
     def next_site(self, well: str) -> Site | None:
         """A well's next field. They are taken in the layout's order, whatever they show."""
-        return self._next[self.index[well]]
+        site = self._next[self.index[well]]
+        return site and self.aim.corrected(site)
 
     def taken_here(self) -> dict[str, str | None]:
         """The channels taken at this field, each with its quality, or None while pending."""
@@ -250,8 +256,9 @@ class Progress:
         return np.inf if budget_s is None else budget_s - self.seconds - self.overrun_s
 
     def floor_due(self) -> NDArray[np.bool_]:
-        """The wells that are still owed fields for `min_fields` or `min_cells`."""
+        """The wells that are owed fields for `min_fields`, `min_cells` or a class's targets."""
         short = (self.fields < self._plan.min_fields) | (self.cells < (self._plan.min_cells or 0))
+        short |= bool(self._survey and self._survey.takes_all)
         return short & (self.open_fields > 0)
 
     def decide(self, event: Decided) -> None:
@@ -322,6 +329,7 @@ class Progress:
         self.last_result = event.number
         self.pending[well] -= 1
         self.settings.measure(self.images[event.number], event)
+        self.aim.measure(self.images[event.number], event)
         for block in event.blocks:
             if block.per_cell or key not in self._cells_in:
                 self.cells[well] += block.cells - self._cells_in.get(key, 0)
@@ -362,7 +370,8 @@ class Progress:
 
     def _add_light(self, decision: Decided, light_ms: float) -> None:
         self.light_ms[self.index[decision.well]] += light_ms
-        self._field_light_ms[decision.well, decision.field] += light_ms
+        key = decision.well, decision.field
+        self._field_light_ms[key] = self._field_light_ms.get(key, self._before_ms) + light_ms
         self._review(decision.well, decision.field)
 
     def light_left_ms(self, site: Site, of_field: float = 1, of_well: float = 1) -> float:
@@ -370,7 +379,7 @@ class Progress:
         if self.excluded[self.index[site.well]]:
             return 0.0
         light = self._plan.light
-        used_here_ms = self._field_light_ms.get((site.well, site.field), 0.0)
+        used_here_ms = self._field_light_ms.get((site.well, site.field), self._before_ms)
         return min(
             (light.per_field_ms or np.inf) * of_field - used_here_ms,
             (light.per_well_ms or np.inf) * of_well - self.light_ms[self.index[site.well]],
@@ -382,7 +391,7 @@ class Progress:
             return
         i, rank = self.index[well], self._ranks[well, field]
         sites, ranks = self._wells[i].sites, self._open_ranks[i]
-        light, used_ms = self._plan.light, self._field_light_ms.get((well, field), 0.0)
+        light, used_ms = self._plan.light, self._field_light_ms.get((well, field), self._before_ms)
         is_open = (
             (well, field) not in self.visits
             and self._plan.pattern.name in self.channels_at(sites[rank])

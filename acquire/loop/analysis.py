@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
@@ -65,6 +65,8 @@ class PixelAnalyser:
         How each channel's stacks are made into one picture. The default is their maximum.
     is_auto
         Whether the pattern's exposure is automatic.
+    locate
+        In a close run, finds a prepared picture in the survey's, and gives that as statistics.
     """
 
     measurer: Measurer | None
@@ -74,6 +76,7 @@ class PixelAnalyser:
     copied: frozenset[FieldKey] = frozenset()
     projections: Mapping[str, Projection] = field(default_factory=dict)
     is_auto: bool = False
+    locate: Callable[[FieldKey, str, NDArray[Any]], dict[str, float]] | None = None
 
     def prepared(self, channel: str, raw: NDArray[Any]) -> NDArray[Any]:
         """An image as it is measured: in one plane, and corrected."""
@@ -96,6 +99,7 @@ class PixelAnalyser:
                 for name, raw in visit.items()
                 if not isinstance(raw, Block)
             }
+            stats |= self.locate(key[:2], channel, images[channel]) if self.locate else {}
             blocks = tuple(
                 self._block(name, {one: images[one] for one in images if one in needs}, key)
                 for name, needs in self.measurer.needs.items()

@@ -1,6 +1,5 @@
 """Everything that stands in the way of a run, found before anything moves."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
@@ -11,6 +10,7 @@ from .bridge import LATIN_1, as_sent
 from .focus import is_retracted, z_objection
 from .heights import Heights
 from .link import Link
+from .nosepiece import has_pixel_size
 from .presets import Preset, preset_problems
 from .rig import Rig, within
 from .routes import Ground
@@ -128,7 +128,7 @@ def core_problems(link: Link, rig: Rig, survey: Survey, plan: Plan) -> Iterator[
                 "pixel_size_um: the core has no pixel size for this objective. Calibrate it in "
                 "Micro-Manager, or give it in the rig file."
             )
-        elif pixel_um and not math.isclose(pixel_um, rig.pixel_size_um or pixel_um, rel_tol=0.05):
+        elif not has_pixel_size(link, rig):
             yield (
                 f"pixel_size_um: is {rig.pixel_size_um:g}, but the core says {pixel_um:g}. "
                 "Check the objective and binning, or remove it from the rig file."
@@ -223,9 +223,16 @@ def plan_problems(rig: Rig, plan: Plan, layout: Layout) -> Iterator[str]:
 
 
 def position_problems(
-    link: Link, rig: Rig, survey: Survey, plan: Plan, layout: Layout, *, simulated: bool
+    link: Link,
+    rig: Rig,
+    survey: Survey,
+    plan: Plan,
+    layout: Layout,
+    *,
+    simulated: bool,
+    from_here: bool = True,
 ) -> Iterator[str]:
-    """Fields that cannot be reached or focused, and a stage that cannot set off from here."""
+    """Fields that cannot be reached or focused, and a stage that cannot set off `from_here`."""
     sites = [site for well in layout.wells for site in well.sites]
     faults: dict[str, list[Site]] = defaultdict(list)
     if rig.limits.x_um and rig.limits.y_um:
@@ -236,7 +243,7 @@ def position_problems(
                 faults[f"a place {why}. Correct the positions, or exclude those wells"].append(site)
             else:
                 allowed.append((site.x_um, site.y_um))
-        if survey.kinds.get(xy := rig.devices.xy) == "XYStage":
+        if from_here and survey.kinds.get(xy := rig.devices.xy) == "XYStage":
             x_um, y_um = link.batch([("getXPosition", xy), ("getYPosition", xy)])
             yield from _route_problems(ground, [(x_um, y_um), *allowed])
     try:
@@ -252,7 +259,7 @@ def position_problems(
             survey.kinds.get(one) == "Stage" for one in (rig.devices.z, rig.devices.piezo) if one
         ):
             yield from stack_problems(link, rig, plan, expected)
-        if not rig.is_demo and survey.kinds.get(rig.devices.z or "") == "Stage":
+        if from_here and not rig.is_demo and survey.kinds.get(rig.devices.z or "") == "Stage":
             yield from _height_problems(rig, expected, link.call("getPosition", rig.devices.z))
     for why, those in faults.items():
         wells = listing(dict.fromkeys(site.well for site in those), 8)

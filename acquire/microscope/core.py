@@ -1,17 +1,20 @@
 """The microscope that goes through Micro-Manager's core, with every safety rule applied."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 
 from ..errors import HardwareError, StoppedError
-from ..plan import Layout, Plan, Shot, refuse
-from . import checks
+from ..plan import Layout, Plan, Shot, Site, refuse
+from . import checks, nosepiece
 from .imaging import Imaging
 from .link import open_link
 from .optics import OpticsReader
 from .protocol import Frame, LightMeter, Optics, Sample
-from .rig import Rig
+from .rig import Rig, within
+from .routes import Ground
+from .stage import Stage
 from .survey import Survey
 from .watch import Watch
 
@@ -26,14 +29,22 @@ class CoreMicroscope:
     core
         A pycromanager or pymmcore-plus core to use in place of the rig's connection. It stays
         the caller's, and gets its exposure, auto-shutter and stage speed back on closing.
+    objective
+        The one that must be in place. By default, whichever of the rig file's is.
+
+    Attributes
+    ----------
+    rig
+        The rig as it is with that objective.
     """
 
-    def __init__(self, rig: Rig, core: Any = None) -> None:
-        self.rig = rig
+    def __init__(self, rig: Rig, core: Any = None, objective: str | None = None) -> None:
+        self.rig = self._whole_rig = rig
+        objective = objective and rig.spelled(objective)
         self._link = open_link(rig, core)
         self._stop = threading.Event()
         self._imaging: Imaging | None = None
-        self._warned = False
+        self._warned = self.is_armed = False
         try:
             self.survey = Survey.of(self._link)
             if self.survey.kinds.get(rig.devices.camera) != "Camera":
@@ -41,11 +52,35 @@ class CoreMicroscope:
                 found = [*checks.device_problems(rig, self.survey), *checks.rig_problems(rig)]
                 raise refuse(f"The rig {rig.name}", found)
             self._link.change("setCameraDevice", "getCameraDevice", rig.devices.camera)
-            self._reader = OpticsReader(self._link, rig, self.survey)
-            optics = self._reader.optics()
+            if objective and rig.is_demo and self.survey.only_demo_devices:
+                self._stage(rig).turn(rig.label_of(objective))
+            self.take_up(objective or (None if rig.is_demo else self.in_place))
         except BaseException:
             self._link.close()
             raise
+
+    @property
+    def in_place(self) -> str | None:
+        """The rig's objective that is on the nosepiece now, if it is one of them."""
+        return nosepiece.in_place(self._link, self._whole_rig, self.survey)
+
+    @property
+    def is_lowered(self) -> bool:
+        """Whether the lens is retracted as for a change of objective."""
+        z = self.rig.devices.z
+        return bool(z) and nosepiece.is_lowered(self.rig, self._link.call("getPosition", z))
+
+    @property
+    def has_pixel_size(self) -> bool:
+        """Whether the core's pixel size, if it has one, is that of the objective taken up."""
+        return nosepiece.has_pixel_size(self._link, self.rig)
+
+    def take_up(self, objective: str | None) -> None:
+        """Go by this objective's limits and optics from now on. Nothing moves before `arm`."""
+        self.is_armed, self.objective = False, objective
+        self.rig = self._whole_rig.under(objective) if objective else self._whole_rig
+        self._reader = OpticsReader(self._link, self.rig, self.survey)
+        optics = self._reader.optics()
         # A stand-in lets the layout be built, so that `problems` can report this with the rest.
         self.optics: Optics = optics.model_copy(
             update={"pixel_size_um": optics.pixel_size_um or 0.1}
@@ -59,10 +94,67 @@ class CoreMicroscope:
         return [
             *checks.rig_problems(rig),
             *checks.device_problems(rig, survey),
+            *self.objective_problems(),
             *checks.core_problems(link, rig, survey, plan),
             *checks.plan_problems(rig, plan, layout),
             *checks.position_problems(link, rig, survey, plan, layout, simulated=simulated),
         ]
+
+    def objective_problems(self) -> list[str]:
+        """Why the objective that reads back is not the one that has been taken up."""
+        if self.rig.is_demo and not self.objective:
+            return []
+        return [*nosepiece.objective_problems(self._link, self.rig, self.survey, self.objective)]
+
+    def problems_under(self, objective: str, plan: Plan, layout: Layout) -> list[str]:
+        """What stands in the way of a change to another objective, and of a run with it."""
+        link, survey, rig = self._link, self.survey, self._whole_rig.under(objective)
+        as_now = rig.model_copy(update={"pixel_size_um": self.rig.pixel_size_um})
+        simulated = rig.is_demo and plan.specimen is not None
+        found = [
+            *checks.rig_problems(rig),
+            *checks.core_problems(link, as_now, survey, plan),
+            *checks.plan_problems(rig, plan, layout),
+            *checks.position_problems(
+                link, rig, survey, plan, layout, simulated=simulated, from_here=False
+            ),
+        ]
+        return [
+            *nosepiece.change_problems(self.rig),
+            *(f"with {objective}: {one}" for one in found),
+        ]
+
+    def why_by_hand(self, objective: str) -> str | None:
+        """Why a person must change to this objective. None if nextfield may."""
+        return nosepiece.why_by_hand(self._link, self._whole_rig, self.objective or "", objective)
+
+    def hand_over(self, objective: str, site: Site) -> bool:
+        """Retract the lens at a site that both lenses may go to, and take up another objective.
+
+        Returns whether that is now in place and near its focus. If not, a person must see to both.
+        """
+        whole, height_um = self._whole_rig, nosepiece.change_height_um(self.rig)
+        after = whole.under(objective)
+        found = [*nosepiece.change_problems(self.rig), *checks.rig_problems(after)]
+        if found or height_um is None or not self.is_armed or self._imaging is None:
+            raise refuse("The change of objective", found or ["the run has not been confirmed."])
+        if why := Ground(after).objection((site.x_um, site.y_um)):
+            raise HardwareError(f"Refused to change to {objective} at a place that is {why}.")
+        was_lowered = self.is_lowered
+        with self._darkening():
+            focus_um = self._imaging.retract_at(site, height_um)
+            focus_um += whole.alignment.step_um(self.objective, objective)[2]
+            ends = after.limits.z_um
+            can_turn = not was_lowered and ends is not None and within(focus_um, ends)
+            if can_turn := can_turn and self.is_lowered and not self.why_by_hand(objective):
+                self._stage(self.rig).turn(whole.label_of(objective))
+            self.take_up(whole.spelled(objective))
+            if can_turn := can_turn and self.has_pixel_size:
+                self._stage(after).move_z(focus_um)
+        return can_turn
+
+    def _stage(self, rig: Rig) -> Stage:
+        return Stage(self._link, rig, Ground(rig), self._stop)
 
     def arm(
         self, plan: Plan, layout: Layout, *, mounted: Sample | None = None, confirmed: bool
@@ -77,7 +169,7 @@ class CoreMicroscope:
                 f"The rig {self.rig.name} moves only once the operator has confirmed the run. "
                 "Confirm it when asked, or pass --yes."
             )
-        if self._imaging is not None:
+        if self.is_armed:
             raise HardwareError("This microscope is armed already. Connect again for a new run.")
         state = self._connected_state
         if mounted is not None:
@@ -94,6 +186,7 @@ class CoreMicroscope:
         self._imaging = Imaging(
             self._link, self.rig, self.survey, watch, plan, layout, mounted, self._stop
         )
+        self.is_armed = True
 
     def acquire(
         self,
@@ -102,12 +195,17 @@ class CoreMicroscope:
         meter: LightMeter | None = None,
     ) -> Frame:
         """See `Microscope.acquire`. Whatever goes wrong, the shutters are closed."""
-        if self._imaging is None:
+        if self._imaging is None or not self.is_armed:
             raise HardwareError("Nothing moves before the run is checked and confirmed. Call arm.")
-        try:
+        with self._darkening():
             return self._imaging.acquire(
                 shot, before_light or (lambda: None), meter or LightMeter()
             )
+
+    @contextmanager
+    def _darkening(self) -> Iterator[None]:
+        try:
+            yield
         except BaseException as error:
             if not self._darken():
                 if not isinstance(error, HardwareError | StoppedError):

@@ -18,7 +18,7 @@ from ..plan import Layout, Plan, Shot, Site
 from .camera import Camera, LightCapError
 from .checks import preset_names
 from .focus import Approach
-from .heights import Heights
+from .heights import Heights, is_further
 from .link import Link
 from .presets import Preset
 from .protocol import Durations, Frame, LightMeter, Sample, rounded_um
@@ -92,6 +92,20 @@ class Imaging:
 
     def release_lock(self) -> None:
         self._stage.release_lock()
+
+    def retract_at(self, site: Site, height_um: float) -> float:
+        """Go to a site in the dark, let go of the lock and retract. Return the Z of its focus."""
+        self.rest()
+        self._begin()
+        place, _ = self._watch.read()
+        with self._moving():
+            self._approach.go(site, place)
+            self._stage.release_lock()
+            focus_um = self._stage.z_um()
+            if is_further(self._rig, height_um, than=focus_um):
+                self._stage.move_z(height_um)
+        self.rest()
+        return focus_um
 
     def rest(self) -> None:
         self._rested, self._site, self._watch.place = True, None, None

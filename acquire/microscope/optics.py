@@ -55,7 +55,8 @@ class OpticsReader:
             bit_depth=bits if size <= 2 else None,  # Four bytes are a float.
             shape=(height, width),
             identity={**identity, "pixel size": f"{pixel_um:.6g}"},
-            orientation=_orientation(self._link.call("getPixelSizeAffine")),
+            orientation=self._rig.alignment.orientation
+            or _orientation(self._link.call("getPixelSizeAffine")),
         )
 
 

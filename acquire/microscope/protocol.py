@@ -139,12 +139,12 @@ class Optics(BaseModel):
 class Sample(Protocol):
     """Supplies the pixels for a state of the microscope when there is no real sample."""
 
-    def at(self, time_s: float, round: int) -> Sample:
-        """The sample as it is at this time of the session, and at this visit to it."""
+    def at(self, shot: Shot) -> Sample:
+        """The sample as it is at the time of this shot."""
         ...
 
-    def recorded_s(self, *, x_um: float, y_um: float) -> float | None:
-        """When a stored session took its picture of this place, if it had a time course."""
+    def recorded(self) -> dict[str, float]:
+        """Where a stored session stands in: the fields of the frame that were otherwise then."""
         ...
 
     def expose(

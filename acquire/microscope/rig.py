@@ -14,7 +14,8 @@ from pydantic import (
 )
 
 from ..errors import InputError
-from ..plan import DEFAULT_MAX_STACK_UM, explain, read_yaml, refuse
+from ..plan import DEFAULT_MAX_STACK_UM, explain, name_key, read_yaml, refuse, suggestion
+from ..plan.survey import Alignment, AlignmentOrFile
 from ..plan.values import AnyCase, File, NonNegative, Positive, Settings
 
 SHIPPED = Path(str(files("nextfield.hardware_configs")))
@@ -202,6 +203,46 @@ class Shutters(Settings):
         return name.lower() if name.lower() in ("auto", "none") else name
 
 
+class Objective(Settings):
+    """One lens. Its `limits`, `travel` and `focus` replace those keys of the rig that they give.
+
+    `label` is its name on the nosepiece in Micro-Manager, and by default its name in the rig file.
+    """
+
+    label: str | None = None
+    pixel_size_um: Positive
+    immersion: bool
+    limits: Limits
+    keep_out: tuple[KeepOut, ...] = Field(default=(), max_length=100)
+    retract: Retract | None = None
+    travel: Travel = Travel()
+    focus: Focus = Focus()
+
+    @model_validator(mode="after")
+    def _has_its_own_heights(self) -> Self:
+        if self.limits.z_um is None:
+            raise ValueError("give it its own limits.z_um, since lenses differ in length.")
+        return self
+
+
+class Nosepiece(Settings):
+    """How objectives are changed.
+
+    Attributes
+    ----------
+    z_um
+        The height at which every lens clears the plate. By default, the lens's `retract.z_um`.
+    turn
+        Whether nextfield may turn it, if no immersion lens can be on the way.
+    empty
+        The labels of the positions that hold no lens.
+    """
+
+    z_um: float | None = None
+    turn: bool = False
+    empty: tuple[str, ...] = ()
+
+
 class Rig(Settings):
     """One microscope. `docs/rigs.md` describes every key."""
 
@@ -221,6 +262,35 @@ class Rig(Settings):
     harmless_properties: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     timeout_s: float = Field(default=10.0, ge=0.1, le=600)
     retries: int = Field(default=2, ge=0, le=10)
+    objectives: dict[str, Objective] = Field(default_factory=dict)
+    nosepiece: Nosepiece = Nosepiece()
+    alignment: AlignmentOrFile = Alignment()
+
+    def spelled(self, objective: str) -> str:
+        """An objective's name as the rig file has it. Raises `InputError` if that has none."""
+        for name in self.objectives:
+            if name_key(name) == name_key(objective):
+                return name
+        hint = suggestion(objective, self.objectives) if self.objectives else "List it there."
+        raise InputError(
+            f"objective: the rig {self.name} has no '{objective}' under objectives. {hint}"
+        )
+
+    def label_of(self, objective: str) -> str:
+        """An objective's label on the nosepiece."""
+        name = self.spelled(objective)
+        return self.objectives[name].label or name
+
+    def under(self, objective: str) -> Self:
+        """The rig with this lens in place. The rig's own focus points move by the lens's offset."""
+        lens = self.objectives[self.spelled(objective)]
+        lift_um = self.alignment.step_um(None, objective)[2]
+        points = (one.model_copy(update={"z_um": one.z_um + lift_um}) for one in self.focus.points)
+        focus = self.focus.model_copy(update={"points": tuple(points)})
+        groups = {"limits": self.limits, "travel": self.travel, "focus": focus}
+        update = {name: _with(usual, getattr(lens, name)) for name, usual in groups.items()}
+        update |= {name: getattr(lens, name) for name in ("pixel_size_um", "immersion", "retract")}
+        return self.model_copy(update=update | {"keep_out": self.keep_out + lens.keep_out})
 
     @property
     def is_demo(self) -> bool:
@@ -231,6 +301,13 @@ class Rig(Settings):
     def loading_can_move(self) -> bool:
         """Whether connecting loads a real microscope's configuration, which can move it."""
         return not self.is_demo and self.connection is not None and not self.connection.port
+
+
+def _with(usual: Settings, own: Settings) -> Any:
+    """The usual settings, but for those that `own` was given."""
+    given = {name: getattr(own, name) for name in own.model_fields_set}
+    inner = {k: _with(getattr(usual, k), v) for k, v in given.items() if isinstance(v, Settings)}
+    return usual.model_copy(update=given | inner)
 
 
 class _DemoRig(Rig):

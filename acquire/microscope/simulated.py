@@ -1,6 +1,7 @@
 """The frame that a specimen gives for a shot, the same behind a core and without one."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from .protocol import Frame, Sample, rounded_um
 
 def frame_of(sample: Sample, shot: Shot, x_um: float, y_um: float, z_um: float | None) -> Frame:
     """Take the shot at this place. A record gives the take whose exposure is nearest."""
-    sample = sample.at(shot.not_before_s, shot.round)
+    sample = sample.at(shot)
     exposure_ms, offsets_um = shot.exposure_ms, shot.z_offsets_um
     if recorded_ms := sample.recorded_ms(x_um=x_um, y_um=y_um, preset=shot.preset):
         exposure_ms = min(recorded_ms, key=lambda ms: abs(math.log(ms / shot.exposure_ms)))
@@ -30,7 +31,7 @@ def frame_of(sample: Sample, shot: Shot, x_um: float, y_um: float, z_um: float |
             round(centre_um + (k - (count - 1) / 2) * step_um, 6) for k in range(count)
         )
     is_stack = len(offsets_um) > 1 and z_um is not None
-    return Frame(
+    frame = Frame(
         data,
         x_um,
         y_um,
@@ -40,5 +41,5 @@ def frame_of(sample: Sample, shot: Shot, x_um: float, y_um: float, z_um: float |
         z_offsets_um=offsets_um,
         planes_z_um=tuple(round((z_um or 0) + one, 3) for one in offsets_um) if is_stack else (),
         recorded_ms=recorded_ms,
-        recorded_s=sample.recorded_s(x_um=x_um, y_um=y_um),
     )
+    return replace(frame, **sample.recorded())

@@ -1,4 +1,4 @@
-"""The only code that moves the stage, the focus drive, the piezo or the focus lock."""
+"""The only code that moves the stage, the focus drive, the piezo, the lock or the nosepiece."""
 
 import math
 import threading
@@ -148,6 +148,20 @@ class Stage:
         self._move(command, ("getPosition",), self._rig.timeout_s, _OFFSET_TOLERANCE)
         self._lock_offset = value
         return True
+
+    def turn(self, label: str) -> None:
+        """Turn the nosepiece. The caller has retracted the lens, and knows that the way is dry."""
+        device = self._devices.objective
+        self.pause(0)
+        self._link.call("setProperty", device, "Label", label)
+        questions = [("deviceBusy", device), ("getProperty", device, "Label")]
+        if not self.wait_for(
+            lambda: self._link.batch(questions) == [False, label], self._rig.timeout_s
+        ):
+            raise HardwareError(
+                f"{device} did not come to rest at {label}. The lens stays retracted: look at the "
+                "nosepiece, and change the objective by hand."
+            )
 
     def lock_engaged(self) -> bool:
         self._select_lock()

@@ -13,14 +13,14 @@ from joblib import Memory
 
 from ...models.blocks import Block
 from ...models.features import COPIES_VERSION
-from ..errors import NotRecordedError
+from ..errors import InputError, NotRecordedError
 from ..events import Event, Started
 from ..goals import RunState
 from ..ledger import FieldKey, VisitKey
 from ..loop import Analysis, Data, Journal, PixelAnalyser
 from ..microscope import Frame, LightMeter, Microscope, OfflineMicroscope
 from ..plan import Channel, Layout, Plan, Shot, Site
-from ..record import input_files
+from ..record import SURVEY, input_files
 from ..results import SessionView
 from ..session.assembly import (
     Strategy,
@@ -33,6 +33,7 @@ from ..session.assembly import (
     revised,
 )
 from ..specimens import Mounted, Specimen, SyntheticPlate, open_specimen
+from ..specimens.sheet import Sheet
 from .parallel import Workers, workers
 from .recording import Recording
 
@@ -196,14 +197,26 @@ def measure_plate(
     if not isinstance(source, Plan) and Path(source).is_dir():
         session = SessionView.open(source)
         started, specimen, inputs = _with_answers(session.state), Recording(session), session.inputs
+        inputs.pop(SURVEY, None)  # Its fields were aimed already.
     else:
         plan = source if isinstance(source, Plan) else Plan.load(source)
+        if plan.survey:
+            raise InputError(
+                "A plan with a survey has no fields until it has run. Run it, and give its "
+                "session's folder."
+            )
         specimen, inputs = open_specimen(plan), input_files(plan)
-        started = describe_run(plan, specimen, optics_of(specimen), own)
+        started = describe_run(plan, specimen, optics_of(specimen, plan.alignment), own)
     analyser = make_analyser(started, inputs, own)
     truth = specimen.truth if isinstance(specimen, SyntheticPlate) else None
     adapts = any(one.auto or (one.z and truth is not None) for one in started.plan.channels)
-    if specimen.is_timed or started.plan.time or ((adapts or not ahead) and analyser.measurer):
+    is_endless = isinstance(specimen, Sheet)
+    if (
+        specimen.is_timed
+        or started.plan.time
+        or is_endless
+        or ((adapts or not ahead) and analyser.measurer)
+    ):
         return _PlateOnDemand(
             started, inputs, {}, truth, specimen=specimen, analyser=analyser, cache=cache
         )

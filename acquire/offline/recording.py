@@ -43,6 +43,11 @@ class Recording(Specimen):
         self.available = None  # the planner must not learn which fields were recorded
         self.is_timed = state.plan.time is not None
         self._frames: dict[FieldKey, dict[int, _Frame]] = {}
+        self._places = {
+            (one.well, one.field): {"x_um": one.x_um, "y_um": one.y_um}
+            for one in state.progress.images.values()
+            if state.started.survey
+        }
         last_key, progress = None, state.progress
         for image in progress.images.values():
             key, path = (image.well, image.field, image.round), session.record.image_path(image)
@@ -86,8 +91,12 @@ class Recording(Specimen):
     def recorded_ms(self, well: str, field: int, channel: str) -> tuple[float, ...]:
         return tuple(self._takes(well, field, channel))
 
-    def recorded_s(self, well: str, field: int) -> float | None:
-        return frame.taken_s if (frame := self._frame(well, field)) else None
+    def recorded(self, well: str, field: int) -> dict[str, float]:
+        if (frame := self._frame(well, field)) is None:
+            return {}
+        return ({"recorded_s": frame.taken_s} if self.is_timed else {}) | self._places.get(
+            (well, field), {}
+        )
 
     def expose_nothing(self) -> NDArray | Block:
         raise NotRecordedError("Nothing was recorded here.")

@@ -26,7 +26,7 @@ from ..goals import Halt, RunState, goal_for
 from ..loop import Journal, Labeller, decision_for
 from ..microscope import OfflineMicroscope
 from ..planners import Planner, next_image
-from ..record import SessionFolder, keep_date, read_date, refuse_if_used
+from ..record import SURVEY, SessionFolder, copy_survey, keep_date, read_date, refuse_if_used
 from ..results import SessionView, write_results
 from ..session.assembly import (
     Strategy,
@@ -49,7 +49,7 @@ from .recording import Recording
 
 _FIXED_KEYS = (
     "microscope specimen plate calibration positions fields_per_well exclude channels labels "
-    "series plate_name"
+    "series plate_name objective survey find alignment"
 )
 
 
@@ -88,9 +88,12 @@ def verify(
         refuse_if_used(Path(out))
     original = SessionView.open(folder)
     stored, started, problems = original.record, original.record.started, original.problems
+    before = verify(stored.inputs[SURVEY]) if started.survey else Verdict(0, None, [])
+    problems += before.problems
     planner = recorded_planner(started, UserCode(strategy))
     labeller = load_labeller(started.plan, started.layout, stored.inputs, planner)
-    state, mismatch, confirmed = RunState(started, stored.start_model()), None, 0
+    state, confirmed = RunState(started, stored.start_model()), before.decisions
+    mismatch = before.mismatch and f"In the survey: {before.mismatch}"
     with threadpool_limits(1):
         for event in stored.log.events[1:]:
             if mismatch is None:
@@ -157,7 +160,7 @@ def replay(
         UserCode(own_strategy, segmenter, features),
         Recording(original),
     )
-    update: dict[str, Any] = {"replayed": True, "versions": versions()}
+    update: dict[str, Any] = {"replayed": True, "versions": versions(), "close_plan": None}
     if "columns" not in before.measurer:
         _refuse_lost_functions(before, own, changes)
         update["measurer"], update["needs"] = describe_measuring(plan, None, before.optics, own)
@@ -174,7 +177,11 @@ def replay(
     ):
         raise InputError(f"model: {' '.join(unfit)}")
 
-    microscope = OfflineMicroscope(Mounted(recording, started.layout, plan.channels))
+    microscope = OfflineMicroscope(
+        Mounted(recording, started.layout, plan.channels, by_name=bool(started.survey))
+    )
+    if started.survey:
+        copy_survey(inputs[SURVEY], Path(out))
     run = StoredSession(SessionFolder.create(out, started, inputs), planner)
     keep_date(run.folder, read_date(original.folder))
     driver = Driver(run.writer, microscope, recording, own, report=report)
@@ -264,6 +271,8 @@ def _image(decision: Decided) -> str:
 
 
 def _copy(stored: SessionFolder, state: RunState, out: Path, report: bool) -> None:
+    if stored.started.survey:
+        copy_survey(stored.inputs[SURVEY], out)
     folder = SessionFolder.create(out, stored.started, stored.inputs)
     try:
         for event in state.events[1:]:

@@ -26,20 +26,24 @@ from .settings import (
 )
 from .shots import Shot
 from .stored import StoredPlan
+from .survey import Alignment, Find, Survey
 from .synthetic import SyntheticSpec
 from .tables import numbers, read_table, write_table
+from .targets import Surveyed, Target, WellCount
 from .text import listing, name_key, refuse, suggestion
 from .wells import parse_well, well_and_field, well_from_parts, well_name
 from .workbook_out import write_workbook
 
 __all__ = [
     "DEFAULT_MAX_STACK_UM",
+    "Alignment",
     "Area",
     "AutoExposure",
     "Calibration",
     "Channel",
     "Condition",
     "Conditions",
+    "Find",
     "Labeller",
     "Labels",
     "Layout",
@@ -59,10 +63,14 @@ __all__ = [
     "Stop",
     "StoredPlan",
     "StrategySpec",
+    "Survey",
+    "Surveyed",
     "SyntheticSpec",
+    "Target",
     "Time",
     "Timing",
     "Well",
+    "WellCount",
     "build_layout",
     "explain",
     "is_transmitted",

@@ -18,7 +18,14 @@ from .text import listing, name_key
 
 def conflicts(keys: Mapping[str, Any]) -> list[str]:
     """The problems that show without opening a file."""
-    return [*_channels(keys), *_places(keys), *_purpose(keys), *_questions(keys), *_course(keys)]
+    return [
+        *_channels(keys),
+        *_places(keys),
+        *_purpose(keys),
+        *_questions(keys),
+        *_course(keys),
+        *_look(keys),
+    ]
 
 
 def readout_channels(keys: Mapping[str, Any]) -> frozenset[str]:
@@ -123,6 +130,27 @@ def _course(keys: Mapping[str, Any]) -> Iterator[str]:
         )
     if (stop := keys.get("stop")) and stop.ec50_fold:
         yield "stop.ec50_fold: a time course lasts its duration. Remove it."
+
+
+def _look(keys: Mapping[str, Any]) -> Iterator[str]:
+    if not (survey := keys.get("survey")):
+        return
+    if "objective" in keys and not keys["objective"]:
+        yield "objective: is missing. Name the close one, as the rig file does."
+    elif survey.objective and name_key(survey.objective) == name_key(keys.get("objective") or ""):
+        yield "survey.objective: is the plan's own. Name a wider one."
+    if survey.channels:
+        yield from (f"survey.{problem}" for problem in _channels({"channels": survey.channels}))
+    if (specimen := keys.get("specimen")) and specimen.cells:
+        yield "survey: needs pictures, and a cell table has none. Remove it."
+    for key in ("time", "series", "find"):
+        if keys.get(key):
+            yield f"survey: does not go with {key}. Keep one."
+    if (readout := keys.get("readout")) and readout.share and name_key(survey.find) != "cells":
+        yield (
+            f"readout: cells that were chosen as {survey.find} give no true share. Remove it: "
+            "survey.csv has the shares."
+        )
 
 
 def conditions_source(keys: Mapping[str, Any]) -> tuple[Path | None, str | None]:

@@ -14,6 +14,7 @@ MAX_DOSES = 100  # in one series
 MAX_VISITS = 5000  # to one well, in a time course
 MAX_FIELD_VISITS = 1_000_000
 MAX_DURATION_S = 60 * 86_400
+MAX_OFFSET_UM = 2000  # between two objectives
 MAX_IMAGE_SIDE_PX = 8192
 MAX_PLANES = 256  # in one z-stack
 MAX_STACK_PIXELS = 2**29

@@ -24,6 +24,8 @@ Available = Mapping[str, Mapping[int, Collection[str]]]
 Fields = dict[int, tuple[str, ...] | None]  # each field's recorded channels
 
 _END_FIELDS = 7
+_SURVEY_FIELDS, _SURVEY_FIELDS_PER_WELL = 10_000, (25, 1000)
+"""By default a survey has so many fields to choose from, and so many in a well if they fit."""
 
 
 def build_layout(
@@ -103,6 +105,13 @@ def _on_plate(
     places = plate.wells
     if recorded is None:
         count = plan.fields_per_well or max(DEFAULT_FIELDS_PER_WELL, plan.min_fields)
+        if plan.find and not plan.fields_per_well:
+            count = int(
+                np.clip(
+                    _SURVEY_FIELDS // max(len(places) - len(plan.exclude), 1),
+                    *_SURVEY_FIELDS_PER_WELL,
+                )
+            )
         offsets = placement.field_offsets(count, size)
         if len(offsets) < (plan.fields_per_well or 1):
             raise InputError(

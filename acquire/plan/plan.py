@@ -36,6 +36,7 @@ from .settings import (
     StrategySpec,
     Timing,
 )
+from .survey import AlignmentOrFile, Find, Survey
 from .text import refuse
 from .values import AnyCase, File, Name, Settings, Wells, locate
 from .wells import well_name, well_range
@@ -68,6 +69,10 @@ class Plan(Settings):
     conditions: Conditions | None = None
     readout: Readout | None = None
     time: Time | None = None
+    objective: Name | None = None
+    survey: Survey | None = None
+    find: Find | None = None
+    alignment: AlignmentOrFile | None = None
     channels: tuple[Channel, ...] = Field(min_length=1, max_length=MAX_CHANNELS)
     strategy: StrategySpec = StrategySpec()
     stop: Stop = Stop()
@@ -177,7 +182,9 @@ class Plan(Settings):
             data["stop"] = self.stop.model_dump(
                 exclude=None if self.stop.ec50_fold else {"ec50_fold"}
             )
-        for saved, channel in zip(data["channels"], self.channels, strict=True):
+        saved_channels = [*data["channels"], *data.get("survey", {}).get("channels", ())]
+        channels = [*self.channels, *(self.survey.channels if self.survey else ())]
+        for saved, channel in zip(saved_channels, channels, strict=True):
             if channel.auto:
                 saved["exposure_ms"] = saved["exposure_ms"] or "auto"
         if self.conditions:

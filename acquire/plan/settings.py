@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, field_validator, model_validator
 
 from .limits import MAX_CONDITION_COLUMNS
+from .survey import Mounting
 from .synthetic import SyntheticSpec
 from .tables import header_key
 from .values import AnyCase, File, Name, NonNegative, Positive, Settings, expand_wells
@@ -24,6 +25,7 @@ class SpecimenSpec(Settings):
     synthetic: SyntheticSpec | None = None
     pixel_size_um: float | None = Field(default=None, ge=0.001, le=100)
     bit_depth: int | None = Field(default=None, ge=1, le=32)
+    mounting: Mounting = Mounting()
 
     @classmethod
     def _expand(cls, data: Any) -> Any:
@@ -197,6 +199,7 @@ class Timing(Settings):
     visit_s: NonNegative = 0.5
     switch_s: NonNegative = 0.2
     plane_s: NonNegative = 0.05
+    objective_s: NonNegative = 20.0
 
 
 class Labeller(Settings):

@@ -39,6 +39,8 @@ def next_image(state: RunState, planner: Planner) -> Choice | Halt:
 def is_blind(state: RunState, choice: Choice) -> bool:
     """Whether a choice's field belongs to the floor, and so is free of selection bias."""
     progress = state.progress
+    if state.started.survey:
+        return False
     if choice.round is not None:  # A time course takes the same fields, whatever they show.
         return True
     if progress.is_at(choice.site):
@@ -112,7 +114,11 @@ def _channel_owed(state: RunState, wanted: frozenset[str]) -> Choice | None:
             last = progress.decisions[-1]
             reason = "The nuclei and the stain of whole cells outline the cells together."
             return Choice(site, channel.name, reason, purpose=last.purpose)
-        if channel.role in OUTLINE_ROLES and state.plan.min_cells and progress.decisions[-1].blind:
+        if (
+            channel.role in OUTLINE_ROLES
+            and state.plan.min_cells
+            and (progress.decisions[-1].blind or state.started.survey)
+        ):
             reason = f"Only {channel.name} can count the cells that min_cells asks for."
             return Choice(site, channel.name, reason, purpose="floor")
     return None

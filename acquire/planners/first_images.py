@@ -11,6 +11,11 @@ _SOFT_WELLS, _SOFT_IMAGES = 3, 6
 """So many wells, or on a smaller plate so many images, must agree that the focus is off."""
 
 _FOCUS = "Check the focus, the focus map or lock, the immersion medium and the correction collar"
+_AIM_IS_LOST = (
+    "The close pictures do not show what the survey saw there. Check the focus and the light, and "
+    "resume. If those are right, the camera is turned or the objectives are far apart: run "
+    "nextfield calibrate, and then a plan whose survey.session is this session's folder survey."
+)
 _CAUSES = {
     "empty": (
         "dark",
@@ -39,6 +44,8 @@ def check_first_images(state: RunState, *, at_end: bool = False) -> Halt | None:
         return None
     if health.forgiven and state.plan.time:
         return None
+    if state.progress.aim.is_lost and not health.forgiven:
+        return Halt("instrument", _AIM_IS_LOST)
     if not health.good.any():
         telling = health.streak and (_is_telling(state) or (at_end and not _saw_only_dust(state)))
         return _unusable(state) if telling else None

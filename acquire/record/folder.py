@@ -1,5 +1,6 @@
 """The session folder on disk, and the lock that lets one process write it."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -21,6 +22,8 @@ from .images import encode_image, image_name
 from .log import LogContents, LogWriter, damage, read_log
 
 LOG = "log.jsonl"
+SURVEY = "survey"
+"""The folder of a survey, inside that of its close run."""
 _LOCK = "session.lock"
 _LATEST = "latest.json"
 
@@ -43,18 +46,27 @@ def input_files(plan: Plan) -> dict[str, Path]:
 def session_folder(path: Path) -> Path | None:
     """The session that a folder or a log's file stands for, if any."""
     folder = path.parent if path.name == LOG else path
-    return folder if (folder / LOG).is_file() else None
+    return next((one for one in (folder, folder / SURVEY) if (one / LOG).is_file()), None)
 
 
-def refuse_if_used(path: Path) -> None:
+def copy_survey(source: Path, out: Path) -> None:
+    """Put a copy of a survey into the folder of a close run that rests on it."""
+    try:
+        shutil.copytree(source, out / SURVEY, ignore=shutil.ignore_patterns(_LOCK))
+    except OSError as error:
+        shutil.rmtree(out / SURVEY, ignore_errors=True)
+        raise SessionError(
+            f"{source} cannot be copied into {out}: {error}. Free some space."
+        ) from error
+
+
+def refuse_if_used(path: Path, *, after_survey: bool = False) -> None:
     """Raise unless a new session can be put here without overwriting anything."""
-    leftovers = (_LOCK, f"{LOG}.partial")
+    leftovers = (_LOCK, f"{LOG}.partial", *[SURVEY] * after_survey)
     if path.is_dir() and all(file.name in leftovers for file in path.iterdir()):
         return
     if path.exists():
-        carry_on = (
-            f', or carry on with: nextfield resume "{path}"' if (path / LOG).exists() else "."
-        )
+        carry_on = f', or carry on with: nextfield resume "{path}"' if session_folder(path) else "."
         raise SessionError(
             f"{path} already exists, and is never overwritten. Name a new folder{carry_on}"
         )
@@ -65,6 +77,8 @@ class SessionFolder:
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).absolute()
+        if self.path.is_dir():  # Until a close run has begun, its survey stands for it.
+            self.path = session_folder(self.path) or self.path
         if not (self.path / LOG).is_file():
             raise SessionError(
                 f"{path} is not a session folder: it has no {LOG}. Give one that a run wrote."
@@ -82,12 +96,12 @@ class SessionFolder:
         cls, path: str | Path, started: Started, inputs: dict[str, Path] | None = None
     ) -> "SessionFolder":
         """Begin a new session, and return its folder, locked."""
-        path = Path(path)
-        refuse_if_used(path)
+        path, after_survey = Path(path), started.survey is not None
+        refuse_if_used(path, after_survey=after_survey)
         try:
             path.mkdir(parents=True, exist_ok=True)
             with FileLock(path / _LOCK, timeout=0):
-                refuse_if_used(path)
+                refuse_if_used(path, after_survey=after_survey)
                 write_file(path / LOG, encode(started))
         except OSError as error:
             raise SessionError(
@@ -107,7 +121,8 @@ class SessionFolder:
         if not (self.path / "plan.yaml").exists():
             with self.writing():
                 for name, source in (inputs or self.inputs).items():
-                    self.store(f"inputs/{name}{source.suffix}", source.read_bytes())
+                    if name != SURVEY:
+                        self.store(f"inputs/{name}{source.suffix}", source.read_bytes())
                 self.plan.save(self.path / "plan.yaml")
 
     def read(self) -> None:
@@ -128,10 +143,14 @@ class SessionFolder:
 
     @property
     def inputs(self) -> dict[str, Path]:
-        """The plan's small files: the folder's own copies, or the originals where there is none."""
+        """The plan's small files: the folder's own copies, or the originals where there is none.
+
+        A close run also has its survey's folder here.
+        """
         files = input_files(self.started.plan)
         copies = {name: self.path / "inputs" / f"{name}{files[name].suffix}" for name in files}
-        return {name: copy if copy.exists() else files[name] for name, copy in copies.items()}
+        held = {name: copy if copy.exists() else files[name] for name, copy in copies.items()}
+        return held | ({SURVEY: self.path / SURVEY} if self.started.survey else {})
 
     def start_model(self) -> SavedModel | None:
         """The saved model that the session began from, if any."""

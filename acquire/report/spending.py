@@ -35,6 +35,11 @@ def count_spending(ledger: Ledger, wells: Sequence[WellView]) -> Spending:
         name: sum(getattr(image.durations, part) for image in images)
         for name, part in _ACTIVITIES.items()
     }
+    if survey := ledger.started.survey:
+        by_activity |= {
+            "The survey": survey.seconds,
+            "Changing objective": ledger.started.seconds - survey.seconds,
+        }
     waiting_s = max((image.seconds for image in images), default=0) - sum(by_activity.values())
     if waiting_s > 0.05:
         by_activity["Waiting"] = waiting_s

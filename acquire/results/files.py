@@ -33,7 +33,7 @@ def write_results(view: SessionView, *, final: bool = True) -> None:
         "summary.json": partial(write_file, content=summary),
     }
     for name in view.state.tables.keys() - {"cells"}:
-        writers[f"{name}.csv"] = partial(write_table, frame=view.table(name))
+        writers[f"{name}.csv"] = partial(write_table, frame=_with_whole_cells(view.table(name)))
     if final:
         writers["model.npz"] = view.model.save
         writers["cells.csv"] = partial(write_table, frame=view.cells)
@@ -54,6 +54,14 @@ def _with_whole_numbers(calls: pd.DataFrame) -> pd.DataFrame:
     """Counts and numbers that have blanks among them are still written without a decimal point."""
     names = ["cells", "novel_group"] if "novelty" in calls else ["cells"]
     return calls.astype({name: "Int64" for name in names if name in calls})
+
+
+def _with_whole_cells(table: pd.DataFrame) -> pd.DataFrame:
+    """A target need not be a cell, nor have been found."""
+    is_targets = "survey_cell" in table
+    return table.astype(
+        {name: "Int64" for name in ("survey_cell", "cell") if is_targets and name in table}
+    )
 
 
 def _replace(path: Path, write: Callable[[Path], None], *, or_beside: bool) -> None:

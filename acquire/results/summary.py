@@ -13,6 +13,7 @@ from ..goals.estimate import ANSWER
 from ..ledger import everything, total_s
 from ..planners import audit_result
 from .exposures import automatic_exposures, notes_on_exposure
+from .look import look_summary
 
 
 def summarise(state: RunState) -> dict[str, Any]:
@@ -46,6 +47,9 @@ def summarise(state: RunState) -> dict[str, Any]:
         "notes": [*results.notes, *([_of_audit(audit)] if audit else []), *_notes(state)],
         **results.summary,
     }
+    if state.started.survey:
+        summary["survey"], notes = look_summary(state)
+        summary["notes"] += notes
     if standing := state.answers.standing:
         verdicts = Counter(answer.verdict for answer in set(standing.values()))
         summary["answers"] = {verdict: verdicts[verdict] for verdict in ("class", "skip", "junk")}
@@ -56,7 +60,7 @@ def summarise(state: RunState) -> dict[str, Any]:
     if state.started.real_time and progress.seconds > 0 and not state.plan.time:
         busy_s = sum(total_s(image.durations) for image in images)
         until_s = max((image.seconds for image in images), default=progress.seconds)
-        summary["idle_share"] = max(1 - busy_s / until_s, 0.0)
+        summary["idle_share"] = max(1 - busy_s / max(until_s - state.started.seconds, 1e-9), 0.0)
     if progress.struck_off:
         summary["not_recorded"] = len(progress.struck_off)
     return summary

@@ -118,7 +118,10 @@ def _rows(ledger: Ledger, found: Sequence[tuple[VisitKey, Block]]) -> pd.DataFra
     sites = [
         progress.decisions[min(progress.rounds[key].numbers.values())].site for key, _ in found
     ]
-    centres_um = np.repeat([(site.x_um, site.y_um) for site in sites], counts, axis=0)
+    places = sites
+    if ledger.started.survey:  # In a replay, the picture is from where the record's aim put it.
+        places = [progress.images[min(progress.rounds[key].numbers.values())] for key, _ in found]
+    centres_um = np.repeat([(one.x_um, one.y_um) for one in places], counts, axis=0)
     if blocks[0].per_cell:
         offsets_px = np.concatenate([block.centres_px for block in blocks])[:, ::-1]
         offsets_px = offsets_px - np.array(optics.shape[::-1]) / 2

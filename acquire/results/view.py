@@ -13,11 +13,13 @@ from ...models.features import flatten
 from ..errors import InputError, SessionError
 from ..events import Decided, Event, Imaged, Reported
 from ..goals import RunState
+from ..goals.survey import LOOK_TABLES
 from ..goals.switch import TRANSITION_COLUMNS
 from ..loop import Journal
 from ..plan import Layout, Plan, listing
-from ..record import SessionFolder
+from ..record import SURVEY, SessionFolder
 from ..specimens import read_planes
+from .look import look_table, with_survey_counts
 from .summary import summarise
 from .tables import cells_table, fields_table, images_table, with_plate_map
 
@@ -155,6 +157,16 @@ class SessionView:
         """The table of `kinetics.csv`."""
         return self._needing("kinetics", "time")
 
+    @property
+    def targets(self) -> pd.DataFrame:
+        """The table of `targets.csv`: which of the survey's cells each close field was aimed at."""
+        return self._needing("targets", "a survey")
+
+    @property
+    def survey(self) -> "SessionView | None":
+        """The survey on which this run rests, if it has one."""
+        return SessionView.open(self.inputs[SURVEY]) if self.state.started.survey else None
+
     def _needing(self, name: str, keys: str) -> pd.DataFrame:
         if name not in self.state.tables:
             raise InputError(f"This session has no {name} table. That takes a plan with {keys}.")
@@ -239,7 +251,10 @@ class SessionView:
         return events[-1] if isinstance(events[-1], Reported) else self.record.latest(len(events))
 
     def _columns(self, name: str) -> dict[str, list[Any]]:
+        if self.state.started.survey and name in LOOK_TABLES:
+            return _plain(look_table(self.state, name))
         table = self.state.goal.results().tables[name]
+        table = with_survey_counts(self.state, table) if name in _OF_WELLS else table
         return _plain(with_plate_map(self.state, table) if name in _OF_WELLS else table)
 
     def _from_file(self, name: str) -> dict[str, list[Any]] | None:

@@ -28,6 +28,7 @@ from ..loop import (
 )
 from ..microscope import Microscope, Optics
 from ..plan import (
+    Alignment,
     Layout,
     Plan,
     PlateMap,
@@ -41,6 +42,7 @@ from ..plan.limits import MAX_STACK_PIXELS
 from ..planners import OwnStrategy, Planner, make_planner
 from ..record import input_files
 from ..specimens import CellTable, Specimen, SyntheticPlate, read_image
+from .locating import Locator
 from .matching import mismatches
 
 T = TypeVar("T")
@@ -89,14 +91,16 @@ class Problems:
         return refuse("The plan", self.found)
 
 
-def optics_of(specimen: Specimen) -> Optics:
+def optics_of(specimen: Specimen, alignment: Alignment | None = None) -> Optics:
     """A specimen's scale and shape, which the demo camera has no say in."""
+    turned = {"orientation": alignment.orientation} if alignment and alignment.orientation else {}
     return Optics(
         pixel_size_um=specimen.pixel_size_um,
         bit_depth=specimen.bit_depth,
         shape=specimen.shape,
         identity={},
         pixel_size_assumed=specimen.pixel_size_assumed,
+        **turned,
     )
 
 
@@ -108,9 +112,10 @@ def describe_run(
     *,
     real_time: bool = False,
     rig_problems: Callable[[Plan, Layout], list[str]] | None = None,
-    **of_rig: Any,
+    layout: Layout | None = None,
+    **more: Any,
 ) -> Started:
-    """A new session's first event. `of_rig` has its fields that say how the rig focuses.
+    """A new session's first event, with `more` of its fields. A survey gives the `layout`.
 
     Raises
     ------
@@ -119,7 +124,7 @@ def describe_run(
     """
     problems, inputs = Problems(), input_files(plan)
     available = specimen.available if specimen else None
-    layout = problems.attempt(
+    layout = layout or problems.attempt(
         lambda: build_layout(plan, field_size_um=optics.field_size_um, available=available)
     )
     plate_map = layout and problems.attempt(lambda: plate_map_of(plan, layout, specimen))
@@ -148,7 +153,7 @@ def describe_run(
     if problems.found or not (layout and plate_map and measuring):
         raise problems.refusal()
     started = Started(
-        seconds=0,
+        seconds=more.pop("seconds", 0),
         versions=versions(),
         plan=plan,
         layout=layout,
@@ -158,7 +163,7 @@ def describe_run(
         needs=measuring[1],
         own_strategy=own.strategy_name,
         real_time=real_time,
-        **of_rig,
+        **more,
     )
     check_goal(
         started,
@@ -218,6 +223,7 @@ def make_analyser(started: Started, inputs: Mapping[str, Path], own: UserCode) -
         copied_fields(started),
         projections_of(started.plan),
         is_auto=started.plan.pattern.auto is not None,
+        locate=Locator(started, inputs["survey"]) if "survey" in inputs else None,
     )
 
 
@@ -286,6 +292,7 @@ def revised(
         name: held[name] if named.get(name) == path else path
         for name, path in input_files(plan).items()
     }
+    inputs |= {"survey": held["survey"]} if "survey" in held else {}
     update: dict[str, Any] = {"plan": plan, "real_time": False}
     if "conditions" in changes:
         update["plate_map"] = with_conditions(plan, started.layout, started.plate_map)

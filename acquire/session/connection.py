@@ -3,61 +3,155 @@
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
 from ..events import Started
-from ..microscope import CoreMicroscope, Microscope, Optics, load_rig
+from ..microscope import CoreMicroscope, Microscope, Optics, Rig, load_rig
 from ..plan import Layout, Plan, refuse
 from ..planners import make_planner
-from ..specimens import Mounted, open_specimen
+from ..record import SURVEY
+from ..results import SessionView
+from ..specimens import Mounted, Specimen, open_specimen
 from .assembly import Problems, UserCode, describe_run, optics_of
 from .forecast import Forecast
 from .paced import PacedMicroscope
+from .surveying import close_run, plans_of, reach_of, survey_channels
 
 Confirm = bool | Callable[[Forecast], bool]
 """The operator's consent, or a function that shows the forecast and asks for it."""
 
 
 class Connection:
-    """A microscope that has been reached, and that has not moved."""
+    """A microscope that has been reached, and that has not moved.
 
-    def __init__(self, plan: Plan, core: Any = None, own: UserCode | None = None) -> None:
-        problems = Problems()
+    Parameters
+    ----------
+    surveying
+        Be ready for the plan's survey, and not yet for its close run.
+    survey
+        The finished survey that a close run rests on.
+
+    Attributes
+    ----------
+    scope
+        The microscope itself, for a change of objective.
+    """
+
+    def __init__(
+        self,
+        plan: Plan,
+        core: Any = None,
+        own: UserCode | None = None,
+        *,
+        surveying: bool = False,
+        survey: SessionView | None = None,
+    ) -> None:
+        self._plan, self._surveying, self._survey = plan, surveying, survey
+        self._places = survey and survey.layout
+        problems, objective = (
+            Problems(),
+            plan.survey.objective if plan.survey and surveying else plan.objective,
+        )
         rig = problems.attempt(lambda: load_rig(plan.microscope))
-        self.specimen = plan.specimen and problems.attempt(lambda: open_specimen(plan))
+        for name in {objective, plan.objective} if rig else ():
+            problems.attempt(lambda name=name: name and rig and rig.spelled(name))
+        self.specimen = plan.specimen and problems.attempt(self._open_specimen)
         if rig is None or problems.found:
             problems.attempt(lambda: make_planner(plan, own and own.strategy))
             raise problems.refusal()
-        self._plan, self.rig = plan, rig
-        self._scope = CoreMicroscope(rig, core)
+        rig = rig.model_copy(update={"alignment": plan.alignment or rig.alignment})
+        self.scope = CoreMicroscope(rig, core, objective)
+
+    def _open_specimen(self) -> Specimen:
+        plan, survey = self._plan, self._survey
+        if self._surveying and plan.survey:
+            return open_specimen(plan, plan.survey.objective, survey_channels(plan))
+        if survey is None:
+            return open_specimen(plan)
+        # It is the plate that the survey saw, whatever this plan says of it.
+        surveyed = survey.state.started.close_plan or survey.plan
+        return open_specimen(surveyed, plan.objective, plan.channels)
+
+    @property
+    def rig(self) -> Rig:
+        """The rig, with the objective that is in use."""
+        return self.scope.rig
 
     @property
     def optics(self) -> Optics:
         """The scale and shape of the images to come."""
-        return optics_of(self.specimen) if self.specimen else self._scope.optics
+        return optics_of(self.specimen, self.rig.alignment) if self.specimen else self.scope.optics
+
+    def go_close(
+        self, plan: Plan, survey: SessionView | None, places: Layout | None = None
+    ) -> None:
+        """From now on, be the close run's connection. `places` is the survey's layout."""
+        self._places = survey.layout if survey else places
+        self._plan, self._surveying, self._survey = plan, False, survey
+        self.specimen = plan.specimen and self._open_specimen()
+        self.scope.take_up(self.rig.spelled(plan.objective or ""))
+
+    def close_optics(self) -> Optics:
+        """During the survey: the optics that the close run will have."""
+        plan = self._plan
+        if plan.specimen:
+            return optics_of(open_specimen(plan), self.rig.alignment)
+        size_um = self.rig.objectives[self.rig.spelled(plan.objective or "")].pixel_size_um
+        return self.optics.model_copy(update={"pixel_size_um": size_um})
 
     def describe(self, own: UserCode, *, real_time: bool = False) -> Started:
         """The first event of a new session, unless the plan does not fit the rig."""
+        plan, more = self._plan, {"real_time": real_time or self.specimen is None}
+        if self._surveying:
+            return self._describe_survey(own, more)
+        if self._survey is not None:
+            layout, found = close_run(self._survey, plan, self.rig, self.optics)
+            more |= {
+                "layout": layout,
+                "survey": found,
+                "seconds": found.seconds + plan.timing.objective_s,
+            }
+        return self._describe(plan, own, more)
+
+    def _describe(self, plan: Plan, own: UserCode, more: dict[str, Any]) -> Started:
         focus = self.rig.focus
-        method = None if self.specimen else focus.method
-        of_rig: dict[str, Any] = {"focus_light_ms": focus.light_ms, "focus_method": method}
-        if any(channel.z for channel in self._plan.channels):
-            of_rig["max_stack_um"] = focus.max_stack_um
+        more |= {
+            "focus_light_ms": focus.light_ms,
+            "focus_method": None if self.specimen else focus.method,
+        }
+        if any(channel.z for channel in plan.channels):
+            more["max_stack_um"] = focus.max_stack_um
         return describe_run(
-            self._plan,
-            self.specimen,
-            self.optics,
-            own,
-            real_time=real_time or self.specimen is None,
-            rig_problems=self._scope.problems,
-            **of_rig,
+            plan, self.specimen, self.optics, own, rig_problems=self.scope.problems, **more
         )
+
+    def _describe_survey(self, own: UserCode, more: dict[str, Any]) -> Started:
+        """The close run is checked too, wherever its targets may come to lie."""
+        close = self.close_optics()
+        wide_plan, whole = plans_of(self._plan, close)
+        if close.pixel_size_um >= self.optics.pixel_size_um:
+            raise InputError(
+                f"survey.objective: {wide_plan.objective} is no wider than {whole.objective}. "
+                "Swap them."
+            )
+        started = self._describe(wide_plan, UserCode(), more | {"close_plan": whole})
+        describe_run(
+            whole,
+            whole.specimen and open_specimen(whole),
+            close,
+            own,
+            layout=reach_of(started.layout, self.rig, wide_plan.objective, whole.objective),
+            rig_problems=partial(self.scope.problems_under, whole.objective or ""),
+        )
+        self._plan = whole
+        return started
 
     def problems(self, plan: Plan, layout: Layout) -> list[str]:
         """All that the rig has against a plan with this layout. Moves nothing."""
-        return self._scope.problems(plan, layout)
+        return self.scope.problems(plan, layout)
 
     def check_unchanged(self, started: Started) -> None:
         """Refuse to carry on a session with another rig, objective or camera setting."""
@@ -72,8 +166,19 @@ class Connection:
             for name in then | now
             if then.get(name) != now.get(name)
         ]
-        if problems := problems + self._scope.problems(started.plan, started.layout):
+        if problems := problems + self.scope.problems(started.plan, started.layout):
             raise refuse("The microscope", problems)
+
+    def forecast(self, started: Started, out: str | Path) -> Forecast:
+        """The bounds of a run. That of a survey says how the objective will then be changed."""
+        forecast, whole = Forecast.of(started, self.rig, out), started.close_plan
+        if whole is None or whole.objective is None:
+            return forecast
+        why = self.scope.why_by_hand(whole.objective)
+        change = f"it retracts and pauses for you to change to {whole.objective}, since {why}"
+        return replace(
+            forecast, change=change if why else f"it turns the nosepiece to {whole.objective}"
+        )
 
     def arm(
         self, started: Started, confirm: Confirm, out: str | Path, notices: tuple[str, ...] = ()
@@ -81,30 +186,49 @@ class Connection:
         """Allow motion. A real rig needs the operator's confirmation first."""
         plan, layout = started.plan, started.layout
         if not self.rig.is_demo:
-            forecast = replace(Forecast.of(started, self.rig, out), notices=notices)
+            forecast = replace(self.forecast(started, out), notices=notices)
             agreed = confirm(forecast) if callable(confirm) else confirm
             if agreed is not True:
                 raise InputError(
                     "The run was not confirmed, so it has not begun. Read its forecast, then "
                     "answer yes, or pass --yes (in Python: confirm=True)."
                 )
-        mounted = Mounted(self.specimen, layout, plan.channels) if self.specimen else None
-        self._scope.arm(plan, layout, mounted=mounted, confirmed=not self.rig.is_demo)
+        # A recorded picture lies where the survey found it.
+        places = self._places or layout
+        mounted = Mounted(self.specimen, places, plan.channels) if self.specimen else None
+        self.scope.arm(plan, layout, mounted=mounted, confirmed=not self.rig.is_demo)
         if started.real_time and mounted:
-            return PacedMicroscope(self._scope, plan.timing)
-        return self._scope
+            return PacedMicroscope(self.scope, plan.timing)
+        return self.scope
+
+    @property
+    def survey(self) -> SessionView | None:
+        """The finished survey that the close run rests on."""
+        return self._survey
 
     def undo_focus_offset(self) -> None:
         """Take the last channel's offset off the focus drive."""
-        self._scope.undo_focus_offset()
+        self.scope.undo_focus_offset()
 
     def release_lock(self) -> None:
         """Switch the focus lock off, or raise `HardwareError` if it does not let go."""
-        self._scope.release_lock()
+        self.scope.release_lock()
 
     def close(self) -> None:
         """Close the shutters and let go of the microscope."""
-        self._scope.close()
+        self.scope.close()
+
+
+def connect(plan: Plan, core: Any = None, own: UserCode | None = None) -> Connection:
+    """The connection with which a plan begins: for its survey, unless it names an earlier one."""
+    earlier = plan.survey and plan.survey.session and SessionView.open(plan.survey.session)
+    if earlier and earlier.state.started.survey:
+        earlier = SessionView.open(earlier.folder / SURVEY)
+    if earlier and bool(earlier.plan.specimen) != bool(plan.specimen):
+        raise InputError("survey.session: a specimen and a real plate cannot stand for each other.")
+    return Connection(
+        plan, core, own, surveying=bool(plan.survey and not earlier), survey=earlier or None
+    )
 
 
 def check(plan: Plan, *, out: str | Path = ".", core: Any = None) -> Forecast:
@@ -117,5 +241,5 @@ def check(plan: Plan, *, out: str | Path = ".", core: Any = None) -> Forecast:
     InputError
         With every problem that was found.
     """
-    with closing(Connection(plan, core)) as connection:
-        return Forecast.of(connection.describe(UserCode()), connection.rig, out)
+    with closing(connect(plan, core)) as connection:
+        return connection.forecast(connection.describe(UserCode()), out)

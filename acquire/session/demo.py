@@ -45,6 +45,26 @@ def time_demo_plan(*, doses: bool = False) -> Plan:
     )
 
 
+def survey_demo_plan() -> Plan:
+    """A plate on which one close field in ten holds a cell, under lenses that are 12 µm apart."""
+    plate = {"cells_per_field": 0.1, "classes": ["nucleus", "golgi", "mitochondria"]}
+    return Plan.from_mapping(
+        {
+            "microscope": "demo",
+            "specimen": {"synthetic": plate, "mounting": {"offsets_um": {"40x": [10, -6]}}},
+            "plate": "24-well",
+            "plate_name": "Survey demo",
+            "objective": "40x",
+            "channels": [
+                {"name": "GFP", "preset": "FITC", "exposure_ms": 300, "role": "pattern"},
+                {"name": "DNA", "preset": "DAPI", "exposure_ms": 100, "role": "nuclei"},
+            ],
+            "survey": {"objective": "10x", "find": "cells", "cells_per_well": 5},
+            "min_cells": 3,
+        }
+    )
+
+
 def demo_plan() -> Plan:
     """A synthetic plate on the demo rig, with a slow reference channel that few wells need."""
     return Plan.from_mapping(

@@ -117,7 +117,12 @@ class Driver:
         """Send the one notice of a run's end."""
         stopped = self._writer.journal.state.stopped
         has_failed |= stopped is not None and stopped.reason in ("error", "instrument", "controls")
-        if self._notify:
+        goes_on = (
+            self._writer.folder.started.close_plan
+            and stopped
+            and stopped.reason in ("complete", "seconds")
+        )
+        if self._notify and not goes_on:
             self._notify = False
             outcome = "failed" if has_failed else "ended"
             send_notice(f"nextfield: {self._writer.folder.path.name} has {outcome}", message)
@@ -163,7 +168,11 @@ class _Listener:
     warning: str = ""
 
     def __call__(self, event: Event) -> None:
-        if isinstance(event, Paused) and self.notify and (self.real_time or not event.task):
+        if (
+            isinstance(event, Paused)
+            and self.notify
+            and (self.real_time or event.task != "stimulus")
+        ):
             send_notice(f"nextfield: {self.name} has paused", event.describe())
         if isinstance(event, Waiting):
             if self.notify and event.warning and not self.warning:

@@ -35,6 +35,8 @@ class Forecast:
         On resuming, what has changed in the plan.
     notice_problem
         Why nobody would be told that the run has ended, although an address has been given.
+    change
+        For a survey, how the objective is changed after it.
     """
 
     started: Started
@@ -45,6 +47,7 @@ class Forecast:
     free_bytes: int
     notices: tuple[str, ...] = ()
     notice_problem: str | None = None
+    change: str | None = None
 
     @classmethod
     def of(cls, started: Started, rig: Rig, out: str | Path = ".") -> "Forecast":
@@ -112,6 +115,11 @@ class Forecast:
         )
         if plan.min_cells and not can_count:
             found.append("Without a nuclei channel, min_cells counts bright patches, not cells.")
+        if started.close_plan and not (self.rig.alignment.offsets_um or plan.specimen):
+            found.append(
+                "The objectives have not been aligned. An offset of up to half a close field is "
+                "corrected during the run, but a turned camera is not. Run nextfield calibrate."
+            )
         if started.plate_map.unused:
             found.append(f"These controls are not in the run: {listing(started.plate_map.unused)}.")
         return found
@@ -134,6 +142,8 @@ class Forecast:
             "Rig": listing([rig.name, *(f"{k} {v}" for k, v in optics.identity.items())]),
             "Images": f"{optics.shape[1]} × {optics.shape[0]} px of {optics.pixel_size_um:g} µm"
             + (" (assumed)" if optics.pixel_size_assumed else ""),
+            "Lens": plan.objective,
+            "Survey": self._survey(),
             "Channels": listing(map(str, plan.channels)),
             "Wells": f"{len(layout.wells)}, with {most.fields} fields",
             "Controls": f"{len(started.plate_map.labels)} wells: {listing(classes)}"
@@ -163,6 +173,18 @@ class Forecast:
             if is_wanted() and not self.notice_problem
             else None,
         }
+
+    def _survey(self) -> str | None:
+        find, whole, found = self.started.plan.find, self.started.close_plan, self.started.survey
+        if found:
+            return f"done, with {len(found.targets)} targets"
+        if not (find and whole):
+            return None
+        what = find.wanted_class or "cells with signal"
+        return (
+            f"this is the survey, for {find.cells_per_well} {what} a well; then {self.change}, and "
+            f"images those in {listing(map(str, whole.channels))}"
+        )
 
     def _course(self) -> str | None:
         started = self.started

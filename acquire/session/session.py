@@ -1,23 +1,36 @@
 """A run of a plan on its microscope."""
 
 import logging
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import date
 from pathlib import Path
 from typing import Any, Self
 
 from ...models.features import FeatureFunction, Segmenter
-from ..errors import SessionError
-from ..events import Decided
+from ..errors import SessionError, StoppedError
+from ..events import Decided, Started
 from ..goals import RunState
+from ..loop import Listener
 from ..microscope import Microscope
 from ..plan import Plan, Source, read_yaml
 from ..planners import OwnStrategy
-from ..record import SessionFolder, keep_date, keep_source, refuse_if_used
+from ..record import (
+    SURVEY,
+    SessionFolder,
+    copy_survey,
+    keep_date,
+    keep_source,
+    read_source,
+    refuse_if_used,
+    session_folder,
+)
+from ..results import SessionView
 from ..specimens import Specimen
 from .amending import amendment, find_edits, still_to_visit
 from .assembly import Strategy, UserCode, make_analyser, recorded_planner, with_strategy
-from .connection import Confirm, Connection
+from .changing import Change, Lent
+from .connection import Confirm, Connection, connect
 from .driver import Driver
 from .stored import StoredSession
 
@@ -29,6 +42,9 @@ class Session(StoredSession):
 
     Making one reaches the microscope and checks the plan, but moves nothing. One thread calls
     `step` or `run`; any thread may read the tables, answer questions, `pause` and `stop`.
+
+    With a `survey`, the session is that survey until the objective has been changed, and the close
+    run from then on. If a person must change it, the run pauses until `resume`.
 
     Parameters
     ----------
@@ -52,6 +68,7 @@ class Session(StoredSession):
         Write `report.html` at the end.
     """
 
+    _driver: Driver | None
     notices: tuple[str, ...] = ()
     """After `reopen`: the changes that were applied, and the changed files that were not."""
 
@@ -72,21 +89,59 @@ class Session(StoredSession):
         plan, own_strategy = with_strategy(plan, strategy)
         own = UserCode(own_strategy, segmenter, features)
         refuse_if_used(Path(out))
+        self._prepare(own, confirm, report)
         with ExitStack() as on_failure:
-            connection = Connection(plan, core, own)
+            connection = connect(plan, core, own)
             on_failure.callback(connection.close)
             started = connection.describe(own, real_time=real_time)
             microscope = connection.arm(started, confirm, out)
-            folder = SessionFolder.create(out, started)
-            on_failure.callback(folder.unlock)
-            with folder.writing():
-                keep_source(folder.path, plan.source)
-                keep_date(folder.path, date.today().isoformat())
-            super().__init__(folder, recorded_planner(started, own))
-            self._driver = Driver(
-                self.writer, microscope, connection.specimen, own, report=report, notify=True
-            )
+            if connection.survey is not None:
+                copy_survey(connection.survey.folder, Path(out))
+            place = Path(out, SURVEY) if started.close_plan else Path(out)
+            self._begin(place, started, plan.source, connection, microscope)
             on_failure.pop_all()
+
+    def _prepare(self, own: UserCode, confirm: Confirm, report: bool) -> None:
+        self._own, self._confirm, self._report = own, confirm, report
+        self._change: Change | None = None
+        self._listeners: list[Listener] = []
+
+    def _begin(
+        self,
+        out: Path,
+        started: Started,
+        source: Source,
+        connection: Connection,
+        microscope: Microscope,
+    ) -> None:
+        folder = SessionFolder.create(out, started)
+        try:
+            with folder.writing():
+                keep_source(folder.path, source)
+                keep_date(folder.path, date.today().isoformat())
+            super().__init__(folder, recorded_planner(started, self._own_in(started)))
+            self._drive(connection, microscope)
+        except BaseException:
+            folder.unlock()
+            raise
+
+    def _own_in(self, started: Started) -> UserCode:
+        """The user's own code is for the close run, and not for its survey."""
+        return UserCode() if started.close_plan else self._own
+
+    def _drive(self, connection: Connection, microscope: Microscope) -> None:
+        started = self.record.started
+        if started.close_plan:
+            self._change, microscope = Change(connection), Lent(microscope)
+        report = self._report and not started.close_plan
+        self._driver = Driver(
+            self.writer,
+            microscope,
+            connection.specimen,
+            self._own_in(started),
+            report=report,
+            notify=True,
+        )
 
     @classmethod
     def reopen(
@@ -116,16 +171,36 @@ class Session(StoredSession):
         started = stored.started
         if started.replayed:
             raise SessionError(f"{folder} is a replay, so it cannot be resumed. Replay it again.")
-        StoredSession.__init__(session, stored, recorded_planner(started, own))
-        make_analyser(started, stored.inputs, own)
+        if started.close_plan and session_folder(stored.path.parent) != stored.path:
+            raise SessionError(
+                f"{folder} is the survey of a close run. Resume {stored.path.parent}."
+            )
+        session._prepare(own, confirm, report)
+        StoredSession.__init__(session, stored, recorded_planner(started, session._own_in(started)))
+        make_analyser(started, stored.inputs, session._own_in(started))
         state = session.state.goal.ledger  # A model that cannot be fitted is refused here.
         with ExitStack() as on_failure:
             stored.lock()
             on_failure.callback(stored.unlock)
             stored.keep_plan()
             edits = find_edits(stored.path, state, None if plan is None else Path(plan))
-            connection = Connection(started.plan, core, own)
+            survey = SessionView.open(stored.inputs[SURVEY]) if started.survey else None
+            whole = started.close_plan or started.plan
+            connection = Connection(
+                whole, core, own, surveying=bool(started.close_plan), survey=survey
+            )
             on_failure.callback(connection.close)
+            scope, is_amended = connection.scope, edits.plan != state.plan
+            if (
+                session._has_surveyed
+                and not is_amended
+                and (scope.is_lowered or scope.in_place != scope.objective)
+            ):
+                # The change of objective had begun, so nothing moves until a person has ended it.
+                stored.unlock()
+                session._change, session._driver = Change(connection), None
+                on_failure.pop_all()
+                return session
             session.notices = edits.notices
             if amended := amendment(state, edits, connection.specimen):
                 session.notices = (f"{amended.describe()}.", *edits.notices)
@@ -138,9 +213,7 @@ class Session(StoredSession):
                 _take_over(stored, Path(plan), edits.plan)
             if amended:
                 session.writer.journal.commit(amended)
-            session._driver = Driver(
-                session.writer, microscope, connection.specimen, own, report=report, notify=True
-            )
+            session._drive(connection, microscope)
             on_failure.pop_all()
         return session
 
@@ -150,39 +223,132 @@ class Session(StoredSession):
     ) -> Self:
         """A session in a locked folder, on a microscope that is ready. It writes no report."""
         session = cls.__new__(cls)
+        session._prepare(own, False, False)
         StoredSession.__init__(session, folder, recorded_planner(folder.started, own))
         session._driver = Driver(session.writer, microscope, specimen, own, report=False)
         return session
 
     @property
+    def root(self) -> Path:
+        """The folder to resume. During a survey, `folder` is the one inside it."""
+        return self.folder.parent if self.record.started.close_plan else self.folder
+
+    @property
     def ended(self) -> bool:
         """Whether the run is over and the microscope let go."""
-        return self._driver.ended
+        return self._change is None and (self._driver is None or self._driver.ended)
+
+    def subscribe(self, listener: Listener) -> None:
+        """Call `listener` with every event: those so far, then each new one, a close run's too."""
+        self._listeners.append(listener)
+        super().subscribe(listener)
+
+    def unsubscribe(self, listener: Listener) -> None:
+        """Stop calling a listener."""
+        self._listeners = [other for other in self._listeners if other != listener]
+        super().unsubscribe(listener)
 
     def step(self) -> Decided | None:
         """Make one decision and carry it out. Returns it, or None once paused or ended."""
-        return self._driver.step()
+        with self._holding():
+            decision = self._driver and self._driver.step()
+            return self.step() if decision is None and self._go_close(wait=False) else decision
 
     def run(self) -> Self:
         """Carry on to the end. Ctrl-C stops after the image in progress, and is then raised."""
-        self._driver.run()
-        return self
+        with self._holding():
+            if self._driver:
+                self._driver.run()
+            return self.run() if self._go_close(wait=True) else self
 
     def pause(self) -> None:
         """Close the shutters after the image in progress, and wait for `resume`."""
-        self._driver.controller.pause()
+        if self._driver:
+            self._driver.controller.pause()
 
     def resume(self) -> None:
         """End a pause. To carry on after a stop, use `Session.reopen`."""
-        self._driver.controller.proceed()
+        if change := self._change:
+            change.go_on.set()
+        if self._driver:
+            self._driver.controller.proceed()
 
     def stop(self) -> None:
         """End the run after the image in progress. The session can be resumed."""
-        self._driver.stop()
+        self._end(Driver.stop)
 
     def close(self) -> None:
         """Stop, and wait until the shutters are closed and the folder is written."""
-        self._driver.close()
+        self._end(Driver.close)
+
+    def _end(self, how: Callable[[Driver], None]) -> None:
+        if change := self._change:
+            change.stopping.set()
+            change.connection.scope.interrupt()
+        if self._driver:
+            how(self._driver)
+        if (
+            (self._driver is None or self._driver.ended)
+            and change
+            and change.turn.acquire(blocking=False)
+        ):
+            change.turn.release()
+            self._let_go()
+
+    @property
+    def _has_surveyed(self) -> bool:
+        stopped = self.state.stopped
+        is_done = stopped is not None and stopped.reason in ("complete", "seconds")
+        return is_done and self.record.started.close_plan is not None
+
+    @contextmanager
+    def _holding(self) -> Iterator[None]:
+        """Let go of a survey's microscope if anything goes wrong before the close run has it."""
+        try:
+            yield
+        except BaseException:
+            self._let_go()
+            raise
+
+    def _let_go(self) -> None:
+        change, self._change = self._change, None
+        if change:
+            change.let_go()
+
+    def _go_close(self, *, wait: bool) -> bool:
+        """After a survey: change the objective, and become the close run. Whether that is done."""
+        change, whole = self._change, self.record.started.close_plan
+        if change is None or whole is None or (self._driver and not self._driver.ended):
+            return False
+        plan = whole.model_copy(update={"exclude": self.plan.exclude, "labels": self.plan.labels})
+        with change.turn, suppress(StoppedError):
+            goes_on = self._has_surveyed and not change.stopping.is_set()
+            if goes_on and change.make(self, plan, wait=wait):
+                self._become_close_run(change, plan)
+                return True
+            if goes_on and not change.stopping.is_set():
+                return False
+        self._let_go()
+        return False
+
+    def _become_close_run(self, change: Change, plan: Plan) -> None:
+        connection, survey, root = (
+            change.connection,
+            SessionView(self._journal, self.record),
+            self.root,
+        )
+        connection.go_close(plan, survey)
+        started = connection.describe(self._own, real_time=self.record.started.real_time)
+        microscope = connection.arm(started, self._confirm if change.is_by_hand else True, root)
+        if change.stopping.is_set():
+            raise StoppedError("Stopped before the close run.")
+        self._begin(root, started, read_source(survey.folder), connection, microscope)
+        change.let_go.detach()
+        self._change = None
+        for listener in self._listeners:
+            self._journal.subscribe(listener)
+        if change.stopping.is_set():
+            self.stop()
 
     def __enter__(self) -> Self:
         return self

@@ -9,11 +9,12 @@ from typing import Literal
 from ..errors import InputError
 from ..events import ClassAdded, Event, Labelled, Undone
 from ..goals import Group
+from ..goals.survey import Surveying
 from ..ledger import Example, Subject, examples_of, in_turn, subjects_of
 from ..loop import Listener
 from ..plan import tidy_labels
 from ..planners import Planner, Question, Queue, draw_audit, examples_of_classes, make_planner
-from ..record import SessionFolder
+from ..record import SessionFolder, session_folder
 from ..results import SessionView, write_results
 from .writer import Writer
 
@@ -129,6 +130,25 @@ class StoredSession(SessionView):
         with self._journal.lock:
             self._journal.post(ClassAdded(seconds=0, name=self._class(name)))
         self.writer.settle()
+
+    def toggle_target(self, well: str, x_um: float, y_um: float) -> bool:
+        """In a survey: remove the target at this stage position, or add one. Whether it was added.
+
+        A cell that lies there becomes the target. Otherwise the place itself does.
+        """
+        with self._journal.lock:
+            goal = self.state.goal
+            if (
+                not isinstance(goal, Surveying)
+                or session_folder(self.folder.parent) == self.folder.parent
+            ):
+                raise InputError(
+                    "Targets can be changed in a survey, until its close run has begun."
+                )
+            event = goal.toggled(self._well(well), x_um, y_um)
+            self._journal.post(event)
+        self.writer.settle()
+        return event.wanted
 
     def post(self, event: Event) -> None:
         """Queue an answer for the log. It gets its time when it is committed."""

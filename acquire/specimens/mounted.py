@@ -11,8 +11,9 @@ from scipy.spatial import KDTree
 
 from ...models.blocks import Block
 from ..errors import InputError
-from ..plan import Channel, Layout, Site
+from ..plan import Channel, Layout, Shot, Site
 from .protocol import Specimen
+from .sheet import Sheet
 
 # Further than this from every field, the stage has missed.
 TOLERANCE_UM = 2.0
@@ -25,6 +26,8 @@ class Mounted:
     ----------
     focus_um
         The Z at which the sample is sharp, given x and y. Without it, every Z is.
+    by_name
+        Serve the field that a shot names. The record of a close run was aimed as it went along.
     """
 
     def __init__(
@@ -34,8 +37,10 @@ class Mounted:
         channels: Sequence[Channel],
         *,
         focus_um: Callable[[float, float], float] | None = None,
+        by_name: bool = False,
     ) -> None:
-        self.specimen = specimen
+        self.specimen, self._by_name = specimen, by_name
+        self._asked: Site | None = None
         self._focus_um = focus_um
         self._channels = tuple(channels)
         self._sites = [site for well in layout.wells for site in well.sites]
@@ -55,26 +60,25 @@ class Mounted:
                     "exposure, so they would give the same picture. Give each its own `preset`."
                 )
 
-    def at(self, time_s: float, round: int) -> "Mounted":
-        """The sample as it is at this time of the session, and at this visit to it."""
+    def at(self, shot: Shot) -> "Mounted":
+        """The sample as it is at the time of this shot."""
         later = copy(self)
-        later.specimen = self.specimen.at(time_s, round)
+        later.specimen, later._asked = self.specimen.at(shot.not_before_s, shot.round), shot.site
         return later
 
-    def recorded_s(self, *, x_um: float, y_um: float) -> float | None:
-        """When a stored session took its picture of this place, if it had a time course."""
-        if not self.specimen.is_timed:
-            return None
-        site = self._lit(x_um, y_um, "")[0]
-        return self.specimen.recorded_s(site.well, site.field)
+    def recorded(self) -> dict[str, float]:
+        """Where a stored session stands in: the fields of the frame that were otherwise then."""
+        site = self._asked
+        return {} if site is None else self.specimen.recorded(site.well, site.field)
 
     def _lit(self, x_um: float, y_um: float, preset: str) -> tuple[Site, list[Channel]]:
         """The field at this place, and the channels that show it. If the stage missed, none do."""
         distance_um, index = self._tree.query((x_um, y_um))
-        lit = [
-            one for one in self._channels if one.preset == preset and distance_um <= TOLERANCE_UM
-        ]
-        return self._sites[int(index)], lit
+        site, is_there = self._sites[int(index)], distance_um <= TOLERANCE_UM
+        if self._by_name and self._asked:
+            site, is_there = self._asked, True
+        is_there = is_there or isinstance(self.specimen, Sheet)
+        return site, [one for one in self._channels if one.preset == preset and is_there]
 
     def recorded_ms(self, *, x_um: float, y_um: float, preset: str) -> tuple[float, ...] | None:
         """The exposures that a record holds for an automatic channel. None if any can be had.
@@ -104,6 +108,8 @@ class Mounted:
         name = min(lit, key=lambda channel: abs(channel.usual_ms - exposure_ms)).name
         defocus_um = z_um - self._focus_um(x_um, y_um) if self._focus_um and z_um is not None else 0
         planes_um, where = [defocus_um + one for one in z_offsets_um], (site.well, site.field, name)
+        if isinstance(self.specimen, Sheet):
+            return self.specimen.view(site, (x_um, y_um), name, exposure_ms, planes_um)
         if len(planes_um) > 1:
             seen = self.specimen.expose_stack(*where, exposure_ms=exposure_ms, defocus_um=planes_um)
         else:

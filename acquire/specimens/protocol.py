@@ -47,9 +47,9 @@ class Specimen(Protocol):
         later.time_s, later.round = time_s, round
         return later
 
-    def recorded_s(self, well: str, field: int) -> float | None:
-        """When a stored session took its picture of this field, if it had a time course."""
-        return None
+    def recorded(self, well: str, field: int) -> dict[str, float]:
+        """Of a stored session: when or where it took this field, if a replay may differ in that."""
+        return {}
 
     def expose(
         self, well: str, field: int, channel: str, *, exposure_ms: float, defocus_um: float = 0

@@ -151,8 +151,8 @@ def test_a_specimen_gives_pixels_for_the_filter_that_is_really_in_place(lab):
         def at(self, *_):
             return self
 
-        def recorded_s(self, **_):
-            return None
+        def recorded(self):
+            return {}
 
         def expose(self, **state):
             return state

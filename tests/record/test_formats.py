@@ -51,6 +51,7 @@ def test_all_that_is_newer_than_format_1_is_listed_as_such():
     listed.remove(("SyntheticSpec", "cell_stain"))
     # Only listed fields hold these.
     kinds |= {"Condition", "Conditions", "DoseSpec", "Readout", "Stack", "Time"}
+    kinds |= {"Alignment", "Find", "Mounting", "Survey", "Surveyed", "Target", "WellCount"}
     assert {(name, key) for name, key in new if name not in kinds} == listed
 
 

@@ -97,7 +97,7 @@ class Cells(Goal):
             failed_wells(wells, "Their images failed"),
         )
 
-    def owed(self) -> Choice | None:
+    def owed(self) -> Choice | Halt | None:
         ledger = self.ledger
         short = (
             ledger.worth_imaging()

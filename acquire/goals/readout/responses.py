@@ -89,7 +89,11 @@ def _borrowed(
 
 def counted_cells(ledger: Ledger) -> tuple[Floats, Floats]:
     """For each set of replicates, the cells that were counted and the fields in which they were."""
-    cells, fields = (np.nan_to_num(one) * ~ledger.junk for one in ledger.outcomes.cells())
+    counts = ledger.outcomes.cells()
+    if survey := ledger.started.survey:
+        seen = [survey.counts[well].cells for well in ledger.wells]
+        counts = np.array([*map(sum, seen)]), np.array([*map(len, seen)])
+    cells, fields = (np.nan_to_num(one) * ~ledger.junk for one in counts)
     return ledger.replicates.total(cells), ledger.replicates.total(fields)
 
 

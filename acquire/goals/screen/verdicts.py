@@ -109,7 +109,8 @@ def screening(ledger: Ledger, model: ScreenModel, belief: Belief, measured: Hits
 
 def cell_density(ledger: Ledger, model: ScreenModel, hits: Hits) -> Density:
     """Each well's cells a field against the negatives', wherever they were counted."""
-    counts = ledger.outcomes.counts
+    counts = ledger.counted()
     wells, cells = np.array([well for well, _ in counts], int), np.array([*counts.values()], int)
     blind = np.array([(ledger.wells[well], field) in ledger.blind for well, field in counts], bool)
+    blind |= ledger.started.survey is not None
     return density(wells, cells, blind, hits.null | model.negatives)

@@ -19,7 +19,7 @@ _ANGLES = np.linspace(-np.pi, np.pi, 257)
 
 @dataclass(frozen=True)
 class Scene:
-    """All that decides a field's geometry."""
+    """All that decides a field's geometry. `cells` may give their numbers and places."""
 
     key: tuple[object, ...]
     shape: tuple[int, int]
@@ -28,6 +28,7 @@ class Scene:
     size: float
     variation: float
     rounded_share: float
+    cells: tuple[tuple[int, complex], ...] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,12 +106,16 @@ class Cell:
 def lay_cells(scene: Scene) -> tuple[Cell, ...]:
     """A field's cells. Neighbours meet along a shared edge and never overlap."""
     rng = generator(*scene.key, "outlines")
-    centres = _centres(rng, scene)
+    placed = enumerate(_centres(rng, scene), 1) if scene.cells is None else scene.cells
     cells, reaches = [], []
     # Each pixel's two smallest distances from a centre, in units of that cell's own radius.
     nearest, second = np.full((2, *scene.shape), 9, np.float32)
-    for number, centre in enumerate(centres, 1):
-        cell, reach, radius_um = _free_cell(rng, scene, number, centre)
+    for number, centre in placed:
+        # A cell of a sheet has its shape wherever the picture's edges are.
+        own_rng = rng if scene.cells is None else generator(*scene.key, number, "outline")
+        cell, reach, radius_um = _free_cell(own_rng, scene, number, centre)
+        if not (cell.edge_um > 0).any():
+            continue
         window = cell.window
         np.minimum(second[window], np.maximum(reach, nearest[window]), out=second[window])
         np.minimum(nearest[window], reach, out=nearest[window])
@@ -121,6 +126,11 @@ def lay_cells(scene: Scene) -> tuple[Cell, ...]:
         rival = np.where(own, second[cell.window], nearest[cell.window])
         np.minimum(cell.edge_um, (rival - reach) / 2 * radius_um, out=cell.edge_um)
     return tuple(cells)
+
+
+def class_draw(key: tuple[object, ...], number: int) -> float:
+    """The random number that decides a cell's class."""
+    return generator(*key, number, "class").random()
 
 
 def label_images(scene: Scene) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
@@ -180,7 +190,7 @@ def _free_cell(
     step_um = scene.pixel_size_um
     rim = centre + (outline_um + 2) * np.exp(1j * _ANGLES)
     rows, columns = (
-        slice(max(int(along.min() / step_um), 0), min(int(along.max() / step_um) + 2, side))
+        slice(max(int(along.min() / step_um), 0), min(max(int(along.max() / step_um) + 2, 0), side))
         for along, side in zip((rim.imag, rim.real), scene.shape, strict=True)
     )
     down = np.arange(rows.start, rows.stop)[:, None] * step_um

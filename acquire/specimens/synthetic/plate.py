@@ -26,7 +26,7 @@ from . import camera, moving, organelles, treating
 from .dealing import Contents, Dealer, Population
 from .depth import by_height
 from .draws import generator
-from .geometry import Cell, Scene, label_images, lay_cells
+from .geometry import Cell, Scene, class_draw, label_images, lay_cells
 
 # Photons from a bright structure. A fixed exposure outside this range is taken to have been chosen
 # for a dye that is so much brighter or dimmer, unless the plate has a `brightness_range`.
@@ -35,13 +35,15 @@ _USUAL_EXPOSURES_MS = (100, 300)
 
 
 @dataclass(frozen=True)
-class _Field:
+class FieldScene:
     """One field, with what its well has in common."""
 
     well: str
     scene: Scene
     contents: Contents
     well_key: tuple[object, ...]
+    key: tuple[object, ...]
+    """What its noise and its height depend on."""
 
 
 class SyntheticPlate(Specimen):
@@ -181,12 +183,12 @@ class SyntheticPlate(Specimen):
         held = self._field(well, field)
         return {cell.number: _population(cell, held).name for cell in lay_cells(held.scene)}
 
-    def _field(self, well: str, field: int) -> _Field:
+    def _field(self, well: str, field: int) -> FieldScene:
         if well not in self.contents:
             raise NotRecordedError(f"The synthetic plate has no well {well}.")
         spec, held = self.spec, self._held(well, self.time_s)
         well_key = (spec.seed, well)
-        density, size = _factors(generator(*well_key, "growth"), spec.variation, 0.25, 0.06)
+        density, size = factors(generator(*well_key, "growth"), spec.variation, 0.25, 0.06)
         bare = generator(*well_key, field, "bare").random() < spec.empty_fields
         toxic = held.kind == "toxic"
         mean_cells = spec.cells_per_field * density * (0.2 if toxic else 1)
@@ -199,16 +201,16 @@ class SyntheticPlate(Specimen):
             variation=spec.variation,
             rounded_share=0.5 if toxic else 0.03 * spec.variation,
         )
-        return _Field(well, scene, held, well_key)
+        return FieldScene(well, scene, held, well_key, scene.key)
 
     def _photograph(
-        self, field: _Field, name: str, exposure_ms: float, planes_um: Sequence[float]
+        self, field: FieldScene, name: str, exposure_ms: float, planes_um: Sequence[float]
     ) -> list[NDArray]:
         if name not in self._channels:
             raise NotRecordedError(f"The synthetic plate has no channel {name!r}.")
         channel, spec = self._channels[name], self.spec
         # Keyed by role, so that a channel's name does not change its picture.
-        role, key = channel.role, field.scene.key
+        role, key = channel.role, field.key
         layers = self._light(field, role)
         # No plate is flat, so each field lies a little off the focus that the microscope found.
         off_um = 0.7 * spec.variation * generator(*key, "height").standard_normal()
@@ -227,25 +229,25 @@ class SyntheticPlate(Specimen):
             for plane_um in planes_um
         ]
 
-    def _light(self, field: _Field, role: str) -> dict[float, NDArray]:
+    def _light(self, field: FieldScene, role: str) -> dict[float, NDArray]:
         """What a field's cells give off, by its height above the microscope's focus in µm."""
         spec, variation = self.spec, self.spec.variation
         if role == "transmitted":
-            lamp = np.ones(self.shape, np.float32)
+            lamp = np.ones(field.scene.shape, np.float32)
             for cell in lay_cells(field.scene):
                 lamp[cell.window] -= organelles.shadow(cell) * cell.body
             return {0.0: 4 * lamp}
-        (staining,) = _factors(generator(*field.well_key, role), variation, 0.2)
-        plenty, unbound = _factors(generator(*field.well_key, "habit"), variation, 0.15, 0.35)
+        (staining,) = factors(generator(*field.well_key, role), variation, 0.2)
+        plenty, unbound = factors(generator(*field.well_key, "habit"), variation, 0.15, 0.35)
         # Neighbours are sisters in one niche, so a field is less than a fair sample of its well.
-        (niche,) = _factors(generator(*field.scene.key, "niche"), variation, 0.9)
-        layers: dict[float, NDArray] = defaultdict(lambda: np.zeros(self.shape, np.float32))
+        (niche,) = factors(generator(*field.scene.key, "niche"), variation, 0.9)
+        layers: dict[float, NDArray] = defaultdict(lambda: np.zeros(field.scene.shape, np.float32))
         for cell in lay_cells(field.scene):
-            own_plenty, own_unbound, strain = _factors(cell.rng("habit"), variation, 0.3, 0.7, 0.7)
+            own_plenty, own_unbound, strain = factors(cell.rng("habit"), variation, 0.3, 0.7, 0.7)
             odds = 0.22 * variation * niche * strain
             habit = organelles.Habit(plenty * own_plenty, stress=odds / (1 + odds))
             spread = 0.15 if role in ("nuclei", "cells") else 0.4
-            (level,) = _factors(cell.rng(role), variation, spread)
+            (level,) = factors(cell.rng(role), variation, spread)
             if role == "nuclei":
                 glow = organelles.dna(cell)
             elif role == "cells":
@@ -286,16 +288,20 @@ def _brightness(wells: Sequence[str], spec: SyntheticSpec) -> dict[str, float]:
     return dict(zip(order, np.power(spec.brightness_range or 1, shares).tolist(), strict=True))
 
 
-def _factors(rng: np.random.Generator, variation: float, *spreads: float) -> list[float]:
+def factors(rng: np.random.Generator, variation: float, *spreads: float) -> list[float]:
     """Log-normal factors around 1, without the far tails that would saturate the camera."""
     draws = rng.standard_normal(len(spreads)).clip(-2.2, 2.2)
     return np.exp(variation * np.multiply(spreads, draws)).tolist()
 
 
-def _population(cell: Cell, field: _Field) -> Population:
-    populations = field.contents.populations
-    bounds = np.cumsum([population.share for population in populations])[:-1]
-    return populations[np.searchsorted(bounds, cell.rng("class").random(), side="right")]
+def _population(cell: Cell, field: FieldScene) -> Population:
+    return population_at(class_draw(cell.key, cell.number), field.contents)
+
+
+def population_at(draw: float, contents: Contents) -> Population:
+    """The population of a well that a random number from 0 to 1 falls in."""
+    bounds = np.cumsum([population.share for population in contents.populations])[:-1]
+    return contents.populations[np.searchsorted(bounds, draw, side="right")]
 
 
 def _protein(

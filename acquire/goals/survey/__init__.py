@@ -1,0 +1,16 @@
+"""The goal of finding cells to look at closely."""
+
+from .counts import count_wells, counts_table
+from .goal import LOOK_TABLES, Surveying
+from .targets import Aimed, choose_targets, nucleus_um, seen_cells
+
+__all__ = [
+    "LOOK_TABLES",
+    "Aimed",
+    "Surveying",
+    "choose_targets",
+    "count_wells",
+    "counts_table",
+    "nucleus_um",
+    "seen_cells",
+]

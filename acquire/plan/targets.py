@@ -1,0 +1,63 @@
+"""What a survey hands on to the close run."""
+
+from pydantic import BaseModel, ConfigDict
+
+
+class _Value(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Target(_Value):
+    """A cell of the survey, or a place that a person marked, and the close field that holds it.
+
+    Its position is where the stage must be for the close objective to show it in the centre.
+    """
+
+    well: str
+    field: int
+    survey_field: int
+    survey_cell: int | None
+    x_um: float
+    y_um: float
+    call: str | None = None
+    confidence: float | None = None
+
+
+class WellCount(_Value):
+    """All that the survey saw of a well, whether it was chosen or not.
+
+    Attributes
+    ----------
+    cells
+        The cells in each of its fields in which they could be counted.
+    shares
+        Each class's share of the cells that have a call.
+    """
+
+    cells: tuple[int, ...]
+    with_signal: int
+    shares: dict[str, float]
+    light_ms: float
+
+
+class Surveyed(_Value):
+    """The survey on which a close run rests.
+
+    Attributes
+    ----------
+    offset_um
+        What was added to the survey's positions, for the close objective.
+    takes_all
+        Whether every target is to be imaged, and not only as many as the goal needs.
+    """
+
+    objective: str | None
+    seconds: float
+    images: int
+    field_mm2: float
+    field_light_ms: float
+    offset_um: tuple[float, float]
+    takes_all: bool
+    targets: tuple[Target, ...]
+    counts: dict[str, WellCount]
+    notes: tuple[str, ...]

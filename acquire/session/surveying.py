@@ -1,0 +1,165 @@
+"""From a plan to that of its survey, and from the finished survey to the close run's fields."""
+
+import math
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from ...models.classifier import load_model
+from ...models.constants import Surveys
+from ...models.features import MAIN_ROLES
+from ..errors import InputError
+from ..goals.survey import choose_targets, count_wells, seen_cells
+from ..microscope import Optics, Rig
+from ..plan import Channel, Find, Layout, Plan, Site, Surveyed, Well, name_key, suggestion
+from ..results import SessionView
+
+
+def survey_channels(plan: Plan) -> tuple[Channel, ...]:
+    """The survey's own, or else the plan's pattern and outlines, in one plane."""
+    assert plan.survey is not None
+    main = (one for one in plan.channels if one.role in MAIN_ROLES)
+    return plan.survey.channels or tuple(one.model_copy(update={"z": None}) for one in main)
+
+
+def find_of(plan: Plan, close: Optics) -> Find:
+    """What the survey looks for."""
+    assert plan.survey is not None
+    rows_um, columns_um = np.multiply(close.shape, close.pixel_size_um).tolist()
+    cells = plan.survey.cells_per_well or plan.min_cells or Surveys.cells
+    return Find(name=plan.survey.find, cells_per_well=cells, field_um=(columns_um, rows_um))
+
+
+def plans_of(plan: Plan, close: Optics) -> tuple[Plan, Plan]:
+    """The survey's plan, and the close run's. A model or labeller goes where it suits."""
+    survey, find = plan.survey, find_of(plan, close)
+    assert survey is not None
+    model, labeller = survey.model, plan.labeller if find.wanted_class else None
+    if plan.model and not model and find.wanted_class:
+        size_um = load_model(plan.model).description.get("pixel_size_um", close.pixel_size_um)
+        model = None if math.isclose(size_um, close.pixel_size_um, rel_tol=0.05) else plan.model
+    options = {key: v for key, v in plan.strategy.options.items() if key == "questions"}
+    keys: dict[str, Any] = dict.fromkeys(("survey", "readout", "conditions", "negative", "setting"))
+    keys |= {"min_fields": 1, "min_cells": 0, "unit": "cell", "allow_for_focus": False}
+    keys |= {
+        "objective": survey.objective,
+        "find": find,
+        "channels": survey_channels(plan),
+        "fields_per_well": survey.fields_per_well,
+        "segmentation": survey.segmentation or plan.segmentation,
+        "strategy": {"name": "expected-error", **options},
+        "stop": plan.stop.seconds and {"seconds": Surveys.share * plan.stop.seconds},
+        "light": {key: cap_ms and Surveys.share * cap_ms for key, cap_ms in plan.light},
+        "model": model,
+        "labeller": labeller,
+    }
+    moved = {"model": None} if model and model == plan.model else {}
+    moved |= {"labeller": None} if labeller else {}
+    whole = plan.model_copy(update=moved | {"survey": survey.model_copy(update={"model": model})})
+    return plan.with_changes(**keys), whole
+
+
+def reach_of(layout: Layout, rig: Rig, start: str | None, end: str | None) -> Layout:
+    """The corners of a survey's fields, between which every target must lie."""
+    half_um, step_um = np.divide(layout.field_size_um, 2), rig.alignment.step_um(start, end)
+
+    def corners(well: Well) -> tuple[Site, ...]:
+        places_um = np.array([(site.x_um, site.y_um) for site in well.sites])
+        furthest = {int((places_um @ way).argmax()): way for way in product((-1, 1), repeat=2)}
+        ways = product(furthest, product((-1, 1), repeat=2))
+        return tuple(
+            _moved(well.sites[k], k, places_um[k] + half_um * way, rig, step_um) for k, way in ways
+        )
+
+    return with_wells(
+        layout, [well.model_copy(update={"sites": corners(well)}) for well in layout.wells]
+    )
+
+
+def close_run(survey: SessionView, plan: Plan, rig: Rig, close: Optics) -> tuple[Layout, Surveyed]:
+    """The close fields, and all else that the close run needs to know of its survey."""
+    state, find = survey.state, find_of(plan, close)
+    wide = state.started.optics.model_copy(update={"orientation": close.orientation})
+    calls = state.goal.estimate() if state.kind.unit == "cell" else None
+    if name := find.wanted_class:
+        classes = calls.classes if calls else ()
+        if name_key(name) not in map(name_key, classes):
+            hint = suggestion(name, classes) if classes else "It must have run with unit: cell."
+            raise InputError(
+                f"survey.find: {survey.folder} has no cells of the class '{name}'. {hint}"
+            )
+    cells = seen_cells(state, wide, calls)
+    aimed = choose_targets(state, cells, find, wide)
+    step_um = rig.alignment.step_um(state.plan.objective, plan.objective)
+    wells, targets, left_out = [], [], {*plan.exclude, *state.plan.exclude}
+    for well in (one for one in state.layout.wells if one.name not in left_out):
+        sources, sites = {site.field: site for site in well.sites}, []
+        for number, field in enumerate(aimed.get(well.name, [])[: plan.fields_per_well]):
+            source = sources.get(field.targets[0].survey_field, well.sites[0])
+            sites.append(_moved(source, number, (field.x_um, field.y_um), rig, step_um))
+            targets += [
+                one.model_copy(
+                    update={
+                        "x_um": round(one.x_um + step_um[0], 1),
+                        "y_um": round(one.y_um + step_um[1], 1),
+                    }
+                )
+                for one in field.targets
+            ]
+        # A well without targets keeps its place on the plate, and has nothing to image.
+        first = _moved(well.sites[0], 0, (well.sites[0].x_um, well.sites[0].y_um), rig, step_um)
+        wells.append(
+            well.model_copy(
+                update={"sites": tuple(sites) or (first.model_copy(update={"channels": ()}),)}
+            )
+        )
+    if not targets:
+        raise InputError(
+            f"survey: {survey.folder} has no {name or 'single cells with signal'} to aim at."
+        )
+    progress, counts = state.progress, count_wells(state, cells)
+    found = Surveyed(
+        objective=state.plan.objective,
+        seconds=round(progress.seconds, 6),
+        images=len(progress.images),
+        field_mm2=math.prod(wide.field_size_um) / 1e6,
+        field_light_ms=sum(progress.image_ms().values()),
+        offset_um=step_um[:2],
+        takes_all=bool(name),
+        targets=tuple(targets),
+        counts={well.name: counts[well.name] for well in wells},
+        notes=tuple(survey.summary["notes"]),
+    )
+    excluded = [event.excluded for event in state.events if event.kind == "amended"][-1:]
+    more = {
+        "field_size_um": close.field_size_um,
+        "excluded": next(iter(excluded), state.layout.excluded),
+    }
+    return with_wells(state.layout, wells, **more), found
+
+
+def close_fields(
+    places: list[Site], rig: Rig, step_um: tuple[float, float, float]
+) -> tuple[Site, ...]:
+    """The close fields that are centred on these places of a survey."""
+    return tuple(_moved(one, k, (one.x_um, one.y_um), rig, step_um) for k, one in enumerate(places))
+
+
+def _moved(
+    source: Site, field: int, place_um: Any, rig: Rig, step_um: tuple[float, float, float]
+) -> Site:
+    """A close field at a survey's place. A lock's offset belongs to the other lens, and is left."""
+    x_um, y_um = (np.add(place_um, step_um[:2]).round(1) + 0.0).tolist()
+    axes = {
+        k: v + step_um[2] * (k == rig.devices.z)
+        for k, v in source.axes.items()
+        if k != rig.devices.lock_offset
+    }
+    return Site(well=source.well, field=field, x_um=x_um, y_um=y_um, axes=axes)
+
+
+def with_wells(layout: Layout, wells: list[Well], **more: Any) -> Layout:
+    """The layout with these wells in place of its own."""
+    kept = {name: getattr(layout, name) for name in Layout.model_fields}
+    return Layout.model_validate(kept | {"wells": wells, **more})
