@@ -38,11 +38,10 @@ def write_masks(chosen: Selection, out: Path, *, segmenter: Segmenter | None) ->
         description = state.started.measurer | {"feature_function": None}
         measurer = measurer or Measurer.from_description(description, segmenter=segmenter)
         planes = {name: chosen.flattened(name, pixels[name]) for name in state.needs[block.name]}
-        labels = measurer.segment(
-            {name: correct(planes[name], *corrections[name]) for name in planes}
-        )
+        planes = {name: correct(planes[name], *corrections[name]) for name in planes}
+        labels = measurer.segment(planes)
         if block.per_cell:
-            labels = numbered_as(block, labels)
+            labels = numbered_as(block, labels, measurer.centre_weights(planes))
         name = Path(image_name(field.first)).name.replace(".ome.tif", "_cells.tif")
         kind = np.uint16 if labels.max() < 2**16 else np.uint32
         tifffile.imwrite(out / name, labels.astype(kind), compression="zlib")

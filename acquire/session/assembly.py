@@ -192,6 +192,7 @@ def describe_measuring(
         features=plan.features,
         segmentation=plan.segmentation,
         per_cell=goal_for(plan).unit == "cell",
+        on_nuclei=plan.objective is not None,
         segmenter=own.segmenter,
         feature_function=own.features,
     )

@@ -76,6 +76,12 @@ class Field:
             labels = np.searchsorted(ids, labels, side="right")
         return ids, Regions(np.ascontiguousarray(labels, np.int32), len(ids))
 
+    def nuclear_weights(self) -> NDArray[np.float32] | None:
+        """Weights by which a region's centre is that of its nucleus, if it has one."""
+        if "nuclei" not in self._by_role or not self.nuclei.count:
+            return None
+        return (self.nuclei.distance < 0).astype(np.float32) + np.finfo(np.float32).eps
+
     def whole(self) -> tuple[NDArray[np.int64], Regions]:
         """The field as one region with the number 0. An empty field has no number."""
         pattern = self._by_role["pattern"]

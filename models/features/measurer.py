@@ -57,6 +57,8 @@ class Measurer:
         Each channel's role. One is the pattern, and at most one each shows nuclei and whole cells.
     per_cell
         Measure the pattern cell by cell even without a nuclei channel.
+    on_nuclei
+        A cell's centre is that of its nucleus, which neighbours and the field's edge do not shift.
     segmenter, feature_function
         The user's own. They are handed every channel.
 
@@ -77,6 +79,7 @@ class Measurer:
         features: FeatureSettings = FeatureSettings(),  # noqa: B008 - frozen
         segmentation: SegmentationSettings = SegmentationSettings(),  # noqa: B008 - frozen
         per_cell: bool = False,
+        on_nuclei: bool = False,
         segmenter: Segmenter | None = None,
         feature_function: FeatureFunction | None = None,
     ) -> None:
@@ -95,7 +98,7 @@ class Measurer:
             raise InputError(f"The pixel size is {pixel_size_um} µm. Give one above 0.")
         self.channels: dict[str, Role] = dict(channels)
         self.pixel_size_um, self.per_cell = float(pixel_size_um), per_cell
-        self.features, self.segmentation = features, segmentation
+        self.features, self.segmentation, self.on_nuclei = features, segmentation, on_nuclei
         if segmenter and segmentation.use:
             raise InputError(
                 f"There are two segmenters: '{segmentation.use}' under segmentation.use, and "
@@ -135,7 +138,10 @@ class Measurer:
             columns = features_of(self.feature_function, field.images, field.labels, cell_ids)
         else:
             columns = self._built_in(block, field, stain)
-        centres = moments(regions.labels, regions.count)[1] if per_cell else [[np.nan, np.nan]]
+        centres = [[np.nan, np.nan]]
+        if per_cell:
+            weights = field.nuclear_weights() if self.on_nuclei else None
+            centres = moments(regions.labels, regions.count, weights)[1]
         return Block(
             name=block,
             columns=tuple(columns) if self.feature_function else self.columns(block),
@@ -152,6 +158,10 @@ class Measurer:
         """The cells' label image, from the channels at hand."""
         best = [name for name in self.outlining if name in images] or [self.pattern]
         return self._field(images, self.channels if self.segmenter else best).labels
+
+    def centre_weights(self, images: Images) -> NDArray[np.float32] | None:
+        """How each pixel counts towards its cell's centre. None if all count alike."""
+        return self._field(images, [*images]).nuclear_weights() if self.on_nuclei else None
 
     def columns(self, block: str) -> tuple[str, ...]:
         """A block's feature names. Those of a user's function are not known beforehand."""
@@ -211,7 +221,7 @@ class Measurer:
             "per_cell": self.per_cell,
             "segmenter": self._given and name_of(self._given),
             "feature_function": self.feature_function and name_of(self.feature_function),
-        }
+        } | ({"on_nuclei": True} if self.on_nuclei else {})
 
     @classmethod
     def from_description(
@@ -244,6 +254,7 @@ class Measurer:
             features=FeatureSettings.model_validate(description["features"]),
             segmentation=SegmentationSettings.model_validate(description["segmentation"]),
             per_cell=description["per_cell"],
+            on_nuclei=description.get("on_nuclei", False),
             segmenter=segmenter,
             feature_function=feature_function,
         )

@@ -18,15 +18,17 @@ from ..blocks import Block
 _MOST_SHIFT = 0.2
 
 
-def same_cells(recorded: Block, labels: NDArray[np.integer]) -> dict[int, int]:
+def same_cells(recorded: Block, labels: NDArray[np.integer], weights: NDArray | None = None) -> dict[int, int]:
     """For each recorded cell that is surely in `labels`, its recorded number and its label there.
 
+    `weights` are those by which the recorded centres were taken.
     The two centres must be close, and each over twice as far from any other of the other kind.
     """
     if not len(recorded) or not labels.any():
         return {}
-    found = regionprops_table(labels, properties=("label", "centroid", "equivalent_diameter_area"))
-    centres = np.column_stack([found["centroid-0"], found["centroid-1"]])
+    centre = "centroid" if weights is None else "centroid_weighted"
+    found = regionprops_table(labels, weights, ("label", centre, "equivalent_diameter_area"))
+    centres = np.column_stack([found[f"{centre}-0"], found[f"{centre}-1"]])
     distances, nearest = KDTree(centres).query(recorded.centres_px, k=2)
     (shift, runner_up), nearest = np.transpose(distances), np.transpose(nearest)[0]
     rival = np.transpose(KDTree(recorded.centres_px).query(centres[nearest], k=2)[0])[1]
@@ -42,10 +44,10 @@ def same_cells(recorded: Block, labels: NDArray[np.integer]) -> dict[int, int]:
     return dict(zip(*pairs, strict=True))
 
 
-def numbered_as(recorded: Block, labels: NDArray[np.integer]) -> NDArray[np.int64]:
+def numbered_as(recorded: Block, labels: NDArray[np.integer], weights: NDArray | None = None) -> NDArray[np.int64]:
     """`labels` with the recorded cells' numbers. Any other cell gets a higher number."""
     own, inverse = np.unique(labels, return_inverse=True)
-    known = {label: cell for cell, label in same_cells(recorded, labels).items()} | {0: 0}
+    known = {label: cell for cell, label in same_cells(recorded, labels, weights).items()} | {0: 0}
     fresh = itertools.count(int(recorded.cell_ids.max(initial=0)) + 1)
     numbers = [known[label] if label in known else next(fresh) for label in own.tolist()]
     return np.array(numbers, np.int64)[inverse].reshape(labels.shape)
