@@ -15,6 +15,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
+from support.lens_trials import lens_trial
 from support.microscope_trials import trial
 
 
@@ -26,6 +27,8 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         for seed in range(parser.parse_args().runs):
             tally, broken = trial(seed, Path(folder))
+            changes, more = lens_trial(seed, Path(folder))
+            tally, broken = tally + changes, broken + more
             total += tally + Counter(runs=1)
             failures += len(broken)
             for rule in broken:

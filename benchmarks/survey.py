@@ -154,7 +154,7 @@ def aim(trial: Trial) -> bool:
 
 
 def real(trial: Trial) -> bool:
-    """BBBC013, binned 4 × 4. A target is real if the whole picture's Otsu mask has a nucleus there."""
+    """BBBC013, binned 4 × 4. A target is real if it lies on the whole picture's Otsu mask."""
     folder = trial.data.resolve() / "bbbc013"
     wells = pd.read_csv(folder / "wells.csv").iloc[:: 12 if trial.quick else 1]
     pictures = [

@@ -98,8 +98,8 @@ def within_a_scan(ledger: Ledger, choice: Choice | Halt) -> Choice | Halt:
 
 
 def _left_of_scan_s(ledger: Ledger) -> float:
-    """Under the default stop, the time until a full scan would have ended."""
-    if ledger.plan.stop != _DEFAULT_STOP:
+    """Under the default stop, the time until a full scan would have ended. A survey has none."""
+    if ledger.plan.stop != _DEFAULT_STOP or ledger.plan.find:
         return math.inf
     progress = ledger.progress
     return (

@@ -109,7 +109,9 @@ class CoreMicroscope:
     def problems_under(self, objective: str, plan: Plan, layout: Layout) -> list[str]:
         """What stands in the way of a change to another objective, and of a run with it."""
         link, survey, rig = self._link, self.survey, self._whole_rig.under(objective)
-        as_now = rig.model_copy(update={"pixel_size_um": self.rig.pixel_size_um})
+        # The pixel size is checked once that lens is in place.
+        size_um = link.call("getPixelSizeUm") or rig.pixel_size_um
+        as_now = rig.model_copy(update={"pixel_size_um": size_um})
         simulated = rig.is_demo and plan.specimen is not None
         found = [
             *checks.rig_problems(rig),

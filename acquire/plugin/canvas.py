@@ -2,7 +2,7 @@
 
 import string
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,12 @@ from qtpy.QtGui import QGuiApplication
 
 from ..plan import Channel
 from .fields import OUTLINES, Field, layer_settings
+from .widgets import Signal
 
 _OURS = "nextfield"
 _NEW = "not shown yet"
 _STEP_MS = 60
+_CLICK_PX = 3
 _LETTERS = string.ascii_letters + string.digits + " ,.:µ"
 
 
@@ -34,6 +36,9 @@ class Canvas(QObject):
         Set while no step is due.
     """
 
+    clicked = Signal(str, float, float)
+    """A well and a stage position, on a map."""
+
     def __init__(self, viewer: ViewerModel, parent: QObject) -> None:
         super().__init__(parent)
         self.settled = threading.Event()
@@ -48,6 +53,7 @@ class Canvas(QObject):
         self._unfilled: list[str] = []
         self._timer = QTimer(self, interval=_STEP_MS, singleShot=True)
         self._timer.timeout.connect(self._step)
+        viewer.mouse_drag_callbacks.append(self._press)
         self._warm_up()
 
     def show(self, field: Field) -> None:
@@ -86,6 +92,19 @@ class Canvas(QObject):
         """Touch the viewer no more."""
         self._timer.stop()
         self.settled.set()
+        self._viewer.mouse_drag_callbacks.remove(self._press)
+
+    def _press(self, _: ViewerModel, event: Any) -> Iterator[None]:
+        """napari takes this on at each move of the mouse, and when its button is let go."""
+        place, (row, column), began = self._field.place, event.position[-2:], np.array(event.pos)
+        is_click = event.button == 1
+        yield
+        while event.type == "mouse_move":
+            is_click &= abs(event.pos - began).max() <= _CLICK_PX
+            yield
+        if place and is_click:
+            x_um, y_um = place.x_um + column * place.unit_um, place.y_um + row * place.unit_um
+            self.clicked.emit(place.well, x_um, y_um)
 
     def _warm_up(self) -> None:
         """Have napari do all that is slow the first time while the dock opens, not in a run."""

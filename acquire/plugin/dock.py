@@ -1,6 +1,7 @@
 """The dock: four tabs, and the buttons that rule the run."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from qtpy.QtWidgets import QSizePolicy, QStackedWidget, QTabBar, QWidget
 
 from ...models.features import spare_a_core
 from ..errors import InputError
-from ..events import Paused
+from ..events import Event, Paused, Started
 from ..plan import Plan
 from ..record import session_folder
 from ..session import Session, StoredSession, demo_plan, open_session
@@ -87,6 +88,7 @@ class Dock(QWidget):
         self.watch.refreshed.connect(self._on_snapshot)
         self.label.field_wanted.connect(self.watch.show_visit)
         self.watch.overview.label_wanted.connect(self._label)
+        self._canvas.clicked.connect(self._toggle_target)
         self._update_buttons()
 
     def start(self, plan: Plan, name: str = "run") -> None:
@@ -184,7 +186,14 @@ class Dock(QWidget):
     def _run(self, begin: Callable[[], Session], refused: Callable[[BaseException], None]) -> None:
         def work() -> None:
             session = begin()
-            self.runner.send(self._began, session, len(session.events))
+
+            def follow(event: Event) -> None:
+                # A survey turns into its close run. The pages keep a copy, which stays what it is.
+                if isinstance(event, Started):
+                    shown = copy(session) if event.close_plan else session
+                    self.runner.send(self._began, session, shown, len(session.events))
+
+            session.subscribe(follow)
             self.runner.drive(session)
 
         def fail(error: BaseException) -> None:
@@ -195,10 +204,10 @@ class Dock(QWidget):
         else:
             self.runner.start("Checking the microscope…", work, lambda _: None, fail)
 
-    def _began(self, session: Session, events: int) -> None:
+    def _began(self, session: Session, shown: StoredSession, events: int) -> None:
         if not self.closed:
             self._live, self._pausing, self._events_before = session, False, events
-            self._adopt(session, WATCH)
+            self._adopt(shown, WATCH)
             for notice in session.notices:
                 show_warning(plain(notice))
 
@@ -232,6 +241,10 @@ class Dock(QWidget):
     def _label(self, well: str) -> None:
         self.tabs.setCurrentIndex(LABEL)
         self.label.ask_about(well)
+
+    def _toggle_target(self, well: str, x_um: float, y_um: float) -> None:
+        if self.session is not None and self.label.isEnabled():
+            self._writer.add(partial(self.session.toggle_target, well, x_um, y_um))
 
     def _pause_or_go_on(self) -> None:
         assert self._live is not None
@@ -268,6 +281,8 @@ class Dock(QWidget):
         busy, live, snapshot = self.runner.doing, self._live, self.watch.latest
         if self.runner.stopping and busy:
             status = "Stopping after this image…"
+        elif live and snapshot and snapshot.paused and snapshot.paused.task == "objective":
+            status = "Change the objective"
         elif live and snapshot and snapshot.stopped and snapshot.events > self._events_before:
             status = "Writing the results…"
         elif live and self._pausing:

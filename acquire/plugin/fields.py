@@ -26,6 +26,16 @@ _SAMPLE_PX = 512
 
 
 @dataclass(frozen=True)
+class Place:
+    """The stage position of the canvas's origin, and the µm in one of its units."""
+
+    well: str
+    x_um: float
+    y_um: float
+    unit_um: float
+
+
+@dataclass(frozen=True)
 class Field:
     """One field's pixels, with all that the canvas needs."""
 
@@ -38,6 +48,8 @@ class Field:
     cells: int = 0
     steps_um: Mapping[str, float] = field(default_factory=dict)
     """The spacing of the channels that are taken as z-stacks."""
+    place: Place | None = None
+    """For a map on which a click chooses targets."""
 
 
 def plain(text: str) -> str:

@@ -10,6 +10,7 @@ from ..report import wording
 from .charts import Chances, ErrorPlot
 from .curves import CurvePlots
 from .looks import colourings
+from .maps import MapOf, has_maps
 from .movie import Movie
 from .plate import Legend, PlateView, class_looks
 from .snapshot import Snapshot, Visit
@@ -18,6 +19,8 @@ from .widgets import Notice, Signal, Text, button, column, panel, row, scrolling
 
 _PLATE, _CURVES, _TABLE = range(3)
 _MOST_LINES = 7
+_MAP = -1
+"""Stands for the survey's map among a well's fields."""
 
 
 class Overview(QWidget):
@@ -75,12 +78,14 @@ class Overview(QWidget):
         self.movie.moved.connect(self.field_chosen.emit)
 
     @property
-    def visit(self) -> Visit:
-        """The chosen field of the chosen well, or else the latest one."""
+    def visit(self) -> Visit | MapOf:
+        """The chosen field or the map of the chosen well, or else the latest field."""
         if self.snapshot is None:
             return ()
         if self.plate.selected is None:
             return self.snapshot.latest
+        if self.fields.currentData() == _MAP:
+            return MapOf.at(self.snapshot, self.plate.selected)
         if self.snapshot.courses:
             return self.movie.visit
         return self.snapshot.visits.get(self.plate.selected, {}).get(self.fields.currentData(), ())
@@ -197,25 +202,30 @@ class Overview(QWidget):
         self.well_note.setText(f"{'. '.join(filter(None, facts))}. {well.why}".strip())
         looks = class_looks(snapshot.classes)
         self.chances.set_bars(list(zip(snapshot.chances[name], looks, looks.values(), strict=True)))
-        fields = list(snapshot.visits.get(name, {}))
+        maps = [_MAP] * has_maps(snapshot.started)
+        fields = [*maps, *snapshot.visits.get(name, {})]
         if fields != [self.fields.itemData(i) for i in range(self.fields.count())]:
             chosen = self.fields.currentData()
             self.fields.clear()
             for field in fields:
-                self.fields.addItem(f"field {field}", field)
+                self.fields.addItem("survey map" if field == _MAP else f"field {field}", field)
             visits = snapshot.visits.get(name, {}).items()
             good = [
                 f for f, visit in visits if all(i.number not in snapshot.spoiled for i in visit)
             ]
-            chosen = chosen if chosen in fields else next(iter(good), None)
+            chosen = chosen if chosen in fields else next(iter(maps + good), None)
             self.fields.setCurrentIndex(max(self.fields.findData(chosen), 0))
         self.fields.setVisible(bool(fields))
         movie = snapshot.movies.get(name, {}).get(self.fields.currentData(), ())
         self.movie.set_visits(name, movie, snapshot.courses)
-        self.label.setVisible(bool(fields) and goal_for(snapshot.started.plan).unit == "well")
+        self.label.setVisible(
+            name in snapshot.visits and goal_for(snapshot.started.plan).unit == "well"
+        )
 
 
 def _reason(snapshot: Snapshot) -> str:
+    if snapshot.paused and snapshot.paused.task == "objective":
+        return "The survey is done. A well's map still takes clicks. Resume when the lens is ready."
     if stopped := snapshot.stopped:
         if "answered" in snapshot.summary and not _fault(snapshot):
             return snapshot.summary["message"]
@@ -246,4 +256,6 @@ def _notes(snapshot: Snapshot) -> list[str]:
         and goal_for(snapshot.started.plan).needs_controls()
     ):
         notes.append("Calls need at least two classes. Name some under Label.")
-    return notes + (snapshot.summary["notes"] if snapshot.stopped else [])
+    if snapshot.stopped:
+        return notes + snapshot.summary["notes"]
+    return [*notes, *filter(None, [snapshot.summary.get("survey", {}).get("warning")])]

@@ -13,7 +13,7 @@ from qtpy.QtGui import QFontDatabase
 from qtpy.QtWidgets import QDialog, QDialogButtonBox, QPlainTextEdit, QWidget
 
 from ..errors import StoppedError
-from ..events import Decided, Event
+from ..events import Decided, Event, Started
 from ..session import Session
 from .tasks import Courier, explain, notify
 from .widgets import Signal, Text, column
@@ -114,10 +114,12 @@ class Runner(Courier):
 
     def drive(self, session: Session) -> None:
         """From the job: run a session to its end, at a pace that can be watched."""
-        due, known = 0.0, len(session.decisions)
+        due, known = 0.0, 0
 
         def pace(event: Event) -> None:
-            nonlocal due
+            nonlocal due, known
+            if isinstance(event, Started):  # A close run counts its decisions afresh.
+                known = len(session.decisions)
             if isinstance(event, Decided) and event.number >= known:
                 self._stopping.wait(due - time.monotonic())
                 due = time.monotonic() + event.cost_s / SPEED

@@ -18,6 +18,7 @@ from ..results import SessionView
 Visit = tuple[Imaged, ...]
 """The images of one field."""
 _TABLES = ("dose_response", "conditions", "hits", "kinetics", "time_course", "wells")
+_SURVEY_TABLES = ("targets", "survey")
 
 
 @dataclass(frozen=True)
@@ -57,9 +58,8 @@ class Snapshot:
     @property
     def can_resume(self) -> bool:
         """Whether the run, if it is not going on, was cut short or could be given more time."""
-        return not self.started.replayed and not (
-            self.stopped and self.stopped.reason == "complete"
-        )
+        is_complete = self.stopped is not None and self.stopped.reason == "complete"
+        return not self.started.replayed and (not is_complete or bool(self.started.close_plan))
 
 
 class Mirror:
@@ -125,7 +125,8 @@ def _snapshot(view: SessionView) -> Snapshot:
         paused=next(pauses) if state.paused else None,
         stopped=state.stopped,
         tables={name: view.table(name) for name in _TABLES if name in state.tables}
-        | {"calls": calls},
+        | {"calls": calls}
+        | {name: view.table(name) for name in _SURVEY_TABLES if name in state.tables},
         curves=curves_of(view),
         courses=courses_of(view),
         movies=movies,

@@ -9,6 +9,7 @@ from qtpy.QtWidgets import QSlider, QWidget
 from ..session import StoredSession
 from . import fields
 from .canvas import Canvas
+from .maps import MapOf, load_map
 from .overview import Overview
 from .snapshot import Mirror, Snapshot, Visit
 from .tasks import Lane, notify
@@ -41,7 +42,7 @@ class WatchPage(QWidget):
         self._present, self._past, self._pictures = Lane(self), Lane(self), Lane(self)
         self._running = self._replaying = self._has_canvas = False
         self._events = 0
-        self._visit: Visit | None = None
+        self._visit: Visit | MapOf | None = None
         self._present_due = self._pictures_due = 0.0
 
         self.overview = Overview()
@@ -96,8 +97,8 @@ class WatchPage(QWidget):
             self.slider.setFocus()
         self._redraw()
 
-    def show_visit(self, visit: Visit) -> None:
-        """Read a field's images, and put them on the canvas."""
+    def show_visit(self, visit: Visit | MapOf) -> None:
+        """Read a field's images or a well's map, and put them on the canvas."""
         session, began = self._session, time.monotonic()
         if session is None:
             return
@@ -109,7 +110,10 @@ class WatchPage(QWidget):
                 self._canvas.show(field)
 
         self._visit, self.overview.movie.is_waiting = visit, True
-        self._pictures.replace(partial(fields.load, session, visit), show)
+        if isinstance(visit, MapOf):
+            self._pictures.replace(partial(load_map, session, visit), show)
+        else:
+            self._pictures.replace(partial(fields.load, session, visit), show)
 
     def _after_rest(self, began: float) -> float:
         now = time.monotonic()

@@ -24,6 +24,7 @@ from .examples import Examples, data_address
 from .plate_picture import draw_cells, draw_courses, draw_heat, draw_plate
 from .readout import CurveView, curves_of, curves_range, value_range
 from .spending import count_spending
+from .survey import draw_maps
 from .wells import MARKS, Grid, WellView, arrange, classes_shown, describe_wells, most_in_need
 
 # Pictures are what makes a page large and slow to write.
@@ -32,6 +33,7 @@ _WELLS_WITH_PICTURES = 16
 _WELLS_LISTED = 200
 _CURVES_DRAWN = 48
 _COURSES_DRAWN = 24
+_MAPS_DRAWN = 6
 
 
 def write_report(session: str | Path | SessionView) -> Path:
@@ -116,6 +118,7 @@ def _contents(session: SessionView) -> dict[str, Any]:
     course = (courses := courses_of(session)) and _course(session, grid, courses)
     return {
         "course": course,
+        "survey": _survey(session) if "targets" in state.tables else None,
         "picture": (course or readout)["picture"]
         if readout
         else cell_map or draw_plate(grid, colours, title),
@@ -198,6 +201,11 @@ def _course(session: SessionView, grid: Grid, courses: Courses) -> dict[str, Any
         "are_conditions": bool(courses.conditions),
         "kinetics": for_reading(kinetics),
     }
+
+
+def _survey(session: SessionView) -> dict[str, Any]:
+    maps = [(well, data_address(one, "jpeg")) for well, one in draw_maps(session, _MAPS_DRAWN)]
+    return {"maps": maps, "counts": for_reading(session.table("survey"))}
 
 
 def _screen(session: SessionView, examples: Examples) -> dict[str, Any]:

@@ -56,7 +56,8 @@ def _outcome(ledger: Ledger, target: Target) -> dict[str, Any]:
         )
         moved_um, cell = float(gaps_um.min()), int(block.cell_ids[gaps_um.argmin()])
     if not moved_um <= _MOVED_WIDTHS * width_um:
-        return {"status": GONE}
+        # Without outlines, a lone cell may just have been matched with another one.
+        return {"status": UNCHECKED if block is None else GONE}
     return {
         "status": FOUND if moved_um <= width_um / 2 else MOVED,
         "cell": cell,

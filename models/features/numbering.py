@@ -18,7 +18,9 @@ from ..blocks import Block
 _MOST_SHIFT = 0.2
 
 
-def same_cells(recorded: Block, labels: NDArray[np.integer], weights: NDArray | None = None) -> dict[int, int]:
+def same_cells(
+    recorded: Block, labels: NDArray[np.integer], weights: NDArray | None = None
+) -> dict[int, int]:
     """For each recorded cell that is surely in `labels`, its recorded number and its label there.
 
     `weights` are those by which the recorded centres were taken.
@@ -44,7 +46,9 @@ def same_cells(recorded: Block, labels: NDArray[np.integer], weights: NDArray | 
     return dict(zip(*pairs, strict=True))
 
 
-def numbered_as(recorded: Block, labels: NDArray[np.integer], weights: NDArray | None = None) -> NDArray[np.int64]:
+def numbered_as(
+    recorded: Block, labels: NDArray[np.integer], weights: NDArray | None = None
+) -> NDArray[np.int64]:
     """`labels` with the recorded cells' numbers. Any other cell gets a higher number."""
     own, inverse = np.unique(labels, return_inverse=True)
     known = {label: cell for cell, label in same_cells(recorded, labels, weights).items()} | {0: 0}

@@ -31,6 +31,7 @@ GOALS = [
     "dose",
     "share",
     "course",
+    "survey",
 ]
 
 

@@ -2,6 +2,7 @@
 
 from support.labels import coverslip, first, person, plate_of, wells_of
 from support.samples import WELLS, cell_plan, layout_of, look, moving_plan
+from support.survey import survey_plan
 
 
 def wells(folder, **keys):
@@ -76,6 +77,14 @@ def dose(folder, readout="f0", **keys):
     return cell_plan(folder, lambda w: [look(0)] * moved[w] + [look(1)] * (10 - moved[w]), **keys)
 
 
+def survey(folder):
+    """A survey's own session, for cells of one class."""
+    find = {"name": "golgi", "cells_per_well": 6, "field_um": [40, 40]}
+    keys = {"unit": "cell", "find": find, "survey": None, "strategy": "expected-error"}
+    plate = {"per_cell": True, "cells_per_field": 10}
+    return survey_plan(plate, objective="10x", fields_per_well=4, **keys)
+
+
 KINDS = {
     "wells": wells,
     "budget": lambda folder: wells(folder, stop={"seconds": 50}),
@@ -90,6 +99,7 @@ KINDS = {
     "conditions": conditions,
     "screen of conditions": screen_of_conditions,
     "dose": dose,
+    "survey": survey,
     "course": lambda folder: moving_plan(folder, {"E01": 300, "F01": 700, "A02": 1e9, "B02": 500}),
     "share": lambda folder: dose(folder, {"share": "on"}),
 }

@@ -46,7 +46,8 @@ def seen_cells(ledger: Ledger, optics: Optics, calls: Estimate | None) -> pd.Dat
     progress, parts = ledger.progress, []
     for (well, field), blocks in ledger.blocks.items():
         block = next((one for one in blocks.values() if one.per_cell and len(one)), None)
-        if block is not None and not ledger.junk[progress.index[well]]:
+        is_placed = block is not None and np.isfinite(block.centres_px).all()
+        if block is not None and is_placed and not ledger.junk[progress.index[well]]:
             image = progress.images[min(progress.visits[well, field].values())]
             offsets_px = block.centres_px[:, ::-1] - (np.array(optics.shape[::-1]) - 1) / 2
             places_um = optics.to_stage_um(offsets_px) + np.array([image.x_um, image.y_um])

@@ -48,6 +48,8 @@ class Review:
     """How many conditions they make, in words."""
     readouts: Collection[str] = ()
     """The usual readouts of these channels."""
+    objectives: tuple[str, ...] = ()
+    """Those that the rig file lists."""
 
 
 def first_keys() -> Keys:
@@ -91,7 +93,7 @@ def problems_of(error: BaseException) -> list[str]:
 def key_of(problem: str) -> str:
     """The plan's key that a problem is about. Those of the rig file count as `microscope`."""
     key = re.split(r"[.:,\[]", problem, maxsplit=1)[0]
-    return "microscope" if key in Rig.model_fields else key
+    return "microscope" if key in Rig.model_fields and key not in Plan.model_fields else key
 
 
 def review(keys: Keys, folder: Path) -> Review:
@@ -103,6 +105,8 @@ def review(keys: Keys, folder: Path) -> Review:
         bare = {"microscope": "demo", "channels": _ANY_CHANNEL, "fields_per_well": 1}
         return Plan.from_mapping(bare | chosen, folder)
 
+    with suppress(InputError):
+        found.objectives = tuple(_rig(str(keys.get("microscope")), folder).objectives)
     with suppress(InputError):
         found.layout = build_layout(part("plate", "positions"), field_size_um=_ANY_FIELD_UM)
         excluded = part("plate", "positions", "exclude").exclude

@@ -32,6 +32,7 @@ from .course import TimeSection
 from .places import PlateSection, RigSection
 from .rules import AimSection, CellSection, StopSection
 from .section import ONLY_ASKS
+from .survey import SurveySection
 from .testshot import ShotFindings
 
 _PLANS = "Plans (*.yaml *.yml)"
@@ -39,7 +40,7 @@ _TYPING_MS = 300
 _SHOWN = (
     *("microscope", "specimen", "plate", "positions", "calibration", "fields_per_well", "channels"),
     *("labels", "exclude", "stop", "unit", "strategy", "negative", "segmentation"),
-    *("conditions", "readout", "plate_name", "min_cells", "model", "time"),
+    *("conditions", "readout", "plate_name", "min_cells", "model", "time", "objective", "survey"),
 )
 
 
@@ -63,9 +64,10 @@ class SetupPage(QWidget):
         self.rig, self.plate, self.channels = RigSection(), PlateSection(), ChannelSection()
         self.controls, self.stop, self.time = ControlSection(), StopSection(), TimeSection()
         self.aim, self.cells, self.conditions = AimSection(), CellSection(), ConditionSection()
+        self.survey = SurveySection()
         self.sections = (
             *(self.rig, self.plate, self.channels, self.controls),
-            *(self.conditions, self.time, self.stop, self.aim, self.cells),
+            *(self.conditions, self.time, self.survey, self.stop, self.aim, self.cells),
         )
         self.demo = button("Try the demo", self.demo_wanted.emit, "Image a synthetic plate")
         self.import_ = button(
@@ -206,6 +208,7 @@ class SetupPage(QWidget):
         self.review = review
         self.controls.follow(review)
         self.conditions.follow(review)
+        self.survey.offer(review.objectives)
         self._show_problems(review.problems, reveal=then is not None)
         self.cells.well.setPlaceholderText(self._likely_well())
         if self.keys.get("microscope") == "demo" and self._presets_of != "demo":

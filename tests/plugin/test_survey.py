@@ -1,0 +1,45 @@
+"""A survey in the form, its map on the canvas, and the close run that follows."""
+
+from qtpy.QtCore import QPoint
+
+
+def test_a_click_on_the_map_removes_a_target_and_the_close_run_takes_the_rest(
+    user, no_report, write_plan
+):
+    plate = {"shape": [160, 160], "cells_per_field": 0.2, "controls_per_class": 0}
+    user.load(write_plan(plate, plate="6-well", exclude=["B01-B03"], fields_per_well=None))
+    dock = user.dock
+    setup, page = dock.setup, dock.watch.overview
+    user.choose(setup.survey.objective, "image at 40x")
+    user.choose(setup.survey.wide, "survey at 10x")
+    user.type(setup.survey.cells, "4")
+    user.settle()
+    assert setup.review.plan.survey.model_dump(exclude_defaults=True) == {
+        "objective": "10x",
+        "cells_per_well": 4,
+    }
+    user.click(setup.start)
+    user.wait(lambda: dock.session)
+    live = dock._live
+    live.subscribe(lambda event: getattr(event, "well", "") == "A03" and live.stop())
+    user.await_end()
+
+    user.click_well(page.plate, "A01")
+    before = dock.session.targets.query("well == 'A01'")
+    user.wait(lambda: user.caption.startswith(f"The survey of A01: {len(before)} targets"))
+    assert user.shown("cell outlines").any()
+    target, place = before.iloc[0], dock._canvas._field.place
+    canvas = user.viewer.window._qt_viewer.canvas
+    world = target.x_um - place.x_um, target.y_um - place.y_um
+    x, y = canvas.view.scene.node_transform(canvas._scene_canvas.scene).map(world)[:2]
+    user.click(canvas.native, QPoint(round(x), round(y)))
+    user.wait(lambda: target.x_um not in dock.session.targets["x_um"].tolist())
+
+    user.click(dock.resume)
+    user.wait(lambda: dock.session.plan.objective == "40x")
+    user.await_end()
+    assert len(dock.session.targets) > 9
+    assert target.x_um not in dock.session.targets["x_um"].tolist()
+    user.click_well(page.plate, "A02")
+    user.wait(lambda: user.caption.startswith("The survey of A02"))
+    assert "click" not in user.caption
