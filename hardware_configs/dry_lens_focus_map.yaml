@@ -48,3 +48,5 @@ shutters:
   path: []                   # light must pass it, as with a turret's shutter: open for the run
   also_close: []             # another light, such as the transmitted one: kept off
   ignore: []                 # a light that the camera triggers: never switched
+
+# For a survey through a wider lens, list both under objectives: see docs/rigs.md.

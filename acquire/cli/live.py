@@ -84,11 +84,9 @@ def _lines(layout: Layout, marks: list[Text], here: str | None) -> list[Text]:
     return [gap.join(rows[row].get(c, Text(" ")) for c in range(width)) for row in sorted(rows)]
 
 
-def _status(decision: Decided) -> str:
-    status, error = (
-        f"{duration(decision.seconds)}   image {decision.number + 1}",
-        decision.expected_error,
-    )
+def _status(decision: Decided, is_survey: bool) -> str:
+    status = f"{duration(decision.seconds)}   {'survey ' * is_survey}image {decision.number + 1}"
+    error = None if is_survey else decision.expected_error
     return status if error is None or error == 1 else f"{status}   expected error {error:.1%}"
 
 
@@ -128,13 +126,13 @@ def showing_progress(session: "Session") -> Iterator[None]:
             console.print(Text(warning, "yellow"))
         if not isinstance(event, Decided) or time.monotonic() < due:
             return
-        began = time.monotonic()
+        began, is_survey = time.monotonic(), session.plan.find is not None
         if console.is_terminal:
             plate = plate_of(session, event.well)
             reason = Text(event.describe(), no_wrap=True, overflow="ellipsis")
-            live.update(Group(Text(_status(event), "bold"), reason, Text(), plate))
+            live.update(Group(Text(_status(event, is_survey), "bold"), reason, Text(), plate))
         else:
-            console.print(Text(_status(event)))
+            console.print(Text(_status(event, is_survey)))
         gap_s = _REDRAW_S if console.is_terminal else _LINE_S
         due = began + max(gap_s, 50 * (time.monotonic() - began))
 

@@ -114,6 +114,7 @@ class Overview(QWidget):
         error = summary["expected_error"]
         # With fewer than two classes nothing can be mistaken, which is no achievement.
         has_error = len(snapshot.classes) > 1 or "readout" in summary
+        has_error &= not snapshot.started.plan.find
         facts = [wording.time(summary["seconds"]), wording.count(summary["images"], "image")]
         if (answered := summary.get("answered")) and answered["of"]:
             facts.insert(0, f"{answered['count']} of {answered['of']} {answered['unit']} answered")

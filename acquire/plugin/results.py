@@ -15,6 +15,7 @@ from .fields import plain
 from .tasks import Lane, notify
 from .widgets import button, choose_path, row
 
+_EACH_CELL = "cells"
 # For each format: the menu's words, what is suggested after the session's name, and the ending.
 _EXPORTS = {
     "xlsx": ("Tables for Excel…", ".xlsx", ".xlsx"),
@@ -22,6 +23,7 @@ _EXPORTS = {
     "cellprofiler": ("Images for CellProfiler…", "-cellprofiler.csv", ".csv"),
     "masks": ("Cell masks…", "-masks", ""),
     "positions": ("Position list for Micro-Manager…", ".pos", ".pos"),
+    _EACH_CELL: ("A position for each cell…", "-cells.pos", ".pos"),
 }
 
 
@@ -71,7 +73,8 @@ class Results(QWidget):
             show_info(plain("\n".join([f"Exported {done.summary}: {out}", *done.notes])))
 
         self.setEnabled(False)
-        self._lane.add(partial(export, folder, name, out), tell, self._fail)
+        to, per = ("positions", "cell") if name == _EACH_CELL else (name, "field")
+        self._lane.add(partial(export, folder, to, out, per=per), tell, self._fail)
 
     def _fail(self, error: BaseException) -> None:
         self.setEnabled(True)
