@@ -330,6 +330,7 @@ class Amended(BaseEvent):
     """The wells that the stage must now keep away from."""
     changes: tuple[str, ...]
     """Each change, in words."""
+    close_plan: StoredPlan | None = None
 
     def describe(self) -> str:
         return f"The plan was changed: {'; '.join(self.changes)}"

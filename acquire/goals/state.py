@@ -13,7 +13,7 @@ from .conditions import ConditionCalls, ConditionScreen
 from .course import Course
 from .readout import CellReadout, Readout
 from .screen import Screen
-from .survey import LOOK_TABLES, Surveying
+from .survey import LOOK_TABLES, Collecting, Surveying
 from .switch import Switches
 from .wells import OnePass, Wells
 
@@ -29,12 +29,15 @@ def goal_for(plan: Plan) -> type[Goal]:
     if plan.find:
         return Surveying
     asked: dict[str, type[Goal]] = {}
+    collects = plan.survey is not None and plan.survey.finds_class
     if plan.time:
         asked["time"] = Course
     if plan.negative:
         asked["negative"] = Screen
     if plan.unit == "cell" or (plan.readout and plan.readout.share and not plan.time):
         asked["unit: cell" if plan.unit == "cell" else "readout: share"] = Cells
+    elif collects:
+        asked["survey.find"] = Cells
     if plan.setting != "pool":
         asked[f"setting: {plan.setting}"] = OnePass if plan.setting == "stream" else Switches
     kind = next(iter(asked.values()), Wells)
@@ -57,7 +60,7 @@ def goal_for(plan: Plan) -> type[Goal]:
         )
     if plan.conditions:
         return ConditionScreen if kind is Screen else ConditionCalls
-    return kind
+    return Collecting if collects else kind
 
 
 class RunState(Ledger):

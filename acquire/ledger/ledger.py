@@ -252,7 +252,7 @@ class Ledger:
             self.plan.conditions,
             self.plan.time,
         )
-        update = {"plan": event.plan, "plate_map": event.plate_map}
+        update = {name: getattr(event, name) for name in ("plan", "plate_map", "close_plan")}
         self._go_by(self.started.model_copy(update=update))
         self.progress.amend(self.started)
         self._mark_junk()

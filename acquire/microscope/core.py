@@ -122,7 +122,7 @@ class CoreMicroscope:
             ),
         ]
         return [
-            *nosepiece.change_problems(self.rig),
+            *nosepiece.change_problems(self._whole_rig),
             *(f"with {objective}: {one}" for one in found),
         ]
 
@@ -135,9 +135,9 @@ class CoreMicroscope:
 
         Returns whether that is now in place and near its focus. If not, a person must see to both.
         """
-        whole, height_um = self._whole_rig, nosepiece.change_height_um(self.rig)
+        whole, height_um = self._whole_rig, self.rig.nosepiece.z_um
         after = whole.under(objective)
-        found = [*nosepiece.change_problems(self.rig), *checks.rig_problems(after)]
+        found = [*nosepiece.change_problems(self._whole_rig), *checks.rig_problems(after)]
         if found or height_um is None or not self.is_armed or self._imaging is None:
             raise refuse("The change of objective", found or ["the run has not been confirmed."])
         if why := Ground(after).objection((site.x_um, site.y_um)):

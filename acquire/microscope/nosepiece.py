@@ -50,36 +50,32 @@ def objective_problems(link: Link, rig: Rig, survey: Survey, wanted: str | None)
         )
 
 
-def change_height_um(rig: Rig) -> float | None:
-    """Where the focus drive goes for a change of objective."""
-    if rig.nosepiece.z_um is not None:
-        return rig.nosepiece.z_um
-    return rig.retract.z_um if rig.retract else None
-
-
 def is_lowered(rig: Rig, z_um: float) -> bool:
     """Whether the lens is at that height, or further from the plate."""
-    height_um = change_height_um(rig)
+    height_um = rig.nosepiece.z_um
     return height_um is not None and (
         abs(z_um - height_um) <= rig.travel.z_tolerance_um or is_further(rig, z_um, than=height_um)
     )
 
 
 def change_problems(rig: Rig) -> Iterator[str]:
-    """Why the lens that is in place cannot be retracted for a change."""
-    height_um, ends = change_height_um(rig), rig.limits.z_um
-    if height_um is None or not rig.devices.z or not rig.focus.towards_sample:
-        yield (
-            "nosepiece.z_um: a change of objective needs the height at which every lens clears the "
-            "plate. Give it, with devices.z and focus.towards_sample."
-        )
-    elif ends and not within(height_um, ends):
-        yield f"nosepiece.z_um: is outside this objective's limits.z_um, {list(ends)}."
-    elif ends and not is_further(rig, height_um, than=sum(ends) / 2):
-        yield (
-            "nosepiece.z_um: lies in the half of limits.z_um that is nearer to the sample. Correct "
-            "it, or focus.towards_sample."
-        )
+    """Why the height for a change is not safe for every lens. Any of them may pass the plate."""
+    for name in rig.objectives:
+        own, height_um = rig.under(name), rig.nosepiece.z_um
+        ends = own.limits.z_um
+        if height_um is None or not own.devices.z or not own.focus.towards_sample:
+            yield (
+                "nosepiece.z_um: a change of objective needs the height at which every lens clears "
+                "the plate. Give it, with devices.z and focus.towards_sample."
+            )
+            return
+        if ends and not within(height_um, ends):
+            yield f"nosepiece.z_um: is outside the limits.z_um of {name}, {list(ends)}."
+        elif ends and not is_further(own, height_um, than=sum(ends) / 2):
+            yield (
+                f"nosepiece.z_um: lies in the half of the limits.z_um of {name} that is nearer to "
+                "the sample. Correct it, or focus.towards_sample."
+            )
 
 
 def why_by_hand(link: Link, rig: Rig, start: str, end: str) -> str | None:

@@ -231,7 +231,7 @@ class Nosepiece(Settings):
     Attributes
     ----------
     z_um
-        The height at which every lens clears the plate. By default, the lens's `retract.z_um`.
+        The height at which every lens clears the plate.
     turn
         Whether nextfield may turn it, if no immersion lens can be on the way.
     empty

@@ -143,10 +143,16 @@ def _look(keys: Mapping[str, Any]) -> Iterator[str]:
         yield from (f"survey.{problem}" for problem in _channels({"channels": survey.channels}))
     if (specimen := keys.get("specimen")) and specimen.cells:
         yield "survey: needs pictures, and a cell table has none. Remove it."
+    stop, timing = keys.get("stop"), keys.get("timing")
+    if stop and timing and stop.seconds and stop.seconds <= timing.objective_s:
+        yield (
+            f"stop.seconds: the change of objective alone takes {timing.objective_s:g} s. Give the "
+            "run more time, or correct timing.objective_s."
+        )
     for key in ("time", "series", "find"):
         if keys.get(key):
             yield f"survey: does not go with {key}. Keep one."
-    if (readout := keys.get("readout")) and readout.share and name_key(survey.find) != "cells":
+    if (readout := keys.get("readout")) and readout.share and survey.finds_class:
         yield (
             f"readout: cells that were chosen as {survey.find} give no true share. Remove it: "
             "survey.csv has the shares."

@@ -29,6 +29,11 @@ class Survey(Settings):
     model: File | None = None
     segmentation: SegmentationSettings | None = None
 
+    @property
+    def finds_class(self) -> bool:
+        """Whether it looks for cells of one class, and not for any."""
+        return name_key(self.find) != "cells"
+
     @field_validator("session")
     @classmethod
     def _folder(cls, path: Path | None, info: ValidationInfo) -> Path | None:

@@ -117,13 +117,16 @@ class SessionFolder:
         return folder
 
     def keep_plan(self, inputs: dict[str, Path] | None = None) -> None:
-        """Store the plan and its small files, unless that has been done."""
+        """Store the plan and its small files, unless that has been done.
+
+        A survey stores the whole plan, so that an edit to it holds for the close run too.
+        """
         if not (self.path / "plan.yaml").exists():
             with self.writing():
                 for name, source in (inputs or self.inputs).items():
                     if name != SURVEY:
                         self.store(f"inputs/{name}{source.suffix}", source.read_bytes())
-                self.plan.save(self.path / "plan.yaml")
+                (self.started.close_plan or self.plan).save(self.path / "plan.yaml")
 
     def read(self) -> None:
         """Read the log as it now stands on disk."""

@@ -38,7 +38,8 @@ def _outcome(ledger: Ledger, target: Target) -> dict[str, Any]:
     blocks = ledger.blocks.get(key, {}).values()
     block = next((one for one in blocks if one.per_cell and len(one)), None)
     qualities = {progress.quality[number] for number in numbers}
-    if target.survey_cell is None or not numbers or not qualities <= {"ok", "empty"}:
+    is_aimed = target.survey_cell is not None and not progress.aim.is_lost
+    if not is_aimed or not numbers or not qualities <= {"ok", "empty"}:
         return {"status": UNCHECKED}
     width_um, error_um = nucleus_um(ledger), progress.aim.errors_um.get(key)
     if block is None:
@@ -85,7 +86,9 @@ def look_summary(ledger: Ledger) -> tuple[dict[str, Any], list[str]]:
         "cells": sum(sum(one.cells) for one in survey.counts.values()),
         "targets": len(survey.targets),
         "imaged": dict(Counter(targets["status"].tolist())),
-        "aim_error_um": aim.error_um.round(1).tolist() if aim.errors_um else None,
+        "aim_error_um": aim.error_um.round(1).tolist()
+        if aim.errors_um and not aim.is_lost
+        else None,
     }
     return about, [*(f"In the survey: {note}" for note in survey.notes), *_notes(ledger, targets)]
 
@@ -94,14 +97,15 @@ def _notes(ledger: Ledger, targets: pd.DataFrame) -> Iterator[str]:
     survey, error_um = ledger.started.survey, ledger.progress.aim.error_um
     assert survey is not None
     aimed = {one.well for one in survey.targets}
-    if bare := [
-        w
-        for w in ledger.wells
-        if w not in aimed and not (survey.takes_all and w in ledger.controls)
-    ]:
+    bare = [well for well in ledger.wells if well not in aimed]
+    if unseen := [well for well in bare if not survey.counts[well].light_ms]:
+        yield f"The survey ended before it came to {listing(unseen, 24)}."
+    if bare := [well for well in bare if well not in unseen]:
         yield (
             f"The survey found no targets in {listing(bare, 24)}, so they were not imaged closely."
         )
+    if ledger.progress.aim.is_lost:
+        return
     counts = Counter(targets["status"].tolist())
     if counts[MOVED] + counts[GONE] > Surveys.hopeless * len(targets):
         yield (

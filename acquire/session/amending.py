@@ -24,6 +24,7 @@ from ..plan import (
 )
 from ..record import read_source
 from ..specimens import Specimen, SyntheticPlate
+from .surveying import shared_keys
 
 CHANGEABLE = ("stop", "exclude", "light", "labels", "conditions")
 """The keys that leave the meaning of the images taken so far as it is."""
@@ -55,7 +56,7 @@ def find_edits(folder: Path, ledger: Ledger, given: Path | None = None) -> Edits
     InputError
         Naming each changed key that a run cannot take once it has begun.
     """
-    own_file, before, source = folder / "plan.yaml", ledger.plan, read_source(folder)
+    own_file, before, source = folder / "plan.yaml", _whole(ledger.started), read_source(folder)
     plan = _edited(before, own_file, before.keys_to_save(folder.resolve()))
     if given is not None and given.resolve() != own_file.resolve():
         # A fixed key that has not been edited is left alone, since --seed may have overridden it.
@@ -80,11 +81,13 @@ def find_edits(folder: Path, ledger: Ledger, given: Path | None = None) -> Edits
 def amendment(ledger: Ledger, edits: Edits, specimen: Specimen | None) -> Amended | None:
     """The event that puts the edits into effect, or None if they change nothing."""
     before, plan, layout = ledger.started, edits.plan, ledger.layout
+    if before.close_plan:
+        plan = before.plan.with_changes(**shared_keys(edits.plan))
     # The start's own plate map is taken, since the ends of series only stand in for controls.
     logged = [event for event in ledger.events if isinstance(event, Started | Amended)][-1]
     plate_map = logged.plate_map
     excluded = logged.excluded if isinstance(logged, Amended) else layout.excluded
-    if (plan.conditions is None) != (before.plan.conditions is None):
+    if (edits.plan.conditions is None) != (_whole(before).conditions is None):
         raise InputError(
             "conditions: can be corrected, but not added or removed once a run has begun. Put it "
             "back, or replay the session with it."
@@ -108,14 +111,14 @@ def amendment(ledger: Ledger, edits: Edits, specimen: Specimen | None) -> Amende
         excluded = again.excluded
     changes = [
         f"{key} was {old} and is now {new}"
-        for key, old, new in _differences(before.plan.model_dump(), plan.model_dump())
+        for key, old, new in _differences(_whole(before).model_dump(), edits.plan.model_dump())
         if not key.startswith("labels")
     ]
     changes += _control_changes(logged.plate_map, plate_map)
     changed = before.model_copy(update={"plan": plan})
     if plan.time and changes and (problems := goal_for(plan).problems(changed, list)):
         raise refuse("The changed plan", problems)
-    if not changes and plan == before.plan:
+    if not changes and edits.plan == _whole(before):
         return None
     return Amended(
         seconds=ledger.progress.seconds,
@@ -123,7 +126,13 @@ def amendment(ledger: Ledger, edits: Edits, specimen: Specimen | None) -> Amende
         plate_map=plate_map,
         excluded=excluded,
         changes=tuple(changes or ["labels names another source of the same controls"]),
+        close_plan=before.close_plan and edits.plan,
     )
+
+
+def _whole(started: Started) -> Plan:
+    """The plan as the user knows it, which for a survey includes the close run."""
+    return started.close_plan or started.plan
 
 
 def still_to_visit(ledger: Ledger) -> Started:

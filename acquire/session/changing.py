@@ -44,9 +44,15 @@ class Lent:
 
 
 def request(connection: Connection, objective: str) -> str:
-    """What a person is asked to do once the lens is retracted."""
+    """What a person is asked to do. After a break, the lens may be anywhere."""
+    lens = "The shutters are closed and the lens is retracted."
+    if not connection.scope.is_lowered:
+        lens = (
+            f"The lens is NOT retracted. Unless {objective} is in place already, first move Z to "
+            f"{connection.rig.nosepiece.z_um:g} µm by hand."
+        )
     return (
-        f"The shutters are closed and the lens is retracted. Change to the objective {objective}"
+        f"{lens} Change to the objective {objective}"
         + ", with its immersion medium" * connection.rig.immersion
         + ", and focus on the cells."
     )

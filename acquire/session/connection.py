@@ -131,7 +131,12 @@ class Connection:
     def _describe_survey(self, own: UserCode, more: dict[str, Any]) -> Started:
         """The close run is checked too, wherever its targets may come to lie."""
         close = self.close_optics()
-        wide_plan, whole = plans_of(self._plan, close)
+        try:
+            wide_plan, whole = plans_of(self._plan, close)
+        except InputError as error:
+            raise InputError(
+                f"{error}\nThat is of the survey, which gets half of each light cap."
+            ) from None
         if close.pixel_size_um >= self.optics.pixel_size_um:
             raise InputError(
                 f"survey.objective: {wide_plan.objective} is no wider than {whole.objective}. "
@@ -226,6 +231,19 @@ def connect(plan: Plan, core: Any = None, own: UserCode | None = None) -> Connec
         earlier = SessionView.open(earlier.folder / SURVEY)
     if earlier and bool(earlier.plan.specimen) != bool(plan.specimen):
         raise InputError("survey.session: a specimen and a real plate cannot stand for each other.")
+    for key in ("plate", "calibration"):
+        if earlier and getattr(plan, key) != getattr(earlier.plan, key):
+            raise InputError(
+                f"{key}: differs from that of {earlier.folder}, whose stage positions would be "
+                "used. If the plate has not moved, copy it from there. Otherwise survey it again."
+            )
+    if earlier and plan.stop.seconds:
+        spent_s = earlier.state.progress.seconds + plan.timing.objective_s
+        if plan.stop.seconds <= spent_s:
+            raise InputError(
+                f"stop.seconds: includes the survey and the change of objective, which take "
+                f"{spent_s:.0f} s. Raise it."
+            )
     return Connection(
         plan, core, own, surveying=bool(plan.survey and not earlier), survey=earlier or None
     )

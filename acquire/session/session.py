@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from ...models.features import FeatureFunction, Segmenter
 from ..errors import SessionError, StoppedError
-from ..events import Decided, Started
+from ..events import Amended, Decided, Started
 from ..goals import RunState
 from ..loop import Listener
 from ..microscope import Microscope
@@ -27,7 +27,7 @@ from ..record import (
 )
 from ..results import SessionView
 from ..specimens import Specimen
-from .amending import amendment, find_edits, still_to_visit
+from .amending import Edits, amendment, find_edits, still_to_visit
 from .assembly import Strategy, UserCode, make_analyser, recorded_planner, with_strategy
 from .changing import Change, Lent
 from .connection import Confirm, Connection, connect
@@ -190,32 +190,31 @@ class Session(StoredSession):
                 whole, core, own, surveying=bool(started.close_plan), survey=survey
             )
             on_failure.callback(connection.close)
-            scope, is_amended = connection.scope, edits.plan != state.plan
-            if (
-                session._has_surveyed
-                and not is_amended
-                and (scope.is_lowered or scope.in_place != scope.objective)
-            ):
-                # The change of objective had begun, so nothing moves until a person has ended it.
-                stored.unlock()
-                session._change, session._driver = Change(connection), None
-                on_failure.pop_all()
-                return session
-            session.notices = edits.notices
+            scope, session.notices = connection.scope, edits.notices
             if amended := amendment(state, edits, connection.specimen):
                 session.notices = (f"{amended.describe()}.", *edits.notices)
             for notice in session.notices:
                 _log.warning("%s", notice)
+            if session._has_surveyed and (scope.is_lowered or scope.in_place != scope.objective):
+                # The change of objective had begun, so nothing moves until a person has ended it.
+                session._amend(plan, edits, amended)
+                stored.unlock()
+                session._change, session._driver = Change(connection), None
+                on_failure.pop_all()
+                return session
             ahead = still_to_visit(RunState.fold([*state.events, amended]) if amended else state)
             connection.check_unchanged(ahead)
             microscope = connection.arm(ahead, confirm, folder, session.notices)
-            if plan is not None:
-                _take_over(stored, Path(plan), edits.plan)
-            if amended:
-                session.writer.journal.commit(amended)
+            session._amend(plan, edits, amended)
             session._drive(connection, microscope)
             on_failure.pop_all()
         return session
+
+    def _amend(self, file: str | Path | None, edits: Edits, amended: Amended | None) -> None:
+        if file is not None:
+            _take_over(self.record, Path(file), edits.plan)
+        if amended:
+            self.writer.journal.commit(amended)
 
     @classmethod
     def on(
@@ -317,10 +316,9 @@ class Session(StoredSession):
 
     def _go_close(self, *, wait: bool) -> bool:
         """After a survey: change the objective, and become the close run. Whether that is done."""
-        change, whole = self._change, self.record.started.close_plan
-        if change is None or whole is None or (self._driver and not self._driver.ended):
+        change, plan = self._change, self.state.started.close_plan
+        if change is None or plan is None or (self._driver and not self._driver.ended):
             return False
-        plan = whole.model_copy(update={"exclude": self.plan.exclude, "labels": self.plan.labels})
         with change.turn, suppress(StoppedError):
             goes_on = self._has_surveyed and not change.stopping.is_set()
             if goes_on and change.make(self, plan, wait=wait):

@@ -49,8 +49,7 @@ def plans_of(plan: Plan, close: Optics) -> tuple[Plan, Plan]:
         "fields_per_well": survey.fields_per_well,
         "segmentation": survey.segmentation or plan.segmentation,
         "strategy": {"name": "expected-error", **options},
-        "stop": plan.stop.seconds and {"seconds": Surveys.share * plan.stop.seconds},
-        "light": {key: cap_ms and Surveys.share * cap_ms for key, cap_ms in plan.light},
+        **shared_keys(plan),
         "model": model,
         "labeller": labeller,
     }
@@ -58,6 +57,17 @@ def plans_of(plan: Plan, close: Optics) -> tuple[Plan, Plan]:
     moved |= {"labeller": None} if labeller else {}
     whole = plan.model_copy(update=moved | {"survey": survey.model_copy(update={"model": model})})
     return plan.with_changes(**keys), whole
+
+
+def shared_keys(plan: Plan) -> dict[str, Any]:
+    """The keys of a survey that can change on resuming. It gets a share of the time and light."""
+    spare_s = plan.stop.seconds and plan.stop.seconds - plan.timing.objective_s
+    return {
+        "stop": spare_s and {"seconds": Surveys.share * spare_s},
+        "light": {key: cap_ms and Surveys.share * cap_ms for key, cap_ms in plan.light},
+        "exclude": plan.exclude,
+        "labels": plan.labels,
+    }
 
 
 def reach_of(layout: Layout, rig: Rig, start: str | None, end: str | None) -> Layout:
@@ -93,6 +103,9 @@ def close_run(survey: SessionView, plan: Plan, rig: Rig, close: Optics) -> tuple
     aimed = choose_targets(state, cells, find, wide)
     step_um = rig.alignment.step_um(state.plan.objective, plan.objective)
     wells, targets, left_out = [], [], {*plan.exclude, *state.plan.exclude}
+    if name:  # The other classes' controls have taught the survey, and have no more to give.
+        classes = state.controls.items()
+        left_out |= {w for w, own in classes if name_key(own) != name_key(name) and w not in aimed}
     for well in (one for one in state.layout.wells if one.name not in left_out):
         sources, sites = {site.field: site for site in well.sites}, []
         for number, field in enumerate(aimed.get(well.name, [])[: plan.fields_per_well]):

@@ -32,6 +32,7 @@ GOALS = [
     "share",
     "course",
     "survey",
+    "collection",
 ]
 
 

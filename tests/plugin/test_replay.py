@@ -117,11 +117,11 @@ def test_buttons_open_the_report_and_export(user, finished, tmp_path, monkeypatc
     user.wait(lambda: opened)
     assert opened == [(finished / "report.html").as_posix()]
     assert "golgi" in (finished / "report.html").read_text(encoding="utf-8")
-    results.formats.actions()[-1].trigger()
+    results.formats.actions()[-2].trigger()
     user.pick(tmp_path / "fields")
     user.wait(lambda: user.notifications)
     assert len(read_positions(tmp_path / "fields.pos")) == 24
-    typed = ("tables", "plate 0.5", "load 0.5", "masks 0.5", "again.POS")
+    typed = ("tables", "plate 0.5", "load 0.5", "masks 0.5", "again.POS", "each")
     for action, name in zip(results.formats.actions(), typed, strict=True):
         user.notifications.clear()
         action.trigger()
@@ -129,6 +129,7 @@ def test_buttons_open_the_report_and_export(user, finished, tmp_path, monkeypatc
         user.wait(lambda: user.notifications)
     made = {path.name for path in tmp_path.iterdir()}
     assert made >= {"plate 0.5.zarr", "load 0.5.csv", "masks 0.5", "again.POS"}
+    assert len(read_positions(tmp_path / "each.pos")) == len(user.dock.session.cells)
 
 
 def test_without_a_window_the_reader_gives_lazy_stacks(finished, tmp_path, monkeypatch):

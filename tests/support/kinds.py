@@ -85,6 +85,12 @@ def survey(folder):
     return survey_plan(plate, objective="10x", fields_per_well=4, **keys)
 
 
+def collection(folder):
+    """The close run's goal after such a survey, here on fields that were not aimed."""
+    keys = {"survey": {"objective": "10x", "find": "golgi"}, "strategy": "expected-error"}
+    return survey_plan({"per_cell": True, "cells_per_field": 2}, fields_per_well=5, **keys)
+
+
 KINDS = {
     "wells": wells,
     "budget": lambda folder: wells(folder, stop={"seconds": 50}),
@@ -100,6 +106,7 @@ KINDS = {
     "screen of conditions": screen_of_conditions,
     "dose": dose,
     "survey": survey,
+    "collection": collection,
     "course": lambda folder: moving_plan(folder, {"E01": 300, "F01": 700, "A02": 1e9, "B02": 500}),
     "share": lambda folder: dose(folder, {"share": "on"}),
 }

@@ -64,7 +64,7 @@ def test_a_run_that_ends_during_the_change_moves_nothing_on_resuming(tmp_path):
     assert lab.made("setXYPosition", "setPosition", "snapImage") == []
 
     session = Session.reopen(tmp_path / "s", core=lab, confirm=True, report=False)
-    until_paused(session)
+    assert "NOT retracted" in until_paused(session)
     session.resume()
     assert len(session.run().targets) >= 3
 
@@ -110,6 +110,7 @@ def test_calibrate_never_turns_to_an_immersion_lens(tmp_path):
         ({"objectives": {"40x": {"limits": {"z_um": [-200, 10]}}}}, "with 40x.*z_um"),
         ({"nosepiece": {"z_um": None}}, "nosepiece.z_um"),
         ({"nosepiece": {"z_um": 90}}, "nearer to the sample"),
+        ({"objectives": {"20x": {"limits": {"z_um": [-200, -160]}}}}, "outside the limits.* 20x"),
         ({"devices": {"objective": None}}, "devices.objective"),
     ],
 )

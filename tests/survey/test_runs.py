@@ -78,6 +78,23 @@ def test_a_run_that_is_stopped_in_either_half_resumes_to_the_same_images(done, t
     assert resumed.summary["seconds"] == pytest.approx(done.summary["seconds"], abs=2)
 
 
+@pytest.mark.parametrize("given", [False, True])
+def test_an_edit_during_the_survey_holds_for_the_close_run(tmp_path, given):
+    keys = {"readout": "nuclear_ratio", "conditions": {"by": ["sample"]}, "strategy": None}
+    survey_plan(**keys).save(tmp_path / "plan.yaml")
+    with Session(Plan.load(tmp_path / "plan.yaml"), tmp_path / "s", report=False) as session:
+        session.step()
+    file = tmp_path / "plan.yaml" if given else tmp_path / "s" / "survey" / "plan.yaml"
+    with file.open("a", encoding="utf-8") as plan:
+        plan.write("light: {per_well_ms: 1200}\nstop: {seconds: 36}\n")
+    session = Session.reopen(tmp_path / "s", plan=file if given else None, report=False).run()
+
+    assert 28 < session.summary["seconds"] <= 36
+    light_ms = pd.concat([session.images, session.survey.images]).groupby("well")["exposure_ms"]
+    assert light_ms.sum().max() == 1200
+    assert session.survey.images.groupby("well")["exposure_ms"].sum().max() == 600
+
+
 def test_a_replay_covers_both_halves(done, tmp_path):
     assert verify(done.folder).mismatch is None
     again = replay(done.folder, out=tmp_path / "again", strategy="expected-error")
@@ -119,6 +136,8 @@ def test_an_earlier_session_serves_as_the_survey_and_is_left_alone(done, tmp_pat
     assert set(session.targets["call"]) == {"golgi"}
     assert "A01" not in set(session.images["well"])
     assert (earlier / "log.jsonl").read_bytes() == log
+    with pytest.raises(InputError, match="plate: differs"):
+        check(survey_plan(survey=survey, plate="12-well"))
     with pytest.raises(InputError, match=r"no cells of the class 'golg'.*golgi"):
         Session(survey_plan(survey=survey | {"find": "golg"}), tmp_path / "t")
 
@@ -127,13 +146,19 @@ def test_a_class_is_found_and_imaged_in_stacks(tmp_path):
     plate = {"per_cell": True, "weights": {"nucleus": 6}, "cells_per_field": 0.6}
     channels = [GFP | {"z": {"range_um": 2, "step_um": 1}}, DNA]
     survey = SURVEY | {"find": "golgi"}
-    session = run(survey_plan(plate, survey=survey, channels=channels, unit="cell"), tmp_path / "s")
+    session = run(
+        survey_plan(plate, survey=survey, channels=channels, strategy=None), tmp_path / "s"
+    )
     truth, targets = open_specimen(session.plan), session.targets.query("well == 'A03'")
 
     assert len(targets) >= 3
     for one in targets.itertuples():
         cells = truth.cells_in("A03", (one.x_um, one.y_um))
         assert min(cells, key=lambda cell: abs(cell[0] - 79.5 - 79.5j))[1] == "golgi"
+    assert targets["cell"].notna().all()
+    assert session.calls["well"].tolist() == ["A02", "A03"]
+    assert "nucleus" not in set(session.calls["call"])
+    assert session.summary["message"].startswith("1 of 1 wells")
     assert 0 < session.calls.set_index("well").loc["A03", "survey_share_golgi"] < 0.4
     assert session.image(session.state.progress.images[0]).shape == (3, 160, 160)
 
@@ -204,6 +229,7 @@ def test_a_turned_camera_stops_the_run_until_it_is_calibrated(tmp_path):
     plan = survey_plan(mounting=TURNED, survey=SURVEY | {"cells_per_well": 5})
     lost = run(plan, tmp_path / "lost")
     assert "nextfield calibrate" in lost.state.stopped.message
+    assert set(lost.targets["status"]) == {"not checked"}
     assert lost.images["field"].size < 2 * len(lost.state.started.survey.targets)
 
     plan.save(tmp_path / "plan.yaml")
@@ -259,6 +285,8 @@ def test_a_plate_without_cells_ends_in_the_survey(tmp_path):
         ({"objective": "10x", "survey": {"objective": "40x"}}, "no wider"),
         ({"survey": {"find": "cells"}}, "give the objective"),
         ({"survey": SURVEY | {"find": "golg"}}, "no control has the class 'golg'"),
+        ({"stop": {"seconds": 20}}, "change of objective alone"),
+        ({"light": {"per_field_ms": 300}}, "half of each light cap"),
         ({"survey": {"session": "nowhere"}}, "not a folder"),
     ],
 )

@@ -203,8 +203,8 @@ class Cells(Goal):
             return well, None, None
         if not isinstance(field, Integral) or not isinstance(cell, Integral):
             raise InputError(
-                "Under unit: cell, an answer is about one cell. Give its field= and cell= as whole "
-                "numbers, as in cells.csv."
+                "Under unit: cell, an answer is about one cell. Label it in napari, or give its "
+                "field= and cell= in Python, as whole numbers from cells.csv."
             )
         if (subject := (well, int(field), int(cell))) not in self.pool.rows:
             cause = "shows no signal" if subject in self.pool.faint else "has not been measured"

@@ -1,5 +1,6 @@
 """The goal of finding cells to look at closely."""
 
+from .collecting import Collecting
 from .counts import count_wells, counts_table
 from .goal import LOOK_TABLES, Surveying
 from .targets import Aimed, choose_targets, nucleus_um, seen_cells
@@ -7,6 +8,7 @@ from .targets import Aimed, choose_targets, nucleus_um, seen_cells
 __all__ = [
     "LOOK_TABLES",
     "Aimed",
+    "Collecting",
     "Surveying",
     "choose_targets",
     "count_wells",

@@ -148,7 +148,7 @@ class Surveying(Cells):
         return Halt(
             "min_gain_per_s",
             f"The survey has {len(self.pool.subjects)} cells. Label some of {self.find.name} and "
-            "some of another class, and then resume.",
+            "some of another class in napari or Python, and then resume.",
         )
 
     def _rates(self, found: Floats, open_: Flags) -> tuple[Floats, Flags]:
