@@ -99,7 +99,7 @@ def test_compare_holds_schedules_against_each_other(truth, tmp_path):
 
     errors = found.reach.pivot(index="visits", columns="strategy", values="wrong")
     assert errors.index.tolist() == [5, 10, 20] and (errors.loc[20] < errors.loc[5]).all()
-    assert truth == "half_s" or errors.loc[20].idxmin() == "expected-error"
+    assert errors.loc[10, "expected-error"] < errors.loc[10, "front-loaded"]
     assert found.table["inside"].mean() > 0.85
     assert ("half_s" in found.measure, bool(found.notes)) == (truth == "half_s", truth == "none")
     assert (tmp_path / "out" / "compare.png").exists() == (truth == "curves")
