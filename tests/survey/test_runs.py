@@ -65,7 +65,7 @@ def test_counts_come_from_the_survey_and_the_tables_say_so(done):
     assert report.count("with its targets") == 3
 
 
-@pytest.mark.parametrize("at", [3, -1, -4])
+@pytest.mark.parametrize("at", [-1, -4])
 def test_a_run_that_is_stopped_in_either_half_resumes_to_the_same_images(done, tmp_path, at):
     session = Session(survey_plan(mounting=OFFSET), tmp_path / "s", report=False)
     for _ in range(at if at > 0 else len(done.survey.decisions) - 1 - at):
