@@ -7,21 +7,15 @@ bbbc013: each of the eight dose rows, in several ranges of columns. The switch i
 """
 
 import argparse
-import tempfile
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from labels_plates import load, parse, print_table
 
-from nextfield.acquire.microscope import OfflineMicroscope
-from nextfield.acquire.offline import workers
+from nextfield.acquire.offline import measure_plate, workers
 from nextfield.acquire.plan import Plan
-from nextfield.acquire.record import SessionFolder
-from nextfield.acquire.session import Session
-from nextfield.acquire.session.assembly import UserCode, describe_run, optics_of
-from nextfield.acquire.specimens import Mounted, SyntheticPlate, open_specimen
+from nextfield.acquire.specimens import SyntheticPlate, open_specimen
 
 LINES = [(8, 0), (32, 0), (128, 0), (512, 0), (32, 0.1), (128, 0.1)]
 RANGES = [(3, 11), (3, 8), (4, 10), (5, 11), (5, 9)]
@@ -41,16 +35,13 @@ def line(length: int, width: float, seed: int) -> tuple[float, ...]:
     plan = Plan.from_mapping(keys)
     specimen = open_specimen(plan)
     assert isinstance(specimen, SyntheticPlate)
-    started = describe_run(plan, specimen, optics_of(specimen), UserCode())
-    microscope = OfflineMicroscope(Mounted(specimen, started.layout, plan.channels))
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = SessionFolder.create(Path(scratch) / "session", started)
-        summary = Session.on(folder, microscope, specimen, UserCode()).run().summary
-    [found], [at] = summary["transitions"], specimen.switches_at
+    with workers(jobs=1) as alone:
+        state = measure_plate(plan, run_all=alone, ahead=False).simulate()
+    [found], [at] = state.goal.results().summary["transitions"], specimen.switches_at
     assert found["length"] == length
     covered = found["found"] and found["share_from"] <= at <= found["share_to"]
     steps = (found["share_to"] - found["share_from"] if found["found"] else 1) * (length - 1)
-    return covered, steps, found["visited"], summary["fields"]
+    return covered, steps, found["visited"], state.progress.fields.sum()
 
 
 def dose_rows(options: argparse.Namespace, seed: int) -> list[list[tuple[float, float]]]:

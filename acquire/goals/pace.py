@@ -64,11 +64,11 @@ def field_s(ledger: Ledger) -> float:
     return ledger.progress.field_s(every_field_channels(ledger))
 
 
-def spare_s(ledger: Ledger) -> float:
-    """What is left of the budget once time is kept for the wells not yet visited."""
+def spare_s(ledger: Ledger, waiting: NDArray[np.bool_] | None = None) -> float:
+    """What is left of the budget once time is kept for the `waiting` wells, or all unvisited."""
     if math.isinf(left_s := min(ledger.progress.seconds_left, _left_of_scan_s(ledger))):
         return math.inf
-    waiting = unvisited(ledger)
+    waiting = unvisited(ledger) if waiting is None else waiting
     travel_s = ledger.progress.travel_s()
     for leg in (waiting & ledger.is_control, waiting & ~ledger.is_control):
         if leg.any():

@@ -19,7 +19,13 @@ _LOG_FACTORS = np.array(Checks.log_factors)
 
 
 def calibrate(
-    blocks: Mapping[str, Settled], labels: Ints, controls: Flags, aside: Flags, *, untested: bool
+    blocks: Mapping[str, Settled],
+    labels: Ints,
+    controls: Flags,
+    aside: Flags,
+    *,
+    untested: bool,
+    may_be_even: bool,
 ) -> tuple[Calibration, bool]:
     """The calibration, and whether hidden controls checked it.
 
@@ -32,7 +38,9 @@ def calibrate(
     labels = np.where(aside | (first.counts == 0), -1, labels)
     given = one_hot(labels, labels.max() + 1)
     guesses = {name: first_guess(summary, given) for name, summary in white.items()}
-    calibration = Calibration({name: Variances(between=guesses[name]) for name in blocks})
+    calibration = Calibration(
+        {name: Variances(between=guesses[name]) for name in blocks}, may_be_even=may_be_even
+    )
     novelty = find_novelty({pattern: first}, guesses, labels, ~aside)
     fit = fit_plate(white, labels, aside, novelty.atypical, calibration)
     if fit is None:
@@ -42,9 +50,10 @@ def calibrate(
         members = one_hot(calls, len(fit.trained)) * (fit.sample_weight > 0)[:, None]
         anchors = given.sum(axis=0)[fit.trained]
         caution = 1 + Checks.unchecked * (1.0 if untested else float(np.mean(anchors < 2)))
-    calibration = Calibration(
-        {name: _variances(one, members, guesses[name], caution) for name, one in blocks.items()}
-    )
+    variances = {
+        name: _variances(one, members, guesses[name], caution) for name, one in blocks.items()
+    }
+    calibration = replace(calibration, variances=variances)
     if fit is None:
         return calibration, False
     fit = fit_plate(white, labels, aside, novelty.atypical, calibration)
@@ -68,7 +77,7 @@ def calibrate(
         )
         lapse = lapses if name == pattern else lapse
     checked = bool(truth[hidden].any(axis=0).all()) and len(fit.trained) == named
-    return Calibration(variances, lapse), checked
+    return replace(calibration, variances=variances, lapse=lapse), checked
 
 
 def first_guess(summary: Summary, given: Floats) -> float:

@@ -21,10 +21,13 @@ class Calibration:
     ----------
     lapse
         The lapse rate: the chance that a single row is confidently wrong for no visible reason.
+    may_be_even
+        Whether there is reason to expect about as many wells of each class.
     """
 
     variances: Mapping[str, Variances]
     lapse: float = 0.0
+    may_be_even: bool = True
 
     @property
     def between(self) -> dict[str, float]:
@@ -98,7 +101,9 @@ def fit_plate(
         * np.sqrt(first.counts / (Calls.sharpness_between * first.counts + Calls.sharpness_within))
     )[:, None]
     uneven, prior = _shares(
-        sharpness[free] * scorers[pattern](given, 0).left_out[free], trust[free]
+        sharpness[free] * scorers[pattern](given, 0).left_out[free],
+        trust[free],
+        calibration.may_be_even,
     )
     classes, ridge_share = given, (1 - uneven) * Calls.ridge_share
     scores = {name: scorer(classes, ridge_share) for name, scorer in scorers.items()}
@@ -124,12 +129,12 @@ def fit_plate(
     )
 
 
-def _shares(logits: Floats, weight: Floats) -> tuple[float, Floats]:
+def _shares(logits: Floats, weight: Floats, may_be_even: bool) -> tuple[float, Floats]:
     """How uneven the classes' shares are, from 0 to 1, and the log prior that follows.
 
     Without a class prior, self-training splits a dominant class. The shares are estimated from
     `logits` trained on labelled wells alone, so self-training cannot bias them. A small departure
-    from uniform is mostly estimation error, and is ignored.
+    from uniform is mostly estimation error, and is ignored if the shares `may_be_even`.
     """
     classes = logits.shape[1]
     shares = estimate_shares(
@@ -140,6 +145,8 @@ def _shares(logits: Floats, weight: Floats) -> tuple[float, Floats]:
     )
     # The KL divergence from uniform, less the upward bias that it has in a small sample.
     divergence = np.log(classes) + shares @ np.log(shares) - classes / 2 / (weight.sum() + 1)
-    uneven = float(np.interp(divergence / np.log(classes), Calls.uneven, (0, 1)))
+    uneven = (
+        float(np.interp(divergence / np.log(classes), Calls.uneven, (0, 1))) if may_be_even else 1.0
+    )
     # Prior odds are capped, so that the images can still show a well of a rare class.
     return uneven, uneven * np.log(np.maximum(shares / shares.max(), Calls.least_share))

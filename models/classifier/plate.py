@@ -43,6 +43,9 @@ class PlateModel:
     start
         An earlier plate's model. Its example wells train this one like controls, unless it calls
         the new controls wrongly.
+    may_be_even
+        False if wells are so chosen that nearly all may be of one class, as in a bisection. The
+        classes' shares are then always estimated.
     """
 
     def __init__(
@@ -51,8 +54,9 @@ class PlateModel:
         blocks: Sequence[str],
         *,
         start: SavedModel | None = None,
+        may_be_even: bool = True,
     ) -> None:
-        self.wells, self._start = tuple(wells), start
+        self.wells, self._start, self._may_be_even = tuple(wells), start, may_be_even
         self._index = {well: index for index, well in enumerate(wells)}
         self._classes: list[str] = start.classes_.tolist() if start else []
         examples = start.example_classes if start else np.zeros(0, np.int64)
@@ -164,6 +168,7 @@ class PlateModel:
                 self._controls,
                 self._left_out(start),
                 untested=start == "untested",
+                may_be_even=self._may_be_even,
             )
             self._checks = key, _Checks(calibration, checked, start)
         return self._checks[1]

@@ -6,10 +6,11 @@ from itertools import groupby
 import numpy as np
 import pytest
 
-from nextfield.acquire import Halt, InputError, Planner, open_session, verify
+from nextfield.acquire import Halt, InputError, Plan, Planner, open_session, verify
 from nextfield.acquire.goals import new_field
-from nextfield.acquire.offline import score
+from nextfield.acquire.offline import measure_plate, score, workers
 from nextfield.acquire.planners import make_planner
+from nextfield.acquire.specimens import open_specimen
 from nextfield.models.strategies import STRATEGIES, margin
 from support.labels import first, measured, person, plate_of, taken, wells_of
 from support.runs import offline_run
@@ -181,3 +182,35 @@ def test_a_labeller_can_name_the_classes_of_a_series(tmp_path):
     plan = dose_row(tmp_path, 6, labels=None, labeller=person(tmp_path, 2))
     found = offline_run(plan, tmp_path / "s").run().transitions.iloc[0]
     assert (found["class_before"], found["last_before"]) == ("nucleus", "B07")
+
+
+def line_of_512(seed, **keys):
+    plan = Plan.from_mapping(
+        {
+            "microscope": "demo",
+            "specimen": {
+                "synthetic": {"seed": seed, "shape": [160, 160], "switch": {"width": 0}},
+                "pixel_size_um": 0.65,
+            },
+            "channels": [{"name": "GFP", "exposure_ms": 300}],
+            "setting": "transition",
+            "series": [{"start_um": [0, 0], "end_um": [511.5 * 105, 0]}],
+        }
+        | keys
+    )
+    with workers(jobs=1) as alone:
+        state = measure_plate(plan, run_all=alone, ahead=False).simulate()
+    return state, open_specimen(plan).switches_at[0]
+
+
+def test_a_search_keeps_no_time_for_positions_that_it_will_never_visit():
+    state, _ = line_of_512(3004, stop={"seconds": 20})
+    assert state.progress.fields[[0, -1]].min() >= 6
+
+
+@pytest.mark.parametrize("seed", [3001, 3026])
+def test_a_switch_near_an_end_does_not_split_the_class_that_the_search_mostly_sees(seed):
+    state, at = line_of_512(seed, stop={"seconds": 100, "expected_error": 0.01})
+    [found] = state.goal.results().summary["transitions"]
+    assert min(at, 1 - at) < 0.02
+    assert found["share_from"] <= at <= found["share_to"] and found["visited"] < 30

@@ -29,6 +29,7 @@ class Switches(Wells):
     """
 
     keeps_floor: ClassVar[bool] = False
+    may_be_even: ClassVar[bool] = False
 
     @classmethod
     def prepare(cls, started: Started) -> Started:

@@ -15,9 +15,11 @@ class Evidence:
     Cells without signal reach neither, and a well that is junk or untidy is set aside.
     """
 
-    def __init__(self, ledger: Ledger, start: SavedModel | None) -> None:
+    def __init__(self, ledger: Ledger, start: SavedModel | None, *, may_be_even: bool) -> None:
         self._start = start
-        self.model = PlateModel(ledger.wells, list(ledger.needs), start=start)
+        self.model = PlateModel(
+            ledger.wells, list(ledger.needs), start=start, may_be_even=may_be_even
+        )
         self.untidy = UntidyModel(len(ledger.wells))
         self._aside = np.zeros((2, len(ledger.wells)), bool)
         for name in (*ledger.controls.values(), *ledger.answers.classes):

@@ -36,6 +36,9 @@ from .tally import in_words, wrong_wells
 class Wells(Goal):
     """Gives each well a class. An image is worth the wrong calls that it is expected to save."""
 
+    may_be_even: ClassVar[bool] = True
+    """Whether the visited wells may be expected to hold about as many of each class."""
+
     @property
     def model(self) -> PlateModel:
         """The classifier of this plate."""
@@ -46,7 +49,7 @@ class Wells(Goal):
         return self.model.belief()
 
     def _learn_all(self) -> None:
-        self.evidence = Evidence(self.ledger, self.start)
+        self.evidence = Evidence(self.ledger, self.start, may_be_even=self.may_be_even)
         for event in self.ledger.measured:
             self._learn_result(event)
 
@@ -127,7 +130,7 @@ class Wells(Goal):
 
     def _owed_here(self) -> Choice | None:
         ledger, well = self.ledger, current_well(self.ledger)
-        if well is None or pace.spare_s(ledger) < pace.field_s(ledger):
+        if well is None or pace.spare_s(ledger, self.must_see()) < pace.field_s(ledger):
             return None
         if ledger.is_control[well]:
             return controls.owed_here(ledger, self.evidence, well)
@@ -148,7 +151,7 @@ class Wells(Goal):
     def gains(self, loss: Loss, weights: Floats | float) -> Gains | None:
         if self.model.belief().fit is None:
             return None
-        return Offers(self.ledger, self.evidence, loss, weights, self.planned_by())
+        return Offers(self.ledger, self.evidence, loss, weights, self.planned_by(), self.must_see())
 
     def price(self) -> float:
         # The error of the wells that the sweep has left, as if some more were on target.

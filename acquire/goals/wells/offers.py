@@ -59,6 +59,8 @@ class Offers(Gains):
         A factor on each well's gain.
     belief
         One to go by in place of the classifier's own.
+    waiting
+        The wells for which time must be kept. By default, all that have not been visited.
     """
 
     def __init__(
@@ -68,8 +70,9 @@ class Offers(Gains):
         loss: Loss = "brier",
         weights: Floats | float = 1,
         belief: Belief | None = None,
+        waiting: NDArray[np.bool_] | None = None,
     ) -> None:
-        self._evidence, self._weights = evidence, weights
+        self._evidence, self._weights, self._waiting = evidence, weights, waiting
         self._ledger, self._belief = ledger, belief or evidence.model.belief()
         stop, to_come = ledger.plan.stop, int((unvisited(ledger) & ~ledger.is_control).sum())
         # Flagged wells keep no run going, but a budget that is spent anyway may sharpen them.
@@ -91,7 +94,7 @@ class Offers(Gains):
         if well is None or not ledger.progress.open_channels() or not field_is_good(ledger):
             return None
         for extra, offer in sorted(self._channels(well).items(), key=lambda item: -item[1].rate):
-            if offer.rate > price and channels_s(ledger, extra) <= spare_s(ledger):
+            if offer.rate > price and channels_s(ledger, extra) <= spare_s(ledger, self._waiting):
                 reason = self._reason(well, " with ".join(sorted(extra)), offer.gain)
                 return first_channel(ledger, extra, reason, offer.gain, purpose)
         return None
