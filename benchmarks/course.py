@@ -1,6 +1,6 @@
 """Time courses: real movies and traces, switches at unknown times, and a long run that is killed.
 
-python benchmarks/course.py PLATES [movie traces switches long] [--quick]
+python benchmarks/course.py PLATES [movie traces switches sudden long] [--quick]
 
 PLATES holds `movie-N`, `traces-N` and `switches-N` for each seed N.
 """
@@ -66,6 +66,45 @@ def switches(plates: Path, quick: bool) -> bool:
     return schedules(plates, "switches", quick)["wrong"] <= 75
 
 
+def sudden(_: Path, quick: bool) -> bool:
+    """Four wells whose whole rise fits between two visits. Only their bands have a goal."""
+    rows, times_s = [], np.arange(0, 3601, 20)
+    for seed in range(2 if quick else 32):
+        rng = np.random.default_rng(seed)
+        truth = pd.concat(
+            pd.DataFrame({"well": well, "time_s": times_s, "value": expit((times_s - half_s) / 60)})
+            for well, half_s in zip(
+                ("A01", "A02", "A03", "A04"), rng.uniform(500, 3100, 4), strict=True
+            )
+        )
+        cells = pd.concat([truth] * 8).assign(field=0)
+        cells["ratio"] = rng.normal(cells.pop("value"), 0.1)
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch)
+            truth.to_csv(folder / "truth.csv", index=False)
+            plate = measure_plate(table_plan(folder, cells, 3600))
+            true_course = read_true_course(folder / "truth.csv", plate)
+        assert true_course is not None
+        rows += [
+            {"visits": visits, "schedule": name} | run_schedule(plate, true_course, name, visits)
+            for visits in (10, 20)
+            for name in ("expected-error", "even")
+        ]
+    table = pd.DataFrame(rows).groupby(["schedule", "visits"])
+    means = table[["wrong", "inside"]].mean().assign(standard_error=table["wrong"].sem())
+    print(f"sudden:\n{means.round(4)}")
+    return means.loc["expected-error", "inside"].min() >= 0.85
+
+
+def table_plan(folder: Path, cells: pd.DataFrame, duration_s: int) -> Plan:
+    """A course of 24 visits on a table of cells that have a `ratio`."""
+    cells.to_csv(folder / "cells.csv", index=False)
+    keys = {"microscope": "demo", "specimen": {"cells": "cells.csv"}, "plate": "96-well"}
+    keys |= {"channels": [{"name": "GFP", "preset": "FITC", "exposure_ms": 300}]}
+    keys |= {"readout": "ratio", "time": {"duration_s": duration_s, "visits": 24}}
+    return Plan.from_mapping(keys, folder)
+
+
 def long_plan(folder: Path, wells: int) -> Plan:
     """48 hours in which each well's value rises at a time of its own."""
     rng, times_s = np.random.default_rng(0), np.repeat(np.arange(0, 172_801, 600), 6)
@@ -74,11 +113,7 @@ def long_plan(folder: Path, wells: int) -> Plan:
     for well in names:
         values = rng.normal(expit((times_s - rng.uniform(1e4, 16e4)) / 2400), 0.1).round(3)
         parts.append(pd.DataFrame({"well": well, "field": 0, "time_s": times_s, "ratio": values}))
-    pd.concat(parts).to_csv(folder / "cells.csv", index=False)
-    keys = {"microscope": "demo", "specimen": {"cells": "cells.csv"}, "plate": "96-well"}
-    keys |= {"channels": [{"name": "GFP", "preset": "FITC", "exposure_ms": 300}]}
-    keys |= {"readout": "ratio", "time": {"duration_s": 172_800, "visits": 24}}
-    return Plan.from_mapping(keys, folder)
+    return table_plan(folder, pd.concat(parts), 172_800)
 
 
 def long(_: Path, quick: bool) -> bool:
@@ -130,7 +165,7 @@ def long(_: Path, quick: bool) -> bool:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (movie, traces, switches, long)}
+    parts = {part.__name__: part for part in (movie, traces, switches, sudden, long)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("plates", type=Path)
     parser.add_argument("parts", nargs="*", default=[*parts])
