@@ -107,8 +107,13 @@ def showing_progress(session: "Session") -> Iterator[None]:
         if (past := past - 1) >= 0:  # a listener first hears the events so far
             return
         if isinstance(event, Paused) and (is_real or event.task != "stimulus"):
+            # Redrawing would wipe out a forecast, and the question that follows it.
+            live.update(Text(), refresh=True)
+            live.stop()
             console.print(Text(f"{event.describe()} Press Enter to go on, or Ctrl-C to stop."))
             threading.Thread(target=_await_enter, args=(session,), daemon=True).start()
+        if isinstance(event, Decided | Waiting):
+            live.start()
         if isinstance(event, Waiting) and is_real and console.is_terminal:
             live.update(Group(Text(_wait(event), "bold"), Text(event.warning, "yellow"), plate))
         elif (

@@ -1,8 +1,11 @@
 """The change of objective on a real rig."""
 
 import pytest
+from rich.console import Console
+from rich.live import Live
 
 from nextfield.acquire import InputError, NextfieldError, Session, calibrate, check
+from nextfield.acquire.cli import live
 from support.lens_trials import lens_trial
 from support.survey import lab_with_cells
 
@@ -46,6 +49,29 @@ def test_by_default_a_person_changes_it_and_confirms_afresh(tmp_path):
     assert "40x" in asked[1]
     assert turns(lab) == []
     assert set(session.targets["status"]) == {"found"}
+
+
+def test_a_terminal_is_not_redrawn_over_the_second_confirmation(tmp_path, monkeypatch):
+    (lab, plan), screen, is_redrawn = lab_with_cells(tmp_path), Console(force_terminal=True), []
+
+    def person(session):
+        lab.real.setStateLabel("Turret", "40x")
+        lab.real.setPosition("Drive", 20)
+        session.resume()
+
+    def confirm(_):
+        is_redrawn.append(any(one.is_started for one in displays))
+        return True
+
+    displays = []
+    monkeypatch.setattr(live, "Console", lambda: screen)
+    monkeypatch.setattr(live, "Live", lambda *a, **k: displays.append(Live(*a, **k)) or displays[0])
+    monkeypatch.setattr(live, "_await_enter", person)
+    session = Session(plan, tmp_path / "s", core=lab, report=False, confirm=confirm)
+    with live.showing_progress(session):
+        session.run()
+        assert displays[0].is_started
+    assert is_redrawn == [False, False]
 
 
 def test_a_run_that_ends_during_the_change_moves_nothing_on_resuming(tmp_path):
