@@ -102,10 +102,10 @@ class CurvePlots(QWidget):
             )
         painter.setPen(ink(self, 0.75))
         for place, text in ticks.items():
+            width_px = self.fontMetrics().horizontalAdvance(text) + 2
+            left_px = min(at(place, limits[0]).x() - width_px / 2, box.right() - width_px)
             painter.drawText(
-                QRectF(at(place, limits[0]).x() - 25, area.bottom(), 50, _TEXT_PX),
-                _ALIGN.AlignCenter,
-                text,
+                QRectF(left_px, area.bottom(), width_px, _TEXT_PX), _ALIGN.AlignCenter, text
             )
         for value in (limits[0] + share * (limits[1] - limits[0]) for share in (1 / 7, 6 / 7)):
             words = QRectF(box.left(), at(left, value).y() - 8, 35, _TEXT_PX)

@@ -6,17 +6,18 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 from qtpy.QtCore import QCoreApplication, QEvent, QObject, Qt
-from qtpy.QtGui import QFontDatabase
-from qtpy.QtWidgets import QDialog, QDialogButtonBox, QPlainTextEdit, QWidget
+from qtpy.QtWidgets import QDialog, QWidget
 
 from ..errors import StoppedError
 from ..events import Decided, Event, Started
 from ..session import Session
+from .dialogs import Confirmation, Request
 from .tasks import Courier, explain, notify
-from .widgets import Signal, Text, column
+from .widgets import Signal
 
 T = TypeVar("T")
 
@@ -40,7 +41,7 @@ class Runner(Courier):
         self._thread: threading.Thread | None = None
         self._stopping = threading.Event()
         self._stop_job: Callable[[], None] | None = None
-        self._question: Confirmation | None = None
+        self._question: QDialog | None = None
         self.doing = ""
         """What the job is, in words. Empty when there is none."""
 
@@ -104,8 +105,15 @@ class Runner(Courier):
 
     def confirm(self, what: str, forecast: object) -> bool:
         """From the job: wait until the operator agrees. Anything else ends the job quietly."""
+        return self._await(partial(Confirmation, what, str(forecast)))
+
+    def request(self, task: str) -> bool:
+        """From the job: wait until the operator has done this. Anything else ends it quietly."""
+        return self._await(partial(Request, task))
+
+    def _await(self, question: Callable[[QWidget], QDialog]) -> bool:
         agreed = threading.Event()
-        self.send(self._ask, what, str(forecast), agreed)
+        self.send(self._ask, question, agreed)
         while not self.stopping and not agreed.wait(0.05):
             pass
         if self.stopping:
@@ -151,38 +159,12 @@ class Runner(Courier):
         self.doing = ""
         self.changed.emit()
 
-    def _ask(self, what: str, forecast: str, agreed: threading.Event) -> None:
+    def _ask(self, question: Callable[[QWidget], QDialog], agreed: threading.Event) -> None:
         def answer(result: int) -> None:
             self._question = None
             (agreed if result == QDialog.DialogCode.Accepted else self._stopping).set()
 
         if not self.stopping:
-            self._question = Confirmation(what, forecast, self._dock)
+            self._question = question(self._dock)
             self._question.finished.connect(answer)
             self._question.open()
-
-
-class Confirmation(QDialog):
-    """Shows what a real rig is about to do. Enter and Escape both cancel."""
-
-    def __init__(self, what: str, forecast: str, parent: QWidget) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("Move the microscope?")
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.forecast = QPlainTextEdit(forecast, readOnly=True)
-        self.forecast.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
-        buttons = QDialogButtonBox()
-        self.agree = buttons.addButton("Move the stage", QDialogButtonBox.ButtonRole.AcceptRole)
-        self.cancel = buttons.addButton("Cancel", QDialogButtonBox.ButtonRole.RejectRole)
-        self.agree.setAutoDefault(False)
-        self.cancel.setDefault(True)
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
-        warning = Text(
-            f"{what} The stage will move and the light will come on. Check that the plate is "
-            "seated, and that nothing is in the objective's way.",
-            bold=True,
-        )
-        self.setLayout(column(warning, self.forecast, buttons, margin=10))
-        self.cancel.setFocus()
-        self.resize(760, 380)

@@ -1,3 +1,4 @@
+from .calibrating import Calibrated as Calibrated
 from .calibrating import calibrate as calibrate
 from .connection import check as check
 from .demo import demo_plan as demo_plan

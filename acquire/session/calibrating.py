@@ -85,6 +85,7 @@ def calibrate(
     core: Any = None,
     confirm: Confirm = False,
     ask: Callable[[str], bool] | None = None,
+    stop_with: Callable[[Callable[[], None]], object] = lambda _: None,
 ) -> Calibrated:
     """Take a few pictures of one well through each of a survey plan's two objectives.
 
@@ -96,6 +97,8 @@ def calibrate(
         By default the first control, or else the first well.
     ask
         Is given a request to change the objective, and returns True once a person has done so.
+    stop_with
+        Is handed a function with which any thread can end the calibration, by a `StoppedError`.
     """
     if not (plan.survey and plan.survey.objective and plan.objective):
         raise InputError("calibrate needs a plan with an objective, and a survey with another.")
@@ -113,8 +116,11 @@ def calibrate(
         started = _only(started, with_wells(started.layout, [chosen]))
         notice = (f"This is a calibration: it takes a few pictures of {chosen.name}, and no run.",)
         wide, survey_objective = connection.optics, scope.objective or ""
-        camera = _Camera(connection.arm(started, confirm, ".", notice), started.plan, pair[1], wide)
-        turn, scale, spots = _look_wide(camera, chosen.sites)
+        microscope = connection.arm(started, confirm, ".", notice)
+        stop_with(microscope.interrupt)
+        turn, scale, spots = _look_wide(
+            _Camera(microscope, started.plan, pair[1], wide), chosen.sites
+        )
 
         wide = wide.model_copy(update={"orientation": tuple(turn.ravel().tolist())})
         aims = [_place_of(spot, wide) for spot in spots]
@@ -134,6 +140,7 @@ def calibrate(
         microscope = connection.arm(
             _only(near, layout), confirm if is_by_hand else True, ".", notice
         )
+        stop_with(microscope.interrupt)
         found_um, lifts_um = _look_close(
             _Camera(microscope, whole, pair[0], connection.optics), spots, sites, wide
         )
@@ -197,7 +204,7 @@ def _look_wide(
     if not found or len(spots) < Surveys.agreeing:
         raise HardwareError(
             "The wide pictures show too few cells, or do not move with the stage as the pixel size "
-            "says. Check the focus and the pixel size, or name a fuller well with --well."
+            "says. Check the focus and the pixel size, or choose a fuller well."
         )
     return *found, spots[:_SPOTS]
 
@@ -275,7 +282,7 @@ def _look_close(
     if agree.sum() < Surveys.agreeing:
         raise HardwareError(
             "The close pictures could not be found in the wide ones. Check the focus and the "
-            "exposure, or name a fuller well with --well."
+            "exposure, or choose a fuller well."
         )
     return np.array(found_um)[agree], np.array(lifts_um)[agree].tolist()
 

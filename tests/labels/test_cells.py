@@ -3,8 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 from nextfield.acquire import InputError, compare, open_session, verify
+from nextfield.acquire.cli import app
 from nextfield.acquire.events import Labelled
 from nextfield.acquire.offline import read_truth, score
 from nextfield.models import load_model
@@ -43,6 +45,15 @@ def test_the_files_tell_of_single_cells(labelled):
     assert model.predict(free).tolist() == free["call"].tolist()
     np.testing.assert_allclose(model.predict_proba(free).max(axis=1), free["confidence"], atol=1e-5)
     assert verify(session.folder).mismatch is None
+
+
+def test_the_command_line_labels_one_cell(labelled):
+    folder, one = labelled[0].folder, labelled[0].cells.iloc[-1]
+    command = ["label", str(folder), "mitotic", "--field", str(one.field), "--cell", str(one.cell)]
+    assert CliRunner().invoke(app, [*command, "--group", "1"]).exit_code == 1
+    assert CliRunner().invoke(app, [*command, "--well", "A01"]).exit_code == 0
+    answered = open_session(folder).cells.iloc[-1]
+    assert (answered["call"], answered["status"]) == ("mitotic", "labelled")
 
 
 def test_a_person_answers_about_one_cell(labelled):

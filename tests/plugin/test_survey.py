@@ -1,6 +1,11 @@
 """A survey in the form, its map on the canvas, and the close run that follows."""
 
+import pytest
 from qtpy.QtCore import QPoint
+
+from nextfield.acquire.microscope.link import open_link
+from support.microscope import MOVES
+from support.survey import lab_with_cells
 
 
 def test_a_click_on_the_map_removes_a_target_and_the_close_run_takes_the_rest(
@@ -43,3 +48,46 @@ def test_a_click_on_the_map_removes_a_target_and_the_close_run_takes_the_rest(
     user.click_well(page.plate, "A02")
     user.wait(lambda: user.caption.startswith("The survey of A02"))
     assert "click" not in user.caption
+
+
+def test_a_person_changes_the_objective_for_the_calibration_and_for_the_run(
+    user, no_report, tmp_path, monkeypatch
+):
+    lab, plan = lab_with_cells(tmp_path, mounting={"offsets_um": {"40x": [12, 5]}})
+    monkeypatch.setattr(
+        "nextfield.acquire.microscope.core.open_link", lambda rig, _=None: open_link(rig, lab)
+    )
+
+    def change_to(objective):
+        lab.real.setStateLabel("Turret", objective)
+        lab.real.setPosition("Drive", 20)
+
+    plan.save(tmp_path / "plan.yaml")
+    user.load(tmp_path / "plan.yaml")
+    dock, survey = user.dock, user.dock.setup.survey
+    user.click(survey.calibrate)
+    user.click(user.confirmation().agree)
+    request = user.request()
+    assert "Change to the objective 40x" in request.task.text() and lab.z() == -150
+    change_to("40x")
+    user.click(request.agree)
+    user.click(user.confirmation().agree)
+    user.wait(lambda: "Put the wide lens back" in survey.aim.text() and not dock.runner.doing)
+    user.settle()
+    offset_um = dock.setup.review.plan.alignment.offsets_um["40x"]
+    assert offset_um == pytest.approx((12, 5, 0), abs=1)
+
+    change_to("10x")
+    user.click(dock.setup.start)
+    user.click(user.confirmation().agree)
+    user.wait(lambda: "objective" in dock.status.text() and dock.pause.text() == "Resume")
+    assert (lab.z(), lab.lit()) == (-150, [])
+    lab.calls.clear()
+    change_to("40x")
+    user.click(dock.pause)
+    dialog = user.confirmation()
+    assert "40x" in dialog.forecast.toPlainText() and not lab.made(*MOVES, "snapImage")
+    user.click(dialog.agree)
+    user.wait(lambda: dock.session.plan.objective == "40x")
+    user.await_end()
+    assert set(dock.session.targets["status"]) == {"found"}

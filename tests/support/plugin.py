@@ -10,8 +10,8 @@ from qtpy.QtGui import QDragEnterEvent, QDropEvent
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication, QCheckBox, QFileDialog, QLineEdit, QListView, QRadioButton
 
+from nextfield.acquire.plugin.dialogs import Confirmation, Request
 from nextfield.acquire.plugin.launch import dock_of
-from nextfield.acquire.plugin.runner import Confirmation
 
 LEFT = Qt.MouseButton.LeftButton
 PLAIN = Qt.KeyboardModifier.NoModifier
@@ -135,6 +135,9 @@ class User:
 
     def confirmation(self):
         return self._dialog(Confirmation)
+
+    def request(self):
+        return self._dialog(Request)
 
     def drop(self, path: Path):
         data = QMimeData()

@@ -215,8 +215,9 @@ class Surveying(Cells):
         if surveyed + np.mean(packed) + change < (1 - Surveys.least_saving) * blind:
             return ""
         return (
-            f"A survey does not pay on this plate: its first wells are so dense that a blind close "
-            f"field holds {each:.1f} cells. It goes on, but next time leave it out."
+            f"A survey does not pay on this plate: in its first wells, {blind} blind close fields "
+            f"would hold the {find.cells_per_well} cells that are wanted, and need no change of "
+            "objective. It goes on, but next time leave it out."
         )
 
     # Results

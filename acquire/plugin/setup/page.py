@@ -18,7 +18,7 @@ from ...errors import InputError
 from ...importing import Imported, import_data
 from ...plan import Plan, listing
 from ...report.wording import count
-from ...session import Forecast, TestShot, check, take_test_shot
+from ...session import Calibrated, Forecast, TestShot, calibrate, check, take_test_shot
 from ..canvas import Canvas
 from ..fields import Field, plain
 from ..runner import Runner
@@ -110,6 +110,7 @@ class SetupPage(QWidget):
         self.rig.presets_wanted.connect(self._connect)
         self.plate.stage_wanted.connect(self._read_stage)
         self.cells.preview_wanted.connect(lambda w: self._with_plan(partial(self._take_preview, w)))
+        self.survey.calibration_wanted.connect(lambda: self._with_plan(self._calibrate))
         runner.changed.connect(self._on_runner)
 
     @property
@@ -310,6 +311,22 @@ class SetupPage(QWidget):
         )
         self.findings.hide()
         self._reach("Taking a test shot…", work, show)
+
+    def _calibrate(self, plan: Plan) -> None:
+        runner, well = self._runner, self.cells.well.text().strip() or None
+        file = self.new_folder("calibration") / "alignment.yaml"
+
+        def work() -> Calibrated:
+            file.parent.parent.mkdir(parents=True, exist_ok=True)
+            confirm = partial(runner.confirm, "The calibration visits one well.")
+            found = calibrate(
+                plan, well=well, confirm=confirm, ask=runner.request, stop_with=runner.stop_with
+            )
+            file.parent.mkdir()
+            found.save(file)
+            return found
+
+        self._reach("Calibrating…", work, lambda found: self.survey.take(found, file))
 
     def _outline(self, plan: Plan) -> None:
         def show(field: Field) -> None:

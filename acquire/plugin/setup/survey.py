@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from ..widgets import Text, column, panel, row
+from ...session import Calibrated
+from ..widgets import Signal, Text, button, column, panel, row
 from .section import Choice, Number, Section, entry
 
 
@@ -10,6 +11,7 @@ class SurveySection(Section):
     """The plan's `objective` and `survey`."""
 
     owns = ("objective", "survey", "alignment")
+    calibration_wanted = Signal()
 
     def __init__(self) -> None:
         super().__init__("Objective and survey")
@@ -22,7 +24,12 @@ class SurveySection(Section):
         self.cells = Number(" a well", 1e4, self._edit, unset="enough")
         self.cells.setDecimals(0)
         self.wanted = entry("cells, or a class", self._edit)
-        self._details = panel(column(row(Text("Find", wrap=False), self.wanted, self.cells)))
+        self.calibrate = button(
+            "Calibrate", self.calibration_wanted.emit, "Measure the aim between the two objectives"
+        )
+        self.aim = Text()
+        find = row(Text("Find", wrap=False), self.wanted, self.cells, self.calibrate)
+        self._details = panel(column(find, self.aim))
         self.arrange(row(self.objective, self.wide), self._details)
         self._names: tuple[str, ...] = ()
 
@@ -31,6 +38,15 @@ class SurveySection(Section):
         if names != self._names:
             self._names = names
             self.fill(self.keys)
+
+    def take(self, found: Calibrated, file: Path) -> None:
+        """Aim by a calibration that was saved in this file."""
+        self.change(alignment=str(file))
+        self.aim.setText(
+            f"{found}\nThis plan now uses it. For other plans, copy the lines of {file} into the "
+            "rig file. Put the wide lens back, and focus, before you start."
+        )
+        self.aim.show()
 
     def _edit(self) -> None:
         wide, given = self.wide.currentData(), self.keys.get("survey")
@@ -53,6 +69,7 @@ class SurveySection(Section):
             for name in self._names:
                 choice.addItem(f"{words} {name}", name)
         given = self.keys.get("survey") or {}
+        self.aim.hide()
         self._details.setVisible(bool(given))
         self.objective.show_value(str(self.keys.get("objective") or ""))
         if session := given.get("session"):
