@@ -56,7 +56,7 @@ def synthetic(name: str, options: argparse.Namespace, seed: int) -> list[Row]:
     usual = {"microscope": "demo", "plate": "96-well", "channels": [GFP, DNA]}
     plan = Plan.from_mapping(usual | keys | {"specimen": {"synthetic": settings | {"seed": seed}}})
     kinds = {well: held.kind for well, held in SyntheticPlate(plan).contents.items()}
-    return [outcome(name, measured(options, plan), kinds)]
+    return [outcome(name, measured(options, plan, ahead=False), kinds)]
 
 
 def swapped(options: argparse.Namespace, seed: int) -> list[Row]:

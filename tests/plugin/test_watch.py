@@ -19,7 +19,10 @@ def running(user, no_report, write_plan, monkeypatch):
 
 
 def test_the_demo_is_one_click_and_ends_with_the_calls_on_show(user, tmp_path, monkeypatch):
-    dock, small = user.dock, demo_plan().with_changes(plate="24-well", fields_per_well=4)
+    dock, small = (
+        user.dock,
+        demo_plan().with_changes(plate="24-well", fields_per_well=4, allow_for_focus=False),
+    )
     monkeypatch.setattr("nextfield.acquire.plugin.dock.demo_plan", lambda: small)
     user.click(dock.setup.demo)
     user.await_end()

@@ -118,7 +118,7 @@ def test_without_controls_a_channel_goes_to_the_group_that_it_splits(fields, mar
     }
     plan = small_plan(specimen, plate="48-well", channels=[GFP, marker], fields_per_well=fields)
     with workers(jobs=1) as run_all:
-        measured = measure_plate(plan, run_all=run_all)
+        measured = measure_plate(plan, run_all=run_all, ahead=False)
     state, truth = measured.simulate(), pd.Series(measured.truth)
     marked = truth.index.isin(
         [one.well for one in state.progress.decisions if one.channel == "Marker"]
