@@ -78,10 +78,21 @@ def spare_s(ledger: Ledger, waiting: NDArray[np.bool_] | None = None) -> float:
     return float(left_s)
 
 
-def within_a_scan(ledger: Ledger, choice: Choice | Halt) -> Choice | Halt:
-    """The choice, unless the default stop would then have taken longer than a full scan."""
+def is_scan_nearly_up(ledger: Ledger) -> bool:
+    """Whether, under the default stop, one more field could leave no time for unvisited wells."""
+    longest_s = field_s(ledger) + ledger.progress.travel_s().max()
+    return ledger.plan.stop == _DEFAULT_STOP and spare_s(ledger) < 2 * longest_s
+
+
+def within_a_scan(
+    ledger: Ledger, choice: Choice | Halt, waiting: NDArray[np.bool_]
+) -> Choice | Halt:
+    """The choice, unless the default stop would then have taken longer than a full scan.
+
+    The wells that are `waiting` to be seen are seen in any case.
+    """
     progress = ledger.progress
-    if isinstance(choice, Halt) or unvisited(ledger).any():
+    if isinstance(choice, Halt) or waiting.any():
         return choice
     cost_s = progress.cost_s(progress.shot(choice.site, choice.channel, choice.exposure_ms))
     if not progress.is_at(choice.site):

@@ -24,7 +24,7 @@ class Tour(Asking):
         choice = self._choose(state)
         if isinstance(choice, Halt) and choice.reason == "controls":
             return choice
-        return pace.within_a_scan(state, state.goal.review(choice))
+        return pace.within_a_scan(state, state.goal.review(choice), state.goal.must_see())
 
     def _choose(self, state: RunState) -> Choice | Halt:
         goal = state.goal

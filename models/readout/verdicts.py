@@ -73,8 +73,9 @@ def _turns(series: Series) -> tuple[Floats, Flags]:
         np.abs(change) / np.sqrt(1 / precision + variance[rows, end][:, None])
         for change, end in ((rise, first), (fall, last))
     ]
-    is_turn = (rise * fall > 0) & (
-        np.minimum(abs(rise), abs(fall)) > Curves.turn * np.maximum(abs(rise), abs(fall))
+    # A dip before a greater response is no bell: the peak must lie further out than the last dose.
+    is_turn = (
+        (rise * fall > 0) & (abs(fall) > Curves.turn * abs(rise)) & (abs(rise) > abs(rise - fall))
     )
     return (np.minimum(*t) * is_turn).max(axis=1), (places == first[:, None]) | (
         places == last[:, None]

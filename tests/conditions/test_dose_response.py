@@ -12,8 +12,9 @@ from typer.testing import CliRunner
 from nextfield.acquire import InputError, Session, combine, compare, verify, write_report
 from nextfield.acquire.cli.app import app
 from nextfield.acquire.export import export
+from nextfield.acquire.ledger import everything
 from nextfield.acquire.record import keep_date
-from support.runs import offline_run
+from support.runs import offline_run, small_plan
 from support.samples import WELLS, layout_of, simulate, value_plan
 
 DOSES = {well: [0, 1, 3, 10, 30, 100, 300, 1000][int(well[1:]) - 1] for well in WELLS}
@@ -68,6 +69,24 @@ def test_a_curve_without_an_ec50_says_why_and_gets_none(tmp_path, curve, status,
     assert row["status"] == status
     assert reason in row["reason"]
     assert np.isnan([row[key] for key in ("ec50", "ec50_low", "ec50_high", "hill", "top")]).all()
+
+
+def test_a_dip_before_a_greater_response_is_no_bell(tmp_path):
+    dips = dose_plan(tmp_path, lambda dose: sigmoid(dose, 100, 3) - 0.3 * sigmoid(dose, 0.3, 3))
+
+    assert curve_of(simulate(dips, "scan"))["status"] in ("ok", "poor fit")
+
+
+def test_a_default_run_sees_its_controls_and_ends_before_a_full_scan_would():
+    plan = small_plan(plate="48-well", fields_per_well=2).with_changes(
+        specimen={"synthetic": {"shape": [128, 128], "dose": {}}},
+        conditions={"by": ["compound"], "dose": "dose"},
+        readout="nuclear_ratio",
+    )
+    state = simulate(plan)
+
+    assert 0.9 < state.progress.seconds / everything(state).seconds <= 1
+    assert state.is_control.any() and state.progress.fields[state.is_control].all()
 
 
 def test_a_toxic_top_dose_is_left_out_and_named(tmp_path):

@@ -272,6 +272,14 @@ class Readout(Goal):
     def gains(self, loss: Loss, weights: Floats | float) -> Gains | None:
         return None if self.must_see().any() else readout_gains(self.ledger, *self.measured())
 
+    def review(self, choice: Choice | Halt) -> Choice | Halt:
+        """A run that may end as a full scan would must have seen its controls by then."""
+        ledger = self.ledger
+        unseen = pace.unvisited(ledger) & ledger.is_control
+        if isinstance(choice, Halt) or self.must_see().any() or not unseen.any():
+            return choice
+        return (pace.is_scan_nearly_up(ledger) and last_control(ledger, unseen)) or choice
+
     def settled(self, gains: Gains) -> Choice | Halt | None:
         end = reason_to_end(self.ledger, *self.measured(), gains, self.expected_error)
         return end and (last_control(self.ledger) or end)

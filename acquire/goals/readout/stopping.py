@@ -4,6 +4,7 @@ import numpy as np
 
 from ....models.constants import Curves, Readouts
 from ....models.readout import WellValues
+from ....models.stats.arrays import Flags
 from ...ledger import Ledger
 from ...plan import listing
 from .. import pace
@@ -43,11 +44,11 @@ def reason_to_end(
     return None
 
 
-def last_control(ledger: Ledger) -> Choice | None:
+def last_control(ledger: Ledger, among: Flags | bool = True) -> Choice | None:
     """Before the run ends: a few fields of every control, so that no odd field decides Z′."""
     progress = ledger.progress
     waiting = ledger.is_control & (progress.fields < Readouts.firm_fields) & ledger.worth_imaging()
-    waiting &= progress.travel_s() + pace.field_s(ledger) <= progress.seconds_left
+    waiting &= among & (progress.travel_s() + pace.field_s(ledger) <= progress.seconds_left)
     if len(ledger.started.plate_map.classes) != 2 or not waiting.any():
         return None
     return new_field(ledger, nearest(ledger, waiting), "Z′ takes every control.", purpose="control")
