@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError
-from .running import PlanFile, Yes, asker
+from .running import PlanFile, PlateName, Yes, asker
 
 
 def calibrate(
@@ -20,6 +20,7 @@ def calibrate(
     well: Annotated[
         str | None, typer.Option(help="The well to look at. By default, a control.")
     ] = None,
+    plate_name: PlateName = None,
     yes: Yes = False,
 ) -> None:
     """Measure the camera's turn and the offset between a survey plan's two objectives."""
@@ -32,7 +33,9 @@ def calibrate(
             f"{out} already exists, and is never overwritten. Name a new file with --out."
         )
     out.parent.mkdir(parents=True, exist_ok=True)
-    found = session.calibrate(Plan.load(plan), well=well, confirm=asker(yes), ask=_ask)
+    found = session.calibrate(
+        Plan.load(plan, plate_name=plate_name), well=well, confirm=asker(yes), ask=_ask
+    )
     found.save(out)
     typer.echo(
         f"{found}\nWrote {out}. Copy its lines into the rig file, or add to the rig file or the "

@@ -112,7 +112,8 @@ def combine(
 
     combined = offline.combine(folders, out)
     for name, z_prime in combined.summary["z_prime"].items():
-        typer.echo(name if z_prime is None else f"{name}: Z′ {z_prime:.2f}")
+        if z_prime is not None:
+            typer.echo(f"{name}: Z′ {z_prime:.2f}")
     typer.echo(combined.summary["message"])
     for note in combined.summary["notes"]:
         typer.echo(f"Note: {note}")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from .running import PlanFile, Yes, asker
+from .running import PlanFile, PlateName, Yes, asker
 
 
 def test_shot(
@@ -19,16 +19,20 @@ def test_shot(
         str | None,
         typer.Option("--well", metavar="WELL", help="By default, the control nearest the middle."),
     ] = None,
+    plate_name: PlateName = None,
     yes: Yes = False,
 ) -> None:
     """Visit one control, and check the light, the exposures, the focus and the lock."""
+    from ..plan import Plan
     from ..session import take_test_shot
 
     if out is None:
         names = (Path("test-shot" + f"-{n}" * (n > 1)) for n in count(1))
         out = next(name for name in names if not name.exists())
     try:
-        shot = take_test_shot(plan, out, well=well, confirm=asker(yes))
+        shot = take_test_shot(
+            Plan.load(plan, plate_name=plate_name), out, well=well, confirm=asker(yes)
+        )
     except KeyboardInterrupt as interrupt:
         light = " ".join(getattr(interrupt, "__notes__", ())) or "The shutters are closed."
         typer.echo(f"Stopped. {light}")

@@ -10,6 +10,7 @@ import tifffile
 
 from ..plan import listing, write_table
 from ..record.images import image_name
+from ..report import wording
 from .selection import Selection
 
 
@@ -77,7 +78,7 @@ def write_load_data(chosen: Selection, out: Path, *, folder: Path) -> str:
             f"lacks {listing(sorted(lacking))}. In the metadata each is written as its number in "
             "Unicode, as in &#945; for a Greek alpha."
         )
-    return f"{len(fields)} fields"
+    return wording.count(len(fields), "field")
 
 
 def _location(file: Path, channel: str) -> dict[str, str]:

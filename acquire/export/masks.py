@@ -10,6 +10,7 @@ from ...models.features import Measurer, Segmenter, correct, numbered_as
 from ..errors import InputError
 from ..plan import write_table
 from ..record.images import image_name
+from ..report.wording import count
 from ..specimens import read_image
 from .selection import Selection
 
@@ -52,4 +53,4 @@ def write_masks(chosen: Selection, out: Path, *, segmenter: Segmenter | None) ->
     columns = pd.Index(["well", "field", "time_s", "path", "cells", "in_cells_csv"])
     table = pd.DataFrame(rows, columns=columns)
     write_table(out / "masks.csv", table if state.plan.time else table.drop(columns="time_s"))
-    return f"the masks of {len(rows)} fields"
+    return f"the masks of {count(len(rows), 'field')}"

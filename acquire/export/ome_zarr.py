@@ -18,6 +18,7 @@ from yaozarrs import v04 as ngff
 from ..microscope import Optics
 from ..plan import Layout
 from ..plan.wells import ROWS
+from ..report import wording
 from .selection import Field, Selection
 
 _TILE_PX = 1024
@@ -107,7 +108,7 @@ def write_plate(chosen: Selection, out: Path) -> str:
             f"{incomplete} of {count} fields lack a channel, which reads as zeros there. Do not "
             "measure those: each field names them under `not_taken` in its `nextfield` attribute."
         )
-    return f"{count} fields of {len(wells)} wells"
+    return f"{wording.count(count, 'field')} of {wording.count(len(wells), 'well')}"
 
 
 def _survey(chosen: Selection) -> _Shared:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..microscope import load_rig
-from ..plan import Position, parse_well, write_positions
+from ..plan import Position, listing, parse_well, write_positions
+from ..report.wording import count
 from ..results.tables import has_single_cells
 from .selection import Field, Selection
 
@@ -62,7 +63,8 @@ def write_position_list(chosen: Selection, out: Path, *, per_cell: bool = False)
             "The plate was not calibrated, so these are simulated positions with A01 at (0, 0). "
             "Do not send a real stage to them."
         )
-    return f"{len(positions)} positions in {len({one.well for one in positions})} wells"
+    wells = {one.well for one in positions}
+    return f"{count(len(positions), 'position')} in {count(len(wells), 'well')}"
 
 
 def _on_each_cell(chosen: Selection, of_fields: dict[tuple[str, int], Position]) -> list[Position]:
@@ -84,6 +86,13 @@ def _on_each_cell(chosen: Selection, of_fields: dict[tuple[str, int], Position])
             counts[well] += 1
     if not positions:
         raise InputError("No cell with signal fits the choice. cells.csv shows what there is.")
+    lacking = [well for well, _ in of_fields if well not in counts]
+    if lacking and chosen.cells is None:
+        chosen.notes.append(
+            f"Left out {listing(dict.fromkeys(lacking), 24)}, where no cell with signal was "
+            "outlined. That takes a nuclei image, which every field gets if its channel is marked "
+            "always. Export --per field to have these wells."
+        )
     chosen.notes.append(
         "The positions are in the order of cells.csv, and centre each cell under this session's "
         "objective. Another objective may be offset from it: nextfield calibrate measures that."

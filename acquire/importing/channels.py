@@ -103,11 +103,11 @@ def _evident(names: list[str], stains: Mapping[str, str]) -> dict[str, str]:
         return {names[0]: "pattern"}
     if len(nuclear) == len(others) == 1:
         return {others[0]: "pattern", nuclear[0]: "nuclei"}
-    nuclei = (nuclear or names)[0]
-    pattern = next(name for name in (*others, *names) if name != nuclei)
+    # A guess at the pattern would be pasted, and the wrong channel called.
+    nuclei = nuclear[0] if len(nuclear) == 1 else "OTHER"
     raise InputError(
         f"The channels are {_described(names, stains)}, and their names do not say which shows "
         "the pattern. Give each one that you want a role (pattern, nuclei, cells, reference or "
         "transmitted), as in: "
-        f'--channel "{pattern}=pattern" --channel "{nuclei}=nuclei"'
+        f'--channel "NAME=pattern" --channel "{nuclei}=nuclei"'
     )

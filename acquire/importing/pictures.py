@@ -149,7 +149,8 @@ def _opened(
         raise InputError(
             f"In names such as {named[0].file.name}, the last number could count fields or "
             "channels. Give --pattern well-field if it counts fields, or else describe the names, "
-            "as in --pattern '*{well}_{channel}'."
+            "as in --pattern '*{well}_{channel}' or, with a folder for each channel, "
+            "'{channel}/*_{well}-{field}.tif'."
         )
     if len(reading.prefixes) > 1:
         notes.append(

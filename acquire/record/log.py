@@ -100,11 +100,11 @@ class LogWriter:
     def __init__(self, path: Path, whole_bytes: int) -> None:
         with path.open("rb") as file:
             # The first line's own keys come before its plan, so the first match is the right one.
-            stated = re.search(rb'"format":\s*(\d+)', file.readline())
+            stated = re.search(rb'"format":\s*(\d+)', first := file.readline())
         assert stated is not None
         self._path, self._format, self._format_at = path, int(stated[1]), stated.start(1)
         self._file = path.open("r+b", buffering=0)
-        self.size_bytes = whole_bytes
+        self.size_bytes, self._is_new = whole_bytes, whole_bytes <= len(first)
         self._cut_back()
 
     def append(self, event: Event, *, sync_decisions: bool = False) -> None:
@@ -132,9 +132,10 @@ class LogWriter:
         self._file.close()
 
     def _raise_format(self, version: int) -> None:
-        """Keep the log as older releases can read it, and then state the new format in line 1."""
-        original = self._path.with_suffix(f".format-{self._format}.jsonl")
-        write_file(original, self._path.read_bytes())
+        """Keep a stored log as older releases can read it, and state the new format in line 1."""
+        if not self._is_new:
+            original = self._path.with_suffix(f".format-{self._format}.jsonl")
+            write_file(original, self._path.read_bytes())
         # Only one byte changes, so no crash can leave the line half written.
         self._file.seek(self._format_at)
         self._file.write(bytes([b"0123456789"[version]]))

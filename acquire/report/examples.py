@@ -56,7 +56,8 @@ class Examples:
             if image.path:
                 self._images[image.well].append(image)
         for well, images in self._images.items():
-            self._images[well] = self._typical_first(images)
+            filled = [one for one in images if progress.quality.get(one.number) != "empty"]
+            self._images[well] = self._typical_first(filled or images)
 
     def _typical_first(self, images: Sequence[Imaged]) -> list[Imaged]:
         """Sound fields first, and those in the order of how near they are to their median.

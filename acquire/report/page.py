@@ -140,7 +140,7 @@ def _contents(session: SessionView) -> dict[str, Any]:
         "wells": wells,
         "by_name": {well.name: well for well in wells},
         "grid": grid,
-        "class_counts": Counter(well.call for well in wells if not (well.group and well.why)),
+        "class_counts": Counter(well.call for well in wells if well.counts_as_call),
         "needy": needy[:_WELLS_LISTED],
         "needy_count": len(needy),
         "needy_examples": {

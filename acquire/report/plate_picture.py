@@ -40,12 +40,14 @@ def draw_plate(grid: Grid, colours: Mapping[str, str], title: str) -> bytes:
             axes.text(x, y, text, ha="center", va="center_baseline", size=size_pt, color=ink)
     axes.add_collection(PatchCollection(shapes, match_original=True))
 
-    calls = Counter(well.call for _, _, well in wells if not (well.group and well.why))
+    calls = Counter(well.call for _, _, well in wells if well.counts_as_call)
     statuses = Counter(well.status for _, _, well in wells)
     entries = _class_entries(colours, calls)
     entries += [("s", UNSEEN, "control or labelled")]
     entries += [("o", UNSEEN, "called, with % confidence" if grid.has_room else "called")]
-    entries += [("", "none", f"{MARKS[s]} {s} ({statuses[s]})") for s in MARKS if statuses[s]]
+    entries += [
+        ("", "none", f"{MARKS[s] or '◯'} {s} ({statuses[s]})") for s in MARKS if statuses[s]
+    ]
     return _finished(figure, axes, title, entries)
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..goals import CALLED
+from ..goals.screen.verdicts import HIT
 from ..ledger import FAILURES, total_s
 from ..plan import Layout, listing
 from ..plan.wells import ROWS
@@ -63,6 +64,11 @@ class WellView:
     def is_known(self) -> bool:
         """Whether its class was given, not inferred."""
         return self.status in ("control", "labelled")
+
+    @property
+    def counts_as_call(self) -> bool:
+        """Whether the legend counts it under its call. A novel well is only nearest to its own."""
+        return not (self.group and self.why) or self.call == HIT
 
     @property
     def found(self) -> str:

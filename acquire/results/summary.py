@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,8 @@ def summarise(state: RunState) -> dict[str, Any]:
         "others": {key: count for key, count in results.answers.most_common() if key != ANSWER},
     }
     ending = stopped.message if stopped else "The run has not ended."
+    if _is_outdated(state):
+        ending = ""
     summary = {
         "format": state.format,
         "answered": answered,
@@ -66,10 +69,20 @@ def summarise(state: RunState) -> dict[str, Any]:
     return summary
 
 
+def _is_outdated(state: RunState) -> bool:
+    """Whether answers have come since a run ended by its calls, whose error and advice it gave."""
+    stopped = state.stopped
+    if stopped is None or stopped.reason not in ("expected_error", "min_gain_per_s", "complete"):
+        return False
+    since = takewhile(lambda event: event.kind != "stopped", reversed(state.events))
+    return any(event.kind == "labelled" for event in since)
+
+
 def _of_answers(answered: dict[str, Any]) -> str:
     """The sentence with which every account of a run begins."""
     others = ", ".join(f"{count} {status}" for status, count in answered["others"].items())
-    sentence = f"{answered['count']} of {answered['of']} {answered['unit']} have an answer"
+    verb = "has" if answered["count"] == 1 else "have"
+    sentence = f"{answered['count']} of {answered['of']} {answered['unit']} {verb} an answer"
     return f"{sentence} (the rest: {others})." if others else f"{sentence}." * bool(answered["of"])
 
 

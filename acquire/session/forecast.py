@@ -139,7 +139,9 @@ class Forecast:
         if plan.stop.seconds:
             budget = f"; the budget is {duration(plan.stop.seconds)}"
         return {
-            "Rig": listing([rig.name, *(f"{k} {v}" for k, v in optics.identity.items())]),
+            "Rig": listing(
+                [rig.name, *(f"{k} {v}" for k, v in optics.identity.items() if k != "rig")]
+            ),
             "Images": f"{optics.shape[1]} × {optics.shape[0]} px of {optics.pixel_size_um:g} µm"
             + (" (assumed)" if optics.pixel_size_assumed else ""),
             "Lens": plan.objective,

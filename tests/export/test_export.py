@@ -1,3 +1,4 @@
+import re
 import shutil
 from pathlib import Path
 from urllib.request import url2pathname
@@ -331,3 +332,13 @@ def test_the_command(session, tmp_path, arguments, code, said):
     result = CliRunner().invoke(app, ["export", str(session.folder), "--out", str(out), *arguments])
     assert (result.exit_code, out.exists()) == (code, not code)
     assert said in result.output
+
+
+def test_positions_of_cells_name_the_wells_that_had_no_nuclei_image(tmp_path):
+    session = offline_run(small_plan(plate="12-well"), tmp_path / "s").run()
+    lacking = sorted(set(session.images["well"]) - set(session.cells["well"]))
+    done = export(session, "positions", tmp_path / "cells.pos", per="cell")
+
+    assert lacking
+    [note] = [one for one in done.notes if one.startswith("Left out")]
+    assert sorted(re.findall(r"[A-C]0\d", note)) == lacking

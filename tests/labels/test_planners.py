@@ -214,3 +214,12 @@ def test_a_switch_near_an_end_does_not_split_the_class_that_the_search_mostly_se
     [found] = state.goal.results().summary["transitions"]
     assert min(at, 1 - at) < 0.02
     assert found["share_from"] <= at <= found["share_to"] and found["visited"] < 30
+
+
+def test_later_labels_take_the_advice_to_label_out_of_the_message(tmp_path):
+    session = offline_run(plate_of(tmp_path, TRUTH, labels=None), tmp_path / "s").run()
+    assert "label some wells" in session.summary["message"]
+    for well in list(TRUTH)[:3]:
+        session.label(well, TRUTH[well])
+    assert "label some wells" not in session.summary["message"]
+    assert not list(session.folder.glob("log.format-*"))

@@ -13,14 +13,14 @@ from typer.testing import CliRunner
 from nextfield.acquire.cli.app import app
 from nextfield.acquire.plan import Position, write_positions
 from nextfield.acquire.report import class_colours, write_report
-from nextfield.acquire.report.examples import crop, stretch
+from nextfield.acquire.report.examples import Examples, crop, stretch
 from nextfield.acquire.report.spending import count_spending
 from nextfield.acquire.report.wells import describe_wells
 from nextfield.acquire.report.wording import percent, time
 from nextfield.acquire.session import open_session
 from nextfield.models.classifier import check_hidden_controls
 from support.report import Page
-from support.runs import offline_run, small_plan, table_plan
+from support.runs import in_the_dark, offline_run, small_plan, table_plan
 from support.specimens import GFP
 
 
@@ -185,3 +185,13 @@ def test_chromium_draws_the_plate(session, tmp_path):
         areas = {colour: count for count, colour in picture.convert("RGB").getcolors(2**24)}
     colours = class_colours(session.state.goal.model.belief().classes)
     assert all(areas[ImageColor.getrgb(colour)] > 5000 for colour in colours.values())
+
+
+def test_an_empty_field_is_no_example_of_a_well_that_has_cells(tmp_path):
+    def tamper(frame, site, channel, count):
+        return in_the_dark(frame) if (site.well, site.field) == ("C03", 1) else frame
+
+    plan = small_plan(plate="12-well", fields_per_well=2, strategy="scan", channels=[GFP])
+    session = offline_run(plan, tmp_path / "s", tamper=tamper).run()
+
+    assert [one.field for one in Examples(session).of_well("C03", 4)] == [0]

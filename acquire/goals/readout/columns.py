@@ -27,4 +27,5 @@ def not_found(name: str, columns: Collection[str], *, has_pixels: bool) -> str:
         )
         if _RATIO in name.lower() or not any(one.startswith("intensity.") for one in columns):
             return f"readout: {name} needs {needs}."
-    return f"readout: no column is called '{name}'. {suggestion(name, columns)}"
+    names = [_RATIO if one.endswith(f".{_RATIO}") else one for one in columns]
+    return f"readout: no column is called '{name}'. {suggestion(name, names)}"

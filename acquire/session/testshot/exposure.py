@@ -97,7 +97,7 @@ def _judge_automatic(range_ms: tuple[float, float], fixed: Exposure) -> Exposure
         message = f"This well needs about {needed_ms:g} ms. Raise max, or turn the light up."
         return Exposure("warning", message, needed_ms)
     message = (
-        f"This well needs about {needed_ms:g} ms, and the run may choose from {least_ms:g} to "
+        f"{needed_ms:g} ms would suit this well, and the run may choose from {least_ms:g} to "
         f"{most_ms:g} ms."
     )
     return Exposure("ok", message, needed_ms)
