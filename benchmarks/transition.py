@@ -70,7 +70,15 @@ def main() -> None:
                 covered, _, visited, fields = runs.mean(axis=0)
                 steps = f"{np.median(runs[:, 1]):.0f}"
                 rows.append(
-                    [length, width, f"{covered:.0%}", steps, f"{visited:.1f}", f"{fields:.1f}"]
+                    [
+                        length,
+                        width,
+                        f"{covered:.0%}",
+                        steps,
+                        f"{visited:.1f}",
+                        f"{runs[:, 2].max():.0f}",
+                        f"{fields:.1f}",
+                    ]
                 )
             header = [
                 "Positions",
@@ -78,6 +86,7 @@ def main() -> None:
                 "Covered",
                 "Median interval, steps",
                 "Visited",
+                "At most",
                 "Fields",
             ]
             print_table(header, rows)

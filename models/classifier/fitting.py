@@ -116,7 +116,8 @@ def fit_plate(
         scores = {name: scorer(classes, ridge_share) for name, scorer in scorers.items()}
     blocks = weighed()
     rules = {name: rule for name, (rule, _, _) in zip(summaries, blocks, strict=True)}
-    final = class_logits(blocks, prior)
+    # The shares among wells that a search has picked say nothing of any one well.
+    final = class_logits(blocks, prior if calibration.may_be_even else None)
     return Fit(
         trained,
         calibration,

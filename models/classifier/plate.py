@@ -44,8 +44,8 @@ class PlateModel:
         An earlier plate's model. Its example wells train this one like controls, unless it calls
         the new controls wrongly.
     may_be_even
-        False if wells are so chosen that nearly all may be of one class, as in a bisection. The
-        classes' shares are then always estimated.
+        False if wells are so chosen that nearly all may be of one class, as in a bisection.
+        Self-training then always allows for the classes' shares.
     """
 
     def __init__(

@@ -208,7 +208,7 @@ def test_a_search_keeps_no_time_for_positions_that_it_will_never_visit():
     assert state.progress.fields[[0, -1]].min() >= 6
 
 
-@pytest.mark.parametrize("seed", [3001, 3026])
+@pytest.mark.parametrize("seed", [3001, 3003])
 def test_a_switch_near_an_end_does_not_split_the_class_that_the_search_mostly_sees(seed):
     state, at = line_of_512(seed, stop={"seconds": 100, "expected_error": 0.01})
     [found] = state.goal.results().summary["transitions"]
