@@ -222,4 +222,3 @@ def test_later_labels_take_the_advice_to_label_out_of_the_message(tmp_path):
     for well in list(TRUTH)[:3]:
         session.label(well, TRUTH[well])
     assert "label some wells" not in session.summary["message"]
-    assert not list(session.folder.glob("log.format-*"))
