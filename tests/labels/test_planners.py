@@ -160,14 +160,14 @@ def test_a_transition_is_found_and_reported(tmp_path, gap):
     assert set(session.calls["fields"]) - {0, 3} == {2} and "C01" not in set(session.images["well"])
     summary = json.loads((session.folder / "summary.json").read_text())
     assert summary["transitions"] == [found] and summary["expected_error"] < 0.05
-    assert f"between {ROW[gap]} and {ROW[gap + 1]}" in summary["notes"][0]
+    assert f"between {ROW[gap]} and {ROW[gap + 1]}" in summary["message"]
     assert verify(session.folder).mismatch is None
 
 
 def test_a_series_without_a_switch_says_so(tmp_path):
     session = offline_run(dose_row(tmp_path, 11), tmp_path / "s").run()
     assert not session.transitions["found"].item()
-    assert "no switch was found. It is nucleus" in session.summary["notes"][0]
+    assert "no switch was found. It is nucleus" in session.summary["message"]
 
 
 def test_without_controls_the_ends_of_a_series_stand_for_its_classes(tmp_path):

@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -8,6 +9,7 @@ from nextfield.acquire.report.examples import Examples
 from nextfield.acquire.report.wells import describe_wells, most_in_need
 from support.report import Page
 from support.runs import offline_run, screen_plan, small_plan, table_plan
+from support.samples import WELLS, cell_plan, look
 
 
 def test_a_screen_lists_its_hits_with_their_scores(tmp_path):
@@ -17,6 +19,17 @@ def test_a_screen_lists_its_hits_with_their_scores(tmp_path):
     assert re.findall(r"[A-D]0\d", page.text["hits"]) == ["B05"]
     outlined = [a["title"] for a in page.find("hits", "a") if "flagged" in a.get("class", "")]
     assert outlined == [f"B05: {run.hits['score'][0]:.1f}"]
+
+
+def test_a_screens_legend_counts_the_hits_that_form_a_group(tmp_path):
+    hits, keys = WELLS[20:24], {"labels": dict.fromkeys(WELLS[:6], "DMSO"), "negative": "DMSO"}
+    plan = cell_plan(tmp_path, lambda well: [look(int(well in hits))], cells=4, **keys)
+    run = offline_run(plan, tmp_path / "run").run()
+    grouped = [well for well in describe_wells(run) if well.group]
+    assert [well.name for well in grouped] == hits
+    assert replace(grouped[0], why="It may be toxic.").counts_as_call
+    assert not replace(grouped[0], why="In group 1.", call="DMSO").counts_as_call
+    assert "hit (4)" in Page(write_report(run)).text["calls"]
 
 
 def test_a_series_shows_its_switch(tmp_path):
@@ -33,7 +46,16 @@ def test_a_series_shows_its_switch(tmp_path):
     plan = table_plan(tmp_path, noise=0.3, setting="transition", series=[wells])
     page = Page(write_report(offline_run(plan, tmp_path / "run").run()))
     assert "Between A04 and B01" in page.text["series"]
+    assert "nucleus gives way to cytoplasm between A04 and B01" in page.text["top"]
     assert page.find("series", "b") == [{"style": "left:62.50%"}]
+
+
+def test_many_series_are_notes_so_that_the_headline_stays_short(tmp_path):
+    series = [["A01", "D01"], ["B01", "A02"], ["C02", "D02"], ["B03", "C03"]]
+    plan = table_plan(tmp_path, noise=0.3, setting="transition", series=series)
+    summary = offline_run(plan, tmp_path / "run").run().summary
+    assert "C02" not in summary["answer"]
+    assert [note[:10] for note in summary["notes"][:4]] == [" to ".join(one) for one in series]
 
 
 def test_answers_and_an_audit_are_shown(tmp_path):

@@ -1,5 +1,6 @@
 """The test shot, on a rig that is treated as real and whose faults the tests choose."""
 
+import re
 import signal
 import time
 from collections import Counter
@@ -281,3 +282,13 @@ def test_a_specimen_is_tested_like_a_plate_but_a_cell_table_cannot_be(tmp_path):
         assert (shot.passed, shot.is_spare, list(shot.pixels)) == (True, is_spare, ["GFP", "DNA"])
     with pytest.raises(InputError, match="a cell table has no pictures"):
         take_test_shot(table_plan(tmp_path / "table"), tmp_path / "none")
+
+
+@pytest.mark.parametrize("command", ["test-shot", "calibrate"])
+def test_a_plate_is_chosen_from_a_map_of_several(lab, command):
+    (lab.folder / "map.csv").write_text("plate,well,class\nP1,A01,one\nP2,D06,two\n", "utf-8")
+    plan = write_plan(lab, labels="map.csv")
+    words = [command, str(plan), "--out", str(lab.folder / "out"), "--plate-name", "P3"]
+    result = CliRunner().invoke(app, words)
+    assert result.exit_code != 0
+    assert re.search("P3.*P1, P2", result.output + str(result.exception), re.DOTALL)

@@ -19,6 +19,8 @@ from .results import describe_switch, in_words
 
 START, END = "start", "end"
 _NO_GAIN = 1e-6
+_MOST_IN_HEADLINE = 3
+"""With more series than this, their results are notes, so that the closing message stays short."""
 
 
 class Switches(Wells):
@@ -76,7 +78,8 @@ class Switches(Wells):
             )
             for k, wells in enumerate(self.series)
         ]
-        notes = [in_words(row) for row in rows]
+        found = [in_words(row) for row in rows]
+        headline, notes = (found, []) if len(found) <= _MOST_IN_HEADLINE else ([], found)
         if not ledger.plan.labels and set(ledger.controls.values()) == {START, END}:
             notes.append(
                 f"There are no controls, so the ends of each series stand for the classes {START} "
@@ -94,7 +97,7 @@ class Switches(Wells):
             answered="series",
             summary={**self._summary(), "transitions": rows},
             notes=[*notes, *of_wells.notes],
-            closing=of_wells.closing[1:],
+            closing=[*headline, *of_wells.closing[1:]],
         )
 
     def _is_thinly_taught(self) -> bool:

@@ -50,7 +50,7 @@ def describe_switch(
 
 
 def in_words(row: dict[str, Any]) -> str:
-    """The same as a note."""
+    """The same as a sentence."""
     if row["chance"] is None:
         return f"{row['series']}: there are no calls, so no switch could be sought."
     if not row["found"]:
