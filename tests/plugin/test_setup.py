@@ -151,10 +151,10 @@ def test_the_preview_outlines_cells_again_without_another_image(user, write_plan
     user.load(write_plan())
     user.type(setup.cells.well, "b3")
     user.click(setup.cells.preview)
-    user.wait(lambda: user.caption == "Preview of B03, field 0")
+    user.wait(lambda: user.caption == "Preview of B03, a spare field")
     outlines = user.shown("cell outlines")
     assert outlines.any()
-    monkeypatch.delattr("nextfield.acquire.plugin.setup.draft.Connection")
+    monkeypatch.delattr("nextfield.acquire.plugin.setup.draft.preview_field")
     user.type(setup.cells.diameter, "3")
     user.wait(lambda: (user.shown("cell outlines") != outlines).any())
     assert not user.notifications
@@ -168,10 +168,13 @@ def test_a_real_rig_moves_only_once_confirmed(user, lab, tmp_path):
     assert "limits.x_um" in problems(user)["plate"]
 
     user.load(lab_plan(tmp_path, {"travel": {"settle_s": 0.1}}))
-    for control, key in ((setup.cells.preview, "Escape"), (setup.start, "Return")):
+    for control, key, shown in (
+        (setup.cells.preview, "Escape", "only, at 1 field, which the run does not use"),
+        (setup.start, "Return", "96, with 192 fields"),
+    ):
         user.click(control)
         dialog = user.confirmation()
-        assert "96, with 192 fields" in dialog.forecast.toPlainText()
+        assert shown in dialog.forecast.toPlainText()
         dialog.activateWindow()
         user.wait(dialog.isActiveWindow)
         user.press(key)

@@ -14,6 +14,8 @@ from typer.testing import CliRunner
 from nextfield.acquire import InputError, Plan, SessionError, take_test_shot
 from nextfield.acquire.cli import app
 from nextfield.acquire.errors import StoppedError
+from nextfield.acquire.microscope.link import open_link
+from nextfield.acquire.session.testshot import preview_field
 from nextfield.acquire.specimens import write_plate
 from support.bridge import Bridge
 from support.microscope import MOVES, PLAN, Lab, write_list, write_rig
@@ -188,6 +190,37 @@ def test_the_light_caps_hold(lab, slide, light, most_ms):
     assert given.total() == shot.light_ms == most_ms
     assert max(given.values()) <= min(light.values())
     assert ("Light, DNA" in having(shot, "not tested")) == ("per_field_ms" in light)
+
+
+def preview(lab, monkeypatch, **keys):
+    monkeypatch.setattr(
+        "nextfield.acquire.microscope.core.open_link", lambda rig, _=None: open_link(rig, lab)
+    )
+    return preview_field(Plan.load(write_plan(lab, **keys)), "D06", True, lambda _: None)
+
+
+def test_a_preview_gives_no_light_to_the_runs_fields(lab, slide, monkeypatch):
+    started, visit = preview(lab, monkeypatch)
+    assert list(visit.pictures) == ["GFP", "DNA"]
+    assert [place for place, *_ in slide.exposures] == [(visit.site.x_um, visit.site.y_um)] * 2
+    for site in started.layout.well("D06").sites:
+        apart_um = np.abs([site.x_um - visit.site.x_um, site.y_um - visit.site.y_um])
+        assert (apart_um > started.layout.field_size_um).any()
+    assert lab.lit() == []
+
+
+def test_a_preview_leaves_the_lens_in_focus(lab, slide, monkeypatch):
+    places = write_list(lab.folder, [("D06", 0, 0, {"Drive": 0})])
+    rig = {"focus": {"method": "stored", "offsets_um": {"DAPI": 15}}}
+    _, visit = preview(lab, monkeypatch, rig=rig, **places, labels=None)
+    assert (list(visit.pictures), lab.z()) == (["GFP", "DNA"], 0)
+
+
+def test_a_preview_keeps_the_light_caps(lab, slide, monkeypatch):
+    with pytest.raises(InputError, match="no image of DNA: light cap"):
+        preview(lab, monkeypatch, light={"per_field_ms": 15})
+    assert sum(exposure_ms for *_, exposure_ms in slide.exposures) == 10
+    assert lab.lit() == []
 
 
 def test_a_spare_field_is_never_one_that_the_rig_forbids(lab, slide):

@@ -9,19 +9,19 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ....models.blocks import INTENSITY, Block
+from ....models.blocks import INTENSITY
 from ....models.features import OUTLINE_ROLES
 from ...errors import InputError
 from ...events import Started
 from ...microscope import Rig, load_rig
 from ...microscope.link import open_link
 from ...microscope.survey import Survey
-from ...plan import Layout, Plan, Shot, build_layout, load_labels, read_yaml, with_conditions
+from ...plan import Layout, Plan, build_layout, load_labels, read_yaml, with_conditions
 from ...plan.platemap import read_columns
 from ...record import input_files
 from ...session import Forecast
 from ...session.assembly import UserCode, describe_run, optics_of
-from ...session.connection import Connection
+from ...session.testshot import preview_field
 from ...specimens import open_specimen
 from .. import fields
 
@@ -209,19 +209,9 @@ def take_preview(
     confirm: Callable[[Forecast], bool],
     stop_with: Callable[[Callable[[], None]], None],
 ) -> Preview:
-    """Image a well's first field, through the same checks and confirmation as a run."""
-    with closing(Connection(plan)) as connection:
-        started = connection.describe(UserCode())
-        site = started.layout.well(well).sites[0]
-        microscope = connection.arm(started, confirm, Path.home())
-        stop_with(microscope.interrupt)
-        pixels = {}
-        for channel in plan.channels:
-            is_wanted = channel.role != "reference" or plan.segmentation.use
-            if is_wanted and channel.name in (site.channels or [channel.name]):
-                frame = microscope.acquire(Shot.of(site, channel))
-                if frame.data is None or isinstance(frame.data, Block):
-                    why = frame.fault or "a cell table has no pictures"
-                    raise InputError(f"{well} gave no image: {why}. Try another well.")
-                pixels[channel.name] = frame.data
-    return Preview(f"Preview of {site.well}, field {site.field}", started, pixels)
+    """Image one field of a well, through the same checks, light caps and confirmation as a run."""
+    started, visit = preview_field(plan, well, confirm, stop_with)
+    site = visit.site
+    which = f"field {site.field}" if site in started.layout.well(well).sites else "a spare field"
+    pixels = {name: picture.pixels for name, picture in visit.pictures.items()}
+    return Preview(f"Preview of {site.well}, {which}", started, pixels)

@@ -53,7 +53,10 @@ def choose_well(started: Started, name: str | None) -> Well:
 
 
 def choose_places(
-    started: Started, well: Well, problems: Callable[[Plan, Layout], list[str]]
+    started: Started,
+    well: Well,
+    problems: Callable[[Plan, Layout], list[str]],
+    most: int = MOST_FIELDS,
 ) -> Places:
     """Spare fields of `well` that pass the rig's checks, or else those that the run takes last."""
     plan, layout = started.plan, started.layout
@@ -62,11 +65,11 @@ def choose_places(
         for site in _spare_sites(plan, layout, well)
         if not problems(plan, _with_sites(layout, (site,)))
     )
-    if spare := tuple(islice(allowed, MOST_FIELDS)):
+    if spare := tuple(islice(allowed, most)):
         return Places(spare, True, _with_sites(layout, spare))
     # A recorded specimen may hold some of its channels at only some of its fields.
     fullest = sorted(well.sites, key=lambda site: len(site.channels or ()))[::-1]
-    return Places(tuple(fullest[:MOST_FIELDS]), False, layout)
+    return Places(tuple(fullest[:most]), False, layout)
 
 
 def _spare_sites(plan: Plan, layout: Layout, well: Well) -> Iterator[Site]:

@@ -1,7 +1,6 @@
 """A test shot from start to end: check, confirm, visit, judge and save."""
 
 import io
-import math
 import textwrap
 from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
@@ -20,12 +19,11 @@ from ...events import Started
 from ...microscope import Microscope, Rig
 from ...plan import Plan, Site, listing
 from ...record import input_files, refuse_if_used
-from ...report.wording import count
 from ...specimens import CellTable
 from ..assembly import UserCode, make_analyser
 from ..connection import Confirm, Connection
-from ..forecast import Forecast
 from ..interrupts import stopping_on_ctrl_c
+from .arming import arm_for
 from .checks import Finding, check_cells, check_focus, check_light, check_lock
 from .exposure import judge_exposure
 from .places import Places, choose_places, choose_well
@@ -112,29 +110,6 @@ class TestShot:
         return "\n".join([*textwrap.wrap(self.heading, _LINE), "", *lines, "", self.verdict])
 
 
-@dataclass(frozen=True, kw_only=True)
-class _ShotForecast(Forecast):
-    """What the operator confirms: the rig as for a run, and then this one visit."""
-
-    places: Places
-
-    def __str__(self) -> str:
-        plan, sites, are_spare = self.started.plan, self.places.sites, self.places.are_spare
-        longest_ms = [one.range_ms[1] * one.planes for one in plan.channels]
-        field_ms = self.started.focus_light_ms + sum(longest_ms) + are_spare * max(longest_ms)
-        field_ms += sum(one.light_ms for one in plan.channels if one.auto)
-        field_ms = min(field_ms, plan.light.per_field_ms or math.inf)
-        most_ms = min(len(sites) * field_ms, plan.light.per_well_ms or math.inf)
-        kept = ("Rig", "Images", "Channels", "Limits", "Focus", "Plate")
-        rows = {name: text for name, text in self.rows.items() if name in kept} | {
-            "Test shot": f"{sites[0].well} only, at {count(len(sites), 'field')} or fewer, "
-            + ("which the run does not use" if are_spare else "which the run may also use"),
-            "Stage": ", ".join(f"({site.x_um:g}, {site.y_um:g})" for site in sites) + " (µm)",
-            "Light": f"at most {most_ms:g} ms of exposure, unless the camera drops a frame",
-        }
-        return "\n".join(f"{name:<9} {text}" for name, text in rows.items() if text is not None)
-
-
 def take_test_shot(
     plan: Plan | str | Path,
     out: str | Path,
@@ -172,16 +147,7 @@ def take_test_shot(
             )
         started = connection.describe(own)
         places = choose_places(started, choose_well(started, well), connection.problems)
-
-        def ask(forecast: Forecast) -> bool:
-            return (
-                confirm(_ShotForecast(**vars(forecast), places=places))
-                if callable(confirm)
-                else confirm
-            )
-
-        widened = started.model_copy(update={"layout": places.layout})
-        microscope = connection.arm(widened, ask, folder)
+        microscope = arm_for(connection, started, places, confirm, folder, "Test shot")
         _claim(folder)
         if stop_with is not None:
             stop_with(microscope.interrupt)

@@ -1,6 +1,7 @@
 """Takes a test shot's pictures within the plan's light caps, and stores each as it comes."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -87,9 +88,12 @@ class Visit:
 
 
 class Photographer:
-    """Visits the fields. `visits` keeps what was taken even if the microscope then fails."""
+    """Visits the fields. `visits` keeps what was taken even if the microscope then fails.
 
-    def __init__(self, microscope: Microscope, started: Started, folder: Path) -> None:
+    Without a folder, no picture is stored.
+    """
+
+    def __init__(self, microscope: Microscope, started: Started, folder: Path | None) -> None:
         self._microscope, self._started, self._folder = microscope, started, folder
         self._count = 0
         self.visits: list[Visit] = []
@@ -121,6 +125,15 @@ class Photographer:
                     visit.again = self._take(visit, witness.channel, witness.asked_ms)
                 return
 
+    def look(self, site: Site, channels: Iterable[Channel]) -> Visit:
+        """Take each of these channels once at one field, up to the first that gives no picture."""
+        self.visits.append(visit := Visit(site))
+        for channel in channels:
+            if not (picture := self._take(visit, channel)):
+                break
+            visit.pictures[channel.name] = picture
+        return visit
+
     def _take(
         self, visit: Visit, channel: Channel, exposure_ms: float | None = None
     ) -> Picture | None:
@@ -151,6 +164,8 @@ class Photographer:
 
     def _store(self, site: Site, channel: Channel, frame: Frame, pixels: NDArray[Any]) -> None:
         """Write the picture as a session would."""
+        if self._folder is None:
+            return
         image = Imaged(
             seconds=0,
             number=self._count,
