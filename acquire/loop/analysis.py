@@ -17,6 +17,7 @@ from ...models.features import (
     Role,
     correct,
     flatten,
+    have_same_cells,
     image_stats,
     judge_quality,
     measure_copies,
@@ -200,6 +201,7 @@ def conclude(ledger: Ledger, image: Imaged, analysis: Analysis, seconds: float) 
         quality = "empty" if blocks else quality
     if progress.is_repeat(image.well, image.field):
         blocks = []  # its cells have been counted already
+    blocks = [block for block in blocks if _joins_its_field(ledger, block, image)]
     for block in blocks:
         _check_columns(ledger, block)
     return Measured(
@@ -223,6 +225,27 @@ def _is_usable(qualities: list[tuple[Role, str | None]]) -> bool:
         quality == "ok" or (may_be_empty and (role, quality) == ("pattern", "empty"))
         for role, quality in qualities
     )
+
+
+def _joins_its_field(ledger: Ledger, block: Block, image: Imaged) -> bool:
+    """Whether a block's rows are the cells of the visit's earlier blocks, to which it is joined.
+
+    They are not if a release that outlines cells otherwise resumes in the middle of a field.
+    """
+    key = image.well, image.field, ledger.progress.decisions[image.number].round
+    fits = all(
+        have_same_cells(earlier, block)
+        for earlier in ledger.visit_blocks.get(key, {}).values()
+        if earlier.name != block.name and all(one.per_cell and len(one) for one in (earlier, block))
+    )
+    if not fits:
+        _log.warning(
+            "%s field %s: the cells that were found for %s are not those of its earlier channels, "
+            "so that channel's features are left out here. Its image is kept.",
+            *key[:2],
+            block.name,
+        )
+    return fits
 
 
 def _check_columns(ledger: Ledger, block: Block) -> None:

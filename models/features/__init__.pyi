@@ -10,6 +10,7 @@ from .measurer import Measurer as Measurer
 from .metering import full_scale as full_scale
 from .metering import meter as meter
 from .metering import overshoot as overshoot
+from .numbering import have_same_cells as have_same_cells
 from .numbering import numbered_as as numbered_as
 from .numbering import same_cells as same_cells
 from .quality import image_stats as image_stats

@@ -55,3 +55,14 @@ def numbered_as(
     fresh = itertools.count(int(recorded.cell_ids.max(initial=0)) + 1)
     numbers = [known[label] if label in known else next(fresh) for label in own.tolist()]
     return np.array(numbers, np.int64)[inverse].reshape(labels.shape)
+
+
+def have_same_cells(one: Block, other: Block) -> bool:
+    """Whether two blocks of one field have the same cells, under the same numbers, row by row."""
+    if not np.array_equal(one.cell_ids, other.cell_ids):
+        return False
+    known = np.isfinite(one.centres_px + other.centres_px).all(axis=1)
+    first, second = one.centres_px[known], other.centres_px[known]
+    nearest = KDTree(first).query(second)[1]
+    # Centres are compared, and not rows, since two regions may share one.
+    return np.array_equal(first[nearest], first)
