@@ -28,7 +28,7 @@ from .pictures import find_planes, picture_files
 from .planes import Plane
 from .series import fitted, time_keys, with_times
 from .stacks import PLANE_KINDS
-from .stage import Places, stage_keys
+from .stage import Places, camera_keys, stage_keys
 
 _TABLES = (".csv", ".tsv", ".txt", ".xlsx")
 
@@ -223,7 +223,8 @@ def _pictures(
     if lacking := {(plane.well, plane.field or 0) for plane in planes} - places.keys():
         notes.append(f"{len(lacking)} fields lack {names[0]}, and will not be visited.")
     times_s = [plane.time_s or 0.0 for plane in planes]
-    return {"specimen": specimen, "channels": channels, **time_keys(times_s)}, places
+    keys = {"specimen": specimen, "channels": channels}
+    return keys | time_keys(times_s) | camera_keys(used, notes), places
 
 
 def _exposure_ms(

@@ -1,14 +1,19 @@
-"""Where an imported plate's fields lie on the demo rig's stage."""
+"""Where an imported plate's fields lie on the demo rig's stage, and how its camera was turned."""
 
 import math
 from pathlib import Path
+from statistics import mode
+from typing import Any
 
 import numpy as np
+from scipy.linalg import polar
 from scipy.spatial import KDTree
 
 from ..errors import InputError
+from ..microscope import orientation_of
 from ..plan import Position, listing, parse_well, standard_plate, write_positions
 from ..specimens.mounted import TOLERANCE_UM
+from .planes import Plane
 
 # Plates of fewer wells are mostly a corner of a larger one, so those are never assumed.
 _PLATES = ("96-well", "384-well", "1536-well")
@@ -59,3 +64,16 @@ def stage_keys(
         ),
     )
     return {"positions": "positions.pos"}
+
+
+def camera_keys(planes: list[Plane], notes: list[str]) -> dict[str, Any]:
+    """The plan's `alignment`, if most of the pictures state a turned or mirrored camera."""
+    affines = [plane.stated.affine for plane in planes if plane.stated.affine]
+    if not affines:
+        return {}
+    # A measured affine is a little sheared, and an alignment may only turn and mirror.
+    turn = polar(np.reshape(mode(map(orientation_of, affines)), (2, 2)))[0].round(4) + 0.0
+    if np.array_equal(turn, np.eye(2)):
+        return {}
+    notes.append("The camera is turned or mirrored, as the files state. Cells' places follow it.")
+    return {"alignment": {"orientation": turn.ravel().tolist()}}

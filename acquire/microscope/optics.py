@@ -1,12 +1,9 @@
 """The state that must stay the same from image to image."""
 
-import math
-from collections.abc import Sequence
-
 from ..errors import HardwareError
 from .calls import Call
 from .link import Link
-from .protocol import Optics
+from .protocol import Optics, orientation_of
 from .rig import Rig
 from .survey import Survey
 
@@ -56,18 +53,5 @@ class OpticsReader:
             shape=(height, width),
             identity={**identity, "pixel size": f"{pixel_um:.6g}"},
             orientation=self._rig.alignment.orientation
-            or _orientation(self._link.call("getPixelSizeAffine")),
+            or orientation_of(self._link.call("getPixelSizeAffine")),
         )
-
-
-def _orientation(affine: Sequence[float]) -> tuple[float, float, float, float]:
-    """The turn and mirroring in Micro-Manager's pixel-size affine, a 2 × 3 matrix row by row.
-
-    Its scale is left out, since an uncalibrated one is the identity whatever the pixel size. It is
-    all zeros where no pixel size matches the objective.
-    """
-    a, b, _, c, d, _ = affine
-    scale = math.sqrt(abs(a * d - b * c))
-    if not 0 < scale < math.inf:
-        return 1.0, 0.0, 0.0, 1.0
-    return a / scale, b / scale, c / scale, d / scale

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -134,6 +134,19 @@ class Optics(BaseModel):
     @property
     def _turn(self) -> NDArray[np.float64]:
         return np.reshape(self.orientation, (2, 2))
+
+
+def orientation_of(affine: Sequence[float]) -> tuple[float, float, float, float]:
+    """The turn and mirroring in Micro-Manager's pixel-size affine, a 2 × 3 matrix row by row.
+
+    Its scale is left out, since an uncalibrated one is the identity whatever the pixel size. It is
+    all zeros where no pixel size matches the objective.
+    """
+    a, b, _, c, d, _ = affine
+    scale = math.sqrt(abs(a * d - b * c))
+    if not 0 < scale < math.inf:
+        return 1.0, 0.0, 0.0, 1.0
+    return a / scale, b / scale, c / scale, d / scale
 
 
 class Sample(Protocol):

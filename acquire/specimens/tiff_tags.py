@@ -51,6 +51,8 @@ class Stated:
         The distance between the planes of its stack, and its own height.
     interval_s, time_s
         The time between the frames of its series, and its own, from any origin.
+    affine
+        Micro-Manager's pixel-size affine, which tells how the camera is turned.
     """
 
     pixel_size_um: float | None = None
@@ -63,6 +65,7 @@ class Stated:
     z_um: float | None = None
     interval_s: float | None = None
     time_s: float | None = None
+    affine: tuple[float, ...] | None = None
 
     def filled_from(self, other: "Stated") -> Self:
         """These values, with those of `other` for the missing ones."""
@@ -189,7 +192,16 @@ def micro_manager_stated(tags: Mapping[str, Any]) -> Stated:
         or place_um(tags.get("XPosition_um_Intended"), tags.get("YPosition_um_Intended")),
         z_um=stage_z_um(tags.get("ZPositionUm", tags.get("ZPosition_um_Intended"))),
         time_s=elapsed_s(tags.get("ElapsedTime-ms"), "ms"),
+        affine=_affine(tags.get("PixelSizeAffine")),
     )
+
+
+def _affine(text: object) -> tuple[float, ...] | None:
+    """Six numbers between semicolons, as MMCoreJ's `getPixelSizeAffineAsString` writes them."""
+    with suppress(ValueError):
+        if len(numbers := tuple(map(float, str(text).split(";")))) == 6:
+            return numbers
+    return None
 
 
 def _ome(_: tifffile.TiffFile, page: tifffile.TiffPage) -> Stated:

@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 from nextfield.acquire.cli.importing import import_
 from nextfield.acquire.errors import InputError
 from nextfield.acquire.importing import import_data
+from nextfield.acquire.offline import measure_plate
 from nextfield.acquire.plan import Plan
 from nextfield.acquire.specimens import open_specimen
 from support.importing import picture, save, seen
@@ -299,6 +300,26 @@ def test_micro_manager_stacks_of_a_run_that_broke_off(source, out):
         "Cy5",
         40,
     )
+
+
+@pytest.mark.parametrize(
+    ("affine", "orientation"),
+    [
+        ("0.0;-0.5;0.0;-0.5;0.0;0.0", (0, -1, -1, 0)),
+        ("-0.52;0.0;0.0;0.0;0.49;0.0", (-1, 0, 0, 1)),
+        ("0.5;0.0;0.0;0.0;0.5;0.0", None),
+        ("0.0;0.0;0.0;0.0;0.0;0.0", None),
+        ("NaN;0.0;0.0;0.0;1.0;0.0", None),
+        ("", None),
+    ],
+)
+def test_the_cameras_turn_comes_from_micro_managers_affine(source, out, affine, orientation):
+    tags = {"PositionName": "Pos0", "PixelSizeUm": 0.5, "PixelSizeAffine": affine}
+    write_stack(source / "run_MMStack_Pos0.ome.tif", {"ChNames": ["GFP"]}, [(1, tags)])
+    plan = import_data(source, out).plan
+    assert (plan.alignment and plan.alignment.orientation) == orientation
+    optics = measure_plate(out / "plan.yaml").started.optics
+    assert optics.orientation == (orientation or (1, 0, 0, 1))
 
 
 # ndstorage leaves the file that it wrote open for reading.
