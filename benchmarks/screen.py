@@ -24,6 +24,7 @@ from nextfield.acquire.events import Decided, Event, Imaged
 from nextfield.acquire.ledger import everything
 from nextfield.acquire.offline import MeasuredPlate, measure_plate, read_truth, workers
 from nextfield.acquire.plan import PlateMap
+from nextfield.acquire.specimens import SyntheticPlate
 
 GFP = {"name": "GFP", "preset": "FITC", "exposure_ms": 200}
 DNA = {"name": "DNA", "preset": "DAPI", "exposure_ms": 100, "role": "nuclei"}
@@ -53,7 +54,8 @@ def measured(options: argparse.Namespace, source: Plan | Path, *, ahead: bool = 
     if isinstance(source, Path):
         return Scored(plate, read_truth(source / "truth.csv", plate.started.layout))
     controls = plate.started.plate_map.labels
-    return Scored(plate, {w: name for w, name in (plate.truth or {}).items() if w not in controls})
+    truth = SyntheticPlate(plan).truth  # The measured plate's own leaves the toxic wells out.
+    return Scored(plate, {w: name for w, name in truth.items() if w not in controls})
 
 
 def outcome(run: str, scored: Scored, strategy: Any = None) -> dict[str, Any]:

@@ -208,7 +208,9 @@ def measure_plate(
         specimen, inputs = open_specimen(plan), input_files(plan)
         started = describe_run(plan, specimen, optics_of(specimen, plan.alignment), own)
     analyser = make_analyser(started, inputs, own)
-    truth = specimen.truth if isinstance(specimen, SyntheticPlate) else None
+    truth = None
+    if isinstance(specimen, SyntheticPlate):
+        truth = {w: name for w, name in specimen.truth.items() if w not in specimen.unscored}
     adapts = any(one.auto or (one.z and truth is not None) for one in started.plan.channels)
     is_endless = isinstance(specimen, Sheet)
     if (

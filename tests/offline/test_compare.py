@@ -7,11 +7,12 @@ import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 
-from nextfield.acquire import InputError, compare
+from nextfield.acquire import InputError, RunState, compare
 from nextfield.acquire.offline import measure_plate, score, workers
 from nextfield.acquire.report.compare_curves import reach_table
+from nextfield.acquire.specimens import write_plate
 from support.runs import CLASSES, offline_run, small_plan, table_plan
-from support.specimens import GFP
+from support.specimens import GFP, plan_for
 
 COLUMNS = ["plate", "strategy", "setting", "seconds", "wrong", "expected"]
 
@@ -131,3 +132,14 @@ def test_every_core_and_a_cluster_that_loses_a_worker_give_the_serial_result(tmp
             killer.join()
     assert killed
     pd.testing.assert_frame_equal(table, serial)
+
+
+def test_a_synthetic_screens_toxic_wells_are_neither_hits_nor_negatives(tmp_path):
+    screen = {"screen": {"controls": 4, "strong": 2, "weak": 0, "toxic": 3}, "shape": [64, 64]}
+    keys = {"plate": "24-well", "fields_per_well": 1, "channels": [GFP], "negative": "negative"}
+    plan = plan_for({"synthetic": screen}, **keys)
+    plate = measure_plate(plan)
+    assert score(RunState(plate.started), plate.truth)["missed_hits"] == 2
+
+    written = pd.read_csv(write_plate(plan, tmp_path / "plate").with_name("truth.csv"))
+    assert written["class"].value_counts().to_dict() == {"negative": 15, "strong": 2}

@@ -59,6 +59,8 @@ class SyntheticPlate(Specimen):
         The plate map's other columns, when the plan has `conditions` without a file.
     truth
         Well → class, for every well that has one, controls too.
+    unscored
+        A screen's toxic wells. They are neither hits nor negatives, so no call of them is scored.
     contents
         Well → its kind (`clean`, `mixed`, `dual`, `blank`, `empty`, `toxic`) and populations.
     brightness
@@ -103,6 +105,9 @@ class SyntheticPlate(Specimen):
         if plan.time:
             self._set_moving(plan, plan.time, treated)
         self.truth = {well: held.name for well, held in self.contents.items() if held.name}
+        self.unscored = frozenset(
+            well for well, held in self.contents.items() if spec.screen and held.kind == "toxic"
+        )
         self.switches_at = tuple(dealer.switches_at)
 
     def _treat(self, plan: Plan, conditions: Conditions) -> Mapping[str, Condition]:

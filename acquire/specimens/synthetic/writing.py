@@ -15,8 +15,8 @@ def write_plate(plan: Plan, folder: str | PathLike[str]) -> Path:
     """Write a plan's synthetic plate to `folder`, and return the path of a plan that runs on it.
 
     The folder gets `images/`, `images.csv`, `plan.yaml`, `platemap.csv` if there are controls,
-    and `truth.csv` for the other wells. An automatic exposure stays at its start, and a time
-    course is written at even times.
+    and `truth.csv` for the other wells that are scored. An automatic exposure stays at its start,
+    and a time course is written at even times.
     """
     folder = Path(folder)
     plate = SyntheticPlate(plan)
@@ -40,7 +40,8 @@ def write_plate(plan: Plan, folder: str | PathLike[str]) -> Path:
             rows.append((site.well, site.field, channel.name, path, time_s))
     index = pd.DataFrame(rows, columns=["well", "field", "channel", "path", "time_s"])
     write_table(folder / "images.csv", index if time else index.drop(columns="time_s"))
-    unknown = {well: name for well, name in plate.truth.items() if well not in plate.controls}
+    left_out = plate.controls.keys() | plate.unscored
+    unknown = {well: name for well, name in plate.truth.items() if well not in left_out}
     for name, classes in (("platemap.csv", plate.controls), ("truth.csv", unknown)):
         if classes:
             write_table(folder / name, pd.DataFrame(classes.items(), columns=["well", "class"]))
