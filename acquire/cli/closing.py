@@ -44,9 +44,8 @@ def print_summary(session: StoredSession) -> None:
         rows["Light"] = f"{summary['images']} images, {duration(summary['light_s'])}"
         del rows["Expected error"]
     if survey := session.state.started.survey:
-        imaged = ", ".join(
-            f"{count} {status}" for status, count in summary["survey"]["imaged"].items()
-        )
+        imaged = summary["survey"]["imaged"]
+        statuses = ", ".join(f"{count} {status}" for status, count in imaged.items())
         rows["Time"] = (
             f"{duration(summary['seconds'])}, of which the survey took {duration(survey.seconds)}"
         )
@@ -54,9 +53,8 @@ def print_summary(session: StoredSession) -> None:
             f"{survey.images} survey and {summary['images']} close images, "
             f"{duration(summary['light_s'])}"
         )
-        rows["Targets"] = (
-            f"{len(survey.targets)} chosen; of those imaged, {imaged or 'there are none'}"
-        )
+        rows["Targets"] = f"{len(survey.targets)} chosen, and {sum(imaged.values())} imaged"
+        rows["Targets"] += f": {statuses}" if imaged else ""
     if "idle_share" in summary:
         rows["Idle"] = f"{summary['idle_share']:.1%} of the time, the microscope waited"
     files = [name for name in _RESULTS if (session.folder / name).exists()]
