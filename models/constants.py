@@ -527,7 +527,8 @@ class Screens:
     """A cell responds if it lies further out than this share of the negatives' cells. (policy)"""
     first_look = 24.0
     """The information that unlimited fields give about a marginal hit. A further field gives this ×
-    the rise in the reliability of the well's mean, and a first one all of it. (tuned)
+    the rise in the reliability of the well's mean, and a first one all of it. That overrates a
+    first field, but the sweep takes it anyway, and its exact share made no difference. (tuned)
     """
     least_fields = 0.1
     """Keeps that rise finite for a well with hardly any evidence. (numerical)"""
