@@ -18,6 +18,15 @@ from nextfield.models import load_model
 STORED = Path(__file__).parent / "stored"
 EVERY = sorted(folder.name for folder in STORED.iterdir())
 FINISHED = [name for name in EVERY if not name.endswith("interrupted")]
+# A close run keeps its survey, which is a whole session too, in a folder of its own.
+SURVEYS = ["format-2-survey/survey"]
+# The tables that only one kind of run has.
+OWN_TABLES = {
+    "format-2-course": ["curves", "kinetics", "time_course", "wells"],
+    "format-2-doses": ["conditions", "dose_response", "wells"],
+    "format-2-survey": ["survey", "targets"],
+    "format-2-survey/survey": ["survey", "targets"],
+}
 
 
 @pytest.fixture
@@ -29,7 +38,7 @@ def test_every_format_has_an_example():
     assert {int(name.split("-")[1]) for name in EVERY} == set(range(1, FORMAT + 1))
 
 
-@pytest.mark.parametrize("name", FINISHED)
+@pytest.mark.parametrize("name", FINISHED + SURVEYS)
 def test_a_stored_session_opens_whole(folder):
     session = open_session(folder)
 
@@ -40,17 +49,44 @@ def test_a_stored_session_opens_whole(folder):
         pd.testing.assert_frame_equal(table[list(stored)], stored, check_dtype=False)
     assert len(session.cells) == len(pd.read_csv(folder / "cells.csv"))
     images = [event for event in session.events if isinstance(event, Imaged)]
-    assert {session.image(event).shape for event in images} == {
+    assert {session.picture(event).shape for event in images} == {
         session.plan.specimen.synthetic.shape
     }
     assert session.calls["call"].dropna().iloc[0] in write_report(folder).read_text("utf-8")
 
 
-@pytest.mark.parametrize("name", [name for name in EVERY if not name.endswith("cells")])
-def test_a_stored_session_takes_further_answers(folder):
-    open_session(folder).label("A03", "golgi")
+@pytest.mark.parametrize("name", OWN_TABLES)
+def test_a_stored_session_has_the_tables_of_its_kind(name, folder):
+    stored = {table: pd.read_csv(folder / f"{table}.csv") for table in OWN_TABLES[name]}
+    for table in stored:  # They must come from the log.
+        (folder / f"{table}.csv").unlink()
 
-    assert open_session(folder).calls.set_index("well").loc["A03", "call"] == "golgi"
+    session = open_session(folder)
+
+    for table, expected in stored.items():
+        assert len(expected) > 0
+        found = session.table(table)[list(expected)]
+        pd.testing.assert_frame_equal(found, expected, check_dtype=False)
+
+
+@pytest.mark.parametrize("name", ["format-2-stacks"])
+def test_stored_stacks_keep_their_planes_and_their_own_exposures(folder):
+    session = open_session(folder)
+
+    images = [event for event in session.events if isinstance(event, Imaged)]
+    shapes = {(event.channel, session.image(event).shape) for event in images}
+    assert shapes == {("GFP", (3, 64, 64)), ("DNA", (64, 64))}
+    retaken = session.images.query("well == 'B01' and field == 0 and channel == 'GFP'")
+    assert list(retaken["exposure_ms"]) == [32, 1000]
+
+
+@pytest.mark.parametrize("name", [name for name in EVERY if not name.endswith("cells")])
+def test_a_stored_session_takes_further_answers(name, folder):
+    well = "A02" if name == "format-2-survey" else "A03"
+
+    open_session(folder).label(well, "golgi")
+
+    assert open_session(folder).calls.set_index("well").loc[well, "call"] == "golgi"
 
 
 @pytest.mark.parametrize("name", ["format-1-cells"])
@@ -78,7 +114,20 @@ def test_a_stored_session_that_broke_off_is_carried_on(folder):
     assert open_session(folder).problems == []
 
 
-@pytest.mark.parametrize("name", [name for name in EVERY if not name.endswith("screen")])
+@pytest.mark.parametrize("name", ["format-2-course-interrupted"])
+def test_a_stored_time_course_that_was_killed_is_carried_on(folder):
+    before = open_session(folder).images
+
+    session = Session.reopen(folder, report=False).run()
+
+    assert len(before) == 24
+    pd.testing.assert_frame_equal(session.images.head(24), before)
+    assert session.images["path"].is_unique
+    assert list(session.kinetics["visits"]) == [4] * 5
+    assert open_session(folder).problems == []
+
+
+@pytest.mark.parametrize("name", [name for name in EVERY + SURVEYS if not name.endswith("screen")])
 def test_a_stored_model_gives_the_probabilities_that_it_gave(folder):
     table = folder / ("cells.csv" if (folder / "cells.csv").exists() else "model-input.csv")
     model, expected = load_model(folder / "model.npz"), pd.read_csv(folder / "probabilities.csv")
