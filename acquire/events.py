@@ -11,7 +11,7 @@ from ..models.exposure import Levels
 from .microscope import Durations, Optics
 from .plan import DEFAULT_MAX_STACK_UM, Area, Layout, PlateMap, Site, StoredPlan, Surveyed
 
-FORMAT = 2
+FORMAT = 3
 """The newest format of a session's log. `formats.py` says what each format added."""
 
 StopReason = Literal[
@@ -210,6 +210,10 @@ class Imaged(BaseEvent):
     round: int = 0
     recorded_s: float | None = None
     """In the replay of a time course, when the record's picture was taken."""
+    settled_s: float = 0.0
+    """The part of `durations` that was spent in deliberate settling."""
+    fetch_s: float = 0.0
+    """The transfer from the camera, which was hidden behind other work."""
 
     @property
     def exposed_s(self) -> float:

@@ -85,6 +85,10 @@ ADDED_FIELDS: dict[tuple[type[BaseModel], str], int] = {
     (Started, "max_stack_um"): 2,
     (Stopped, "retake"): 2,
     (Timing, "plane_s"): 2,
+    (Imaged, "fetch_s"): 3,
+    (Imaged, "settled_s"): 3,
+    (Optics, "bit_depths"): 3,
+    (Timing, "well_s"): 3,
 }
 ADDED_ROLES = {"cells": 2, "transmitted": 2}
 ADDED_STOP_REASONS = {"controls": 2, "ec50_fold": 2}

@@ -253,6 +253,8 @@ class Controller:
             planes_z_um=frame.planes_z_um,
             round=decision.round,
             recorded_s=frame.recorded_s,
+            settled_s=frame.settled_s,
+            fetch_s=frame.fetch_s,
         )
         self.pipeline.submit(image, frame)
         if frame.light_ms > shot.light_ms and math.isfinite(meter.left_ms):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from ...models.blocks import Block
 
@@ -64,6 +64,11 @@ class Frame:
         Where a record stands in for an automatic exposure: the exposures that it holds here.
     recorded_s
         Where the record of a time course stands in: when its picture was taken.
+    settled_s
+        The part of `durations` that was spent in deliberate settling. A plain engine has none.
+    fetch_s
+        The transfer from the camera that was hidden behind other work, and so is not in
+        `durations`. A plain engine waits for it.
     """
 
     data: NDArray[Any] | Block | None
@@ -79,6 +84,8 @@ class Frame:
     planes_z_um: tuple[float, ...] = ()
     recorded_ms: tuple[float, ...] | None = None
     recorded_s: float | None = None
+    settled_s: float = 0.0
+    fetch_s: float = 0.0
 
 
 @dataclass
@@ -105,6 +112,8 @@ class Optics(BaseModel):
     with a usual one, which must not be shown or stored as the images' scale.
     `orientation` is how the camera is turned or mirrored: the 2 × 2 matrix, row by row, that takes
     a step along the image's (columns, rows) to the stage's (X, Y). It does not scale.
+    `bit_depths` has the depth of each channel, by its name in the plan, whose preset gives the
+    camera another one than `bit_depth`.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -115,6 +124,11 @@ class Optics(BaseModel):
     identity: dict[str, str]
     pixel_size_assumed: bool = False
     orientation: tuple[float, float, float, float] = (1.0, 0.0, 0.0, 1.0)
+    bit_depths: dict[str, int | None] = Field(default_factory=dict)
+
+    def depth_of(self, channel: str) -> int | None:
+        """The bit depth of the images in the channel of this name."""
+        return self.bit_depths.get(channel, self.bit_depth)
 
     @property
     def field_size_um(self) -> tuple[float, float]:
