@@ -1,5 +1,6 @@
 """The one protocol of every goal. A new kind of question is a new subclass."""
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping
 from typing import ClassVar, Literal
@@ -10,6 +11,7 @@ from ...models.classifier import HiddenControls, PooledCalls, SavedModel
 from ...models.constants import Planning
 from ...models.stats.arrays import Flags, Floats
 from ...models.strategies import Loss
+from ...models.threads import one_thread
 from ..events import ClassAdded, Event, Labelled, Measured, Started, Undone
 from ..ledger import Ledger, Subject, subject_of
 from ..plan import Plan
@@ -24,10 +26,25 @@ OWN_IMAGES = (
 )
 
 
+def _on_one_thread(kind: type["Goal"]) -> None:
+    """Make the constructor and every public method and property of a goal run on `one_thread`.
+
+    The models put their fitting off until they are asked, so any question may be the one that fits.
+    """
+    for name, member in list(vars(kind).items()):
+        if name.startswith("_") and name != "__init__":
+            continue
+        if inspect.isfunction(member):
+            setattr(kind, name, one_thread(member))
+        elif isinstance(member, property) and member.fget:
+            setattr(kind, name, member.getter(one_thread(member.fget)))
+
+
 class Goal(ABC):
     """Learns from a ledger's events, says what an image is worth, and gives the results.
 
-    All that it says follows from the events, never from when or how often it was asked.
+    All that it says follows from the events, never from when or how often it was asked, nor
+    from the number of threads that the linear algebra has.
 
     Parameters
     ----------
@@ -47,6 +64,10 @@ class Goal(ABC):
     """Its planners choose when to look, and not where."""
     takes_scores: ClassVar[bool] = True
     """A strategy's scores may choose the images, and not only the questions."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        _on_one_thread(cls)
 
     def __init__(self, ledger: Ledger, start: SavedModel | None) -> None:
         self.ledger, self.start = ledger, start
@@ -267,3 +288,6 @@ class Goal(ABC):
         return (given < 2 or known > given) and self.answers_since_new_class() < max(
             Planning.least_answers, known // 2
         )
+
+
+_on_one_thread(Goal)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from ...models.classifier import SavedModel
+from ...models.threads import one_thread
 from ..errors import InputError, NextfieldError, SessionError
 from ..events import Event, Started
 from ..ledger import Ledger
@@ -82,6 +83,7 @@ class RunState(Ledger):
         super().__init__(started)
 
     @classmethod
+    @one_thread
     def fold(cls, events: Iterable[Event], start: SavedModel | None = None) -> "RunState":
         """The state after these events, of which the first is `Started`."""
         started, *rest = events
@@ -119,6 +121,7 @@ class RunState(Ledger):
             self._goal.follow(self)
         return self._goal
 
+    @one_thread
     def apply(self, event: Event) -> None:
         super().apply(event)
         # A goal that fails half-way through an event must not be asked again.

@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any, Protocol, TypeVar
 
 from joblib import Parallel, delayed
-from threadpoolctl import threadpool_limits
 
+from ...models.threads import one_thread
 from ..errors import InputError
 
 T = TypeVar("T")
@@ -21,7 +21,7 @@ class Workers(Protocol):
 
 def _alone(job: Callable[[], T]) -> T:
     # With one thread, the last digits are the same on every worker.
-    with threadpool_limits(1):
+    with one_thread:
         return job()
 
 

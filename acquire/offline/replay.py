@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from ...models.features import OUTLINE_VERSION, FeatureFunction, Segmenter
+from ...models.threads import one_thread
 from ..errors import InputError
 from ..events import (
     Amended,
@@ -94,7 +93,7 @@ def verify(
     labeller = load_labeller(started.plan, started.layout, stored.inputs, planner)
     state, confirmed = RunState(started, stored.start_model()), before.decisions
     mismatch = before.mismatch and f"In the survey: {before.mismatch}"
-    with threadpool_limits(1):
+    with one_thread:
         for event in stored.log.events[1:]:
             if mismatch is None:
                 mismatch = _differs(state, event, planner, labeller)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from ...models.features import MAIN_ROLES, OUTLINE_ROLES
+from ...models.threads import one_thread
 from ..goals import Choice, Halt, RunState, current_well, nearest, new_field, pace
 from .base import Planner
 from .first_images import check_first_images
@@ -10,6 +11,7 @@ from .instrument_check import check_instrument
 from .tour import Tour
 
 
+@one_thread
 def next_image(state: RunState, planner: Planner) -> Choice | Halt:
     """The planner's choice, unless something is owed first or there is no time for it."""
     choice = (

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...models.stats.arrays import Flags
 from ...models.strategies import Pool, least_confident, representativeness
+from ...models.threads import one_thread
 from ..goals import CALLED, Group, RunState, Subjects, pace
 from ..ledger import Example, Subject, examples_of, in_turn
 from .asking import asking_of
@@ -80,6 +81,7 @@ class Queue:
         self._finding = state.goal.may_lack_classes()
         self._novel_first = state.goal.answers_since_new_class() < _NOVEL_TRIES
 
+    @one_thread
     def best(self, count: int) -> list[Question]:
         """The best `count` questions."""
         subjects = self._subjects

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
-from threadpoolctl import threadpool_limits
-
+from ...models.threads import one_thread
 from ..errors import NextfieldError, SessionError
 from ..events import Decided, Event, Paused, Stopped, Waiting
 from ..microscope import Microscope
@@ -84,7 +83,7 @@ class Driver:
         if self._writer.holder is threading.current_thread():
             raise SessionError("A listener cannot step or run its own session. It may stop it.")
         # The matrices are small, and threads would make the last digits differ between machines.
-        with self._writer.turn(), threadpool_limits(1):
+        with self._writer.turn(), one_thread:
             try:
                 yield
                 if self.controller.has_stopped and not self.ended:

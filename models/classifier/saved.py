@@ -18,6 +18,7 @@ from ..errors import InputError
 from ..files import write_file
 from ..stats.arrays import Flags, Floats, Ints, one_hot
 from ..stats.whitening import Whitening
+from ..threads import one_thread
 from . import format1
 from .calibration import first_guess
 from .cells_fit import unseen_doubt
@@ -117,6 +118,7 @@ class SavedModel:
         blocks, wells = self._by_block(X, groups)
         return self.novelty_of_wells(blocks, wells.max(initial=-1) + 1)[wells]
 
+    @one_thread
     def call_wells(self, blocks: Blocks, size: int) -> Floats:
         """The class probabilities of so many wells."""
         classes, evidence = len(self.classes_), []
@@ -138,6 +140,7 @@ class SavedModel:
         logits = class_logits(evidence, rivals=format1.RIVALS if self.format == 1 else Calls.rivals)
         return with_doubt(logits, self.trained, classes, 1 - sure)
 
+    @one_thread
     def novelty_of_wells(self, blocks: Blocks, size: int) -> Floats:
         """Each well's chance of being of no class, with the examples as the classes' controls."""
         labels = np.concatenate([np.full(size, -1), self.example_classes])

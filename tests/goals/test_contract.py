@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_limits
 
 import nextfield.acquire
 from nextfield.acquire import Choice, Halt, RunState, Session, SessionError, compare, open_session
@@ -15,6 +16,7 @@ from nextfield.acquire.export import export
 from nextfield.acquire.goals import Goal, goal_for
 from nextfield.acquire.offline import score
 from nextfield.acquire.planners import make_planner, next_image
+from nextfield.acquire.planners.questions import Queue
 from nextfield.acquire.plugin.snapshot import Mirror
 from nextfield.models.stats import Whitening
 from support.kinds import KINDS
@@ -81,6 +83,17 @@ def test_what_it_believes_does_not_depend_on_when_it_was_asked(run):
     assert late.expected_error == run.state.goal.expected_error
     for name, table in run.state.goal.results().tables.items():
         pd.testing.assert_frame_equal(late.results().tables[name], table, check_exact=True)
+
+
+def test_what_it_believes_and_asks_does_not_depend_on_the_number_of_threads(run):
+    def believed_and_asked(threads):
+        with threadpool_limits(threads):
+            state = RunState.fold(run.events)
+            planner = make_planner(run.plan)
+            questions = Queue(state, planner).best(5)
+            return state.goal.estimate().proba.tolist(), questions, next_image(state, planner)
+
+    assert believed_and_asked(threads=2) == believed_and_asked(threads=1)
 
 
 def test_a_decision_follows_from_the_events_before_it_and_asking_changes_nothing(run):
