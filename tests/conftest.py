@@ -21,3 +21,18 @@ os.environ.pop("NEXTFIELD_NOTIFY", None)  # The tests' runs must not notify whoe
 def ctrl_c_is_heard():
     """A background job starts with Ctrl-C ignored, and several tests press it."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--list-skipped",
+        metavar="FILE",
+        type=Path,
+        help="write the names of the skipped tests to FILE, so that `pytest @FILE` runs them",
+    )
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if file := config.getoption("--list-skipped"):
+        names = sorted({report.nodeid for report in terminalreporter.stats.get("skipped", [])})
+        file.write_text("".join(f"{name}\n" for name in names), encoding="utf-8")

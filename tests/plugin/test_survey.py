@@ -1,7 +1,6 @@
 """A survey in the form, its map on the canvas, and the close run that follows."""
 
 import pytest
-from qtpy.QtCore import QPoint
 
 from nextfield.acquire.microscope.link import open_link
 from support.microscope import MOVES
@@ -11,6 +10,8 @@ from support.survey import lab_with_cells
 def test_a_click_on_the_map_removes_a_target_and_the_close_run_takes_the_rest(
     user, no_report, write_plan
 ):
+    from qtpy.QtCore import QPoint
+
     plate = {"shape": [160, 160], "cells_per_field": 0.2, "controls_per_class": 0}
     user.load(write_plan(plate, plate="6-well", exclude=["B01-B03"], fields_per_well=None))
     dock = user.dock
