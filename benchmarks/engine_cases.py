@@ -1,0 +1,196 @@
+"""The cases of the engine's benchmark: the runs that each needs, and the targets that it has."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from engine_plates import WARPS, Recorded, Scan
+from engine_rival import Rival
+from engine_runs import Nextfield, Result, Run
+
+# The rig file's options. The modelled drives stand still once they say so, and need no settling.
+NO_SETTLING = (("travel.settle_s", 0),)
+LOCK_LEFT_ON = (("focus.lock.between_wells", True),)
+OPEN_SHUTTER = (("travel.z_settle_s", 0), ("stacks.shutter_open", True))
+SEQUENCED = (("stacks.sequenced", True),)
+
+FOCUS = {"A": "lock", "B": "surface"}
+OPTIONS = {"A": NO_SETTLING + LOCK_LEFT_ON, "B": NO_SETTLING}
+CAREFUL_RIVAL = {"A": Rival("lock at each well"), "B": Rival("map")}
+FASTEST_RIVAL = {"A": Rival("lock left on"), "B": Rival("map")}
+
+_SEARCH_IMAGES_PER_WELL = 9  # What `focus.search.every: well` takes.
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One line of the table. Without a target it is only shown.
+
+    Attributes
+    ----------
+    is_timed
+        Whether it depends on the clock, so that a busy machine cannot judge it.
+    """
+
+    name: str
+    value: float
+    details: str = ""
+    most: float | None = None
+    least: float | None = None
+    is_timed: bool = True
+
+    @property
+    def holds(self) -> bool:
+        is_too_high = self.most is not None and not self.value <= self.most
+        is_too_low = self.least is not None and not self.value >= self.least
+        return not (is_too_high or is_too_low)
+
+
+@dataclass(frozen=True)
+class Case:
+    """Some runs, and a function from their results, in that order, to figures."""
+
+    name: str
+    runs: tuple[Run, ...]
+    figures: Callable[..., Iterator[Figure]]
+
+
+def cases(plates: Path) -> Iterator[Case]:
+    yield from _demo()
+    yield from _rigs()
+    yield from _stacks()
+    yield from _search()
+    yield from _analysis()
+    yield from _plates(plates)
+
+
+def _race(
+    name: str, rig: str, scan: Scan, own: Nextfield, rival: Rival, most: float | None
+) -> Case:
+    def figures(ours: Result, theirs: Result) -> Iterator[Figure]:
+        details = (
+            f"{ours.seconds / ours.fields:.3f} s a field, and the MDA "
+            f"{theirs.seconds / theirs.fields:.3f} s ({rival.focus})"
+        )
+        yield Figure("time over the MDA's", ours.seconds / theirs.seconds, details, most)
+
+    return Case(name, (Run(rig, scan, own), Run(rig, scan, rival)), figures)
+
+
+def _demo() -> Iterator[Case]:
+    stacks = Scan(24, 1, "stack")
+    races = (
+        ("map", Scan(24, 4), "surface", Rival("map"), 0.9),
+        ("lock", Scan(48, 1), "lock", Rival("lock left on"), 1.05),
+        ("stack", stacks, "surface", Rival("map"), 1.0),
+        ("stack-lock", stacks, "lock", Rival("lock at each well"), 1.1),
+    )
+    for name, scan, focus, rival, most in races:
+        for variant, keys in (("default", ()), ("no-settling", NO_SETTLING)):
+            own = Nextfield(focus, keys)
+            yield _race(f"demo/{name}/{variant}", "demo", scan, own, rival, most)
+
+
+def _rigs() -> Iterator[Case]:
+    for rig, focus in FOCUS.items():
+        for scan in (Scan(48, 1), Scan(24, 4)):
+            name = f"rigs/{rig}{scan.fields}"
+            yield _race(f"{name}/default", rig, scan, Nextfield(focus), CAREFUL_RIVAL[rig], 1.1)
+            own = Nextfield(focus, OPTIONS[rig])
+            yield _race(f"{name}/options", rig, scan, own, FASTEST_RIVAL[rig], 0.95)
+
+
+def _stacks() -> Iterator[Case]:
+    scan = Scan(24, 1, "stack")
+    for rig, focus in FOCUS.items():
+        options = OPTIONS[rig] + OPEN_SHUTTER
+        races = (
+            ("default", (), "stepped", None),
+            ("shutter-open", options, "shutter open", None),
+            ("sequenced", options + SEQUENCED, "sequenced", 1.0),
+        )
+        for name, keys, stacks, most in races:
+            rival = Rival(CAREFUL_RIVAL[rig].focus, stacks)
+            yield _race(f"stacks/{rig}/{name}", rig, scan, Nextfield(focus, keys), rival, most)
+
+
+def _search() -> Iterator[Case]:
+    """The warped plates, and one of them with a search in every well for comparison."""
+    for seed in range(3):
+        scan = Scan(96, 2, "one channel", side_px=192, cells=5, distinct=192, seed=seed)
+        for shape in WARPS:
+            run = Run("instant", scan, Nextfield("search", NO_SETTLING), shape)
+            figures = partial(_search_figures, scan.wells, has_targets=True)
+            yield Case(f"search/{shape}/{seed}", (run,), figures)
+            if seed == 0:
+                own = Nextfield("search", (*NO_SETTLING, ("focus.search.every", "well")))
+                figures = partial(_search_figures, scan.wells, has_targets=False)
+                yield Case(
+                    f"search/{shape}/every-well", (Run("instant", scan, own, shape),), figures
+                )
+
+
+def _search_figures(wells: int, result: Result, *, has_targets: bool) -> Iterator[Figure]:
+    every_well = wells * _SEARCH_IMAGES_PER_WELL
+    yield Figure(
+        "search images",
+        result.search_images,
+        f"{every_well} with a search in every well",
+        most=every_well / 3 if has_targets else None,
+        is_timed=False,
+    )
+    yield Figure(
+        "fields within 1 µm",
+        (result.good_planes or 0) / result.planes,
+        f"{result.good_planes} of {result.planes}, in {result.exposures} exposures",
+        least=0.95 if has_targets else None,
+        is_timed=False,
+    )
+
+
+def _analysis() -> Iterator[Case]:
+    def figures(large: Result, tiny: Result) -> Iterator[Figure]:
+        yield Figure("idle share", large.summary["idle_share"], most=0.05)
+        details = (
+            f"{large.seconds / large.fields:.3f} s a field, and {tiny.seconds / tiny.fields:.3f} s"
+        )
+        yield Figure("time over tiny images'", large.seconds / tiny.seconds, details, most=1.05)
+
+    scans = (Scan(24, 4, side_px=2048, cells=200, distinct=3), Scan(24, 4, side_px=192, cells=4))
+    for name, keys in (("default", ()), ("options", OPTIONS["A"])):
+        runs = tuple(Run("A", scan, Nextfield("lock", keys)) for scan in scans)
+        yield Case(f"analysis/{name}", runs, figures)
+
+
+def _plates(plates: Path) -> Iterator[Case]:
+    for name in ("bbbc013", "cho"):
+        path = plates / f"{name}-0"
+        for rig, focus in FOCUS.items():
+            ours = Run(rig, Recorded(path), Nextfield(focus))
+            theirs = Run(rig, Recorded(path, fields=4), FASTEST_RIVAL[rig])
+            yield Case(f"plates/{name}/{rig}", (ours, theirs), _plate_figures)
+
+
+def _plate_figures(ours: Result, theirs: Result) -> Iterator[Figure]:
+    summary = ours.summary
+    details = (
+        f"{ours.seconds:.0f} s for {summary['images']} images, and the fastest MDA of four fields "
+        f"a well {theirs.seconds:.0f} s for {theirs.files}"
+    )
+    yield Figure("time over the MDA's", ours.seconds / theirs.seconds, details, most=1.0)
+    details = f"{ours.simulated['wrong']} in simulation"
+    yield Figure("wells wrong", summary["wrong"], details, most=ours.simulated["wrong"])
+    if ours.retimed:
+        details = f"{ours.retimed['seconds']:.0f} s for {ours.retimed['images']} images"
+        ratio = ours.retimed["seconds"] / summary["seconds"]
+    else:
+        details = "the summary has no timing"
+        ratio = float("nan")
+    yield Figure("simulated over real time", ratio, details, least=0.95, most=1.05)
+    scan = summary.get("plain_scan") or summary["everything"]
+    details = (
+        f"the summary's {scan['seconds']:.0f} s for {scan['images']} images, and the MDA's "
+        f"{theirs.seconds:.0f} s for {theirs.files}"
+    )
+    yield Figure("plain scan over the MDA", scan["seconds"] / theirs.seconds, details)
