@@ -1,6 +1,5 @@
 """The session's time, simulated or real."""
 
-import ctypes
 import hashlib
 import platform
 import sys
@@ -12,7 +11,6 @@ from ..events import Clocked
 
 _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 _READING_S = 60.0
-_SYSTEM_REQUIRED = 1  # ES_SYSTEM_REQUIRED: this resets Windows' countdown to sleep, once.
 
 
 class Clock(Protocol):
@@ -107,8 +105,6 @@ class SampleClock(Clock):
     def reading(self) -> Clocked | None:
         if (seconds := self.now()) < self._read_s + _READING_S:
             return None
-        if sys.platform == "win32":
-            ctypes.windll.kernel32.SetThreadExecutionState(_SYSTEM_REQUIRED)
         self._read_s = seconds
         return self._read(seconds)
 

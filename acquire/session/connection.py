@@ -16,6 +16,7 @@ from ..record import SURVEY
 from ..results import SessionView
 from ..specimens import Mounted, Specimen, open_specimen
 from .assembly import Problems, UserCode, describe_run, optics_of
+from .awake import Awake
 from .forecast import Forecast
 from .paced import PacedMicroscope
 from .surveying import close_run, plans_of, reach_of, survey_channels
@@ -38,6 +39,8 @@ class Connection:
     ----------
     scope
         The microscope itself, for a change of objective.
+    awake
+        Keeps the computer from sleeping, from `arm` to `close`, unless time is simulated.
     """
 
     def __init__(
@@ -51,6 +54,7 @@ class Connection:
     ) -> None:
         self._plan, self._surveying, self._survey = plan, surveying, survey
         self._places = survey and survey.layout
+        self.awake = Awake()
         problems, objective = (
             Problems(),
             plan.survey.objective if plan.survey and surveying else plan.objective,
@@ -202,6 +206,8 @@ class Connection:
         places = self._places or layout
         mounted = Mounted(self.specimen, places, plan.channels) if self.specimen else None
         self.scope.arm(plan, layout, mounted=mounted, confirmed=not self.rig.is_demo)
+        if started.real_time:
+            self.awake.hold()
         if started.real_time and mounted:
             return PacedMicroscope(self.scope, plan.timing)
         return self.scope
@@ -221,7 +227,10 @@ class Connection:
 
     def close(self) -> None:
         """Close the shutters and let go of the microscope."""
-        self.scope.close()
+        try:
+            self.scope.close()
+        finally:
+            self.awake.release()
 
 
 def connect(plan: Plan, core: Any = None, own: UserCode | None = None) -> Connection:

@@ -14,6 +14,7 @@ from ..microscope import Microscope
 from ..results import write_results
 from ..specimens import Specimen
 from .assembly import UserCode, make_analyser, make_controller
+from .awake import Awake
 from .interrupts import stopping_on_ctrl_c
 from .notices import send_notice
 from .storage import Storage
@@ -36,6 +37,10 @@ class Driver:
         notify: bool = False,
     ) -> None:
         held = ExitStack()
+        if writer.folder.started.real_time:
+            awake = Awake()
+            awake.hold()
+            held.callback(awake.release)
         held.callback(writer.folder.unlock)
         held.callback(microscope.close)
         self._release = weakref.finalize(self, held.close)

@@ -71,6 +71,8 @@ class Running(StoredSession):
             report=report,
             notify=True,
         )
+        if not started.close_plan:  # The driver keeps the computer awake from here to the end.
+            connection.awake.release()
 
     @property
     def root(self) -> Path:
