@@ -174,10 +174,11 @@ class Metered(BaseEvent):
     filled: float
     retake_ms: float | None
     """The exposure at which it is to be taken again. It is then stored, but not measured."""
+    ceiling: float | None = None
 
     @property
     def levels(self) -> Levels:
-        return Levels(self.exposure_ms, self.signal, self.filled)
+        return Levels(self.exposure_ms, self.signal, self.filled, self.ceiling)
 
     def describe(self) -> str:
         verdict = f"is to be taken again at {self.retake_ms:g} ms" if self.retake_ms else "will do"

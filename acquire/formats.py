@@ -87,6 +87,7 @@ ADDED_FIELDS: dict[tuple[type[BaseModel], str], int] = {
     (Timing, "plane_s"): 2,
     (Imaged, "fetch_s"): 3,
     (Imaged, "settled_s"): 3,
+    (Metered, "ceiling"): 3,
     (Optics, "bit_depths"): 3,
     (Timing, "well_s"): 3,
 }

@@ -25,11 +25,14 @@ class Levels:
     filled
         How far the brightest structures reach from the background to the camera's limit. From 1 up
         they are clipped, and this is an estimate.
+    ceiling
+        The value at which the picture is clipped, if that is below the camera's full scale.
     """
 
     exposure_ms: float
     signal: float
     filled: float
+    ceiling: float | None = None
 
     def signal_at(self, exposure_ms: Floats | float) -> Floats:
         """The signal that another exposure would give."""

@@ -43,6 +43,8 @@ class ExposureRule:
         self._rungs_ms = ladder(*channel.range_ms)
         self._recent: dict[int, list[tuple[float, float]]] = defaultdict(list)
         self._best_ms, self._unclipped_ms = np.full((2, wells), np.nan)
+        self.ceiling: float | None = None
+        """The value below full scale at which the camera was last seen to clip, if any."""
         self._dimmest: Levels | None = None
         self._dark_fields: Counter[int] = Counter()
         self._long_looks: Counter[int] = Counter()
@@ -57,6 +59,7 @@ class ExposureRule:
         """Learn from a picture. One that is not final is about to be taken again."""
         self._spent_ms += levels.exposure_ms
         self._fields += is_final
+        self.ceiling = levels.ceiling or self.ceiling
         if self._is_dark(levels):
             self._dark_fields[well] += is_final
             self._long_looks[well] += is_final and not self._is_probe(levels)

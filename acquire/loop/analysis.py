@@ -23,7 +23,7 @@ from ...models.features import (
     measure_copies,
     sharpest_plane,
 )
-from ...models.features.quality import clipping
+from ...models.features.clipping import clipping
 from ..errors import InputError, NextfieldError
 from ..events import Imaged, Measured, Started
 from ..ledger import FieldKey, Ledger, VisitKey
@@ -68,6 +68,8 @@ class PixelAnalyser:
         Whether the pattern's exposure is automatic.
     locate
         In a close run, finds a prepared picture in the survey's, and gives that as statistics.
+    bit_depths
+        The depth of each channel that has another one than `bit_depth`.
     """
 
     measurer: Measurer | None
@@ -78,6 +80,7 @@ class PixelAnalyser:
     projections: Mapping[str, Projection] = field(default_factory=dict)
     is_auto: bool = False
     locate: Callable[[FieldKey, str, NDArray[Any]], dict[str, float]] | None = None
+    bit_depths: Mapping[str, int | None] = field(default_factory=dict)
 
     def prepared(self, channel: str, raw: NDArray[Any]) -> NDArray[Any]:
         """An image as it is measured: in one plane, and corrected."""
@@ -119,10 +122,11 @@ class PixelAnalyser:
         assert self.measurer is not None
         projection = self.projections.get(channel, "max")
         plane = flatten(raw, projection)
-        stats = image_stats(plane, bit_depth=self.bit_depth, pixel_size_um=self.pixel_size_um)
+        bit_depth = self.bit_depths.get(channel, self.bit_depth)
+        stats = image_stats(plane, bit_depth=bit_depth, pixel_size_um=self.pixel_size_um)
         if raw.ndim == 3:
             if projection == "mean":  # A mean hides its planes' clipping.
-                stats |= clipping(flatten(raw), self.bit_depth)
+                stats |= clipping(flatten(raw), bit_depth)
             is_stained = self.measurer.channels[channel] != "transmitted"
             if is_stained and (sharpest := sharpest_plane(raw)) is not None:
                 stats["sharpest_plane"] = sharpest

@@ -19,8 +19,9 @@ def metered(ledger: Ledger, decision: Decided, frame: Frame, seconds: float) -> 
     levels = meter(
         frame.data,
         exposure_ms=frame.exposure_ms,
-        bit_depth=ledger.started.optics.bit_depth,
+        bit_depth=ledger.started.optics.depth_of(channel.name),
         is_mean=frame.data.ndim == 3 and channel.z is not None and channel.z.measure == "mean",
+        ceiling=progress.settings.rules[channel.name].ceiling,
     )
     retake_ms = _wanted_again_ms(progress, decision, levels, frame.light_ms)
     if retake_ms and frame.recorded_ms is not None:

@@ -137,7 +137,12 @@ def _measure(
         _refuse(table, [f"it was trained on {kind} of {odd[0]}. Give it {kind}."])
     corrections = load_corrections(plan, input_files(plan), headers[0].shape) if plan else {}
     analyser = PixelAnalyser(
-        measurer, measurer.pixel_size_um, headers[0].bit_depth, corrections, projections=projections
+        measurer,
+        measurer.pixel_size_um,
+        headers[0].bit_depth,
+        corrections,
+        projections=projections,
+        bit_depths={name: one.bit_depth for name, one in zip(channels, headers, strict=True)},
     )
     with workers(jobs=jobs if len(fields) > 50 else 1) as run_all:
         analyses = run_all([partial(_analyse, analyser, paths) for paths in fields.values()])

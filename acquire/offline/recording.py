@@ -38,6 +38,7 @@ class Recording(Specimen):
         state = session.state
         optics = state.started.optics
         self.pixel_size_um, self.bit_depth = optics.pixel_size_um, optics.bit_depth
+        self.bit_depths = optics.bit_depths
         self.pixel_size_assumed = optics.pixel_size_assumed
         self.shape = optics.shape
         self.available = None  # the planner must not learn which fields were recorded

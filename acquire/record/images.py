@@ -49,8 +49,9 @@ def encode_image(image: Imaged, pixels: NDArray[Any], optics: Optics) -> bytes:
         metadata |= {"PhysicalSizeX": optics.pixel_size_um, "PhysicalSizeY": optics.pixel_size_um}
     if count > 1:
         metadata["PhysicalSizeZ"] = round(image.z_offsets_um[1] - image.z_offsets_um[0], 6)
-    if optics.bit_depth and pixels.dtype.kind in "iu":
-        metadata["SignificantBits"] = min(optics.bit_depth, 8 * pixels.itemsize)
+    bit_depth = optics.depth_of(image.channel)
+    if bit_depth and pixels.dtype.kind in "iu":
+        metadata["SignificantBits"] = min(bit_depth, 8 * pixels.itemsize)
     buffer = io.BytesIO()
     tifffile.imwrite(buffer, pixels, photometric="minisblack", ome=True, metadata=metadata)
     return buffer.getvalue()

@@ -97,6 +97,7 @@ def optics_of(specimen: Specimen, alignment: Alignment | None = None) -> Optics:
     return Optics(
         pixel_size_um=specimen.pixel_size_um,
         bit_depth=specimen.bit_depth,
+        bit_depths=dict(specimen.bit_depths),
         shape=specimen.shape,
         identity={},
         pixel_size_assumed=specimen.pixel_size_assumed,
@@ -225,6 +226,7 @@ def make_analyser(started: Started, inputs: Mapping[str, Path], own: UserCode) -
         projections_of(started.plan),
         is_auto=started.plan.pattern.auto is not None,
         locate=Locator(started, inputs["survey"]) if "survey" in inputs else None,
+        bit_depths=optics.bit_depths,
     )
 
 

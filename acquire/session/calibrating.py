@@ -182,9 +182,8 @@ class _Camera:
         if not isinstance(frame.data, np.ndarray):
             return None
         plane, self.z_um = flatten(frame.data), frame.z_um
-        stats = image_stats(
-            plane, bit_depth=self.optics.bit_depth, pixel_size_um=self.optics.pixel_size_um
-        )
+        bit_depth = self.optics.depth_of(self._channel.name)
+        stats = image_stats(plane, bit_depth=bit_depth, pixel_size_um=self.optics.pixel_size_um)
         return plane if stats["has_structure"] else None
 
 

@@ -54,7 +54,8 @@ class Forecast:
         """The forecast for a run that would be stored in `out`."""
         state, out = Ledger(started), Path(out).absolute()
         most = everything(state, longest=True)
-        pixel_bytes = 4 if started.optics.bit_depth is None else _BYTES_PER_PIXEL
+        depths = [started.optics.depth_of(channel.name) for channel in started.plan.channels]
+        pixel_bytes = 4 if None in depths else _BYTES_PER_PIXEL
         image_bytes = (
             0 if "columns" in started.measurer else pixel_bytes * math.prod(started.optics.shape)
         )

@@ -98,6 +98,7 @@ class RecordedPictures(Specimen):
         self.pixel_size_um = known_um or DEFAULT_PIXEL_SIZE_UM
         self.pixel_size_assumed = known_um is None
         self.bit_depth = bit_depth or _bit_depth(list(headers.values()))
+        self.bit_depths = {} if bit_depth else _other_depths(index, headers, self.bit_depth)
         self._dtype = next(iter(headers.values())).dtype
 
     def expose(
@@ -187,6 +188,17 @@ def _read_headers(
     if problems:
         raise refuse(path, problems)
     return headers
+
+
+def _other_depths(
+    index: pd.DataFrame, headers: dict[str, ImageHeader], bit_depth: int | None
+) -> dict[str, int | None]:
+    """The depth of each channel whose files have another one than `bit_depth`."""
+    depths = {
+        str(channel): _bit_depth([headers[file] for file in rows["path"]])
+        for channel, rows in index.groupby("channel")
+    }
+    return {channel: depth for channel, depth in depths.items() if depth != bit_depth}
 
 
 def _bit_depth(headers: Sequence[ImageHeader]) -> int | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from copy import copy
+from types import MappingProxyType
 from typing import Protocol, Self
 
 from numpy.typing import NDArray
@@ -21,6 +22,8 @@ class Specimen(Protocol):
         Well → field → the channels that exist there. None if the whole layout exists.
     pixel_size_assumed
         Whether `pixel_size_um` is only the default, since neither the plan nor the files give one.
+    bit_depths
+        The depth of each channel that has another one than `bit_depth`.
     is_timed
         Whether what it shows depends on the time.
     """
@@ -31,6 +34,7 @@ class Specimen(Protocol):
     time_s: float = 0.0
     round: int = 0
     bit_depth: int | None
+    bit_depths: Mapping[str, int | None] = MappingProxyType({})
     shape: tuple[int, int]
     available: Mapping[str, Mapping[int, Collection[str]]] | None
 

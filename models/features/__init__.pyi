@@ -1,3 +1,4 @@
+from .clipping import full_scale as full_scale
 from .correction import correct as correct
 from .degraded import COPIES_VERSION as COPIES_VERSION
 from .degraded import measure_copies as measure_copies
@@ -7,7 +8,6 @@ from .installed import installed_segmenters as installed_segmenters
 from .measurer import FEATURE_VERSION as FEATURE_VERSION
 from .measurer import OUTLINE_VERSION as OUTLINE_VERSION
 from .measurer import Measurer as Measurer
-from .metering import full_scale as full_scale
 from .metering import meter as meter
 from .metering import overshoot as overshoot
 from .numbering import have_same_cells as have_same_cells

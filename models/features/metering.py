@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..exposure import Levels
+from .clipping import clipping, full_scale, has_plateau
 from .kernels import Mask, blur
 from .picture import Picture, as_plane
-from .quality import clipping
 from .threshold import li_threshold
 
 _SIDE_PX = 512
@@ -21,11 +21,17 @@ _LEAST_SIGNAL = 1.0
 
 
 def meter(
-    image: NDArray[Any], *, exposure_ms: float, bit_depth: int | None, is_mean: bool = False
+    image: NDArray[Any],
+    *,
+    exposure_ms: float,
+    bit_depth: int | None,
+    is_mean: bool = False,
+    ceiling: float | None = None,
 ) -> Levels:
     """The levels of a raw picture, or of a stack that `is_mean` or not measured by its mean.
 
     Skipping pixels, unlike averaging them, keeps the noise and the clipping as they are.
+    `ceiling` is that of the channel's earlier `Levels`, if any had one.
     """
     step = math.ceil(max(image.shape[-2:]) / _SIDE_PX)
     sample = image[..., ::step, ::step]
@@ -34,13 +40,17 @@ def meter(
     clipped = clipping(brightest, bit_depth)
     if picture.is_empty and clipped["clipped_area"] < 0.05:
         return Levels(exposure_ms, 0.0, 0.0)
+    top = float(brightest.max())
+    is_low_ceiling = top < full_scale(brightest, bit_depth) and has_plateau(brightest, bit_depth)
+    found = top if is_low_ceiling else None
     signal, stained = signal_of(picture)
     if clipped["clipped_area"] > _BRIGHTEST * stained.mean():
-        return Levels(exposure_ms, signal, overshoot(clipped["clipped_share"]))
+        return Levels(exposure_ms, signal, overshoot(clipped["clipped_share"]), found)
     peak = np.quantile(brightest[stained] if stained.any() else brightest, 1 - _BRIGHTEST)
+    limit = top if clipped["clipped_area"] else full_scale(brightest, bit_depth, ceiling)
     # The medium's glow grows with the exposure too, so it is counted with the peak.
-    filled = float(peak) / full_scale(brightest, bit_depth, bool(clipped["clipped_area"]))
-    return Levels(exposure_ms, signal, min(max(filled, 0.0), 0.99))
+    filled = float(peak) / limit
+    return Levels(exposure_ms, signal, min(max(filled, 0.0), 0.99), found)
 
 
 def signal_of(picture: Picture) -> tuple[float, Mask]:
@@ -50,15 +60,6 @@ def signal_of(picture: Picture) -> tuple[float, Mask]:
     stained = smooth > max(li_threshold(smooth), _LEAST_SIGNAL * picture.resolution)
     signal = float(smooth[stained].mean()) / picture.resolution if stained.any() else 0.0
     return signal, stained
-
-
-def full_scale(pixels: NDArray[Any], bit_depth: int | None, is_clipped: bool) -> float:
-    """The greatest value that the camera gives. Infinite if that is not known."""
-    if is_clipped:
-        return float(np.nanmax(pixels))
-    if bit_depth and pixels.max() < 2**bit_depth:
-        return 2.0**bit_depth - 1
-    return float(np.iinfo(pixels.dtype).max) if pixels.dtype.kind in "iu" else math.inf
 
 
 def overshoot(clipped_share: float) -> float:

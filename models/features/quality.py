@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from .clipping import clipping
 from .components import components
 from .kernels import Image, blur, shrink
 from .picture import BLOCK_PX, Picture, as_plane
@@ -21,10 +22,6 @@ from .threshold import li_threshold
 
 Stats = Mapping[str, float]
 
-# Full scale of the usual cameras: as they count, shifted to the top of 16 bits, or as a fraction.
-_CEILINGS = {1.0} | {
-    (2**bits - 1) << up for bits in (8, 10, 11, 12, 14, 16) for up in (0, 16 - bits)
-}
 _WINDOW_PX = 512
 
 
@@ -111,22 +108,6 @@ def _is_crowded(stats: Stats, role: Role, earlier: Sequence[Stats]) -> bool:
     # Cytoplasm may rightly cover a field. But where cells lie in heaps, no glass shows at all.
     lift = stats["floor"] - _usual(earlier, "floor", 0.9)
     return lift > 0.2 * max(_usual(earlier, "brightness"), stats["brightness"])
-
-
-def clipping(plane: NDArray[Any], bit_depth: int | None) -> dict[str, float]:
-    """The pixels at full scale, as a share of the image and of those above half scale."""
-    low, top = float(plane.min()), float(plane.max())
-    full = top in _CEILINGS and (top > 1 or plane.dtype.kind == "f")
-    if not full and top + 1 != 2 ** (bit_depth or 64):
-        return {"clipped_area": 0.0, "clipped_share": 0.0}
-    at_top = plane == top
-    # Hot pixels stand alone, so only pixels beside another count.
-    paired = np.pad(at_top[:, 1:] & at_top[:, :-1], ((0, 0), (1, 1)))
-    # Two of them may lie side by side, but they do not fill a square as a clipped cell does.
-    any_square = (paired[1:] & paired[:-1]).any()
-    clipped = np.count_nonzero(paired[:, 1:] | paired[:, :-1]) if any_square else 0
-    upper = np.count_nonzero(plane >= (low + top) / 2)
-    return {"clipped_area": float(clipped / plane.size), "clipped_share": float(clipped / upper)}
 
 
 def _sharpness(picture: Picture, pixel_size_um: float) -> float:

@@ -3,6 +3,7 @@ import json
 import imageio.v3 as iio
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from nextfield.models.errors import InputError
 from nextfield.models.features import correct, image_stats, judge_quality
@@ -85,6 +86,43 @@ def test_what_a_plate_always_looks_like_is_no_fault(image):
 def test_a_stated_bit_depth_sets_the_ceiling():
     image = photograph(CELLS).clip(0, 511)
     assert judge_quality(stats(image, 9), "pattern", []) == "saturated"
+
+
+@pytest.mark.parametrize(
+    "image",
+    [
+        (photograph(8 * CELLS).astype(int) * 8).clip(0, 30_000).astype(np.uint16),
+        photograph(8 * CELLS).clip(0, 3995),
+        (photograph(8 * CELLS) / 7).clip(0, 512.3).astype(np.float32),
+        np.full(SHAPE, 30_000, np.uint16),
+    ],
+    ids=["full wells", "offset taken off", "float", "flooded"],
+)
+def test_a_plateau_below_full_scale_is_saturation(image, earlier):
+    assert judge_quality(stats(image), "pattern", earlier) == "saturated"
+
+
+@pytest.mark.parametrize(
+    "image",
+    [
+        500 + np.random.default_rng(0).poisson(0.02 + 0.5 * (CELLS > 0)),
+        photograph(CELLS) // 100 * 100,
+        photograph(CELLS).repeat(3, axis=0).repeat(3, axis=1),
+        ndimage.median_filter(photograph(CELLS) // 16 * 16, 5),
+        np.where(CELLS > 0, 30_000, 100).astype(np.uint16),
+        np.full(SHAPE, 500, np.uint16),
+        np.where((ROWS % 23 == 0) & (COLUMNS % 29 == 0), 30_000, photograph(CELLS)),
+    ],
+    ids=["few photons", "few levels", "enlarged", "filtered", "mask", "dead", "hot pixels"],
+)
+def test_other_pixels_that_share_the_greatest_value_are_no_plateau(image):
+    assert stats(image)["clipped_area"] == 0
+
+
+def test_bright_mitoses_in_rescaled_pictures_are_not_thrown_out(data_dir):
+    files = sorted((data_dir / "mitocheck" / "Anaphase").glob("*.png"))
+
+    assert {judge_quality(stats(iio.imread(file), 8), "pattern", []) for file in files} == {"ok"}
 
 
 def test_hot_pixels_are_not_saturation(earlier):

@@ -1,5 +1,7 @@
 """`exposure_ms: auto`, and what is said of a fixed exposure."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -78,6 +80,24 @@ def test_a_clipped_picture_is_kept_and_taken_again_shorter_where_the_stage_is(tm
     assert all((run.folder / path).is_file() for path in run.images["path"])
     assert (run.summary["fields"], len(run.cells)) == (1, 1)
     assert run.summary["light_s"] == pytest.approx((first.exposure_ms + second.exposure_ms) / 1000)
+
+
+def test_a_camera_that_clips_below_full_scale_is_not_overexposed_again_and_again(tmp_path):
+    def clip_early(frame, site, channel, count):
+        return replace(frame, data=frame.data.clip(0, 400))
+
+    pattern = GFP | {"exposure_ms": {"start": 1000}}
+    plan = plan_of({"brightness_range": 1}, pattern, strategy=SCAN | {"fields": 3})
+    run = offline_run(plan, tmp_path / "s", tamper=clip_early).run()
+
+    qualities = run.images.query("channel == 'GFP'")["quality"].tolist()
+    assert qualities[0] == "overexposed"
+    assert "saturated" not in qualities
+    assert qualities[3:].count("overexposed") <= 4
+    assert {one.ceiling for one in open_session(run.folder).events if isinstance(one, Metered)} == {
+        400,
+        None,
+    }
 
 
 def test_a_run_is_the_same_when_verified_replayed_or_simulated(run, tmp_path):

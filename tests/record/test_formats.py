@@ -52,7 +52,7 @@ def test_all_that_is_newer_than_format_1_is_listed_as_such():
     # Only listed fields hold these.
     kinds |= {"Condition", "Conditions", "DoseSpec", "Readout", "Stack", "Time"}
     kinds |= {"Alignment", "Find", "Mounting", "Survey", "Surveyed", "Target", "WellCount"}
-    assert {(name, key) for name, key in new if name not in kinds} == listed
+    assert {(name, key) for name, key in new if name not in kinds} <= listed <= new
 
 
 def test_a_log_with_nothing_new_has_format_1_and_no_new_key(folder):

@@ -53,7 +53,7 @@ def _judge_fixed(picture: Picture, bit_depth: int | None) -> Exposure:
         )
     peak, top = (
         max(stats["peak"], stats["noise"]),
-        full_scale(picture.pixels, bit_depth, is_clipped=False),
+        full_scale(picture.pixels, bit_depth),
     )
     over_noise = peak / stats["noise"]
     room = _AIM_OF_RANGE * (top - stats["background"]) / peak

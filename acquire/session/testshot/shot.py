@@ -217,7 +217,7 @@ def _conclude(
         findings.append(check_light(channel, visit, visits))
         lit = (picture for one in (visit, *visits) for picture in one.lit)
         if picture := next((one for one in lit if one.channel == channel), None):
-            exposure = judge_exposure(picture, started.optics.bit_depth)
+            exposure = judge_exposure(picture, started.optics.depth_of(channel.name))
             exposures_ms[channel.name] = exposure.suggested_ms
             findings.append(Finding("exposure", exposure.outcome, exposure.message, channel.name))
     labels = _find_cells(visit, started, own)

@@ -159,7 +159,8 @@ class Photographer:
             return None
         self._store(visit.site, channel, frame, frame.data)
         pixels = flatten(frame.data, channel.z.measure if channel.z else "max")
-        stats = image_stats(pixels, bit_depth=optics.bit_depth, pixel_size_um=optics.pixel_size_um)
+        bit_depth = optics.depth_of(channel.name)
+        stats = image_stats(pixels, bit_depth=bit_depth, pixel_size_um=optics.pixel_size_um)
         return Picture(channel, pixels, stats, frame.exposure_ms, shot.exposure_ms)
 
     def _store(self, site: Site, channel: Channel, frame: Frame, pixels: NDArray[Any]) -> None:
