@@ -118,6 +118,11 @@ class Started(BaseEvent):
     """If this session is a survey, the whole plan, whose close run is to follow."""
     survey: Surveyed | None = None
     """If this is such a close run, what its survey found. The clock goes on from the survey's."""
+    critical_path: bool = False
+    """A shot costs its critical path, and not the sum of its parts as in formats 1 and 2.
+
+    A simulated session of one channel leaves it out, since the two are then the same.
+    """
 
     def describe(self) -> str:
         strategy = self.own_strategy or self.plan.strategy.name

@@ -29,7 +29,17 @@ from .events import (
     Waiting,
 )
 from .microscope import Optics
-from .plan import AutoExposure, Channel, Plan, PlateMap, SpecimenSpec, Stop, SyntheticSpec, Timing
+from .plan import (
+    AutoExposure,
+    Channel,
+    PlainTiming,
+    Plan,
+    PlateMap,
+    SpecimenSpec,
+    Stop,
+    SyntheticSpec,
+    Timing,
+)
 from .plan.synthetic import ResponseSpec
 
 ADDED_KINDS: dict[type[BaseModel], int] = {
@@ -37,6 +47,7 @@ ADDED_KINDS: dict[type[BaseModel], int] = {
     AutoExposure: 2,
     Clocked: 2,
     Metered: 2,
+    PlainTiming: 3,
     ResponseSpec: 2,
     Targeted: 2,
     Waiting: 2,
@@ -89,6 +100,13 @@ ADDED_FIELDS: dict[tuple[type[BaseModel], str], int] = {
     (Imaged, "settled_s"): 3,
     (Metered, "ceiling"): 3,
     (Optics, "bit_depths"): 3,
+    (Started, "critical_path"): 3,
+    (Timing, "gap_s"): 3,
+    (Timing, "image_s"): 3,
+    (Timing, "move_s"): 3,
+    (Timing, "plain"): 3,
+    (Timing, "shutter_s"): 3,
+    (Timing, "start_s"): 3,
     (Timing, "well_s"): 3,
 }
 ADDED_ROLES = {"cells": 2, "transmitted": 2}

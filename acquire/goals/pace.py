@@ -149,10 +149,11 @@ def price(ledger: Ledger, error: float) -> float:
 
 
 def _sweep_s(ledger: Ledger, wells: NDArray[np.bool_]) -> float:
-    """The time to give these wells their floor, and a field with cells, in snake order."""
+    """The time to give these wells their floor and a field with cells, from within the first on."""
     progress, health = ledger.progress, ledger.health
     path_um = progress.next_xy_um[ledger.snake[wells[ledger.snake]]]
     travel_s = progress.costs.travel_s(np.abs(np.diff(path_um, axis=0)).max(axis=1)).sum()
+    travel_s += max(len(path_um) - 1, 0) * progress.costs.timing.well_s
     tries = 1 + health.failed.sum() / (health.good.sum() + Planning.good_fields)
     cells = (progress.cells.sum() + 1) / (progress.fields.sum() + 1)
     fields = max(ledger.plan.min_fields, tries, (ledger.plan.min_cells or 0) / cells)

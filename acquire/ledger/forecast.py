@@ -1,11 +1,12 @@
 """What taking every image of a plan would cost."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...models.constants import Exposures
-from .costs import Effort
+from .effort import Effort
 from .ledger import Ledger
 
 
@@ -36,17 +37,27 @@ def everything(ledger: Ledger, *, floor: bool = False, longest: bool = False) ->
                 well for well, is_first in zip(layout.wells, firsts, strict=True) if is_first
             )
             layout, fields = layout.model_copy(update={"wells": wells}), 1
-        effort = Effort.of_scan(layout, needed, fields)
+        effort = Effort.of_scan(layout.snake(), needed, fields)
     image_ms = ledger.progress.image_ms()
     if longest:
         image_ms |= {
             one.name: Exposures.light * one.auto.max * one.planes for one in channels if one.auto
         }
     seconds = ledger.progress.costs.of_effort(effort, image_ms)
-    light_s, rounds = effort.light_s(image_ms), ledger.plan.time.rounds if ledger.plan.time else 1
+    light_s = effort.light_s(with_overhead_ms(ledger, image_ms))
+    rounds = ledger.plan.time.rounds if ledger.plan.time else 1
     return Everything(
         effort.fields,
         rounds * effort.images,
         round(rounds * seconds, 6),
         round(rounds * light_s, 6),
     )
+
+
+def with_overhead_ms(ledger: Ledger, image_ms: Mapping[str, float]) -> dict[str, float]:
+    """The light of an image in each channel, given its exposure over all planes."""
+    progress = ledger.progress
+    return {
+        name: progress.lit_ms(channel, image_ms[name] / channel.planes)
+        for name, channel in progress.channels.items()
+    }

@@ -30,10 +30,12 @@ from ..events import (
     Stopped,
     Targeted,
     Undone,
+    Waiting,
 )
 from ..formats import format_of
 from .answers import Answers
-from .costs import Effort, round_times_s
+from .costs import planned_round_s
+from .effort import Effort
 from .health import Health
 from .outcomes import Outcomes
 from .progress import FieldKey, Progress
@@ -106,12 +108,12 @@ class Ledger:
     @cached_property
     def full_scan(self) -> Effort:
         """Every image of the plan."""
-        return Effort.of_scan(self.layout, self.progress.channels.values())
+        return Effort.of_scan(self.layout.snake(), self.progress.channels.values())
 
     @cached_property
     def round_times_s(self) -> NDArray[np.float64]:
         """When a round over the plate is done with each well of the snake."""
-        return round_times_s(self.plan, self.layout, self.started.focus_light_ms)
+        return planned_round_s(self.started)
 
     def worth_imaging(self) -> NDArray[np.bool_]:
         """The wells that have fields left, and are neither dead nor marked as junk."""
@@ -186,6 +188,10 @@ class Ledger:
         self.format = max(self.format, format_of(event))
         if not isinstance(event, Measured):  # A late result is not microscope time.
             self.advance(event.seconds)
+        # The clock skips ahead when the run can only wait for a simulated answer.
+        is_simulated = isinstance(event, Labelled) and event.simulated
+        if is_simulated or isinstance(event, Waiting | Abandoned):
+            self.progress.timing.interrupt()
         match event:
             case Decided():
                 self.progress.decide(event)

@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 
 from ...models.exposure import Levels
 from ..events import Abandoned, Decided, Imaged, Measured, Metered, Started
-from ..plan import Shot, Site
+from ..plan import Channel, Shot, Site
 from .aim import Aim
-from .costs import Costs, distance_um, is_same_field
+from .costs import Costs, is_same_field
+from .learning import timing_for
+from .overhead import LightOverhead
 from .rounds import Rounds
 from .settings import ShotSettings, channels_of
 
@@ -39,13 +41,16 @@ class Progress:
         The plan's channels by name. Those that nothing works without are marked `always`.
     superseded
         By their numbers, the readings of the pictures that were to be taken again.
+    timing, overhead
+        What the rig takes in time, and gives in light, beyond the exposures.
     """
 
     def __init__(self, started: Started) -> None:
         self._plan, self._wells = started.plan, started.layout.wells
-        self._real_time = started.real_time
         self.index = {well.name: i for i, well in enumerate(self._wells)}
-        self.costs, self.settings = Costs(self._plan.timing), ShotSettings(started, self.index)
+        self.timing = timing_for(started)
+        self.overhead = LightOverhead(started)
+        self.settings = ShotSettings(started, self.index)
         self.superseded: dict[int, Metered] = {}
         self.seconds, self.aim = started.seconds, Aim(started.layout)
         self._survey = started.survey
@@ -58,8 +63,6 @@ class Progress:
         self.rounds = Rounds(self.index)
         self.struck_off: set[tuple[str, int, str]] = set()
         self.last_result: int | None = None
-        self.overrun_s = 0.0
-        """The most by which an image has outlasted its forecast."""
 
         count = len(self._wells)
         self.fields = np.zeros(count, int)
@@ -78,6 +81,7 @@ class Progress:
         self.last: Shot | None = None
         """The shot at which the microscope stands. None if that is not known, as after a pause."""
         self._before: dict[int, Shot | None] = {}
+        self._reserved_ms: dict[int, float] = {}
         self._ranks = {
             (well.name, site.field): rank
             for well in self._wells
@@ -94,12 +98,13 @@ class Progress:
         self._needed = [
             one for one in self.channels.values() if one.always or one.role == "pattern"
         ]
-        self._focus_ms = started.focus_light_ms
-        self._field_ms = self._focus_ms + sum(one.light_ms for one in self._needed)
-        self._least_ms = self._focus_ms + sum(c.range_ms[0] * c.planes for c in self._needed)
         self.settings.amend(started)
-        for well, field in self._ranks:
-            self._review(well, field)
+        self._review_all()
+
+    @property
+    def costs(self) -> Costs:
+        """The prices of shots in seconds, by all that is known so far."""
+        return self.timing.costs
 
     @property
     def site(self) -> Site | None:
@@ -151,7 +156,16 @@ class Progress:
     def _opening_ms(self, name: str) -> float:
         """The light that a channel needs. Late in a time course, an automatic one takes less."""
         one = self.channels[name]
-        return one.range_ms[0] * one.planes - 1e-6 if self._plan.time else one.light_ms
+        return self.lit_ms(one, one.range_ms[0]) - 1e-6 if self._plan.time else self.lit_ms(one)
+
+    def lit_ms(self, channel: Channel, exposure_ms: float | None = None) -> float:
+        """The light of an image with the shutter's overhead, by default at its usual exposure."""
+        plane_ms = (exposure_ms or channel.usual_ms) + self.overhead.plane_ms(channel.name)
+        return plane_ms * channel.planes
+
+    def reserved_ms(self, decision: Decided) -> float:
+        """The light that is counted for a decision until its image says how much was given."""
+        return self._reserved_ms[decision.number]
 
     def is_at(self, site: Site, round: int | None = None) -> bool:
         """Whether the stage is at this field, and in this round if one is named."""
@@ -184,18 +198,18 @@ class Progress:
     def allowed_ms(self, site: Site, channel: str, round: int | None = None) -> float:
         """The longest exposure that leaves light for the other channels that a field must have."""
         taken = self.taken_here() if self.is_at(site, round) else {}
-        kept_ms = sum(one.light_ms for one in self._needed if one.name not in (channel, *taken))
-        kept_ms += 0 if taken else self._focus_ms
+        kept_ms = sum(self.lit_ms(one) for one in self._needed if one.name not in (channel, *taken))
+        kept_ms += 0 if taken else self.overhead.focus_ms
         left_ms = self.light_left_ms(site)
         if time := self._plan.time:  # Each visit has an equal share of the caps.
             fields = len(self._wells[self.index[site.well]].sites)
             done, rank = self.round_at(site, round), self._ranks[site.well, site.field]
             shares = (done + 1) / time.rounds, (done + (rank + 1) / fields) / time.rounds
             left_ms = self.light_left_ms(site, *shares)
-        return (left_ms - kept_ms) / self.channels[channel].planes
+        return (left_ms - kept_ms) / self.channels[channel].planes - self.overhead.plane_ms(channel)
 
     def image_ms(self) -> dict[str, float]:
-        """The light of an image in each channel, on average."""
+        """The exposure of an image in each channel, on average."""
         return {
             name: self.settings.mean_ms(one) * one.planes for name, one in self.channels.items()
         }
@@ -226,23 +240,31 @@ class Progress:
 
     def cost_s(self, *shots: Shot) -> float:
         """The seconds for these shots in turn, from where the stage is."""
-        return self.costs.seconds(shots, self.last)
+        return self._start_s + self.costs.seconds(shots, self.last)
+
+    @property
+    def _start_s(self) -> float:
+        """What the next image takes for being the run's first, if it is."""
+        return 0.0 if self.decisions else self.costs.timing.start_s
 
     def field_s(self, channels: Iterable[str]) -> float:
-        """The seconds to settle at any field and take these channels there, without travel."""
+        """The seconds to settle at any field and take these channels there, without the journey."""
         site = self._wells[0].sites[0]
         ordered = (self.channels[name] for name in sorted(channels))
-        return self.costs.seconds(Shot.of(site, one, self.settings.mean_ms(one)) for one in ordered)
+        return self.costs.field_s(Shot.of(site, one, self.settings.mean_ms(one)) for one in ordered)
 
     def travel_s(self) -> NDArray[np.float64]:
-        """The journey from here to each well's next field; infinite where none is left."""
-        return np.where(self.open_fields > 0, self.journeys_s(), np.inf)
+        """The journey to each well's next field, with its entry; infinite where none is left."""
+        journeys_s = self.journeys_s()
+        if here := self.site:
+            journeys_s[self.index[here.well]] -= self.costs.timing.well_s
+        return np.where(self.open_fields > 0, journeys_s, np.inf)
 
     def journeys_s(self) -> NDArray[np.float64]:
-        """The same, but to the first field of a well that has none left."""
+        """The journey that begins a new visit to each well, even if it has no field left."""
         here = self.site
         away_um = np.abs(self.next_xy_um - (here.x_um, here.y_um)).max(axis=1) if here else 0.0
-        return self.costs.travel_s(away_um) + np.zeros(len(self._wells))
+        return self.costs.travel_s(away_um) + np.full(len(self._wells), self.costs.timing.well_s)
 
     def can_revisit(self, site: Site) -> bool:
         """Whether a field exists, and has light left for all the channels that it must have."""
@@ -253,7 +275,7 @@ class Progress:
     def seconds_left(self) -> float:
         """What remains of the time budget, less a margin for a rig that runs late."""
         budget_s = self._plan.stop.seconds
-        return np.inf if budget_s is None else budget_s - self.seconds - self.overrun_s
+        return np.inf if budget_s is None else budget_s - self.seconds - self.timing.overrun_s
 
     def floor_due(self) -> NDArray[np.bool_]:
         """The wells that are owed fields for `min_fields`, `min_cells` or a class's targets."""
@@ -263,18 +285,20 @@ class Progress:
 
     def decide(self, event: Decided) -> None:
         """Count an image as taken."""
+        sets_out_s = event.seconds + self._start_s + self.costs.timing.gap_s
         self.decisions.append(event)
         self.in_flight[event.number] = event
         shot, key = self.shot_of(event), (event.well, event.field)
         way = self.costs.durations(shot, self.last)
-        visit = self.rounds.enter(event, event.seconds + way.travel_s + way.visit_s)
+        visit = self.rounds.enter(event, sets_out_s + way.travel_s + way.visit_s)
         self._before[event.number] = self.last
         self.last = replace(shot, not_before_s=visit.arrival_s)
         self.fields[self.index[event.well]] += self.visits.pop(key, None) is None
         self.pending[self.index[event.well]] += 1
         self.visits[key] = visit.numbers
         visit.numbers[event.channel] = event.number
-        self._add_light(event, self.last.light_ms)
+        self._reserved_ms[event.number] = self.lit_ms(self.channels[shot.channel], shot.exposure_ms)
+        self._add_light(event, self.reserved_ms(event))
 
     def meter(self, event: Metered) -> None:
         """Learn from a picture's levels."""
@@ -303,24 +327,18 @@ class Progress:
         self.pending[self.index[decision.well]] -= 1
         if event.struck_off:
             self.struck_off.add((*key, decision.channel))
-        self._add_light(decision, event.light_ms - self.shot_of(decision).light_ms)
+        self._add_light(decision, event.light_ms - self.reserved_ms(decision))
 
     def image(self, event: Imaged) -> None:
         """Note the light and the time that an image really took."""
         decision = self.in_flight.pop(event.number)
         before = self._before.pop(event.number)
         self.images[event.number] = event
-        self._add_light(decision, event.light_ms - self.shot_of(decision).light_ms)
-        if self._real_time and event.fault is None:
-            moved = before is not None and before.site != decision.site
-            self.costs.observe(
-                event.durations,
-                distance_um=distance_um(before.site, decision.site) if before and moved else None,
-                switched=before is not None and before.channel != event.channel,
-                exposure_ms=event.exposure_ms,
-                z_offsets_um=event.z_offsets_um,
-            )
-            self.overrun_s = max(self.overrun_s, event.seconds - decision.seconds - decision.cost_s)
+        self._add_light(decision, event.light_ms - self.reserved_ms(decision))
+        self.timing.observe(decision, event, self.shot_of(decision), before)
+        light = self._plan.light
+        if self.overhead.observe(event) and (light.per_field_ms or light.per_well_ms):
+            self._review_all()
 
     def measure(self, event: Measured) -> None:
         """Note an image's result. A count of single cells replaces a field's estimate."""
@@ -384,6 +402,14 @@ class Progress:
             (light.per_field_ms or np.inf) * of_field - used_here_ms,
             (light.per_well_ms or np.inf) * of_well - self.light_ms[self.index[site.well]],
         )
+
+    def _review_all(self) -> None:
+        """Work out the light that a field needs, and which fields can still have it."""
+        focus_ms = self.overhead.focus_ms
+        self._field_ms = focus_ms + sum(self.lit_ms(one) for one in self._needed)
+        self._least_ms = focus_ms + sum(self.lit_ms(one, one.range_ms[0]) for one in self._needed)
+        for well, field in self._ranks:
+            self._review(well, field)
 
     def _review(self, well: str, field: int) -> None:
         """Work out whether a field is still open, and so which is its well's next."""

@@ -143,9 +143,9 @@ class Controller:
         state = self._journal.state
         progress = state.progress
         for number, decision in sorted(progress.in_flight.items(), reverse=True):
-            light_ms = progress.shot_of(decision).light_ms
+            light_ms = progress.reserved_ms(decision)
             if len(progress.visits[decision.well, decision.field]) == 1:
-                light_ms += state.started.focus_light_ms
+                light_ms += progress.overhead.focus_ms
             if meter := self._meters.get(number):
                 light_ms = meter.given_ms
             self._journal.commit(
@@ -234,6 +234,8 @@ class Controller:
         )
         if reading:
             journal.commit(reading)
+        # A simulated shutter stays open for as long as the plan's timing says.
+        shutter_ms = 0 if frame.durations else progress.reserved_ms(decision) - shot.light_ms
         image = Imaged(
             seconds=self._clock.now(),
             number=decision.number,
@@ -245,7 +247,7 @@ class Controller:
             y_um=frame.y_um,
             z_um=frame.z_um,
             exposure_ms=frame.exposure_ms,
-            light_ms=frame.light_ms,
+            light_ms=frame.light_ms + shutter_ms,
             durations=frame.durations or forecast,
             fault=frame.fault,
             lock_offset=frame.lock_offset,

@@ -41,7 +41,8 @@ def _wanted_again_ms(
     left_s = (
         progress.seconds_left - decision.cost_s - (progress.cost_s(shot) - shot.light_ms / 1000)
     )
-    allowed_ms = progress.allowed_ms(site, name) - (light_ms - shot.light_ms) / planes
+    unreserved_ms = light_ms - progress.reserved_ms(decision)
+    allowed_ms = progress.allowed_ms(site, name) - unreserved_ms / planes
     return progress.settings.rules[name].retake_ms(
         well,
         [*progress.takes(decision), levels],

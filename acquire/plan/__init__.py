@@ -22,7 +22,6 @@ from .settings import (
     SpecimenSpec,
     Stop,
     StrategySpec,
-    Timing,
 )
 from .shots import Shot
 from .stored import StoredPlan
@@ -31,6 +30,7 @@ from .synthetic import SyntheticSpec
 from .tables import numbers, read_table, write_table
 from .targets import Surveyed, Target, WellCount
 from .text import listing, name_key, refuse, suggestion
+from .timing import PlainTiming, Timing
 from .wells import parse_well, well_and_field, well_from_parts, well_name
 from .workbook_out import write_workbook
 
@@ -48,6 +48,7 @@ __all__ = [
     "Labels",
     "Layout",
     "Light",
+    "PlainTiming",
     "Plan",
     "Plate",
     "PlateMap",

@@ -34,10 +34,10 @@ from .settings import (
     SpecimenSpec,
     Stop,
     StrategySpec,
-    Timing,
 )
 from .survey import AlignmentOrFile, Find, Survey
 from .text import refuse
+from .timing import Timing
 from .values import AnyCase, File, Name, Settings, Wells, locate
 from .wells import well_name, well_range
 

@@ -192,17 +192,6 @@ class Stop(Settings):
         return data
 
 
-class Timing(Settings):
-    """The simulated clock, and the first guess at a real rig's costs."""
-
-    stage_mm_per_s: Positive = 20.0
-    well_s: NonNegative = 0.0
-    visit_s: NonNegative = 0.5
-    switch_s: NonNegative = 0.2
-    plane_s: NonNegative = 0.05
-    objective_s: NonNegative = 20.0
-
-
 class Labeller(Settings):
     """A simulated person, who takes `seconds` for each of at most `budget` answers."""
 

@@ -160,10 +160,10 @@ def _quickest_first(state: RunState, choice: Choice) -> Choice:
     nuclei_first_s = empty * progress.cost_s(of_nuclei) + (1 - empty) * progress.cost_s(
         of_nuclei, of_pattern
     )
-    # Two orders that cost the same may differ in the last digit.
-    return (
-        replace(choice, channel=nuclei.name) if nuclei_first_s < pattern_first_s - 1e-9 else choice
-    )
+    # Two orders that cost the same may differ in the last digit. The wheel then stays as it is.
+    stays = progress.costs.overlaps and progress.channel == nuclei.name
+    is_quicker = nuclei_first_s < pattern_first_s + (1e-9 if stays else -1e-9)
+    return replace(choice, channel=nuclei.name) if is_quicker else choice
 
 
 def _cost_with_pattern_s(state: RunState, choice: Choice) -> float:

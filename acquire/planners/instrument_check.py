@@ -56,7 +56,7 @@ def _second_look(state: RunState, failed: list[int]) -> Site | None:
         site = sites[state.health.first_good[name]]
         taken = [field for well, field in progress.visits if well == name]
         looks = 1 + sum(field not in sites for field in taken)
-        if progress.light_left_ms(site) >= looks * progress.channels[pattern.name].light_ms:
+        if progress.light_left_ms(site) >= looks * progress.lit_ms(progress.channels[pattern.name]):
             number = max(*sites, *taken) + 1
             if (name, number, pattern.name) not in progress.struck_off:
                 return site.model_copy(update={"field": number, "channels": (pattern.name,)})

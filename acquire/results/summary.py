@@ -15,6 +15,7 @@ from ..ledger import everything, total_s
 from ..planners import audit_result
 from .exposures import automatic_exposures, notes_on_exposure
 from .look import look_summary
+from .timing import learned_timing, notes_on_light
 
 
 def summarise(state: RunState) -> dict[str, Any]:
@@ -64,6 +65,8 @@ def summarise(state: RunState) -> dict[str, Any]:
         busy_s = sum(total_s(image.durations) for image in images)
         until_s = max((image.seconds for image in images), default=progress.seconds)
         summary["idle_share"] = max(1 - busy_s / max(until_s - state.started.seconds, 1e-9), 0.0)
+    if timing := learned_timing(state):
+        summary["timing"] = timing
     if progress.struck_off:
         summary["not_recorded"] = len(progress.struck_off)
     return summary
@@ -110,6 +113,7 @@ def _notes(state: RunState) -> Iterator[str]:
     if state.health.forgiven and state.health.never_sharp():
         yield "The images of every well look out of focus. Look at them before you go on."
     yield from notes_on_exposure(state)
+    yield from notes_on_light(state)
     for event in state.events:
         if isinstance(event, Amended):
             yield f"At {event.seconds:.0f} s, the plan was changed: {'; '.join(event.changes)}."

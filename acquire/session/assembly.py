@@ -164,6 +164,7 @@ def describe_run(
         needs=measuring[1],
         own_strategy=own.strategy_name,
         real_time=real_time,
+        critical_path=real_time or len(plan.channels) > 1,
         **more,
     )
     check_goal(

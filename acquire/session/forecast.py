@@ -10,7 +10,7 @@ from ...models.constants import Exposures
 from ...models.features import OUTLINE_ROLES
 from ..events import Started
 from ..goals import goal_for
-from ..ledger import Everything, Ledger, everything, round_times_s
+from ..ledger import Everything, Ledger, everything, planned_round_s
 from ..microscope import Rig
 from ..plan import listing
 from ..report.wording import time as duration
@@ -65,12 +65,6 @@ class Forecast:
         focus_s = rounds * searches * rig.focus.light_ms / 1000
         most = replace(most, light_s=most.light_s + focus_s)
         least = everything(state, floor=True)
-        if rig.focus.method == "lock":
-            # Z must stand still each time it locks: in each well, and after a channel's offset.
-            still_s, wells = rig.focus.lock.still_s, len(state.wells)
-            locks = most.fields if rig.focus.offsets_um else wells
-            least = replace(least, seconds=least.seconds + wells * still_s)
-            most = replace(most, seconds=most.seconds + locks * still_s)
         shots, caps = state.full_scan.shots, started.plan.light
         if state.progress.settings.rules:
             capped_ms = min(
@@ -193,7 +187,7 @@ class Forecast:
         started = self.started
         if (time := started.plan.time) is None:
             return None
-        round_s = round_times_s(started.plan, started.layout, started.focus_light_ms)[-1]
+        round_s = planned_round_s(started)[-1]
         visits = f"{time.rounds} visits a well, {duration(time.even_s)} apart"
         visits = f"up to {time.visits} visits a well" if time.visits else visits
         text = f"{duration(time.duration_s)}, with {visits}; a round takes {duration(round_s)}"

@@ -35,7 +35,9 @@ class PacedMicroscope:
         frame = self._inner.acquire(shot, meter=meter)
         time.sleep(max(took.image_s - (time.perf_counter() - began), 0))
         # A specimen that is slow to supply its pixels acts as a slow camera.
-        return replace(frame, durations=replace(took, image_s=time.perf_counter() - began))
+        took = replace(took, image_s=time.perf_counter() - began)
+        shutter_ms = 1000 * self._costs.timing.shutter_s * len(shot.z_offsets_um)
+        return replace(frame, durations=took, light_ms=frame.light_ms + shutter_ms)
 
     def interrupt(self) -> None:
         self._stop.set()

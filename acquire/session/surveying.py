@@ -11,6 +11,7 @@ from ...models.constants import Surveys
 from ...models.features import MAIN_ROLES
 from ..errors import InputError
 from ..goals.survey import choose_targets, count_wells, seen_cells
+from ..ledger import with_overhead_ms
 from ..microscope import Optics, Rig
 from ..plan import Channel, Find, Layout, Plan, Site, Surveyed, Well, name_key, suggestion
 from ..results import SessionView
@@ -137,7 +138,7 @@ def close_run(survey: SessionView, plan: Plan, rig: Rig, close: Optics) -> tuple
         seconds=round(progress.seconds, 6),
         images=len(progress.images),
         field_mm2=math.prod(wide.field_size_um) / 1e6,
-        field_light_ms=sum(progress.image_ms().values()),
+        field_light_ms=sum(with_overhead_ms(state, progress.image_ms()).values()),
         offset_um=step_um[:2],
         takes_all=bool(name),
         targets=tuple(targets),

@@ -1,25 +1,29 @@
-from dataclasses import astuple
-
 import numpy as np
 import pytest
 
-from nextfield.acquire.ledger import Costs
-from nextfield.acquire.microscope import Durations
-from nextfield.acquire.plan import Shot, Site, Timing
 from support.runs import offline_run, order, small_plan, table_plan
+from support.specimens import DNA, GFP
 
-TIMING = {"stage_mm_per_s": 10, "visit_s": 0.7, "switch_s": 0.3}
+TIMING = {"stage_mm_per_s": 10, "move_s": 0.1, "visit_s": 0.2, "well_s": 2, "switch_s": 0.6}
+TIMING |= {"image_s": 0.04, "gap_s": 0.01, "start_s": 3}
+REFERENCE = {"role": "reference", "always": True}
 
 
 def test_the_simulated_clock_follows_the_plans_timing(tmp_path):
-    plan = small_plan(timing=TIMING, strategy={"name": "scan", "fields": 2}, plate="12-well")
+    channels = [GFP, DNA | {"always": True}, GFP | {"name": "RFP", "preset": "Cy5"} | REFERENCE]
+    plan = small_plan(timing=TIMING, plate="12-well", channels=channels, min_fields=2)
     images = offline_run(plan, tmp_path / "s").run().images
 
     moved = (images[["well", "field"]] != images[["well", "field"]].shift()).any(axis=1)
+    entered = images["well"] != images["well"].shift()
     switched = (images["channel"] != images["channel"].shift()) & (images.index > 0)
-    longer_axis_mm = images[["x_um", "y_um"]].diff().abs().max(axis=1).fillna(0) / 1000
-    each_s = longer_axis_mm / 10 + 0.7 * moved + 0.3 * switched + images["exposure_ms"] / 1000
-    np.testing.assert_allclose(images["seconds"], each_s.cumsum(), atol=1e-5)
+    longer_axis_mm = images[["x_um", "y_um"]].diff().abs().max(axis=1) / 1000
+    arrival_s = ((0.1 + longer_axis_mm / 10).fillna(0) + 0.2) * moved + 2 * entered
+    each_s = np.maximum(arrival_s, 0.6 * switched) + images["exposure_ms"] / 1000 + 0.04 + 0.01
+    np.testing.assert_allclose(images["seconds"], 3 + each_s.cumsum(), atol=1e-5)
+    # Some changes of channel hid wholly behind a move, and some in part.
+    assert (switched & entered).any()
+    assert (switched & moved & ~entered).any()
 
 
 def test_scan_snakes_and_alternates_its_channels(tmp_path):
@@ -32,7 +36,7 @@ def test_scan_snakes_and_alternates_its_channels(tmp_path):
 
 
 def test_a_full_scan_takes_as_long_as_the_summary_says_everything_does(tmp_path):
-    plan = small_plan(strategy="scan", plate="12-well", fields_per_well=2)
+    plan = small_plan(strategy="scan", plate="12-well", fields_per_well=2, timing=TIMING)
     summary = offline_run(plan, tmp_path / "s").run().summary
 
     assert summary["stop_reason"] == "complete"
@@ -48,16 +52,3 @@ def test_a_budget_is_never_exceeded(tmp_path, strategy, budget_s):
 
     assert budget_s - 7 < summary["seconds"] <= budget_s
     assert summary["stop_reason"] == "seconds"
-
-
-def test_measured_costs_replace_the_assumed_ones():
-    costs = Costs(Timing(stage_mm_per_s=20, visit_s=0.5, switch_s=0.2))
-    for distance_mm in (0.5, 9, 0.5, 27, 9, 0.5) * 3:
-        took = Durations(travel_s=0.3 + distance_mm / 5, visit_s=2, switch_s=1, image_s=0.35)
-        costs.observe(took, distance_um=1000 * distance_mm, switched=True, exposure_ms=100)
-
-    assert costs.travel_s(20_000) == pytest.approx(4.3, rel=0.02)
-    assert costs.travel_s(500) == pytest.approx(0.4, rel=0.05)
-    here, there = (Site(well="A01", field=n, x_um=500 * n, y_um=0) for n in range(2))
-    took = costs.durations(Shot(there, "GFP", "FITC", 300), Shot(here, "DNA", "DAPI", 100))
-    assert astuple(took)[1:] == pytest.approx((2, 1, 0.55), rel=0.02)

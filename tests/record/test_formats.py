@@ -59,6 +59,7 @@ def test_a_log_with_nothing_new_has_format_1_and_no_new_key(folder):
     assert lines(folder)[0]["format"] == open_session(folder).summary["format"] == 1
     new = {key for _, key in ADDED_FIELDS} - {
         *FORMAT_1["Imaged"].split(),
+        *FORMAT_1["Durations"].split(),
         "use",
     }  # as in `features`
     assert not [key for key in new if f'"{key}"' in (folder / "log.jsonl").read_text("utf-8")]

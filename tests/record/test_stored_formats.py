@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from nextfield.acquire import Session, open_session, write_report
+from nextfield.acquire import Session, open_session, verify, write_report
 from nextfield.acquire.events import FORMAT, Imaged
 from nextfield.models import load_model
 
@@ -53,6 +53,13 @@ def test_a_stored_session_opens_whole(folder):
         session.plan.specimen.synthetic.shape
     }
     assert session.calls["call"].dropna().iloc[0] in write_report(folder).read_text("utf-8")
+
+
+@pytest.mark.parametrize("name", ["format-2-real-time", "format-2-stacks", "format-2-course"])
+def test_a_stored_sessions_decisions_follow_from_the_costs_of_its_own_release(folder):
+    verdict = verify(folder)
+
+    assert (verdict.mismatch, verdict.decisions) == (None, len(open_session(folder).decisions))
 
 
 @pytest.mark.parametrize("name", OWN_TABLES)

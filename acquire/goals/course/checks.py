@@ -4,14 +4,14 @@ import math
 from collections.abc import Iterator
 
 from ...events import Started
-from ...ledger import round_times_s
+from ...ledger import planned_round_s
 from ...plan.limits import MAX_FIELD_VISITS
 
 _SHORTEN = "or take fewer wells, fields or channels"
 
 
 def _round_s(started: Started) -> float:
-    return float(round_times_s(started.plan, started.layout, started.focus_light_ms)[-1])
+    return float(planned_round_s(started)[-1])
 
 
 def schedule_problems(started: Started) -> Iterator[str]:
@@ -39,7 +39,9 @@ def schedule_problems(started: Started) -> Iterator[str]:
             f"time: {time.rounds} visits to {sum(fields)} fields pass the limit of "
             f"{MAX_FIELD_VISITS:,} in all. Visit less often, {_SHORTEN}."
         )
-    visit_ms = started.focus_light_ms + sum(one.range_ms[0] * one.planes for one in plan.channels)
+    shutter_ms = 1000 * plan.timing.shutter_s
+    visit_ms = started.focus_light_ms
+    visit_ms += sum((one.range_ms[0] + shutter_ms) * one.planes for one in plan.channels)
     for key, count in (("per_field_ms", 1), ("per_well_ms", max(fields))):
         needed_ms, cap_ms = time.rounds * count * visit_ms, getattr(plan.light, key)
         if cap_ms and needed_ms > cap_ms + 1e-6:

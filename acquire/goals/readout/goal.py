@@ -253,7 +253,8 @@ class Readout(Goal):
             return halt
         if here is None or ledger.outcomes.seen[here] or progress.pending[here]:
             return None
-        waiting_s = len({*ledger.replicates.of_well[self.must_see()]}) * pace.field_s(ledger)
+        well_s = pace.field_s(ledger) + progress.costs.timing.well_s
+        waiting_s = len({*ledger.replicates.of_well[self.must_see()]}) * well_s
         has_time = progress.seconds_left > 2 * waiting_s + pace.field_s(ledger)
         if has_time and ledger.worth_imaging()[here] and progress.fields[here] < Readouts.tries:
             return new_field(ledger, here, "The well has shown no cells yet.", purpose="tour")

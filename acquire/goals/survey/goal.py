@@ -178,9 +178,8 @@ class Surveying(Cells):
         """Under a budget, a well gets no more than its share while others have not been seen."""
         progress = self.ledger.progress
         unseen = int((self.ledger.worth_imaging() & (progress.fields == 0)).sum())
-        return progress.seconds_left >= unseen * (progress.fields[here] + 1) * pace.field_s(
-            self.ledger
-        )
+        fields_s = (progress.fields[here] + 1) * pace.field_s(self.ledger)
+        return progress.seconds_left >= unseen * (fields_s + progress.costs.timing.well_s)
 
     def warning(self) -> str:
         """Whether the first wells are so full that blind close fields would have been as quick."""
@@ -210,7 +209,9 @@ class Surveying(Cells):
         ]
         if not packed:
             return ""
-        change = ledger.plan.timing.objective_s / len(ledger.wells) / pace.field_s(ledger)
+        # After a survey the objective is changed, and each well is entered once more.
+        timing = ledger.progress.costs.timing
+        change = (timing.objective_s / len(ledger.wells) + timing.well_s) / pace.field_s(ledger)
         blind = math.ceil(find.cells_per_well / each)
         if surveyed + np.mean(packed) + change < (1 - Surveys.least_saving) * blind:
             return ""

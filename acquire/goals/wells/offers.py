@@ -162,7 +162,7 @@ class Offers(Gains):
     def _extra_s(self, extra: frozenset[str]) -> float:
         """With the switch back to the pattern channel."""
         ledger = self._ledger
-        return channels_s(ledger, extra) + ledger.progress.costs.switch_s * bool(extra)
+        return channels_s(ledger, extra) + ledger.progress.costs.switch_back_s * bool(extra)
 
     def _rows(self, wells: NDArray[np.int_], channels: frozenset[str], fields: NDArray) -> dict:
         """The rows that so many fields of these channels would add to each block."""
