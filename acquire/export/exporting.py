@@ -1,12 +1,12 @@
 """Checks an export's arguments, and sees that it appears whole or not at all."""
 
-import tempfile
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from ...models.features import Segmenter
+from ...models.files import patiently, staging_folder
 from ..errors import InputError
 from ..plan import suggestion
 from ..results import SessionView
@@ -70,14 +70,13 @@ def export(
         session = SessionView.open(session)
     chosen = select(session, calls=calls, statuses=statuses, hits=hits)
     try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".export-", dir=out.parent) as staging:
-            summary = write(chosen, Path(staging, out.name))
-            moves = {made: out.with_name(made.name) for made in sorted(Path(staging).iterdir())}
+        with staging_folder(out.parent) as staging:
+            summary = write(chosen, staging / out.name)
+            moves = {made: out.with_name(made.name) for made in sorted(staging.iterdir())}
             for target in moves.values():
                 _refuse_if_there(target)
             for made, target in moves.items():
-                made.rename(target)
+                patiently(partial(made.rename, target))
     except OSError as error:
         raise InputError(
             f"{out} cannot be written: {error.strerror}. Free some space, or name another place."

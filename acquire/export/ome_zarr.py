@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
@@ -20,9 +20,12 @@ from ..plan import Layout
 from ..plan.wells import ROWS
 from ..report import wording
 from .selection import Field, Selection
+from .zarr_store import StagingStore
 
 _TILE_PX = 1024
 _SMALLEST_LEVEL_PX = 256
+_COMPRESSOR = {"id": "blosc", "cname": "lz4", "clevel": 5, "shuffle": 1}
+"""The usual one in Zarr format 2."""
 _COLOURS = {
     "pattern": "00FF00",
     "nuclei": "0000FF",
@@ -61,24 +64,19 @@ def write_plate(chosen: Selection, out: Path) -> str:
     shared = _survey(chosen)
     rows, columns, places = _grid(chosen.session.state.started.layout)
     paths = {well: f"{rows[row]}/{columns[column]}" for well, (row, column) in places.items()}
-    root = zarr.create_group(out, zarr_format=2)
     wells: dict[str, list[Field]] = defaultdict(list)
     incomplete = 0
     for site, visits in groupby(chosen.with_pixels(), lambda visit: visit[0].site):
-        group, frames = root.create_group(f"{paths[site.well]}/{len(wells[site.well])}"), {}
-        for field, pixels in visits:
-            if not frames:
-                wells[site.well].append(field)
-                _begin_image(group, field, pixels, shared)
-            frames[field.round] = _write_frame(group, field, pixels, shared)
-        _describe_frames(group, site.field, frames, shared)
-        incomplete += any(frame["not_taken"] for frame in frames.values())
+        folder = out / paths[site.well] / str(len(wells[site.well]))
+        first, is_incomplete = _write_field(folder, visits, shared)
+        wells[site.well].append(first)
+        incomplete += is_incomplete
     for well, fields in wells.items():
         images = [ngff.FieldOfView(path=str(number)) for number in range(len(fields))]
         about = {"well": well, **fields[0].call}
-        _describe(
-            root.require_group(paths[well]), ngff.Well(well=ngff.WellDef(images=images)), about
-        )
+        _describe(out / paths[well], ngff.Well(well=ngff.WellDef(images=images)), about)
+    for row in {rows[places[well][0]] for well in wells}:
+        zarr.create_group(StagingStore(out / row), zarr_format=2)
     plate = ngff.PlateDef(
         name=chosen.session.folder.name,
         rows=[ngff.Row(name=name) for name in rows],
@@ -89,7 +87,7 @@ def write_plate(chosen: Selection, out: Path) -> str:
         ],
         field_count=max(map(len, wells.values())),
     )
-    _describe(root, ngff.Plate(plate=plate), {"channels": shared.channels})
+    _describe(out, ngff.Plate(plate=plate), {"channels": shared.channels})
     count = sum(map(len, wells.values()))
     if shared.depth and len({shared.steps_um.get(name) for name in shared.channels}) > 1:
         chosen.notes.append(
@@ -181,10 +179,23 @@ def _levels(pixels: Mapping[str, NDArray]) -> list[dict[str, NDArray]]:
     return levels
 
 
+def _write_field(
+    folder: Path, visits: Iterator[tuple[Field, Mapping[str, NDArray]]], shared: _Shared
+) -> tuple[Field, bool]:
+    """Store all the visits to one field. Returns the first, and whether any lacks a channel."""
+    first, pixels = next(visits)
+    image, arrays = _begin_image(folder, first, pixels, shared)
+    frames = {first.round: _write_frame(arrays, first, pixels, shared)}
+    for field, pixels in visits:
+        frames[field.round] = _write_frame(arrays, field, pixels, shared)
+    _describe(folder, image, _about_frames(first.site.field, frames, shared))
+    return first, any(frame["not_taken"] for frame in frames.values())
+
+
 def _begin_image(
-    group: zarr.Group, field: Field, pixels: Mapping[str, NDArray], shared: _Shared
-) -> None:
-    """Lay out one field's pyramid. No chunk is stored for a picture that it lacks."""
+    folder: Path, field: Field, pixels: Mapping[str, NDArray], shared: _Shared
+) -> tuple[ngff.Image, list[zarr.Array]]:
+    """One field's metadata and empty pyramid. No chunk is stored for a picture that it lacks."""
     unit, size, corner = None, 1.0, np.full(2, -0.5)
     if shared.optics:
         unit, size = "micrometer", shared.optics.pixel_size_um
@@ -201,15 +212,19 @@ def _begin_image(
         outer.append((axis, shared.depth, min(shared.steps_um.values())))
     axes, lengths, steps = zip(*outer, strict=True)
     datasets = []
+    arrays = []
     for number, level in enumerate(_levels(pixels)):
-        group.create_array(
-            str(number),
+        array = zarr.create_array(
+            StagingStore(folder / str(number)),
+            zarr_format=2,
             shape=(*lengths, *_shape(level)),
             chunks=(*[1] * len(outer), *(min(side, _TILE_PX) for side in _shape(level))),
             dtype=shared.dtype,
             fill_value=0,
+            compressors=_COMPRESSOR,
             chunk_key_encoding={"name": "v2", "separator": "/"},
         )
+        arrays.append(array)
         step = size * 2**number
         moves = [
             ngff.ScaleTransformation(scale=[*steps, step, step]),
@@ -219,17 +234,16 @@ def _begin_image(
     axes = [*axes, *(ngff.SpaceAxis(name=name, unit=unit) for name in "yx")]
     name = f"{field.site.well} field {field.site.field}"
     multiscale = ngff.Multiscale(name=name, axes=axes, datasets=datasets)
-    _describe(group, ngff.Image(multiscales=[multiscale], omero=shared.omero), {})
+    return ngff.Image(multiscales=[multiscale], omero=shared.omero), arrays
 
 
 def _write_frame(
-    group: zarr.Group, field: Field, pixels: Mapping[str, NDArray], shared: _Shared
+    arrays: list[zarr.Array], field: Field, pixels: Mapping[str, NDArray], shared: _Shared
 ) -> dict[str, Any]:
     """Store the pictures of one visit, and return what there is to say of them."""
     counts = {name: len(one) if one.ndim == 3 else 1 for name, one in pixels.items()}
     planes = {name: shared.planes(name, count) for name, count in counts.items() if shared.depth}
-    for number, level in enumerate(_levels(pixels)):
-        array: Any = group[str(number)]
+    for array, level in zip(arrays, _levels(pixels), strict=True):
         for name, plane in level.items():
             place = (*[field.round] * bool(shared.rounds), shared.channels.index(name))
             if shared.depth:
@@ -249,15 +263,15 @@ def _write_frame(
     return about
 
 
-def _describe_frames(
-    group: zarr.Group, field: int, frames: Mapping[int, dict[str, Any]], shared: _Shared
-) -> None:
+def _about_frames(
+    field: int, frames: Mapping[int, dict[str, Any]], shared: _Shared
+) -> dict[str, Any]:
     """Say what a field's first visit holds and, in a time course, what each of them does."""
     times_s = {str(round): frame.pop("time_s") for round, frame in frames.items()}
     about = {"field": field, **next(iter(frames.values()))}
     if shared.rounds:
         about |= {"time_s": times_s, "visits": {str(round): one for round, one in frames.items()}}
-    group.attrs["nextfield"] = about
+    return about
 
 
 def _shape(planes: Mapping[str, NDArray]) -> tuple[int, ...]:
@@ -272,6 +286,10 @@ def _halved(plane: NDArray) -> NDArray:
     return downscale_local_mean(even, 2).astype(plane.dtype)
 
 
-def _describe(group: zarr.Group, standard: BaseModel, about: Mapping[str, Any]) -> None:
-    """Give a group its NGFF metadata, and nextfield's own beside it."""
-    group.attrs.put(standard.model_dump(mode="json", exclude_none=True) | {"nextfield": about})
+def _describe(folder: Path, standard: BaseModel, about: Mapping[str, Any]) -> None:
+    """Make a folder a group, with its NGFF metadata and nextfield's own beside it.
+
+    This comes after the folder's contents, so that no file has to be written twice.
+    """
+    attributes = standard.model_dump(mode="json", exclude_none=True) | {"nextfield": about}
+    zarr.create_group(StagingStore(folder), zarr_format=2, attributes=attributes)

@@ -158,8 +158,8 @@ def _readings(text: str, marks: set[str]) -> set[float]:
     return readings
 
 
-def write_table(path: str | Path, frame: pd.DataFrame) -> None:
-    """Write a CSV in one step. Text that a spreadsheet would run gets an apostrophe in front."""
+def write_table(path: str | Path, frame: pd.DataFrame, *, wait: bool = True) -> None:
+    """Write a CSV as `write_file` does. Text that a spreadsheet would run gets an apostrophe."""
     safe = frame.copy(deep=False)
     for index, dtype in enumerate(frame.dtypes):
         if not pd.api.types.is_numeric_dtype(dtype):
@@ -167,7 +167,8 @@ def write_table(path: str | Path, frame: pd.DataFrame) -> None:
     safe.columns = [_inert(name) for name in frame.columns]
     # pandas holds the interpreter's lock for a whole chunk, which would freeze a window.
     rows = max(_CHUNK_VALUES // max(frame.shape[1], 1), 1)
-    write_file(Path(path), safe.to_csv(index=False, lineterminator="\n", chunksize=rows))
+    text = safe.to_csv(index=False, lineterminator="\n", chunksize=rows)
+    write_file(Path(path), text, wait=wait)
 
 
 def _inert(value: Any) -> Any:

@@ -24,21 +24,23 @@ def write_results(view: SessionView, *, final: bool = True) -> None:
     ----------
     final
         Write the large files too: the cells, the fields and the model. And since there may be no
-        next time, write beside a file that another program holds open.
+        next time, wait a moment for a file that another program holds open, and then write beside
+        it.
     """
     summary = json.dumps(view.summary, indent=2, ensure_ascii=False) + "\n"
+    write_csv = partial(write_table, wait=final)
     writers: dict[str, Callable[[Path], None]] = {
-        "calls.csv": partial(write_table, frame=_with_whole_numbers(view.calls)),
-        "images.csv": partial(write_table, frame=view.images),
-        "summary.json": partial(write_file, content=summary),
+        "calls.csv": partial(write_csv, frame=_with_whole_numbers(view.calls)),
+        "images.csv": partial(write_csv, frame=view.images),
+        "summary.json": partial(write_file, content=summary, wait=final),
     }
     for name in view.state.tables.keys() - {"cells"}:
-        writers[f"{name}.csv"] = partial(write_table, frame=_with_whole_cells(view.table(name)))
+        writers[f"{name}.csv"] = partial(write_csv, frame=_with_whole_cells(view.table(name)))
     if final:
         writers["model.npz"] = view.model.save
-        writers["cells.csv"] = partial(write_table, frame=view.cells)
+        writers["cells.csv"] = partial(write_csv, frame=view.cells)
         if has_single_cells(view.state) and len(fields := view.fields):
-            writers["fields.csv"] = partial(write_table, frame=fields)
+            writers["fields.csv"] = partial(write_csv, frame=fields)
     failures: list[OSError] = []
     for name, write in writers.items():
         try:

@@ -16,6 +16,7 @@ from nextfield.acquire.ledger import everything
 from nextfield.acquire.record import keep_date
 from support.runs import offline_run, small_plan
 from support.samples import WELLS, layout_of, simulate, value_plan
+from support.scanner import Scanner
 
 DOSES = {well: [0, 1, 3, 10, 30, 100, 300, 1000][int(well[1:]) - 1] for well in WELLS}
 SPEC = {"file": "layout.csv", "by": ["compound"], "dose": "dose"}
@@ -252,6 +253,16 @@ def test_combine_normalises_each_plate_and_pools_them_as_replicates(plates, tmp_
         "P2",
     ]
     assert "<b>x</b>" not in (tmp_path / "all" / "report.html").read_text("utf-8").casefold()
+
+
+def test_combine_waits_for_a_scanner_and_stages_in_a_plain_folder(plates, tmp_path, monkeypatch):
+    scanner = Scanner(monkeypatch, tmp_path)
+
+    combine(plates, tmp_path / "all")
+
+    assert [path.name for path in tmp_path.iterdir()] == ["all"]
+    assert (tmp_path / "all" / "tables.xlsx").is_file()
+    assert scanner.private_folders == set()
 
 
 def test_combine_refuses_plates_that_cannot_share_a_scale(plates, tmp_path):

@@ -23,6 +23,7 @@ from nextfield.acquire.session import Session, open_session
 from nextfield.acquire.session.assembly import UserCode, describe_run, optics_of
 from nextfield.acquire.specimens import Mounted, open_specimen, write_plate
 from support.runs import offline_run, order, screen_plan, small_plan, table_plan
+from support.scanner import Scanner
 from support.specimens import GFP, plan_for
 
 
@@ -90,6 +91,33 @@ def test_the_zarr_plate_holds_exactly_the_images_taken(session, tmp_path):
     shutil.rmtree(tmp_path / "plate.zarr" / "B" / "3" / "1")
     with pytest.raises(ValueError, match="not found"):
         yaozarrs.validate_zarr_store(tmp_path / "plate.zarr")
+
+
+@pytest.mark.parametrize("to", FORMATS)
+def test_an_export_waits_for_a_scanner_and_is_staged_in_a_plain_folder(
+    session, to, tmp_path, monkeypatch
+):
+    scanner = Scanner(monkeypatch, tmp_path)
+
+    exported = export(session, to, tmp_path / "out")
+
+    assert sorted(tmp_path.iterdir()) == sorted(exported.paths)
+    assert scanner.refusals > 0
+    assert scanner.private_folders == set()
+
+
+def test_no_file_of_a_zarr_plate_is_written_twice(session, tmp_path, monkeypatch):
+    written = []
+    write_bytes = Path.write_bytes
+    monkeypatch.setattr(
+        Path,
+        "write_bytes",
+        lambda path, content: written.append(path) or write_bytes(path, content),
+    )
+
+    export(session, "ome-zarr", tmp_path / "plate.zarr")
+
+    assert len(written) == sum(path.is_file() for path in tmp_path.rglob("*"))
 
 
 def test_ome_zarr_opens_the_plate_and_a_well(session, tmp_path):

@@ -1,4 +1,5 @@
 import json
+import math
 import shutil
 from pathlib import Path
 from xml.etree import ElementTree
@@ -11,7 +12,9 @@ import tifffile
 from nextfield.acquire import InputError, SessionError, open_session
 from nextfield.acquire.events import Imaged
 from nextfield.acquire.record.images import encode_image, image_name
+from nextfield.acquire.results import write_results
 from support.runs import offline_run, small_plan, table_plan
+from support.scanner import Scanner
 
 
 @pytest.fixture(scope="module")
@@ -123,6 +126,29 @@ def test_a_table_that_is_open_in_a_spreadsheet_does_not_cost_the_run(tmp_path, m
     assert "calls.new.csv" in caplog.text
     run.write_results()
     assert not (tmp_path / "s" / "calls.new.csv").exists()
+
+
+def test_a_scanner_that_holds_each_new_file_for_a_moment_costs_nothing(tmp_path, monkeypatch):
+    plan = small_plan(plate="12-well", fields_per_well=1, strategy="scan")
+    scanner = Scanner(monkeypatch, tmp_path)
+
+    run = offline_run(plan, tmp_path / "s").run()
+
+    assert scanner.refusals > len(run.images) == 24
+    assert open_session(tmp_path / "s").problems == []
+    assert list(pd.read_csv(tmp_path / "s" / "images.csv")["path"]) == list(run.images["path"])
+    assert [*tmp_path.rglob("*.partial"), *tmp_path.rglob("*.new.*")] == []
+
+
+def test_a_run_in_progress_does_not_wait_for_a_table_that_is_held(tmp_path, monkeypatch):
+    run = offline_run(table_plan(tmp_path), tmp_path / "s")
+    scanner = Scanner(monkeypatch, tmp_path, tries=math.inf)
+
+    write_results(run, final=False)
+
+    assert scanner.refusals == len(["calls.csv", "images.csv", "summary.json"])
+    monkeypatch.undo()
+    run.close()
 
 
 def test_a_log_that_lacks_a_line_opens_up_to_there(folder):

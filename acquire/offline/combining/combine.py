@@ -1,7 +1,6 @@
 """Gathers the sessions' tables, each row with its plate."""
 
 import json
-import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ....models.files import write_file
+from ....models.files import patiently, staging_folder, write_file
 from ...errors import InputError
 from ...goals.readout import DoseSeries
 from ...plan import listing, name_key, write_table, write_workbook
@@ -212,9 +211,9 @@ def _write(
     """The folder appears whole or not at all."""
     from ...report.combined import write_combined_report  # matplotlib is slow to import
 
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".combine-", dir=out.parent) as staging:
-        (folder := Path(staging, "results")).mkdir()
+    with staging_folder(out.parent) as staging:
+        folder = staging / "results"
+        folder.mkdir()
         for name, table in tables.items():
             write_table(folder / f"{name}.csv", table)
         write_workbook(folder / "tables.xlsx", tables)
@@ -223,5 +222,5 @@ def _write(
         )
         write_combined_report(folder, plates, tables, curves, summary)
         if out.exists():
-            out.rmdir()
-        folder.rename(out)
+            patiently(out.rmdir)
+        patiently(lambda: folder.rename(out))
