@@ -28,14 +28,15 @@ def measure_copies(
     """
     window = _window(images, measurer.pattern)
     is_whole = window[measurer.pattern].shape == images[measurer.pattern].shape
-    original = block if is_whole else measurer.measure(block.name, window)
+    field = measurer.field(block.name, window)
+    original = block if is_whole else measurer.measure_field(block.name, field)
     if not len(original):
         return None
     # The brightest cells are kept, and each is paired with the nearest cell of every copy.
     cells = np.argsort(-original.signal, kind="stable")[: Copies.most_cells]
     rows = [original.values[cells]]
-    for copy in _degraded(window, measurer.pattern, is_auto):
-        changed = measurer.measure(block.name, copy)
+    for copy in _degraded(window, field.pictures, measurer.pattern, is_auto):
+        changed = measurer.measure_field(block.name, measurer.field(block.name, copy, field))
         if len(changed):
             apart = cdist(original.centres_px[cells], changed.centres_px)
             rows.append(changed.values[np.nan_to_num(apart).argmin(axis=1)])
@@ -44,13 +45,16 @@ def measure_copies(
     return np.array(rows, np.float32)
 
 
-def _degraded(images: Images, pattern: str, is_auto: bool) -> list[Images]:
+def _degraded(
+    images: Images, known: Mapping[str, Picture], pattern: str, is_auto: bool
+) -> list[Images]:
     """The focus is lost in every channel at once, but only the pattern's brightness varies.
 
+    `known` has the pictures that have been made of these images already.
     The noise has a fixed seed, so that a result depends on its images alone.
     """
     rng, copies = np.random.default_rng(0), []
-    pictures = {name: Picture(image) for name, image in images.items()}
+    pictures = {name: known.get(name) or Picture(image) for name, image in images.items()}
     for blur_px, keeps_noise in Copies.blurs_px:
         copy = {}
         for name, image in images.items():

@@ -18,7 +18,14 @@ from .sharing import run_all, shared
 
 
 class Field:
-    """Lives for one measurement, and finds no more than that asks for."""
+    """Lives for one measurement, and finds no more than that asks for.
+
+    Parameters
+    ----------
+    original
+        A field with the same settings. What it has found in the very same arrays is not found
+        again.
+    """
 
     def __init__(
         self,
@@ -27,6 +34,7 @@ class Field:
         settings: SegmentationSettings,
         pixel_size_um: float,
         segmenter: Segmenter | None,
+        original: "Field | None" = None,
     ) -> None:
         self.images = {name: np.asarray(image) for name, image in images.items()}
         self._settings, self._pixel_size_um, self._segmenter = settings, pixel_size_um, segmenter
@@ -38,15 +46,25 @@ class Field:
             )
         self.pixels = math.prod(next(iter(shapes.values())))
         stained = [name for name in images if roles[name] != "transmitted"]
-        jobs = [partial(Picture, self.images[name], f"The {name} image") for name in stained]
+        self._original = original
+        jobs = [partial(self._picture, name) for name in stained]
         self.pictures = dict(zip(stained, run_all(jobs, self.pixels), strict=True))
         self._roles = roles
         self._by_role = {roles[name]: picture for name, picture in self.pictures.items()}
 
+    def _picture(self, channel: str) -> Picture:
+        image = self.images[channel]
+        if self._original and self._original.images.get(channel) is image:
+            return self._original.pictures[channel]
+        return Picture(image, f"The {channel} image")
+
     @shared
     def nuclei(self) -> Nuclei:
         """The nuclei in the nuclei channel."""
-        return find_nuclei(self._by_role["nuclei"], self._settings, self._pixel_size_um)
+        picture = self._by_role["nuclei"]
+        if self._original and picture in self._original.pictures.values():
+            return self._original.nuclei
+        return find_nuclei(picture, self._settings, self._pixel_size_um)
 
     @shared
     def bodies(self) -> Nuclei:

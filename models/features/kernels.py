@@ -56,6 +56,38 @@ def _blur(image: Image, taps: Image, line: Image, out: Image) -> None:
                 target[c] += tap * shifted[c]
 
 
+def dilate(image: Image, reach: int) -> Image:
+    """The highest value within `reach` rows and columns of each pixel.
+
+    This is a grey dilation by a square of 2 × `reach` + 1. At the few pixels' reach that
+    segmentation needs, it is many times faster than scikit-image's.
+    """
+    out = np.empty_like(image)
+    _dilate(image, reach, np.empty(image.shape[1] + 2 * reach, np.float32), out)
+    return out
+
+
+@kernel
+def _dilate(image: Image, reach: int, line: Image, out: Image) -> None:
+    """`line` holds the columns' maxima for one row, with a margin of `reach` on each side."""
+    height, width = image.shape
+    middle = line[reach:]
+    for r in range(height):
+        for c in range(len(line)):
+            line[c] = -np.inf
+        for k in range(max(r - reach, 0), min(r + reach + 1, height)):
+            source = image[k]
+            for c in range(width):
+                middle[c] = source[c] if source[c] > middle[c] else middle[c]
+        target = out[r]
+        for c in range(width):
+            target[c] = middle[c]
+        for k in range(2 * reach + 1):
+            shifted = line[k:]
+            for c in range(width):
+                target[c] = shifted[c] if shifted[c] > target[c] else target[c]
+
+
 def shrink(image: Image, factor: int) -> Image:
     """Means over blocks of `factor`² pixels. The last row and column fill the blocks up."""
     if factor == 1:

@@ -122,9 +122,20 @@ class Measurer:
 
     def measure(self, block: str, images: Images) -> Block:
         """One block of a field. `images` holds at least the channels that it `needs`."""
+        return self.measure_field(block, self.field(block, images))
+
+    def field(self, block: str, images: Images, original: Field | None = None) -> Field:
+        """The images that a block needs, ready for `measure_field`.
+
+        A changed copy of an `original` shares the work on the channels that it leaves alone.
+        """
         if block not in self.needs:
             raise InputError(f"There is no block {block!r}. Choose from {', '.join(self.needs)}.")
-        field, per_cell = self._field(images, self.needs[block]), self._is_per_cell(block)
+        return self._field(images, self.needs[block], original)
+
+    def measure_field(self, block: str, field: Field) -> Block:
+        """`measure`, for a field that has been made for this block."""
+        per_cell = self._is_per_cell(block)
         pattern = field.pictures[self.pattern]
         # Blurring needs no cells, so another core does it while they are being found.
         find = field.cells if per_cell else field.whole
@@ -259,11 +270,15 @@ class Measurer:
             feature_function=feature_function,
         )
 
-    def _field(self, images: Images, needed: Collection[str]) -> Field:
+    def _field(
+        self, images: Images, needed: Collection[str], original: Field | None = None
+    ) -> Field:
         if missing := [name for name in self.channels if name in needed and name not in images]:
             raise InputError(f"This measurement needs {', '.join(missing)}. Add it to the images.")
         own = {name: images[name] for name in self.channels if name in needed}
-        return Field(own, self.channels, self.segmentation, self.pixel_size_um, self.segmenter)
+        return Field(
+            own, self.channels, self.segmentation, self.pixel_size_um, self.segmenter, original
+        )
 
     def _is_per_cell(self, block: str) -> bool:
         if self.feature_function:

@@ -151,6 +151,17 @@ def test_cells_without_cytoplasm():
     assert np.isfinite(block.values).all()
 
 
+@pytest.mark.parametrize("changed", ["GFP", "DNA"])
+def test_a_changed_field_shares_only_the_work_on_its_unchanged_channels(changed):
+    images = field()
+    copy = images | {changed: np.roll(images[changed], 9, axis=0)}
+    original = DEFAULT.field("DNA", images)
+    shared = DEFAULT.field("DNA", copy, original)
+    assert (shared.nuclei is original.nuclei) == (changed == "GFP")
+    found = DEFAULT.measure_field("DNA", shared)
+    np.testing.assert_equal(found.values, DEFAULT.measure("DNA", copy).values)
+
+
 def test_copies_threads_and_cores_agree(monkeypatch):
     images = field()
     expected = values(EVERYTHING, images)

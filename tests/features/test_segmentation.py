@@ -1,8 +1,10 @@
 import imageio.v3 as iio
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from nextfield.models.features import Measurer, SegmentationSettings
+from nextfield.models.features.kernels import dilate
 from support.features import CENTRES, CHANNELS, disc, discs, field, photograph
 
 
@@ -71,3 +73,11 @@ def test_real_nuclei(data_dir, line, least):
         pairs += (2 * both > either)[1:, 1:].sum()
         total += found.max() + len(np.unique(drawn)) - 1
     assert 2 * pairs / total >= least
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 40), (37, 29)])
+@pytest.mark.parametrize("reach", [0, 1, 6, 50])
+def test_dilation_is_scipys_even_at_the_border(shape, reach):
+    image = np.random.default_rng(0).normal(-1, 1, shape).astype(np.float32)
+    expected = ndimage.grey_dilation(image, 2 * reach + 1)
+    np.testing.assert_array_equal(dilate(image, reach), expected)

@@ -4,16 +4,16 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from skimage.morphology import dilation, remove_small_holes
+from skimage.morphology import remove_small_holes
 
 from ..components import connected
-from ..kernels import Image, Labels, blur, shrink
+from ..kernels import Image, Labels, blur, dilate, shrink
 from ..picture import Picture
 from ..settings import SegmentationSettings
 from ..specks import FAINT_PEAK, FAINT_WIDTH_PX, MOST_SPECKS, without_hot_pixels
 from ..threshold import li_threshold
 from .necks import cut_at_necks
-from .seeds import WORKING_PX, Nuclei, maxima, only, square, typical_diameter
+from .seeds import WORKING_PX, Nuclei, maxima, only, typical_diameter
 
 # Two bodies are cut apart if the neck's half-width falls short of both by this share of their size.
 _NECK = 0.0525
@@ -61,7 +61,7 @@ def _blobs(
     light, root = shrink(light, coarser), shrink(root, coarser)
     root = blur(root, size / 8)
     root -= root.min()
-    crest = dilation(root, square(1 + 2 * round(size * 0.5)))
+    crest = dilate(root, round(size * 0.5))
     mask = root > np.maximum(0.55 * crest, 0.7 * li_threshold(root))
     mask = remove_small_holes(mask, max_size=int(4 * size**2))
     if settings.split_touching and not mask.all():

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 from skimage.filters import threshold_li
-from skimage.morphology import dilation, opening, remove_small_holes
+from skimage.morphology import opening, remove_small_holes
 
 from ..components import connected
 from ..kernels import (
@@ -20,6 +20,7 @@ from ..kernels import (
     Table,
     along_border,
     blur,
+    dilate,
     enlarge,
     moments,
     nearest,
@@ -81,7 +82,7 @@ def _nuclei_of_size(level: Image, noise: float, diameter_px: float, split: bool)
     size = min(diameter_px / factor, max(level.shape))
     blurs = max(0.5, size / 20), size / 5
     stain, floor = _stain(shrink(level, factor), noise / factor, blurs, 2.5 * size)
-    crest = dilation(stain, square(1 + 2 * round(size / 3)))
+    crest = dilate(stain, round(size / 3))
     mask = stain > np.maximum(_RIM * crest, max(_FAINTEST * _li_threshold(stain), floor))
     mask = remove_small_holes(mask, max_size=int(size**2 / 4))
     blobs = split_nuclei(mask, stain, size) if split else connected(mask)
@@ -91,7 +92,7 @@ def _nuclei_of_size(level: Image, noise: float, diameter_px: float, split: bool)
         # The size was a guess, and blobs are judged against the nuclei that it has led to.
         size = min(size, 1.1 * typical_diameter(only(blobs, large)))
         keep &= _large_enough(blobs, areas, size)
-        beside = dilation(np.where(mask, np.float32(0), stain), square(3))
+        beside = dilate(np.where(mask, np.float32(0), stain), 1)
         alone = maxima(blobs, beside) < 0.75 * means
         keep &= _like_the_others(blobs, areas, means / noise, keep, alone, size)
     else:
