@@ -1,7 +1,7 @@
 """The cases of the engine's benchmark: the runs that each needs, and the targets that it has."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -111,7 +111,7 @@ def _stacks() -> Iterator[Case]:
             ("sequenced", options + SEQUENCED, "sequenced", 1.0),
         )
         for name, keys, stacks, most in races:
-            rival = Rival(CAREFUL_RIVAL[rig].focus, stacks)
+            rival = replace(CAREFUL_RIVAL[rig], stacks=stacks)
             yield _race(f"stacks/{rig}/{name}", rig, scan, Nextfield(focus, keys), rival, most)
 
 

@@ -205,7 +205,7 @@ def _summary(session: Session, plate: Scan | Recorded) -> dict[str, Any]:
     summary = dict(session.summary)
     if isinstance(plate, Recorded):
         scored = pd.read_csv(plate.path / "truth.csv").merge(session.calls, on="well", how="left")
-        summary["wrong"] = int((scored["call"] != scored["class"]).sum())
+        summary["wrong"] = len(scored[scored["call"] != scored["class"]])
     return summary
 
 

@@ -5,6 +5,9 @@ pymmcore-plus's methods and above MMCore's, so any engine drives it as it would 
 The demo devices keep the labels, presets and camera settings, and the model keeps all that moves.
 """
 
+# MMCore's overloads and parameter names are not repeated here: every engine calls it by position.
+# pyright: reportIncompatibleMethodOverride=false
+
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -187,7 +190,8 @@ class _Modelled(pymmcore.CMMCore):
     def setRelativePosition(self, *_: Any) -> None:
         raise NotImplementedError("Relative moves are not modelled.")
 
-    setRelativeXYPosition = setRelativePosition
+    def setRelativeXYPosition(self, *_: Any) -> None:
+        self.setRelativePosition()
 
     def stop(self, label: str) -> None:
         with self._query(label) as now_s:
