@@ -1,4 +1,5 @@
-# An oil, water or silicone lens, focused by a hardware lock (PFS, Definite Focus, ZDC, CRISP).
+# An oil, water or silicone lens, focused by a hardware lock (PFS, CRISP, PureFocus).
+# For a Definite Focus, or a ZDC that focuses once, write `method: one-shot` below.
 # Copy this file, correct the devices' labels and fill in every blank: nothing moves until then.
 # docs/rigs.md describes every key.
 
@@ -39,7 +40,8 @@ focus:
     wait_s: 5                # at each height
     range_um: 20             # then try either side, away from the sample first,
     steps: 2                 # and give the field up as "no focus"
-    still_s: 1.5             # Z must stand still this long once locked; a Ti2 reports it late
+    still_s: 1.5             # how long Z is watched where it may be reported late, as on a Ti2
+    # between_wells: true    # faster, on a continuous glass bottom; test-shot tries it
   # offsets_um: {DAPI: -0.4} # by preset: the lock is let go, and Z steps by this much
 
 shutters:

@@ -989,3 +989,22 @@ class Heights:
     """A tilt is fitted from this many wells on: twice a plane's three parameters. (policy)"""
     least_um = 0.25
     """Heights are rounded to this, which is within any lens's depth of field. (policy)"""
+
+
+class Surfaces:
+    """The plate's surface, as focus searches show it (`surface.py`)."""
+
+    tilt_um_per_mm = 0.5
+    """The spread of a plate's tilt in its holder: 50 µm from end to end. (prior)"""
+    bow_lengths_mm = (10, 20, 40, 80, 160)
+    """The distances over which a plate may bend, from a well's pitch to the plate's. (prior)"""
+    bow_sizes_um = (1, 4, 16, 64, 256)
+    """By how much it may bend, from flat glass to moulded plastic. (prior)"""
+    well_scatters_um = (0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 6.4, 12.8)
+    """By how much a well's floor may differ from the smooth surface. (prior)"""
+    search_error_um = 0.2
+    """The spread of a search's result about the true focus. (prior)"""
+    nearest = 48
+    """A height is predicted from so many searches, which bounds the time. (numerical)"""
+    most_misses = 0.05
+    """A field is searched if its focus is more likely than this to be missed. (policy)"""

@@ -2,17 +2,18 @@
 
 import math
 import threading
+from collections.abc import Callable
 
 from ..errors import InputError, InstrumentChangedError, NotRecordedError, StoppedError
-from ..events import Abandoned, Decided, Imaged, Paused, Resumed, Stopped, Waiting
+from ..events import Abandoned, Decided, Paused, Resumed, Stopped, Waiting
 from ..goals import Choice, Halt, RunState
-from ..microscope import LightMeter, Microscope
+from ..microscope import LightMeter, Microscope, Overlap
 from ..planners import Planner, is_blind, next_image
 from .clock import Clock, SampleClock
 from .journal import Journal
 from .labeller import Labeller
-from .metering import metered
 from .pipeline import Pipeline
+from .receipt import Receipt
 
 _STOPPED = Halt("stopped", "Stopped on request. Resume the session to carry on.")
 # Short waits let Ctrl-C through on Windows, where a long one cannot be interrupted.
@@ -55,6 +56,29 @@ def decision_for(state: RunState, choice: Choice, *, with_error: bool = True) ->
     )
 
 
+class _SpareTime:
+    """Work that is done during an exposure. A fault in it must not cost that image."""
+
+    def __init__(self, *jobs: Callable[[], None]) -> None:
+        self._jobs = jobs
+        self._fault: Exception | None = None
+        self.was_used = False
+
+    def use(self) -> None:
+        if self.was_used:
+            return
+        self.was_used = True
+        try:
+            for job in self._jobs:
+                job()
+        except Exception as error:  # noqa: BLE001 - It is raised once the image is safe.
+            self._fault = error
+
+    def raise_any_fault(self) -> None:
+        if self._fault:
+            raise self._fault
+
+
 class Controller:
     """Drives a microscope by a planner's choices, and records all of it in the journal.
 
@@ -90,6 +114,10 @@ class Controller:
         """Whether this controller has ended the run, as opposed to an earlier process."""
         return self._begun and self._journal.state.stopped is not None
 
+    @property
+    def _awaits_results(self) -> bool:
+        return bool(self._journal.state.progress.in_flight) or self.pipeline.busy
+
     def pause(self) -> None:
         """Close the shutters and wait."""
         self._pausing.set()
@@ -105,10 +133,13 @@ class Controller:
         self._microscope.interrupt()
         self._journal.wake.set()
 
-    def step(self, *, wait: bool = True) -> Decided | None:
-        """Make one decision and carry it out.
+    def step(
+        self, *, wait: bool = True, meanwhile: Callable[[], None] = lambda: None
+    ) -> Decided | None:
+        """Make one decision and carry it out. Its image may stay in the camera until the next.
 
-        Returns None if the run has ended, or if it is paused and `wait` is false.
+        Returns None if the run has ended, or if it is paused and `wait` is false. `meanwhile` is
+        called once for the image: during its exposure if the microscope allows, or else after it.
         """
         journal = self._journal
         if not self._begun:
@@ -131,7 +162,7 @@ class Controller:
                 self._halt(outcome)
             elif isinstance(outcome, Choice):
                 self._wait_for(outcome)
-            elif self._carry_out(outcome):
+            elif self._carry_out(outcome, meanwhile):
                 return outcome
         return None
 
@@ -140,6 +171,9 @@ class Controller:
 
         Their light still counts. If an earlier process made them, it is taken to have been given.
         """
+        self._abandon(self._journal.state.progress.seconds)
+
+    def _abandon(self, seconds: float, *, struck_off: bool = False) -> None:
         state = self._journal.state
         progress = state.progress
         for number, decision in sorted(progress.in_flight.items(), reverse=True):
@@ -149,7 +183,7 @@ class Controller:
             if meter := self._meters.get(number):
                 light_ms = meter.given_ms
             self._journal.commit(
-                Abandoned(seconds=progress.seconds, number=number, light_ms=light_ms)
+                Abandoned(seconds=seconds, number=number, struck_off=struck_off, light_ms=light_ms)
             )
 
     def _begin(self) -> None:
@@ -184,7 +218,8 @@ class Controller:
     def _wait_for(self, choice: Choice) -> None:
         """Rest in the dark until a choice is due, or until there is something else to see to."""
         journal, clock = self._journal, self._clock
-        if self.pipeline.busy:  # The last results may call for an earlier visit.
+        if self._awaits_results:  # The last results may call for an earlier visit.
+            self.finish_image()
             self.pipeline.collect(everything=True)
         elif choice.not_before_s > journal.state.progress.seconds:
             self._microscope.rest()
@@ -205,68 +240,66 @@ class Controller:
                 self._pausing.set()
             self._rest(choice.pause, choice.purpose)
 
-    def _carry_out(self, decision: Decided) -> bool:
+    def _carry_out(self, decision: Decided, meanwhile: Callable[[], None]) -> bool:
         journal, progress = self._journal, self._journal.state.progress
-        shot, meter = progress.shot_of(decision), LightMeter(progress.light_left_ms(decision.site))
-        forecast = progress.costs.durations(shot, progress.last)
+        meter = LightMeter(progress.light_left_ms(decision.site))
+        receipt = Receipt(journal, self._clock, self.pipeline, decision)
         self._meters = {n: self._meters[n] for n in progress.in_flight} | {decision.number: meter}
         journal.commit(decision)
-        shot = progress.last or shot  # This one also has the time of the visit.
+        shot = progress.last or progress.shot_of(decision)  # This also has the time of the visit.
+        spare_time = _SpareTime(self._catch_up, meanwhile)
+        # The next decision must know whether to take this image again, and of all its light.
+        is_needed_now = bool(progress.channels[shot.channel].auto) or math.isfinite(meter.left_ms)
+        overlap = Overlap(
+            receipt.deliver, self.pipeline.finish_saving, spare_time.use, is_needed_now
+        )
         try:
-            frame = self._microscope.acquire(shot, self.pipeline.finish_saving, meter)
+            self._microscope.take(shot, meter, overlap)
         except (NotRecordedError, StoppedError, InstrumentChangedError) as error:
-            self.pipeline.finish_saving()
-            abandoned = Abandoned(
-                seconds=self._clock.now(),
-                number=decision.number,
-                struck_off=isinstance(error, NotRecordedError),
-                light_ms=meter.given_ms,
-            )
-            journal.commit(abandoned)
-            if isinstance(error, InstrumentChangedError):
-                self._pausing.set()
-                self._rest(str(error))
+            self._give_up(error)
             return False
-        reading = metered(journal.state, decision, frame, self._clock.now())
-        # A recorded picture took its own exposure, and not the one that was asked for.
-        self._clock.spend(
-            decision.cost_s + (frame.light_ms - shot.light_ms) / 1000 * bool(frame.recorded_ms)
-        )
-        if reading:
-            journal.commit(reading)
-        # A simulated shutter stays open for as long as the plan's timing says.
-        shutter_ms = 0 if frame.durations else progress.reserved_ms(decision) - shot.light_ms
-        image = Imaged(
-            seconds=self._clock.now(),
-            number=decision.number,
-            well=decision.well,
-            field=decision.field,
-            channel=decision.channel,
-            path=None,
-            x_um=frame.x_um,
-            y_um=frame.y_um,
-            z_um=frame.z_um,
-            exposure_ms=frame.exposure_ms,
-            light_ms=frame.light_ms + shutter_ms,
-            durations=frame.durations or forecast,
-            fault=frame.fault,
-            lock_offset=frame.lock_offset,
-            z_offsets_um=frame.z_offsets_um,
-            planes_z_um=frame.planes_z_um,
-            round=decision.round,
-            recorded_s=frame.recorded_s,
-            settled_s=frame.settled_s,
-            fetch_s=frame.fetch_s,
-        )
-        self.pipeline.submit(image, frame)
-        if frame.light_ms > shot.light_ms and math.isfinite(meter.left_ms):
-            self.pipeline.finish_saving()  # The next decision must know of the further light.
-        self.pipeline.collect()
+        receipt.note_end()
+        spare_time.raise_any_fault()
+        if math.isfinite(meter.left_ms) and meter.given_ms > shot.light_ms:
+            self.pipeline.finish_saving()
+        self.pipeline.collect(wait=False)
+        if self.pipeline.is_full:  # No image is left in the camera while the microscope waits.
+            self._flush()
+            self.pipeline.collect()
+        if not spare_time.was_used:
+            meanwhile()
         return True
+
+    def _catch_up(self) -> None:
+        """Learn from the results that are ready, so that the next decision need not."""
+        self.pipeline.collect(wait=False)
+        if self._with_error:
+            with self._journal.lock:
+                self._journal.state.goal.expected_error  # noqa: B018 - This updates the model.
+
+    def finish_image(self) -> None:
+        """Wait until the last image is out of the camera, on disk and in the log."""
+        self._flush()
+        self.pipeline.finish_saving()
+
+    def _flush(self) -> None:
+        try:
+            self._microscope.flush()
+        except (StoppedError, InstrumentChangedError) as error:  # It had to be taken again.
+            self._give_up(error)
+
+    def _give_up(self, error: Exception) -> None:
+        """Take back the decisions that this error has left without an image."""
+        self.pipeline.finish_saving()
+        self._abandon(self._clock.now(), struck_off=isinstance(error, NotRecordedError))
+        if isinstance(error, InstrumentChangedError):
+            self._pausing.set()
+            self._rest(str(error))
 
     def _halt(self, halt: Halt) -> None:
         """End the run, unless a result or an answer that is on its way may change the verdict."""
-        if self.pipeline.busy and halt.reason != "seconds":
+        if self._awaits_results and halt.reason != "seconds":
+            self.finish_image()
             self.pipeline.collect(everything=True)
             return
         state = self._journal.state
@@ -291,6 +324,7 @@ class Controller:
 
     def _rest(self, message: str, task: str = "") -> None:
         journal = self._journal
+        self._flush()
         if not journal.state.paused:
             self._microscope.rest()
             self.pipeline.collect(everything=True)
@@ -299,6 +333,7 @@ class Controller:
 
     def _end(self, halt: Halt) -> None:
         journal = self._journal
+        self.finish_image()
         # The microscope's time ends here, however long the last results take.
         seconds = journal.state.progress.seconds
         if isinstance(self._clock, SampleClock):

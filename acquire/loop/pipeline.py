@@ -12,8 +12,10 @@ from .analysis import Analyser, Analysis, Data, conclude
 from .clock import Clock
 from .journal import Journal
 
-MOST_PENDING = 3
-"""Images that may await analysis. Beyond that the microscope waits, which bounds the memory."""
+MOST_PENDING = 8
+"""Images that may await analysis. Beyond that the microscope waits, so that it acts on news."""
+MOST_PENDING_BYTES = 400_000_000
+"""It also waits while two or more of them hold this much."""
 
 
 class ImageStore(Protocol):
@@ -42,17 +44,29 @@ class _Inline(Executor):
 class _Job:
     image: Imaged
     analysis: Future[Analysis]
+    size_bytes: int
 
 
 class Pipeline:
-    """Turns frames into `Imaged` and `Measured` events, in the order of their decisions."""
+    """Turns frames into `Imaged` and `Measured` events, in the order of their decisions.
+
+    Parameters
+    ----------
+    workers
+        In real time, how many images may be analysed at once.
+    """
 
     def __init__(
-        self, journal: Journal, clock: Clock, analyser: Analyser, store: ImageStore | None
+        self,
+        journal: Journal,
+        clock: Clock,
+        analyser: Analyser,
+        store: ImageStore | None,
+        workers: int = 1,
     ) -> None:
         self._journal, self._clock, self._analyser, self._store = journal, clock, analyser, store
         self._saver = ThreadPoolExecutor(1, "nextfield-save") if clock.lags else _Inline()
-        self._worker = ThreadPoolExecutor(1, "nextfield-analyse") if clock.lags else _Inline()
+        self._worker = ThreadPoolExecutor(workers, "nextfield-analyse") if clock.lags else _Inline()
         self._saving: tuple[Imaged, Future[str | None]] | None = None
         self._jobs: deque[_Job] = deque()
         self._visit: dict[int, tuple[str, Data]] = {}
@@ -61,6 +75,12 @@ class Pipeline:
     def busy(self) -> bool:
         """Whether any result is still to come."""
         return bool(self._jobs)
+
+    @property
+    def is_full(self) -> bool:
+        """Whether the microscope must wait for the analysis."""
+        is_heavy = sum(job.size_bytes for job in self._jobs) > MOST_PENDING_BYTES
+        return len(self._jobs) >= (2 if is_heavy else MOST_PENDING)
 
     def submit(self, image: Imaged, frame: Frame) -> None:
         """Take over an image that has just been acquired."""
@@ -80,12 +100,12 @@ class Pipeline:
                 self._jobs = deque(job for job in self._jobs if job.image is not image)
                 raise
 
-    def collect(self, *, everything: bool = False) -> None:
-        """Commit the results that are ready, and wait for as many as the queue's bound demands."""
+    def collect(self, *, everything: bool = False, wait: bool = True) -> None:
+        """Commit the results that are ready, and `wait` for more while the queue is full."""
         if self._saving is not None and self._saving[1].done():
             self.finish_saving()
         while self._jobs and (
-            everything or len(self._jobs) >= MOST_PENDING or self._jobs[0].analysis.done()
+            everything or (wait and self.is_full) or self._jobs[0].analysis.done()
         ):
             if len(self._jobs) == 1:
                 self.finish_saving()
@@ -137,4 +157,4 @@ class Pipeline:
         else:
             where = (image.well, image.field, image.round), image.channel
             analysis = self._worker.submit(self._analyser, *where, dict(self._visit.values()))
-        self._jobs.append(_Job(image, analysis))
+        self._jobs.append(_Job(image, analysis, getattr(data, "nbytes", 0)))

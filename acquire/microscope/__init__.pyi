@@ -5,6 +5,7 @@ from .protocol import Frame as Frame
 from .protocol import LightMeter as LightMeter
 from .protocol import Microscope as Microscope
 from .protocol import Optics as Optics
+from .protocol import Overlap as Overlap
 from .protocol import orientation_of as orientation_of
 from .rig import Rig as Rig
 from .rig import load_rig as load_rig

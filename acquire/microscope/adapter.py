@@ -30,6 +30,10 @@ class Adapter:
         guarded shutter may still be open.
     ``("onLeaving", *call)``
         Names a call that puts back a setting.
+    ``("onExit", name, calls)``
+        Names calls that end something that is running, in place of any earlier ones of that name.
+    ``("now",)``
+        Returns the seconds on this process's clock, to time the calls around it.
     ``("isAcquisitionRunning",)``
         Asks the Micro-Manager program, if there is one.
     ``("takeNotes",)``
@@ -59,6 +63,7 @@ class Adapter:
         self._shutters: list[str] = []
         self._path_was_open: dict[str, bool] = {}
         self._undo: list[Call] = []
+        self._endings: dict[str, Sequence[Call]] = {}
         self._jobs: SimpleQueue[tuple[Sequence[Call], Future[list[Any]]] | None] = SimpleQueue()
         self._busy_until = 0.0
         self._leaving = False
@@ -102,6 +107,8 @@ class Adapter:
             except DeviceError as error:
                 future.set_exception(error)
             self._busy_until = 0.0
+        for calls in self._endings.values():
+            self._put_back(calls)
         self._close_again()  # The call that was under way may have opened one.
         for call in reversed(self._undo):
             self._put_back([call])
@@ -172,6 +179,14 @@ class Adapter:
                 self._spares[shutter] = self._java and self._java.spare_core()
             case ("onLeaving", *undo):
                 self._undo.append(tuple(undo))
+            case ("onExit", name, calls):
+                self._endings[name] = calls
+            case ("now",):
+                return time.perf_counter()
+            case ("getXYPosition", stage) if self._java:  # Java has no such call for one value.
+                return [self._call((f"get{axis}Position", stage)) for axis in "XY"]
+            case ("loadStageSequence", _, _) if self._java:
+                return self._call(("load_sequence", self._core, *call[1:]), self._java)
             case ("takeNotes",):
                 return self._take_notes()
             case ("isAcquisitionRunning",):

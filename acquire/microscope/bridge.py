@@ -56,6 +56,16 @@ class JavaSide:
         manager = self._acquisitions
         return manager is not None and invoke(manager, "isAcquisitionRunning")
 
+    def load_sequence(self, core: Any, drive: str, places_um: list[float]) -> None:
+        """Load a drive's sequence, which Java takes as a vector of its own."""
+        vector = self._construct("mmcorej.DoubleVector")
+        try:
+            for place_um in places_um:
+                invoke(vector, "add", place_um)
+            invoke(core, "loadStageSequence", drive, vector)
+        finally:
+            release(vector)
+
     def close(self) -> None:
         """Let go of the acquisition manager."""
         if (manager := vars(self).pop("_acquisitions", None)) is not None:

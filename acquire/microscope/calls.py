@@ -42,7 +42,7 @@ def invoke(target: Any, name: str, *args: Any) -> Any:
 
 def plain(name: str, value: Any) -> Any:
     """What the method `name` returned, as plain Python values."""
-    if name == "getConfigData":
+    if name in ("getConfigData", "getPixelSizeConfigData"):
         settings = (invoke(value, "getSetting", i) for i in range(value.size()))
         parts = ("getDeviceLabel", "getPropertyName", "getPropertyValue")
         return [tuple(invoke(setting, part) for part in parts) for setting in settings]

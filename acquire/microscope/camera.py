@@ -1,8 +1,9 @@
-"""Channel changes, shutters and exposures: the only code that gives light."""
+"""Shutters and exposures: the only code that gives light."""
 
 import time
-from collections.abc import Iterable
-from itertools import compress
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -14,20 +15,29 @@ from .link import Link, LinkLostError
 from .presets import Preset
 from .protocol import LightMeter
 from .rig import Rig
-from .stage import Stage
 from .survey import Survey
+from .waits import Waits
 
 _READOUT_S = 1.0
 _SPARE_PORT_S = 5.0  # Over the bridge, guarding a shutter opens a port for it.
 _EXPOSURE_PRECISION_MS = 0.0051  # The core may hold an exposure as text with two decimals.
+_RECENT_SNAPS = 5
+_NO_FRAME = "The camera sent no whole frame. Check its cable and restart it."
 
 
 class LightCapError(Exception):
     """Another exposure would pass the plan's light cap."""
 
 
+class DroppedFrameError(Exception):
+    """The camera gave no image, and the shutters are closed. The message says why."""
+
+
 class Camera:
-    """Takes one image at a time, with the light on only for its exposure.
+    """Exposes, and counts as light all the time for which a shutter is open.
+
+    The core holds its auto-shutter open for the whole of a snap, which can be far longer than the
+    exposure (mmCoreAndDevices issue 456). Only a light that the camera triggers is on for less.
 
     Attributes
     ----------
@@ -35,13 +45,20 @@ class Camera:
         Counts the light of the present acquisition, whether or not an image comes of it.
     """
 
-    def __init__(self, link: Link, rig: Rig, survey: Survey, stage: Stage) -> None:
-        self._link, self._rig, self._stage, self._pause = link, rig, stage, stage.pause
+    def __init__(self, link: Link, rig: Rig, survey: Survey, waits: Waits) -> None:
+        self._link = link
+        self._rig = rig
+        self._waits = waits
         self._path = list(dict.fromkeys(rig.shutters.path or ()))
         never_closed = rig.shutters.never_closed
         self.shutters = [name for name in survey.of_kind("Shutter") if name not in never_closed]
-        self._opened: list[str] = []
-        self.meter, self._asked_ms = LightMeter(), 0.0
+        self.meter = LightMeter()
+        self._is_triggered = rig.shutters.exposure == "none"
+        self._by_hand: list[str] = []  # The shutters that the core does not open by itself.
+        self._automatic: list[str] = []
+        self._asked_ms = self._exposure_ms = 0.0
+        self._overheads_ms: deque[float] = deque(maxlen=_RECENT_SNAPS)
+        self._open_since: float | None = None
         for guard, shutters in (("guard", self.shutters), ("guardPath", self._path)):
             for shutter in shutters:
                 link.call(guard, shutter, extra_s=_SPARE_PORT_S)
@@ -53,7 +70,7 @@ class Camera:
         return [shutter for shutter in self.shutters if not self._closes(shutter)]
 
     def _closes(self, shutter: str) -> bool:
-        calls = [*_set_open([shutter], False), ("getShutterOpen", shutter)]
+        calls = [*set_open([shutter], False), ("getShutterOpen", shutter)]
         for _ in range(1 + self._rig.retries):
             try:
                 if not self._link.batch(calls)[-1]:
@@ -62,53 +79,25 @@ class Camera:
                 continue
         return False
 
-    def switch(self, preset: Preset) -> None:
-        """Apply a preset. A shutter that it opens is closed again until the exposure."""
-        self._pause(0)
-        started = time.perf_counter()
-        calls: list[Call] = [
-            ("setConfig", preset.group, preset.name),
-            *(("waitForDevice", shutter) for shutter in preset.touched),
-            *(("getShutterOpen", shutter) for shutter in preset.touched),
-        ]
-        states = self._link.batch(calls)[1 + len(preset.touched) :]
-        opened = [name for name, is_open in zip(preset.touched, states, strict=True) if is_open]
-        if opened:
-            self._link.batch(_set_open(opened, False))
-            self.meter.given_ms += 1000 * (time.perf_counter() - started)
-        self._opened = list(dict.fromkeys([*self._rig.shutters.named, *opened]))
-        self._wait_for_devices(preset)
-        self._open_path(preset)
+    def choose(self, preset: Preset, opened: list[str]) -> None:
+        """Open the light path, and take up a preset's camera and the shutters that it `opened`."""
+        is_automatic = preset.shutter not in self._rig.shutters.ignore
+        self._by_hand = list(dict.fromkeys([*self._rig.shutters.named, *opened]))
+        self._automatic = [preset.shutter] if preset.shutter and is_automatic else []
+        self._open_path([name for name in self._path if name not in preset.switched])
         # Whatever the last preset chose must not carry over to one that chooses nothing.
-        self._link.batch(
-            [
-                *self._choose("Camera", preset.camera),
-                *self._choose("Shutter", preset.shutter),
-                ("setAutoShutter", preset.shutter not in self._rig.shutters.ignore),
-            ]
-        )
+        wanted = {
+            "CameraDevice": preset.camera,
+            "ShutterDevice": preset.shutter,
+            "AutoShutter": is_automatic,
+        }
+        found = self._link.batch([(f"get{key}",) for key in wanted])
+        pairs = zip(wanted.items(), found, strict=True)
+        self._link.batch([(f"set{key}", value) for (key, value), now in pairs if now != value])
 
-    def _wait_for_devices(self, preset: Preset) -> None:
-        # The core's own waitForConfig gives up in silence after 5 s, and skips the other devices.
-        busy = preset.devices
-
-        def are_ready() -> bool:
-            answers = self._link.batch([("deviceBusy", device) for device in busy])
-            busy[:] = compress(busy, answers)
-            return not busy
-
-        if not self._stage.wait_for(are_ready, self._rig.timeout_s):
-            raise HardwareError(
-                f"{', '.join(busy)} did not come to rest within {self._rig.timeout_s:g} s of the "
-                f"change to '{preset.name.strip()}'. Check that it works in Micro-Manager. If it "
-                "is only slow, raise timeout_s in the rig file."
-            )
-
-    def _open_path(self, preset: Preset) -> None:
-        """Open the light path, apart from any shutter that the preset has set as it needs it."""
-        wanted = [name for name in self._path if name not in preset.switched]
-        if closed := self._closed(wanted):
-            self._link.batch(_set_open(closed, True))
+    def _open_path(self, shutters: list[str]) -> None:
+        if closed := self._closed(shutters):
+            self._link.batch(set_open(closed, True))
             if stuck := self._closed(closed):
                 raise HardwareError(
                     f"{', '.join(stuck)} in the light path will not open. Check its controller."
@@ -118,58 +107,174 @@ class Camera:
         states = self._link.batch([("getShutterOpen", shutter) for shutter in shutters])
         return [name for name, is_open in zip(shutters, states, strict=True) if not is_open]
 
-    def _choose(self, role: str, label: str) -> list[Call]:
-        is_chosen = self._link.call(f"get{role}Device") == label
-        return [] if is_chosen else [(f"set{role}Device", label)]
-
     def set_exposure(self, exposure_ms: float) -> float:
         """Set the exposure, after the preset has set its own. Return what the camera took."""
-        self._asked_ms = exposure_ms
         taken_ms = self._link.batch([("setExposure", float(exposure_ms)), ("getExposure",)])[1]
-        return exposure_ms if abs(taken_ms - exposure_ms) <= _EXPOSURE_PRECISION_MS else taken_ms
+        is_as_asked = abs(taken_ms - exposure_ms) <= _EXPOSURE_PRECISION_MS
+        self._asked_ms = exposure_ms
+        self._exposure_ms = exposure_ms if is_as_asked else taken_ms
+        return self._exposure_ms
 
-    def require_light(self, exposures: int) -> None:
+    @property
+    def overhead_ms(self) -> float:
+        """The most light that a recent snap gave beyond its exposure."""
+        return max(self._overheads_ms, default=0.0)
+
+    def time_in_the_dark(self, exposure_ms: float) -> None:
+        """Learn the overhead before any light is given, from a snap with the shutters closed."""
+        if self._overheads_ms or self._is_triggered:
+            return
+        self._link.call("setAutoShutter", False)
+        exposure_ms = self.set_exposure(exposure_ms)
+        began, _, ended = self._link.batch(
+            [("now",), ("snapImage",), ("now",)], extra_s=exposure_ms / 1000 + _READOUT_S
+        )
+        with suppress(DroppedFrameError):
+            self.fetch()
+        self._overheads_ms.append(max(1000 * (ended - began) - exposure_ms, 0))
+
+    def require_light(self, exposures: int, exposure_ms: float) -> None:
         """Refuse to begin so many exposures if they would pass the light cap.
 
         The cap is held against the exposure that was asked for, which a camera may round.
         """
-        if exposures * self._asked_ms > self.meter.left_ms + _EXPOSURE_PRECISION_MS:
+        self._count_open_time()
+        if (
+            exposures * (exposure_ms + self.overhead_ms)
+            > self.meter.left_ms + _EXPOSURE_PRECISION_MS
+        ):
             raise LightCapError
 
-    def snap(self, exposure_ms: float) -> NDArray[Any]:
-        """Expose and read out, trying again if the camera drops the frame."""
-        calls = [
-            *_set_open(self._opened, True),
-            ("snapImage",),
-            *_set_open(self._opened, False),
-            ("getImageHeight",),
-            ("getImageWidth",),
-            ("getImage",),
-        ]
-        failure = ""
-        for _ in range(1 + self._rig.retries):
-            self._pause(0)
-            self.require_light(1)
-            self.meter.left_ms -= self._asked_ms
-            self.meter.given_ms += exposure_ms
-            try:
-                *_, height, width, pixels = self._link.batch(
-                    calls, extra_s=exposure_ms / 1000 + _READOUT_S
+    def snap(self, meanwhile: Callable[[], object] | None = None) -> float:
+        """Expose, and leave the image in the camera. Return the seconds that this took it."""
+        self._waits.check_stop()
+        self.require_light(1, self._asked_ms)
+        is_held_open = self._open_since is not None
+        shutters = [] if is_held_open else self._by_hand
+        calls = [*set_open(shutters, True), ("snapImage",), *set_open(shutters, False)]
+        if not is_held_open:
+            self._spend_exposures(1)
+        began = time.perf_counter()
+        try:
+            with self._dropping_on_error():
+                first, *_, last = self._link.batch(
+                    [("now",), *calls, ("now",)],
+                    extra_s=self._exposure_ms / 1000 + _READOUT_S,
+                    meanwhile=None if is_held_open else meanwhile,
                 )
-            except LinkLostError:
+        except BaseException:
+            if not is_held_open:
+                self._spend_beyond(time.perf_counter() - began)
+            raise
+        if not is_held_open:
+            self._overheads_ms.append(self._spend_beyond(last - first))
+        return last - first
+
+    def fetch(self, method: str = "getImage") -> NDArray[Any]:
+        """The image that is in the camera."""
+        with self._dropping_on_error():
+            height, width, pixels = self._link.batch(
+                [("getImageHeight",), ("getImageWidth",), (method,)], extra_s=_READOUT_S
+            )
+        if np.size(pixels) != height * width or not np.ndim(pixels):
+            raise DroppedFrameError(_NO_FRAME)
+        return np.reshape(pixels, (height, width))  # The bridge sends it flat.
+
+    @contextmanager
+    def held_open(self) -> Iterator[None]:
+        """Keep the light on between snaps, and count all of that time."""
+        if self._is_triggered:
+            yield
+            return
+        shutters = list(dict.fromkeys([*self._by_hand, *self._automatic]))
+        self._open_since = time.perf_counter()
+        try:
+            self._link.batch([("setAutoShutter", False), *set_open(shutters, True)])
+            yield
+        finally:
+            try:
+                if not self._link.closed:
+                    self._link.batch(set_open(shutters, False))
+            finally:
+                self._count_open_time()
+                self._open_since = None
+
+    def stream(self, count: int) -> list[NDArray[Any]]:
+        """Take so many frames at the camera's own pace, with the light on throughout.
+
+        If any is missing, nobody knows which, so none is returned.
+        """
+        self._waits.check_stop()
+        self.require_light(count, self._asked_ms)
+        frames: list[NDArray[Any]] = []
+        stop: list[Call] = [("stopSequenceAcquisition",)]
+        if self._is_triggered:
+            self._spend_exposures(count)
+        try:
+            with self._dropping_on_error(), self.held_open():
+                self._link.batch(
+                    [
+                        ("clearCircularBuffer",),
+                        ("onExit", "camera's sequence", stop),
+                        ("startSequenceAcquisition", count, 0.0, True),
+                    ]
+                )
+                waiting = self._follow_stream(frames, count)
+        finally:
+            if not self._link.closed:
+                self._link.batch([*stop, ("onExit", "camera's sequence", [])])
+        if len(frames) + waiting != count:
+            raise DroppedFrameError(f"The camera sent {len(frames) + waiting} of {count} frames.")
+        return frames + [self.fetch("popNextImage") for _ in range(waiting)]
+
+    def _follow_stream(self, frames: list[NDArray[Any]], count: int) -> int:
+        """Fetch frames until the last is exposed. Return how many then wait in the buffer."""
+        is_running, waiting = True, 0
+
+        def has_news() -> bool:
+            nonlocal is_running, waiting
+            self.require_light(0, 0.0)
+            questions = [("isSequenceRunning",), ("getRemainingImageCount",)]
+            is_running, waiting = self._link.batch(questions)
+            return waiting > 0 or not is_running
+
+        while self._waits.until(has_news, self._exposure_ms / 1000 + _READOUT_S):
+            if not is_running or len(frames) + waiting >= count:
+                break
+            self._waits.check_stop()
+            frames.append(self.fetch("popNextImage"))
+        return waiting
+
+    def _spend_exposures(self, count: int) -> None:
+        self.meter.left_ms -= count * self._asked_ms
+        self.meter.given_ms += count * self._exposure_ms
+
+    def _spend_beyond(self, open_s: float) -> float:
+        """Count the time for which the shutter was open beyond the exposure, and return it."""
+        beyond_ms = 0.0 if self._is_triggered else max(1000 * open_s - self._exposure_ms, 0)
+        self.meter.spend(beyond_ms)
+        return beyond_ms
+
+    def _count_open_time(self) -> None:
+        if self._open_since is not None:
+            since, self._open_since = self._open_since, time.perf_counter()
+            self.meter.spend(1000 * (self._open_since - since))
+
+    @contextmanager
+    def _dropping_on_error(self) -> Iterator[None]:
+        """Turn a fault into a dropped frame, which may be tried again, if the light goes off."""
+        try:
+            yield
+        except LinkLostError:
+            raise
+        except HardwareError as error:
+            if self.darken():
                 raise
-            except HardwareError as error:
-                failure = str(error)
-                if self.darken():
-                    raise
-                continue
-            if np.size(pixels) == height * width and np.ndim(pixels):
-                return np.reshape(pixels, (height, width))  # The bridge sends it flat.
-            failure = "The camera sent no whole frame. Check its cable and restart it."
-        raise HardwareError(f"No image after {1 + self._rig.retries} exposures. {failure}")
+            raise DroppedFrameError(str(error)) from None
 
 
-def _set_open(shutters: Iterable[str], is_open: bool) -> list[Call]:
+def set_open(shutters: Iterable[str], is_open: bool) -> list[Call]:
+    """The calls that switch shutters, and wait for each."""
     return [
         call
         for shutter in shutters

@@ -59,8 +59,15 @@ def rig_problems(rig: Rig) -> Iterator[str]:
             )
     if focus.method == "stored" and focus.points:
         yield "focus.points: are not used by 'stored'. Choose 'surface', or remove them."
-    if focus.method == "lock" and not devices.lock:
-        yield "devices.lock: focus by 'lock' needs the focus lock. Name it."
+    if focus.by_hardware and not devices.lock:
+        yield f"devices.lock: focus by '{focus.method}' needs the focus lock. Name it."
+    if rig.lock_may_move_piezo and not (limits.piezo_um and focus.piezo_towards_sample):
+        yield (
+            "devices.piezo: a focus lock may move it, so it needs limits.piezo_um and "
+            "focus.piezo_towards_sample. Set both."
+        )
+    if focus.lock.between_wells and (focus.method != "lock" or rig.retract):
+        yield "focus.lock.between_wells: needs focus.method: lock, and no retract. Remove it."
     if devices.z and (devices.z == devices.lock_offset or looks_like_lock_offset(devices.z)):
         yield (
             f"devices.z: {devices.z} is a focus lock's offset, whose values are not heights. "
@@ -68,7 +75,7 @@ def rig_problems(rig: Rig) -> Iterator[str]:
         )
     if devices.piezo and devices.piezo in (devices.z, devices.lock_offset):
         yield "devices.piezo: is a second drive, for stacks. If there is only one, name it as z."
-    reach = {"lock": focus.lock.range_um, "search": focus.search.range_um}.get(focus.method, 0)
+    reach = focus.lock.range_um if focus.by_hardware else focus.search.range_um * focus.is_sought
     if max([reach, *map(abs, focus.offsets_um.values())]) > focus.max_step_um:
         yield "focus.max_step_um: is less than a range or offset under `focus`. Make those smaller."
     if rig.retract and limits.z_um and not within(rig.retract.z_um, limits.z_um):
@@ -244,7 +251,7 @@ def position_problems(
             else:
                 allowed.append((site.x_um, site.y_um))
         if from_here and survey.kinds.get(xy := rig.devices.xy) == "XYStage":
-            x_um, y_um = link.batch([("getXPosition", xy), ("getYPosition", xy)])
+            x_um, y_um = link.call("getXYPosition", xy)
             yield from _route_problems(ground, [(x_um, y_um), *allowed])
     try:
         heights = Heights(rig, layout, simulated=simulated)

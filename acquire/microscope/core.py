@@ -2,26 +2,27 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Self
 
-from ..errors import HardwareError, StoppedError
+from ..errors import HardwareError, NextfieldError, StoppedError
 from ..plan import Layout, Plan, Shot, Site, refuse
 from . import checks, nosepiece
 from .imaging import Imaging
 from .link import open_link
 from .optics import OpticsReader
-from .protocol import Frame, LightMeter, Optics, Sample
+from .presets import Preset
+from .protocol import Frame, LightMeter, Microscope, Optics, Overlap, Sample
 from .rig import Rig, within
 from .routes import Ground
+from .sensitivity import Sensitivity, depth_in
 from .stage import Stage
 from .survey import Survey
-from .watch import Watch
 
 _LIGHT_UNKNOWN = "The state of the light is unknown: check the shutters and the lamp by hand."
 
 
-class CoreMicroscope:
+class CoreMicroscope(Microscope):
     """A rig, connected. Nothing moves and no light is given before `arm`.
 
     Parameters
@@ -100,6 +101,21 @@ class CoreMicroscope:
             *checks.position_problems(link, rig, survey, plan, layout, simulated=simulated),
         ]
 
+    def bit_depths(self, plan: Plan) -> dict[str, int | None]:
+        """The depth of each channel whose preset gives the camera another. Moves nothing."""
+        link, camera = self._link, self.rig.devices.camera
+        presets = {
+            channel.name: preset
+            for channel in plan.channels
+            if (preset := Preset.read(link, self.rig, self.survey, channel.preset))
+            if self.survey.kinds.get(preset.camera) == "Camera"
+        }
+        if link.call("isSequenceRunning") or link.call("isAcquisitionRunning"):
+            return {}  # The run will be refused, and the camera is not ours to set.
+        sensitivity = Sensitivity(link, camera, presets.values())
+        depths = {name: depth_in(sensitivity.under(preset)) for name, preset in presets.items()}
+        return {name: depth for name, depth in depths.items() if depth != self.optics.bit_depth}
+
     def objective_problems(self) -> list[str]:
         """Why the objective that reads back is not the one that has been taken up."""
         if self.rig.is_demo and not self.objective:
@@ -152,7 +168,7 @@ class CoreMicroscope:
                 self._stage(self.rig).turn(whole.label_of(objective))
             self.take_up(whole.spelled(objective))
             if can_turn := can_turn and self.has_pixel_size:
-                self._stage(after).move_z(focus_um)
+                self._stage(after).move_to_height(focus_um)
         return can_turn
 
     def _stage(self, rig: Rig) -> Stage:
@@ -184,9 +200,8 @@ class CoreMicroscope:
             state = self._reader.state()
         for name, value in self.rig.travel.stage_properties.items():
             self._link.change("setProperty", "getProperty", self.rig.devices.xy, name, value)
-        watch = Watch(self._link, self.rig, self._reader, state)
         self._imaging = Imaging(
-            self._link, self.rig, self.survey, watch, plan, layout, mounted, self._stop
+            self._link, self.rig, self.survey, state, plan, layout, mounted, self._stop
         )
         self.is_armed = True
 
@@ -197,12 +212,38 @@ class CoreMicroscope:
         meter: LightMeter | None = None,
     ) -> Frame:
         """See `Microscope.acquire`. Whatever goes wrong, the shutters are closed."""
+        frames: list[Frame] = []
+
+        def allow_light() -> None:
+            if before_light and self._imaging:
+                before_light()
+                self._imaging.distrust()  # Nothing says how long that took, or what it did.
+
+        self.take(shot, meter or LightMeter(), Overlap(frames.append, allow_light, at_once=True))
+        self.flush()
+        return frames[0]
+
+    def take(self, shot: Shot, meter: LightMeter, overlap: Overlap) -> None:
+        """See `Microscope.take`. Whatever goes wrong, the shutters are closed."""
         if self._imaging is None or not self.is_armed:
             raise HardwareError("Nothing moves before the run is checked and confirmed. Call arm.")
-        with self._darkening():
-            return self._imaging.acquire(
-                shot, before_light or (lambda: None), meter or LightMeter()
-            )
+        with self._salvaging(self._imaging), self._darkening():
+            self._imaging.take(shot, meter, overlap)
+
+    def flush(self) -> None:
+        """See `Microscope.flush`."""
+        if self._imaging is not None:
+            with self._salvaging(self._imaging), self._darkening():
+                self._imaging.flush()
+
+    @staticmethod
+    @contextmanager
+    def _salvaging(imaging: Imaging) -> Iterator[None]:
+        try:
+            yield
+        except BaseException:
+            imaging.salvage()
+            raise
 
     @contextmanager
     def _darkening(self) -> Iterator[None]:
@@ -234,13 +275,19 @@ class CoreMicroscope:
     def rest(self) -> None:
         """See `Microscope.rest`."""
         self._stop.clear()
+        self._require_dark(self._darken())
         if self._imaging is not None:
             self._imaging.rest()
-        self._require_dark(self._darken())
 
     def close(self) -> None:
         """See `Microscope.close`. Raises `HardwareError`, once, if a light may still be on."""
-        self._require_dark(self._link.close() or self._imaging is None)
+        try:
+            if self._imaging is not None and not self._link.closed:
+                with suppress(NextfieldError):  # The lock then stays off.
+                    self._imaging.hand_back_lock()
+        finally:
+            is_dark = self._link.close()
+        self._require_dark(is_dark or self._imaging is None)
 
     def __enter__(self) -> Self:
         return self

@@ -1,37 +1,58 @@
 """Arriving at a field: retraction, travel, approach and focus."""
 
 import math
-import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...models.features import fine_detail
-from ..errors import HardwareError, StoppedError
+from ...models.surface import Prediction
+from ..errors import HardwareError
 from ..plan import Site
 from .heights import Heights, is_further
-from .lock import FocusLock
+from .lock import FocusLock, OneShot
+from .lock_switch import IS_ENGAGED, IS_LOCKED
 from .rig import Rig, within
 from .routes import Place, distance_um, shown
-from .stacks import Stepper
+from .search import LearnedFocus, Sweep
 from .stage import Stage
+from .stepper import Stepper
 
 Look = Callable[[], NDArray[Any]]
 """Takes one image for a focus search."""
 
-_FAINTEST = 0.1  # A change in detail of less than this share of the noise is not a focus.
-
 
 class Approach:
-    """Brings the lens to a field and keeps track of where it is in focus."""
+    """Brings the lens to a field and keeps track of where it is in focus.
 
-    def __init__(self, rig: Rig, stage: Stage, heights: Heights, *, settle_s: float) -> None:
-        self._rig, self._focus, self._stage, self._heights = rig, rig.focus, stage, heights
-        self._settle_s = settle_s
-        self._well: str | None = None
+    Parameters
+    ----------
+    other_drives
+        The one-axis stages that the rig file does not name.
+
+    Attributes
+    ----------
+    learned
+        What the searches have taught, under `focus.search.every: doubt`.
+    has_searched
+        Whether the focus at this field is that of a search made here.
+    """
+
+    def __init__(
+        self,
+        rig: Rig,
+        stage: Stage,
+        heights: Heights,
+        other_drives: Sequence[str],
+        pixel_size_um: float,
+    ) -> None:
+        self._rig = rig
+        self._focus = rig.focus
+        self._stage = stage
+        self._heights = heights
+        self._site: Site | None = None
         # The height of best focus, without a channel's offset, and the offset now added to it.
         self._focus_um: float | None = None
         self._offset_um = 0.0
@@ -39,69 +60,138 @@ class Approach:
         self._anchor_um = self._start_um = 0.0
         # For each well in which focus was found: the height expected there, and the one found.
         self._found_um: dict[str, tuple[float | None, float]] = {}
-        self._found_in_round: dict[str, int] = {}
-        self._hardware = FocusLock(rig, stage, self._is_safe)
+        self._searched_in_round: dict[str, int] = {}
+        self._lock = FocusLock(rig, stage, self._is_safe, other_drives)
+        self._one_shot = OneShot(rig, stage, self._is_safe, other_drives)
+        self._is_held = False
         self._lock_offset: float | None = None
+        learns = self._focus.method == "search" and self._focus.search.every == "doubt"
+        self.learned = LearnedFocus(heights, pixel_size_um) if learns else None
+        self._prediction: Prediction | None = None
+        self.has_searched = False
 
     def forget(self, *, moved_by_hand: bool) -> None:
         """After a pause. A Z that the operator has set is the new focus."""
-        self._well = None
+        self._site = None
+        self._is_held = False
         if moved_by_hand:
-            self._focus_um, self._offset_um = None, 0.0
+            self._focus_um = None
+            self._offset_um = 0.0
             self._found_um.clear()
+            self._searched_in_round.clear()
+            if self.learned:
+                self.learned.clear()
 
-    def go(self, site: Site, start: Place) -> float:
-        """Move to `site` at its expected height. Return the seconds spent in XY travel."""
-        stage, retract, end = self._stage, self._rig.retract, (site.x_um, site.y_um)
+    def go(
+        self,
+        site: Site,
+        start: Place,
+        since: float,
+        preset: str = "",
+        *,
+        travelling: AbstractContextManager[object],
+        once_sent: Callable[[], object] | None = None,
+    ) -> None:
+        """Move to `site`, at the height expected for `preset`. Readings from `since` on will do.
+
+        The XY move is made within `travelling`, and `once_sent` is called as it begins.
+        """
+        stage, retract = self._stage, self._rig.retract
         if why := self._heights.objection(site):
             raise HardwareError(f"Refused field {site.field} of {site.well}, which has {why}.")
-        stops = stage.route(start, end)
-        target_um = self._target_um(site)
-        self._test_lock()
+        stops = stage.route(start, (site.x_um, site.y_um))
         length_um = sum(map(distance_um, [start, *stops], stops))
         retracts = retract is not None and length_um > retract.beyond_um
-        new_well, self._well = site.well != self._well, None
+        is_new_well = self._site is None or site.well != self._site.well
         # A lock that loses the glass between wells hunts for it with the lens.
-        if self._focus.method == "lock" and (new_well or retracts or self._offset_um):
-            stage.release_lock()
-        if self._focus.method == "lock" and stage.locked():
-            target_um = None  # It follows the glass within a well.
+        if retracts or (is_new_well and not self._focus.lock.between_wells):
+            self.let_go()
+        self._site = None
+        self.has_searched = False
+        target_um = self._target_um(site, since)
+        self._test_lock(since)
+        height_um = None
+        offset_um = 0.0 if self._focus.is_sought else self._focus.offsets_um.get(preset, 0.0)
+        if target_um is not None and not self._is_held:
+            height_um = target_um + offset_um
+            if self._focus.offsets_um:
+                self._offset_um = math.nan  # Until the move has ended.
         if retract and retracts:
-            stage.move_z(retract.z_um)
-        elif target_um is not None and is_further(self._rig, target_um, than=stage.z_um()):
-            stage.move_z(target_um)  # Travel at whichever height is further from the plate.
-        started = time.perf_counter()
-        stage.travel(start, stops)
-        travel_s = time.perf_counter() - started
-        if target_um is not None:
-            stage.move_z(target_um)
-            self._focus_um, self._offset_um = target_um, 0.0
-        stage.pause(self._settle_s)
-        self._well = site.well
-        return travel_s
+            stage.move_to_height(retract.z_um)
+        is_joined = height_um is not None and not retracts and self._may_join(height_um, since)
+        with travelling:
+            stage.travel(
+                start,
+                stops,
+                with_z_um=height_um if is_joined else None,
+                once_sent=once_sent,
+                on_the_way=self._watch_lock if self._is_held and is_new_well else None,
+            )
+        if height_um is not None:
+            if not is_joined:
+                stage.move_to_height(height_um)
+            self._focus_um = target_um
+            self._offset_um = offset_um
+        self._site = site
 
-    def _test_lock(self) -> None:
+    def _may_join(self, height_um: float, since: float) -> bool:
+        """Whether Z may go there while the stage moves. If not, the stage travels at whichever
+        height is further from the plate, and the lens is taken to that one now.
+        """
+        rig, stage = self._rig, self._stage
+        now_um = stage.height_um(since)
+        is_lifted = now_um != stage.position_um(rig.devices.z, since)
+        is_near = abs(height_um - now_um) <= rig.travel.together_um
+        is_retreat = is_further(rig, height_um, than=now_um)
+        if is_lifted or (is_retreat and not is_near):
+            stage.move_to_height(height_um if is_retreat else now_um)
+        return is_retreat or is_near
+
+    def _watch_lock(self) -> None:
+        if not self._lock.keep_in_bounds():
+            raise HardwareError(
+                f"The focus lock {self._rig.devices.lock} ran off between two wells, so it was "
+                "switched off and the stage was stopped. Focus by hand, and remove "
+                "focus.lock.between_wells from the rig file."
+            )
+
+    def let_go(self) -> None:
+        """Release the run's own lock, and note where it had taken the lens."""
+        if not self._is_held:
+            return
+        self._is_held = False
+        self._stage.lock.release()
+        assert self._focus_um is not None
+        if self._lock.keep_in_bounds():
+            self._note_focus(self._stage.height_um(since=0))
+        else:
+            self._stage.move_to_height(self._focus_um)
+
+    def _test_lock(self, since: float = 0) -> None:
         """Try the lock before the first move or, with the lens retracted, at the first field."""
-        is_due = self._focus.method == "lock" and not self._hardware.is_tested
-        if is_due and not is_retracted(self._rig, self._stage.z_um()):
-            self._hardware.test()
+        if self._focus.method == "lock" and not self._is_held:
+            z_um = self._stage.position_um(self._rig.devices.z, since)
+            if not is_retracted(self._rig, z_um):
+                self._lock.test()
 
-    def _target_um(self, site: Site) -> float | None:
+    def _target_um(self, site: Site, since: float) -> float | None:
         """Check the step to a site's height before anything moves. None leaves Z alone."""
         if self._rig.devices.z is None or self._rig.is_demo:
             return self._heights.z_um(site)
-        now_um = self._stage.z_um()
+        now_um = self._stage.height_um(since)
         if why := z_objection(self._rig, now_um):
             raise HardwareError(why)
         if self._focus_um is None and not is_retracted(self._rig, now_um):
             self._focus_um = self._start_um = now_um
         target_um = self._heights.z_um(site)
         self._anchor_um = self._start_um if target_um is None else target_um
-        if site.well in self._found_um:
+        if (learned_um := self._learned_um(site)) is not None:
+            target_um = learned_um
+        elif site.well in self._found_um:
             expected_um, found_um = self._found_um[site.well]
             slope_um = 0.0 if target_um is None or expected_um is None else target_um - expected_um
             target_um = found_um + slope_um
-        elif target_um is None and (self._focus.method in ("lock", "search") or self._offset_um):
+        elif target_um is None and (self._focus.is_sought or self._focus.offsets_um):
             target_um = self._focus_um
         if target_um is None:
             return None
@@ -114,123 +204,158 @@ class Approach:
             )
         return target_um
 
-    def focus(self, site: Site, look: Look, preset: str, round: int = 0) -> bool:
+    def _learned_um(self, site: Site) -> float | None:
+        """The height that the searches so far predict, if the lens may go there."""
+        self._prediction = None
+        if (predicted := self.learned and self.learned.predict(site)) is None:
+            return None
+        height_um, prediction = predicted
+        step_um = 0.0 if self._focus_um is None else abs(height_um - self._focus_um)
+        if not self._is_safe(height_um) or step_um > self._focus.max_step_um:
+            return None
+        self._prediction = prediction
+        return height_um
+
+    def focus(self, look: Look, preset: str, round: int = 0) -> bool:
         """Engage the lock, or search in `preset`, if the rig says so. Return whether in focus."""
-        if self._focus.method == "lock":
+        assert self._site is not None
+        if self._focus.by_hardware:
             self._test_lock()
-            self._lock_offset = self._heights.lock_offset(site)
-            if found := self._lock():
-                self._remember(site)
-            return found
-        # The focus drifts between the visits of a time course.
-        is_known = site.well in self._found_um and self._found_in_round.get(site.well) == round
-        if self._focus.method == "search" and (self._focus.search.every == "field" or not is_known):
-            return self._search(site, look, self._focus.offsets_um.get(preset, 0.0), round)
+            self._lock_offset = self._heights.lock_offset(self._site)
+            return self._find_glass()
+        if self._focus.method == "search" and self._is_in_doubt(round):
+            return self.search(look, preset, round)
         return True
 
-    def _remember(self, site: Site) -> None:
-        assert self._focus_um is not None
-        self._found_um[site.well] = self._heights.z_um(site), self._focus_um
+    def _is_in_doubt(self, round: int) -> bool:
+        assert self._site is not None
+        search = self._focus.search
+        # The focus drifts between the visits of a time course.
+        is_searched = self._searched_in_round.get(self._site.well) == round
+        if search.every != "doubt" or self._prediction is None:
+            return search.every == "field" or not is_searched
+        return bool(round and not is_searched) or not self._prediction.is_within(
+            search.tolerance_um
+        )
 
-    def lost_lock(self) -> bool:
-        """Whether the lock should be holding the focus, and is not."""
-        return self._focus.method == "lock" and not self._offset_um and not self._stage.locked()
+    def is_proven(self, round: int) -> bool:
+        """Whether a search in this well, and not a prediction alone, stands behind the focus."""
+        return self._site is not None and self._searched_in_round.get(self._site.well) == round
+
+    @property
+    def focus_um(self) -> float | None:
+        """The height that is taken to be in focus."""
+        return self._focus_um
+
+    def _note_focus(self, focus_um: float) -> None:
+        self._focus_um = focus_um
+        if self._site is not None:
+            self._found_um[self._site.well] = self._heights.z_um(self._site), focus_um
+
+    def has_lost_lock(self, since: float) -> bool:
+        """Whether the lock should be holding the focus, and has dropped out or run off."""
+        if not self._is_held:
+            return False
+        is_locked = all(self._stage.readings.ask(IS_ENGAGED, IS_LOCKED, since=since))
+        if is_locked and not self._lock.has_strayed(since):
+            return False
+        self.let_go()
+        return True
 
     def offset(self, preset: str) -> bool:
         """Go to the height at which this channel is in focus. Return whether it is."""
         offset_um = self._focus.offsets_um.get(preset, 0.0)
-        if offset_um != self._offset_um:
-            assert self._focus_um is not None
-            if self._focus.method == "lock" and not self._offset_um and not self._hardware.is_still:
-                # The offset is added to Z, which may still read as it did at the last field.
-                if not self._hardware.settle():
-                    self._stage.move_z(self._focus_um)
-                    return False
-                self._focus_um = self._stage.z_um()
-            self._offset_um = math.nan  # Until the move has ended.
-            self._stage.move_z(self._focus_um + offset_um)
-            self._offset_um = offset_um
-            self._stage.pause(self._settle_s)
-            if self._focus.method == "lock" and not offset_um:
-                return self._lock()
+        if offset_um == self._offset_um:
+            return True
+        if not self._take_over_from_lock():
+            return False
+        assert self._focus_um is not None
+        self._offset_um = math.nan  # Until the move has ended.
+        self._stage.move_to_height(self._focus_um + offset_um)
+        self._offset_um = offset_um
         return True
 
     def stepper(self) -> Stepper | None:
         """What takes a stack around the present focus. None if a lock will not stand still."""
-        is_locked = self._focus.method == "lock" and not self._offset_um
-        if is_locked and not self._hardware.is_still:
-            if not self._hardware.settle():
-                assert self._focus_um is not None
-                self._stage.move_z(self._focus_um)
-                return None
-            self._focus_um = self._stage.z_um()
+        if not self._take_over_from_lock():
+            return None
         is_anchored = self._focus.method != "none" and not self._rig.is_demo
-        return Stepper(
-            self._rig, self._stage, self._anchor_um if is_anchored else None, self._settle_s
-        )
+        return Stepper(self._rig, self._stage, self._anchor_um if is_anchored else None)
 
-    def lock_again(self) -> None:
-        """After a stack. If the lock does not hold, the next image finds the focus afresh."""
-        if self._focus.method == "lock" and not self._offset_um:
-            with suppress(StoppedError):  # The stack is whole, and must not be lost.
-                self._lock()
+    def _take_over_from_lock(self) -> bool:
+        """Let the lock go for the rest of this field. Return whether the focus is then known."""
+        if not self._is_held:
+            return True
+        self._is_held = False
+        assert self._focus_um is not None
+        if (focus_um := self._lock.let_go_in_focus(self._lock_offset)) is None:
+            self._stage.move_to_height(self._focus_um)
+            return False
+        self._note_focus(focus_um)
+        return True
 
-    def _reachable(self, centre_um: float, steps_um: list[float]) -> list[float]:
+    def hand_back_lock(self) -> None:
+        """At the end of a run, engage a lock that was found on. It is left off unless it holds."""
+        if self._stage.lock.was_found_on and not self._is_held and self._site is not None:
+            self._lock.hold(None)
+
+    def _reachable(self, centre_um: float, steps_um: Sequence[float]) -> list[float]:
         """The heights at these distances towards the sample that leave room for every offset."""
-        sign = 1 if self._focus.towards_sample == "increasing" else -1
-        heights = (centre_um + sign * step for step in steps_um)
-        return [z_um for z_um in heights if self._is_safe(z_um)]
+        heights_um = (centre_um + self._rig.z_sign * step for step in steps_um)
+        return [height_um for height_um in heights_um if self._is_safe(height_um)]
 
-    def _is_safe(self, z_um: float) -> bool:
+    def _is_safe(self, height_um: float) -> bool:
         ends = self._rig.limits.z_um
         assert ends is not None
-        return abs(z_um - self._anchor_um) <= self._focus.max_step_um and all(
-            within(z_um + offset, ends) for offset in (0.0, *self._focus.offsets_um.values())
+        return abs(height_um - self._anchor_um) <= self._focus.max_step_um and all(
+            within(height_um + offset, ends) for offset in (0.0, *self._focus.offsets_um.values())
         )
 
-    def _lock(self) -> bool:
-        centre_um, lock = self._focus_um, self._focus.lock
+    def _find_glass(self) -> bool:
+        centre_um, settings = self._focus_um, self._focus.lock
         assert centre_um is not None
-        steps = [lock.range_um * k / lock.steps for k in range(1, lock.steps + 1)]
-        found = self._hardware.hold(self._lock_offset)
-        for z_um in self._reachable(centre_um, [way * step for step in steps for way in (-1, 1)]):
-            if not found:
-                self._stage.move_z(z_um)
-                found = self._hardware.hold(self._lock_offset)
-        if found:
-            self._focus_um = self._stage.z_um()
+        hardware = self._lock if self._focus.method == "lock" else self._one_shot
+        steps = [settings.range_um * k / settings.steps for k in range(1, settings.steps + 1)]
+        self._is_held = False
+        is_found = hardware.hold(self._lock_offset)
+        for height_um in self._reachable(centre_um, [way * s for s in steps for way in (-1, 1)]):
+            if not is_found:
+                self._stage.move_to_height(height_um)
+                is_found = hardware.hold(self._lock_offset)
+        if is_found:
+            self._is_held = hardware is self._lock
+            self._note_focus(self._stage.height_um(since=0))
         else:
-            self._stage.move_z(centre_um)
-        return found
+            self._stage.move_to_height(centre_um)
+        return is_found
 
-    def _search(self, site: Site, look: Look, offset_um: float, round: int) -> bool:
-        centre_um, search = self._focus_um, self._focus.search
-        assert centre_um is not None
-        steps = np.linspace(-search.range_um, search.range_um, 2 * search.steps + 1).tolist()
-        heights, scores, faintest = self._reachable(centre_um, steps), [], 0.0
-        for z_um in heights:
-            self._stage.move_z(z_um + offset_um)
-            self._stage.pause(self._settle_s)
-            detail, noise = fine_detail(image := look())
-            scores.append(detail)
-            # Noise alone spreads the scores by some 14 / √pixels of itself.
-            faintest = noise * max(_FAINTEST, 40 / math.sqrt(image.size))
-        best = int(np.argmax(scores)) if scores else 0
-        # An empty field has no focus to find, which is no fault: the image will say "empty".
-        is_empty = bool(scores) and max(scores) - min(scores) <= faintest
-        found = not is_empty and 0 < best < len(scores) - 1
-        z_um = centre_um
-        if found:
-            low, top, high = np.log(np.maximum(scores[best - 1 : best + 2], 1e-9))
-            shift = (high - low) / max(2 * (2 * top - low - high), 1e-9)
-            z_um = float(heights[best] + shift * (heights[1] - heights[0]))
-        self._stage.move_z(z_um)
-        self._stage.pause(self._settle_s)
-        self._focus_um = z_um
-        if found:
-            self._remember(site)
-            self._found_in_round[site.well] = round
-        return found or is_empty
+    def search(self, look: Look, preset: str, round: int) -> bool:
+        """Go to the sharpest height in `preset`. Return False if that lies out of reach."""
+        site, centre_um, search = self._site, self._focus_um, self._focus.search
+        assert site is not None and centre_um is not None
+        offset_um = self._focus.offsets_um.get(preset, 0.0)
+
+        def look_at(height_um: float) -> NDArray[Any]:
+            self._stage.move_z(height_um + offset_um)
+            return look()
+
+        steps_um = np.linspace(-search.range_um, search.range_um, 2 * search.steps + 1).tolist()
+        # Within half of its range, a search can climb to the peak without seeing all of it.
+        can_climb = self._prediction and self._prediction.is_within(search.range_um / 2)
+        self._offset_um = math.nan  # Until the lens is back in focus.
+        sweep = Sweep(
+            self._reachable(centre_um, steps_um), look_at, centre_um if can_climb else None
+        )
+        self._stage.move_z(centre_um if sweep.focus_um is None else sweep.focus_um)
+        self._offset_um = 0.0
+        if sweep.focus_um is None:
+            return sweep.is_empty
+        self._note_focus(sweep.focus_um)
+        if self.learned:
+            self.learned.add(site, sweep.focus_um, replacing=not self.is_proven(round))
+        self._searched_in_round[site.well] = round
+        self.has_searched = True
+        return True
 
 
 def is_retracted(rig: Rig, z_um: float) -> bool:

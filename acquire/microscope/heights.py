@@ -55,7 +55,7 @@ class Heights:
         self._rig, self._simulated = rig, simulated
         focus, drive = rig.focus, rig.devices.z
         self._surface = None
-        if focus.method == "surface" or (focus.points and focus.method in ("lock", "search")):
+        if focus.method == "surface" or (focus.points and focus.is_sought):
             points = [(p.x_um, p.y_um, p.z_um) for p in focus.points] or [
                 (site.x_um, site.y_um, site.axes[drive])
                 for well in layout.wells
@@ -73,7 +73,7 @@ class Heights:
         return site.axes.get(self._rig.devices.z or "")
 
     def lock_offset(self, site: Site) -> float | None:
-        is_used = self._rig.focus.method == "lock"
+        is_used = self._rig.focus.by_hardware
         return site.axes.get(self._rig.devices.lock_offset or "") if is_used else None
 
     def objection(self, site: Site) -> str | None:

@@ -11,7 +11,7 @@ import threading
 import time
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -54,13 +54,27 @@ class Link(ABC):
         """Make one call. `extra_s` is how long it should take, and is added to the deadline."""
         return self.batch([call], extra_s=extra_s)[0]
 
-    def batch(self, calls: Sequence[Call], *, extra_s: float = 0.0) -> list[Any]:
-        """Make several calls in one round trip. The first that fails ends them."""
+    def batch(
+        self,
+        calls: Sequence[Call],
+        *,
+        extra_s: float = 0.0,
+        meanwhile: Callable[[], object] | None = None,
+    ) -> list[Any]:
+        """Make several calls in one round trip. The first that fails ends them.
+
+        `meanwhile` is called while the core works on them. It must not use this link.
+        """
+        if not calls:
+            return []
         if self.closed:
             raise LinkLostError("The connection to the microscope is closed.")
         deadline_s = self._timeout_s + extra_s
         try:
-            return self._exchange(calls, deadline_s) if calls else []
+            answers = self._submit(calls, deadline_s)
+            if meanwhile:
+                meanwhile()
+            return answers()
         except DeviceError as error:
             raise HardwareError(
                 f"The microscope reported an error in {error}. Check that this device is switched "
@@ -98,7 +112,8 @@ class Link(ABC):
             self._lock.release()
 
     @abstractmethod
-    def _exchange(self, calls: Sequence[Call], deadline_s: float) -> list[Any]: ...
+    def _submit(self, calls: Sequence[Call], deadline_s: float) -> Callable[[], list[Any]]:
+        """Send the calls, and return what waits for their answers."""
 
     @abstractmethod
     def _leave(self) -> tuple[bool, list[str]]: ...
@@ -134,8 +149,10 @@ class HeldLink(Link):
         # Also at the interpreter's exit, for a script that never closes its session.
         self._finalizer = weakref.finalize(self, self._adapter.leave)
 
-    def _exchange(self, calls: Sequence[Call], deadline_s: float) -> list[Any]:
-        return self._adapter.submit(calls, deadline_s).result(deadline_s)
+    def _submit(self, calls: Sequence[Call], deadline_s: float) -> Callable[[], list[Any]]:
+        due = time.monotonic() + deadline_s
+        answers = self._adapter.submit(calls, deadline_s)
+        return lambda: answers.result(max(due - time.monotonic(), 0))
 
     def _leave(self) -> tuple[bool, list[str]]:
         return self._finalizer() or (False, [])
@@ -180,7 +197,7 @@ class ChildLink(Link):
             paths = {"config": config and str(config), "adapters": adapters and str(adapters)}
             self._send(({"port": port, **paths}, timeout_s))
             greeting = [("getVersionInfo",), ("takeNotes",)]
-            _tell(self._exchange(greeting, _IMPORT_S if port else _START_S)[1])
+            _tell(self._submit(greeting, _IMPORT_S if port else _START_S)()[1])
         except BaseException as error:
             self._busy_until = 0.0
             self.close()
@@ -190,14 +207,17 @@ class ChildLink(Link):
 
     def _send(self, message: Any) -> None:
         assert self.process.stdin is not None
-        with suppress(OSError):  # The reader reports a child that has gone.
+        with suppress(OSError, ValueError):  # The reader reports a child that has gone.
             self.process.stdin.write(pickle.dumps(message))
             self.process.stdin.flush()
 
-    def _exchange(self, calls: Sequence[Call], deadline_s: float) -> list[Any]:
+    def _submit(self, calls: Sequence[Call], deadline_s: float) -> Callable[[], list[Any]]:
         self._number += 1
         self._busy_until = time.monotonic() + deadline_s
         self._send((self._number, calls, deadline_s))
+        return self._answers
+
+    def _answers(self) -> list[Any]:
         number, outcome = 0, None
         while number != self._number:  # Ctrl-C can leave an earlier reply unread.
             left_s = self._busy_until - time.monotonic()

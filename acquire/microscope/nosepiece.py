@@ -10,6 +10,12 @@ from .rig import Rig, within
 from .survey import Survey
 
 
+def nosepieces(rig: Rig, survey: Survey) -> list[str]:
+    """The rig's nosepiece, and any other device that is named like one."""
+    named = [label for label in survey.of_kind("State") if label == rig.devices.objective]
+    return list(dict.fromkeys([*named, *survey.nosepieces]))
+
+
 def has_nosepiece(rig: Rig, survey: Survey) -> bool:
     """Whether the objective can be read back."""
     return survey.kinds.get(rig.devices.objective or "") == "State"

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ..errors import StoppedError
-from .protocol import Frame, LightMeter, Sample, rounded_um
+from .protocol import Frame, LightMeter, Microscope, Sample, rounded_um
 from .simulated import frame_of
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 DEMO_FOCUS_DRIVE = "Z"
 
 
-class OfflineMicroscope:
+class OfflineMicroscope(Microscope):
     """Gives the frames that the demo rig gives for the same specimen. It reaches no hardware."""
 
     def __init__(self, mounted: Sample) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from .link import Link
-from .optics import nosepieces
+from .nosepiece import nosepieces
 from .rig import Rig
 from .survey import Setting, Survey
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Durations:
-    """How long each part of one acquisition took. A part that was not needed took 0 s.
+    """One acquisition's critical path. A part that was not needed, or was hidden, took 0 s.
 
     Attributes
     ----------
@@ -28,9 +28,9 @@ class Durations:
     visit_s
         The rest of arriving at a field: retraction, approach, settling and focus.
     switch_s
-        The change of channel.
+        The wait for a change of channel, beyond those.
     image_s
-        Exposure and readout, with any retries.
+        The check of the state, and the exposure, with any retries.
     """
 
     travel_s: float
@@ -51,7 +51,8 @@ class Frame:
     x_um, y_um, z_um
         Rounded to 0.1 µm. `z_um` is None on a rig without a focus drive.
     light_ms
-        All the light that the field was given, with retries and focus searches.
+        All the light that the field was given, with retries and focus searches. On a real rig,
+        that is the time for which a shutter was open.
     durations
         None when time is simulated.
     fault
@@ -102,6 +103,38 @@ class LightMeter:
 
     left_ms: float = math.inf
     given_ms: float = 0.0
+
+    def spend(self, light_ms: float) -> None:
+        """Count light that has been given, or that is about to be."""
+        self.left_ms -= light_ms
+        self.given_ms += light_ms
+
+
+def _nothing() -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """What a caller does around an image, so that the microscope need not stand still for it.
+
+    Attributes
+    ----------
+    deliver
+        Is handed the frame, once.
+    before_light
+        Is called once, before any exposure, and after the frame before has been delivered. If it
+        raises, no light is given.
+    during_light
+        May be called while the camera exposes. It must not raise, or use the microscope.
+    at_once
+        The frame is delivered before anything else moves.
+    """
+
+    deliver: Callable[[Frame], None]
+    before_light: Callable[[], None] = _nothing
+    during_light: Callable[[], None] = _nothing
+    at_once: bool = False
 
 
 class Optics(BaseModel):
@@ -217,6 +250,17 @@ class Microscope(Protocol):
             The specimen does not hold this image.
         """
         ...
+
+    def take(self, shot: Shot, meter: LightMeter, overlap: Overlap) -> None:
+        """As `acquire`, but it may return as soon as the shutter has closed.
+
+        The frame is then delivered while the devices move for the next shot, or by `flush`. If
+        either raises, that frame has been delivered if it could be fetched.
+        """
+        overlap.deliver(self.acquire(shot, overlap.before_light, meter))
+
+    def flush(self) -> None:
+        """Deliver the frame that is still in the camera, if there is one."""
 
     def interrupt(self) -> None:
         """End the current wait, and give no more light until `rest`. Any thread may call it."""

@@ -88,15 +88,35 @@ class KeepOut(Settings):
 
 
 class Travel(Settings):
-    """How the stage moves. The speeds only size the timeouts."""
+    """How the stage moves. The speeds only size the timeouts.
+
+    Attributes
+    ----------
+    settle_s, z_settle_s
+        The wait after a move of the stage, and after a short step of the focus drive or the piezo.
+    z_together_um
+        A change of height up to this is made during the stage's move, and not before or after it.
+    """
 
     slowest_mm_per_s: Positive = 1.0
     slowest_z_um_per_s: Positive = 100.0
     settle_s: float = Field(default=0.1, ge=0, le=60)
+    z_settle_s: float | None = Field(default=None, ge=0, le=60)
+    z_together_um: float | None = Field(default=None, ge=0, le=50)
     tolerance_um: float = Field(default=3.0, gt=0, le=50)
     z_tolerance_um: float = Field(default=0.5, gt=0, le=10)
     step_um: float | None = Field(default=None, ge=100)
     stage_properties: dict[str, str] = Field(default_factory=dict)
+
+    @property
+    def short_settle_s(self) -> float:
+        """The wait after a short step of the lens, which sways far less than a plate of medium."""
+        return self.settle_s / 5 if self.z_settle_s is None else self.z_settle_s
+
+    @property
+    def together_um(self) -> float:
+        """By default, a step so small that the drive counts as being at either end of it."""
+        return self.z_tolerance_um if self.z_together_um is None else self.z_together_um
 
 
 class Retract(Settings):
@@ -125,30 +145,38 @@ class FocusPoint(Settings):
 class Lock(Settings):
     """A hardware focus lock gets `wait_s` at each height, up to `range_um` either side.
 
-    Once it has locked, Z must stand still for `still_s`. The default is longer than the second
-    that a Nikon Ti2 takes to update Z under its lock (mmCoreAndDevices issue 42).
+    Where its height must be known and may be reported late, Z must stand still for `still_s`. The
+    default is longer than the second that a Nikon Ti2 takes to update Z under its lock
+    (mmCoreAndDevices issue 42). With `between_wells`, the lock stays on from well to well.
     """
 
     wait_s: float = Field(default=5.0, gt=0, le=120)
     range_um: NonNegative = 20.0
     steps: int = Field(default=2, ge=0, le=10)
     still_s: float = Field(default=1.5, ge=0, le=60)
+    between_wells: bool = False
 
 
 class Search(Settings):
-    """An image-based search takes `steps` images on each side, as far as `range_um`."""
+    """An image-based search takes up to `steps` images on each side, as far as `range_um`.
+
+    Under `every: doubt`, a well is searched unless its focus is known to within `tolerance_um`.
+    """
 
     range_um: Positive = 20.0
     steps: int = Field(default=4, ge=1, le=25)
     exposure_ms: Positive = 20.0
     preset: str | None = None
-    every: Annotated[Literal["well", "field"], AnyCase] = "well"
+    every: Annotated[Literal["doubt", "well", "field"], AnyCase] = "doubt"
+    tolerance_um: Positive = 1.0
 
 
 class Focus(Settings):
     """Where Z comes from. A lock or a search starts from `points`, else from a stored Z."""
 
-    method: Annotated[Literal["none", "stored", "surface", "lock", "search"], AnyCase] = "none"
+    method: Annotated[
+        Literal["none", "stored", "surface", "lock", "one-shot", "search"], AnyCase
+    ] = "none"
     towards_sample: Annotated[Literal["increasing", "decreasing"], AnyCase] | None = None
     piezo_towards_sample: Annotated[Literal["increasing", "decreasing"], AnyCase] | None = None
     max_step_um: Positive = 200.0
@@ -160,10 +188,35 @@ class Focus(Settings):
     offsets_um: dict[str, float] = Field(default_factory=dict)
 
     @property
+    def by_hardware(self) -> bool:
+        """Whether `devices.lock` finds the focus."""
+        return self.method in ("lock", "one-shot")
+
+    @property
+    def is_sought(self) -> bool:
+        """Whether the focus is found at the field, and a known height is only where that starts."""
+        return self.by_hardware or self.method == "search"
+
+    @property
     def light_ms(self) -> float:
         """The most light that finding focus gives a field."""
         search = self.search
         return (2 * search.steps + 1) * search.exposure_ms if self.method == "search" else 0.0
+
+
+class Stacks(Settings):
+    """How a z-stack may be hurried.
+
+    Attributes
+    ----------
+    sequenced
+        The camera's trigger output is wired to the drive, and steps it through the planes.
+    shutter_open
+        The light stays on from the first plane to the last.
+    """
+
+    sequenced: bool = False
+    shutter_open: bool = False
 
 
 class Shutters(Settings):
@@ -257,6 +310,7 @@ class Rig(Settings):
     travel: Travel = Travel()
     retract: Retract | None = None
     focus: Focus = Focus()
+    stacks: Stacks = Stacks()
     shutters: Shutters = Shutters()
     ignore_axes: tuple[str, ...] = ()
     harmless_properties: dict[str, tuple[str, ...]] = Field(default_factory=dict)
@@ -291,6 +345,31 @@ class Rig(Settings):
         update = {name: _with(usual, getattr(lens, name)) for name, usual in groups.items()}
         update |= {name: getattr(lens, name) for name in ("pixel_size_um", "immersion", "retract")}
         return self.model_copy(update=update | {"keep_out": self.keep_out + lens.keep_out})
+
+    @property
+    def z_sign(self) -> int:
+        """1 if Z rises as the lens nears the sample, and -1 if it falls."""
+        return -1 if self.focus.towards_sample == "decreasing" else 1
+
+    @property
+    def piezo_sign(self) -> int:
+        """The same for the piezo."""
+        return -1 if self.focus.piezo_towards_sample == "decreasing" else 1
+
+    @property
+    def piezo_middle_um(self) -> float:
+        """Where the piezo rests. The limits of Z hold with it there."""
+        assert self.limits.piezo_um is not None
+        return sum(self.limits.piezo_um) / 2
+
+    def lift_um(self, piezo_um: float) -> float:
+        """What the piezo adds to the focus drive's Z when it stands there."""
+        return self.z_sign * self.piezo_sign * (piezo_um - self.piezo_middle_um)
+
+    @property
+    def lock_may_move_piezo(self) -> bool:
+        """Some locks drive a piezo, as a Prior PureFocus or an ASI CRISP can."""
+        return self.focus.by_hardware and bool(self.devices.piezo)
 
     @property
     def is_demo(self) -> bool:

@@ -3,80 +3,94 @@
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
-from ..errors import HardwareError, StoppedError
+from ..errors import HardwareError
+from .calls import Call
 from .link import Link
+from .lock_switch import LockSwitch
+from .moves import Move, Mover
+from .readings import Readings
 from .rig import Rig, within
 from .routes import Ground, Place, distance_um
+from .waits import Waits
 
 _OFFSET_TOLERANCE = 1.0  # In the lock offset's own units.
-_BRAKING_S = 1.0
+_NO_STEP_UM = 0.01  # Less than the smallest step of a focus drive.
 
 
 class Stage:
-    """Checks each target, moves by the device's name, and waits until it reads back."""
+    """Checks each target, moves by the device's name, and waits until it reads back.
+
+    A *height* is the focus drive's Z plus what a piezo adds by standing off its middle.
+
+    Attributes
+    ----------
+    place, left_z_um
+        Where the run last saw the stage and the focus drive. None if that is not known.
+    """
 
     def __init__(self, link: Link, rig: Rig, ground: Ground, stop: threading.Event) -> None:
-        self._link, self._rig, self._ground, self._stop = link, rig, ground, stop
-        self._devices, self._travel = rig.devices, rig.travel
-        self.target: Place | None = None  # The last place that the stage was seen to reach.
-        # A lock can report "off" while it is on, so it is told to let go whenever it may be on.
-        self._lock_may_be_on = bool(rig.devices.lock)
+        self._link = link
+        self._rig = rig
+        self._ground = ground
+        self._devices = rig.devices
+        self._travel = rig.travel
+        self.waits = Waits(stop)
+        self.readings = Readings(link)
+        self.lock = LockSwitch(link, rig, self.readings, self.waits)
+        self._mover = Mover(link, self.readings, self.waits, rig.timeout_s)
+        self.place: Place | None = None
+        self.left_z_um: float | None = None
+        self._sent_z_um: float | None = None
         self._lock_offset: float | None = None
-        self._sent: dict[str | None, list[float]] = {}
-        self.has_failed = False  # The latest move did not arrive, so the way may be blocked.
 
     @property
     def lost(self) -> bool:
         """Whether the core can no longer be reached."""
         return self._link.closed
 
-    def z_um(self) -> float:
-        return self._link.call("getPosition", self._devices.z)
+    @property
+    def has_failed(self) -> bool:
+        """Whether the latest move did not arrive, so that the way may be blocked."""
+        return self._mover.has_failed
 
-    def piezo_um(self) -> float:
-        return self._link.call("getPosition", self._devices.piezo)
+    def position_um(self, device: str | None, since: float = math.inf) -> float:
+        """Where a one-axis drive is. A reading that was taken after `since` will do."""
+        return self.readings.ask(("getPosition", device), since=since)[0]
+
+    def height_um(self, since: float = math.inf) -> float:
+        """Where the lens is. Only a lock can leave the piezo off its middle."""
+        z_um = self.position_um(self._devices.z, since)
+        return z_um + self._lift_um(since)
+
+    def _lift_um(self, since: float = math.inf) -> float:
+        if not self._rig.lock_may_move_piezo:
+            return 0.0
+        return self._rig.lift_um(self.position_um(self._devices.piezo, since))
 
     def resting_z_um(self) -> float:
         """Where the focus drive was last sent, if it still stands there, or else where it is.
 
         Going back to the height that is read back would add the drive's error at every stack.
         """
-        now_um = self.z_um()
-        sent_um = self._sent.get(self._devices.z, [now_um])[0]
+        now_um = self.position_um(self._devices.z)
+        sent_um = now_um if self._sent_z_um is None else self._sent_z_um
         return sent_um if abs(sent_um - now_um) <= self._travel.z_tolerance_um else now_um
 
-    @contextmanager
-    def uninterrupted(self) -> Iterator[None]:
-        """Let a short move end even though the run is being stopped."""
-        stop, self._stop = self._stop, threading.Event()
-        try:
-            yield
-        finally:
-            self._stop = stop
-
-    def pause(self, seconds: float) -> None:
-        """Wait, unless the run is being stopped."""
-        if self._stop.wait(seconds):
-            raise StoppedError("Stopped before the exposure.")
-
-    def wait_for(self, done: Callable[[], bool], timeout_s: float) -> bool:
-        """Poll `done`, quickly at first. Return whether it came true in time."""
-        started = time.monotonic()
-        while not done():
-            if (waited_s := time.monotonic() - started) > timeout_s:
-                return False
-            self.pause(min(0.001 + waited_s / 10, 0.02))
-        return True
+    def note_refocusing(self) -> None:
+        """The lock is about to move the lens by itself."""
+        self._sent_z_um = self.left_z_um = None
+        self.readings.forget(("getPosition", self._devices.z), ("getPosition", self._devices.piezo))
 
     def come_to_rest(self) -> None:
         """Wait out a move that began before a pause, or by someone's hand."""
-        self._lock_may_be_on = bool(self._devices.lock)
+        self.lock.distrust()
+        self.readings.forget()
         drives = self._devices.xy, self._devices.z, self._devices.piezo
         busy = [("deviceBusy", name) for name in drives if name]
-        if not self.wait_for(lambda: not any(self._link.batch(busy)), 6 * self._rig.timeout_s):
+        if not self.waits.until(lambda: not any(self._link.batch(busy)), 6 * self._rig.timeout_s):
             raise HardwareError(
                 "The stage or the focus drive keeps reporting that it is busy. "
                 "Let go of the joystick, and check the controller."
@@ -93,16 +107,26 @@ class Stage:
             stops.append((x_um, y_um))
         return stops[1:]
 
-    def travel(self, start: Place, stops: list[Place]) -> None:
-        """Follow a route, confirming each stop."""
+    def travel(
+        self,
+        start: Place,
+        stops: list[Place],
+        *,
+        with_z_um: float | None = None,
+        once_sent: Callable[[], object] | None = None,
+        on_the_way: Callable[[], object] | None = None,
+    ) -> None:
+        """Follow a route, confirming each stop. Z and `once_sent` join the first leg."""
+        z_moves = [] if with_z_um is None else self._z_moves(with_z_um)
         for stop in stops:
-            self._move(
-                ("setXYPosition", self._devices.xy, *map(float, stop)),
-                ("getXPosition", "getYPosition"),
-                distance_um(start, stop) / 1000 / self._travel.slowest_mm_per_s,
-                self._travel.tolerance_um,
-            )
-            start = self.target = stop
+            self.place = None
+            expected_s = distance_um(start, stop) / 1000 / self._travel.slowest_mm_per_s
+            tolerance_um = self._travel.tolerance_um
+            leg = Move(self._devices.xy, stop, tolerance_um, expected_s, self._travel.settle_s)
+            self._mover.make(leg, *z_moves, once_sent=once_sent, on_the_way=on_the_way)
+            self._note_arrival(z_moves)
+            z_moves, once_sent = [], None
+            start = self.place = stop
 
     def check_z(self, z_um: float) -> None:
         """Refuse a height that is outside the limits."""
@@ -115,24 +139,87 @@ class Stage:
             )
 
     def move_z(self, z_um: float, tolerance_um: float | None = None) -> None:
-        self.check_z(z_um)
-        self.release_lock()
-        self._move(
-            ("setPosition", self._devices.z, float(z_um)),
-            ("getPosition",),
-            abs(z_um - self.z_um()) / self._travel.slowest_z_um_per_s,
-            min(tolerance_um or math.inf, self._travel.z_tolerance_um),
-        )
+        """Send the focus drive itself to `z_um`."""
+        if moves := self._z_moves(z_um, tolerance_um):
+            self._mover.make(*moves)
+            self._note_arrival(moves)
 
-    def move_piezo(self, place_um: float, tolerance_um: float | None = None) -> None:
-        device, ends = self._devices.piezo, self._rig.limits.piezo_um
+    def move_to_height(self, height_um: float) -> None:
+        """Bring the lens there with the piezo in its middle, never by way of a nearer height."""
+        self.check_z(height_um)
+        if self._rig.lock_may_move_piezo:
+            self.lock.release()
+        lift_um = self._lift_um()
+        is_off_middle = abs(lift_um) > _NO_STEP_UM
+        if is_off_middle and lift_um * self._rig.z_sign > 0:
+            self.move_piezo(self._rig.piezo_middle_um)
+            is_off_middle = False
+        self.move_z(height_um)
+        if is_off_middle:
+            self.move_piezo(self._rig.piezo_middle_um)
+
+    def _z_moves(self, z_um: float, tolerance_um: float | None = None) -> list[Move]:
+        """With the lock let go: the checked move to `z_um`, unless the drive is there."""
+        travel, drive = self._travel, self._devices.z
+        self.check_z(z_um)
+        assert drive is not None
+        self.lock.release()
+        from_um = self.position_um(drive) if self.left_z_um is None else self.left_z_um
+        step_um = abs(z_um - from_um)
+        self._sent_z_um = z_um
+        if step_um < _NO_STEP_UM and abs(z_um - self.position_um(drive)) < _NO_STEP_UM:
+            self.left_z_um = z_um
+            return []
+        self.left_z_um = None
+        is_short = step_um <= self._rig.focus.max_stack_um
+        settle_s = travel.short_settle_s if is_short else travel.settle_s
+        expected_s = step_um / travel.slowest_z_um_per_s
+        return [Move(drive, (z_um,), self._z_tolerance(tolerance_um), expected_s, settle_s)]
+
+    def _z_tolerance(self, tolerance_um: float | None) -> float:
+        return min(tolerance_um or math.inf, self._travel.z_tolerance_um)
+
+    def _note_arrival(self, z_moves: list[Move]) -> None:
+        for move in z_moves:
+            self.left_z_um = self.position_um(move.device, since=0)
+
+    def check_piezo(self, place_um: float) -> None:
+        """Refuse a place that is outside the piezo's limits."""
+        ends = self._rig.limits.piezo_um
         if ends is None or not within(place_um, ends):
             raise HardwareError(
-                f"Refused to send {device} to {place_um:.1f} µm, outside limits.piezo_um, "
-                f"{list(ends or ())}. Set it to the middle of its range, and focus again."
+                f"Refused to send {self._devices.piezo} to {place_um:.1f} µm, outside "
+                f"limits.piezo_um, {list(ends or ())}. Set it to the middle of its range, and "
+                "focus again."
             )
-        tolerance_um = min(tolerance_um or math.inf, self._travel.z_tolerance_um)
-        self._move(("setPosition", device, float(place_um)), ("getPosition",), 0, tolerance_um)
+
+    def move_piezo(self, place_um: float, tolerance_um: float | None = None) -> None:
+        self.check_piezo(place_um)
+        assert self._devices.piezo is not None
+        tolerance_um = self._z_tolerance(tolerance_um)
+        settle_s = self._travel.short_settle_s
+        self._mover.make(Move(self._devices.piezo, (place_um,), tolerance_um, settle_s=settle_s))
+
+    @contextmanager
+    def stepping_on_triggers(self, places_um: Sequence[float]) -> Iterator[None]:
+        """Let the stacks' drive go through these places, one for each frame of the camera."""
+        drive = self._devices.piezo or self._devices.z
+        for place_um in places_um:
+            (self.check_piezo if self._devices.piezo else self.check_z)(place_um)
+        stop: Call = ("stopStageSequence", drive)
+        try:
+            self._link.batch(
+                [
+                    ("loadStageSequence", drive, [float(one) for one in places_um]),
+                    ("onExit", "drive's sequence", [stop]),
+                    ("startStageSequence", drive),
+                ]
+            )
+            yield
+        finally:
+            self.left_z_um = None
+            if not self.lost:
+                self._link.batch([stop, ("onExit", "drive's sequence", [])])
 
     def move_lock_offset(self, value: float) -> bool:
         """Move the lock's offset, unless it is there already. Return whether it was moved.
@@ -140,104 +227,28 @@ class Stage:
         Its units are its own, and `Heights` has checked `value`.
         """
         device = self._devices.lock_offset
-        is_near = abs(self._link.call("getPosition", device) - value) <= _OFFSET_TOLERANCE
-        if is_near and value == self._lock_offset:
+        assert device is not None
+        if (
+            value == self._lock_offset
+            and abs(self.position_um(device) - value) <= _OFFSET_TOLERANCE
+        ):
             return False
         self._lock_offset = None
-        command = ("setPosition", device, float(value))
-        self._move(command, ("getPosition",), self._rig.timeout_s, _OFFSET_TOLERANCE)
+        self._mover.make(Move(device, (value,), _OFFSET_TOLERANCE, self._rig.timeout_s))
+        self.waits.settle_until(time.perf_counter() + self._travel.settle_s)
         self._lock_offset = value
         return True
 
     def turn(self, label: str) -> None:
         """Turn the nosepiece. The caller has retracted the lens, and knows that the way is dry."""
         device = self._devices.objective
-        self.pause(0)
+        self.waits.check_stop()
         self._link.call("setProperty", device, "Label", label)
         questions = [("deviceBusy", device), ("getProperty", device, "Label")]
-        if not self.wait_for(
+        if not self.waits.until(
             lambda: self._link.batch(questions) == [False, label], self._rig.timeout_s
         ):
             raise HardwareError(
                 f"{device} did not come to rest at {label}. The lens stays retracted: look at the "
                 "nosepiece, and change the objective by hand."
             )
-
-    def lock_engaged(self) -> bool:
-        self._select_lock()
-        return self._link.call("isContinuousFocusEnabled")
-
-    def locked(self) -> bool:
-        return self.lock_engaged() and self._link.call("isContinuousFocusLocked")
-
-    def engage_lock(self) -> None:
-        self.pause(0)
-        self._select_lock()
-        self._lock_may_be_on = True
-        self._sent.pop(self._devices.z, None)
-        self._link.call("enableContinuousFocus", True)
-
-    def release_lock(self) -> None:
-        is_engaged = self.lock_engaged()
-        if not (is_engaged or self._lock_may_be_on):
-            return
-        if not self._devices.lock:
-            raise HardwareError(
-                f"A focus lock is engaged, so {self._devices.z} will not be driven. "
-                "Switch the lock off, and name it under devices.lock in the rig file."
-            )
-        self._link.call("enableContinuousFocus", False)
-        if not self.wait_for(lambda: not self.lock_engaged(), self._rig.timeout_s):
-            raise HardwareError(
-                f"The focus lock {self._devices.lock} does not answer: it was switched off, but "
-                f"still reports that it is on, so {self._devices.z} will not be driven. Switch it "
-                "off by hand, and restart Micro-Manager if it goes on showing the wrong state."
-            )
-        self._lock_may_be_on = False
-
-    def _select_lock(self) -> None:
-        # The core's lock calls take no name, and a preset may have changed its default.
-        if self._devices.lock:
-            self._link.call("setAutoFocusDevice", self._devices.lock)
-
-    def _move(
-        self, command: tuple, getters: tuple[str, ...], expected_s: float, tolerance: float
-    ) -> None:
-        _, device, *target = command
-        questions = [("deviceBusy", device), *((getter, device) for getter in getters)]
-        now: list[float] = []
-        self._sent[device] = target
-
-        def arrived() -> bool:
-            # Some drives report idle at once, so the position must agree too.
-            busy, *now[:] = self._link.batch(questions)
-            errors = (abs(a - b) for a, b in zip(now, target, strict=True))
-            return not busy and all(error <= tolerance for error in errors)
-
-        self.pause(0)
-        timeout_s, self.has_failed = self._rig.timeout_s + expected_s, False
-        try:
-            self._link.call(*command, extra_s=expected_s)  # Some drivers return only on arrival.
-            if not self.wait_for(arrived, timeout_s):
-                wanted, where = (", ".join(f"{v:.1f}" for v in vs) for vs in (target, now))
-                raise HardwareError(
-                    f"{device} did not come to rest at {wanted} "
-                    f"within {timeout_s:.1f} s; it is at {where}. Check for an obstruction or a "
-                    "limit switch. For a slow or coarse drive, set its speed or tolerance under "
-                    "`travel` in the rig file."
-                )
-        except HardwareError as error:
-            self.has_failed = True
-            if self._halt(device):
-                raise
-            raise type(error)(
-                f"{error} {device} could not be stopped and may still be moving: "
-                "stop it at its controller."
-            ) from None
-
-    def _halt(self, device: str) -> bool:
-        """Tell a drive to stop, and return whether it did. Some drivers have no such command."""
-        with suppress(HardwareError, StoppedError):
-            self._link.call("stop", device)
-            return self.wait_for(lambda: not self._link.call("deviceBusy", device), _BRAKING_S)
-        return False

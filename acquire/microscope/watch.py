@@ -1,11 +1,14 @@
 """Notices when someone else uses the microscope during a run."""
 
+from typing import Any
+
 from ..errors import InstrumentChangedError
 from .calls import Call
-from .link import Link
+from .lock_switch import IS_ENGAGED
 from .optics import OpticsReader
 from .rig import Rig
 from .routes import Place, distance_um, shown
+from .stage import Stage
 
 # Drives creep and encoders flicker, so a change must be well beyond the tolerance of a move.
 _TOLERANCES = 4
@@ -16,51 +19,73 @@ class Watch:
 
     Attributes
     ----------
-    place, z_um
-        Where the run left the stage and the focus drive. None if anywhere will do.
+    unmoving
+        The questions whose answers no move of the run's own changes.
     """
 
-    def __init__(self, link: Link, rig: Rig, reader: OpticsReader, state: dict[str, str]) -> None:
-        self._link, self._rig, self._reader, self._state = link, rig, reader, state
-        self.place: Place | None = None
-        self.z_um: float | None = None
+    def __init__(self, rig: Rig, stage: Stage, reader: OpticsReader, state: dict[str, str]) -> None:
+        self._rig = rig
+        self._stage = stage
+        self._reader = reader
+        self._state = state
+        self.unmoving = reader.quick_questions()
+        self._usual_answers: list[Any] | None = None
 
     def z_moved(self, z_um: float | None) -> bool:
-        if z_um is None or self.z_um is None:
+        """Whether the focus drive is no longer where the run left it."""
+        left_um = self._stage.left_z_um
+        if z_um is None or left_um is None:
             return False
-        return abs(z_um - self.z_um) > _TOLERANCES * self._rig.travel.z_tolerance_um
+        return abs(z_um - left_um) > _TOLERANCES * self._rig.travel.z_tolerance_um
 
-    def read(self) -> tuple[Place, float | None]:
-        """Return the position, or raise `InstrumentChangedError`."""
-        devices = self._rig.devices
-        calls: list[Call] = [
+    def check(self, since: float) -> Place:
+        """Return the position, or raise `InstrumentChangedError`.
+
+        No question is asked that has been answered after `since`.
+        """
+        rig, stage = self._rig, self._stage
+        height: list[Call] = [("getPosition", rig.devices.z)] if rig.devices.z else []
+        is_live, is_acquiring, is_locked, (x_um, y_um), *others = stage.readings.ask(
             ("isSequenceRunning",),
             ("isAcquisitionRunning",),
-            ("isContinuousFocusEnabled",),
-            ("getXPosition", devices.xy),
-            ("getYPosition", devices.xy),
-            *([("getPosition", devices.z)] if devices.z else []),
-        ]
-        is_live, is_acquiring, is_locked, x_um, y_um, *height = self._link.batch(calls)
-        place, z_um = (x_um, y_um), height[0] if height else None
+            IS_ENGAGED,
+            ("getXYPosition", rig.devices.xy),
+            *height,
+            *self.unmoving,
+            since=since,
+        )
+        place = x_um, y_um
+        z_um = others.pop(0) if height else None
+        changes = self._changes_of_optics(others)
+        if is_acquiring:
+            changes.append("Micro-Manager is running an acquisition; wait for it, or stop it")
+        elif is_live:
+            changes.append("live mode is on; switch it off")
+        if stage.place is not None:
+            if distance_um(place, stage.place) > _TOLERANCES * rig.travel.tolerance_um:
+                changes.append(f"the stage moved from {shown(stage.place)} to {shown(place)}")
+            is_ours = rig.focus.method != "none" and not (rig.focus.by_hardware or is_locked)
+            if is_ours and self.z_moved(z_um):
+                changes.append(f"{rig.devices.z} moved from {stage.left_z_um:.1f} to {z_um:.1f} µm")
+        if changes:
+            raise someone_else(changes)
+        stage.left_z_um = None if stage.lock.is_ours else z_um
+        return place
+
+    def _changes_of_optics(self, answers: list[Any]) -> list[str]:
+        if answers == self._usual_answers:
+            return []
         changes = [
             f"the {key} changed from {self._state[key]} to {value}; change it back"
             for key, value in self._reader.state().items()
             if value != self._state[key]
         ]
-        if is_acquiring:
-            changes.append("Micro-Manager is running an acquisition; wait for it, or stop it")
-        elif is_live:
-            changes.append("live mode is on; switch it off")
-        if self.place is not None:
-            if distance_um(place, self.place) > _TOLERANCES * self._rig.travel.tolerance_um:
-                changes.append(f"the stage moved from {shown(self.place)} to {shown(place)}")
-            is_ours = self._rig.focus.method not in ("none", "lock") and not is_locked
-            if is_ours and self.z_moved(z_um):
-                changes.append(f"{devices.z} moved from {self.z_um:.1f} to {z_um:.1f} µm")
-        if changes:
-            raise InstrumentChangedError(
-                f"Someone else is using the microscope: {', and '.join(changes)}. "
-                "Carry on when it is free."
-            )
-        return place, z_um
+        self._usual_answers = None if changes else answers
+        return changes
+
+
+def someone_else(changes: list[str]) -> InstrumentChangedError:
+    """The error that pauses a run."""
+    return InstrumentChangedError(
+        f"Someone else is using the microscope: {', and '.join(changes)}. Carry on when it is free."
+    )

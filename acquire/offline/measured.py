@@ -140,7 +140,7 @@ class _WatchedJournal(Journal):
             self._watch(self.state, event)
 
 
-class _Lookup:
+class _Lookup(Microscope):
     """A microscope whose frames hold only the number of the field that is under the objective."""
 
     def __init__(self, analyses: Analyses, layout: Layout) -> None:

@@ -8,6 +8,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
 
+import joblib
+
 from ...models.classifier import SavedModel, load_model
 from ...models.features import FeatureFunction, Measurer, Projection, Segmenter
 from ..errors import InputError
@@ -44,6 +46,8 @@ from ..record import input_files
 from ..specimens import CellTable, Specimen, SyntheticPlate, read_image
 from .locating import Locator
 from .matching import mismatches
+
+_MOST_WORKERS = 4  # Each spreads a large image over further threads, and holds its memory.
 
 T = TypeVar("T")
 Strategy = str | Mapping[str, Any] | StrategySpec | OwnStrategy
@@ -247,7 +251,10 @@ def make_controller(
         recorded_planner(started, own),
     )
     labeller = load_labeller(started.plan, started.layout, inputs, planner)
-    pipeline = Pipeline(journal, clock, analyser, store)
+    # Nothing says that a user's own code can run on two threads at once.
+    is_foreign = own.segmenter or own.features or started.plan.segmentation.use
+    workers = 1 if is_foreign else min(joblib.cpu_count(), _MOST_WORKERS)
+    pipeline = Pipeline(journal, clock, analyser, store, workers)
     return Controller(
         journal, planner, microscope, clock, pipeline, labeller, with_error=bool(store)
     )

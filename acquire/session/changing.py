@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ..errors import StoppedError
 from ..events import Paused
-from ..microscope import Frame, LightMeter, Microscope
+from ..microscope import Frame, LightMeter, Microscope, Overlap
 from ..plan import Plan, Shot, Site, refuse
 from .connection import Connection
 from .stored import StoredSession
@@ -17,7 +17,7 @@ _WAIT_S = 0.2
 
 
 @dataclass(frozen=True)
-class Lent:
+class Lent(Microscope):
     """A microscope that the survey darkens at its end, but does not let go of.
 
     To connect again could load its configuration, which may turn the nosepiece.
@@ -32,6 +32,12 @@ class Lent:
         meter: LightMeter | None = None,
     ) -> Frame:
         return self.inner.acquire(shot, before_light, meter)
+
+    def take(self, shot: Shot, meter: LightMeter, overlap: Overlap) -> None:
+        self.inner.take(shot, meter, overlap)
+
+    def flush(self) -> None:
+        self.inner.flush()
 
     def interrupt(self) -> None:
         self.inner.interrupt()

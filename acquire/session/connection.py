@@ -10,6 +10,7 @@ from typing import Any
 from ..errors import InputError
 from ..events import Started
 from ..microscope import CoreMicroscope, Microscope, Optics, Rig, load_rig
+from ..microscope.optics import CAMERAS
 from ..plan import Layout, Plan, refuse
 from ..planners import make_planner
 from ..record import SURVEY
@@ -128,8 +129,11 @@ class Connection:
         }
         if any(channel.z for channel in plan.channels):
             more["max_stack_um"] = focus.max_stack_um
+        optics = self.optics
+        if not self.specimen:
+            optics = optics.model_copy(update={"bit_depths": self.scope.bit_depths(plan)})
         return describe_run(
-            plan, self.specimen, self.optics, own, rig_problems=self.scope.problems, **more
+            plan, self.specimen, optics, own, rig_problems=self.scope.problems, **more
         )
 
     def _describe_survey(self, own: UserCode, more: dict[str, Any]) -> Started:
@@ -173,7 +177,8 @@ class Connection:
         problems = [
             f"the {name} was {then.get(name)} and is now {now.get(name)}. Set it back."
             for name in then | now
-            if then.get(name) != now.get(name)
+            # Release 0.2.0 did not record the camera's gain.
+            if then.get(name) != now.get(name) and (name in then or not name.startswith(CAMERAS))
         ]
         if problems := problems + self.scope.problems(started.plan, started.layout):
             raise refuse("The microscope", problems)

@@ -1,10 +1,11 @@
 """Drives the loop into a session folder, and leaves it whole however the run ends."""
 
 import logging
+import sys
 import threading
 import weakref
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 
 from ...models.threads import one_thread
@@ -20,7 +21,23 @@ from .notices import send_notice
 from .storage import Storage
 from .writer import Writer
 
+_TURN_S = 0.0002
+
 _log = logging.getLogger(__name__)
+
+
+@contextmanager
+def _quick_turns() -> Iterator[None]:
+    """Let the thread that drives the microscope have its turn soon, while others analyse.
+
+    Python's usual turn of 5 ms would be added to every call to the core.
+    """
+    usual_s = sys.getswitchinterval()
+    sys.setswitchinterval(_TURN_S)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual_s)
 
 
 class Driver:
@@ -63,14 +80,14 @@ class Driver:
         with self._drive():
             decision = None if self.ended else self.controller.step(wait=False)
             if decision is not None:
-                self.controller.pipeline.finish_saving()
+                self.controller.finish_image()
                 self._storage.refresh(now=not self._writer.folder.started.real_time)
         return decision
 
     def run(self) -> None:
         with stopping_on_ctrl_c(self.stop), self._drive():
-            while not self.ended and self.controller.step():
-                self._storage.refresh()
+            while not self.ended and self.controller.step(meanwhile=self._storage.refresh):
+                pass
 
     def stop(self) -> None:
         self.controller.stop()
@@ -88,7 +105,8 @@ class Driver:
         if self._writer.holder is threading.current_thread():
             raise SessionError("A listener cannot step or run its own session. It may stop it.")
         # The matrices are small, and threads would make the last digits differ between machines.
-        with self._writer.turn(), one_thread:
+        is_real = self._writer.folder.started.real_time
+        with self._writer.turn(), one_thread, _quick_turns() if is_real else nullcontext():
             try:
                 yield
                 if self.controller.has_stopped and not self.ended:
@@ -134,6 +152,9 @@ class Driver:
     def _break_off(self, error: BaseException) -> None:
         """After a fault: the light off first, then as much of the record as can be saved."""
         journal, by_hand = self._writer.journal, isinstance(error, KeyboardInterrupt)
+        self._microscope.interrupt()
+        with suppress(Exception):  # An image that is still in the camera has had its light.
+            self._microscope.flush()
         try:
             self._microscope.close()
         except NextfieldError as closing_error:

@@ -11,7 +11,7 @@ from ..microscope import Frame, LightMeter, Microscope
 from ..plan import Shot, Timing
 
 
-class PacedMicroscope:
+class PacedMicroscope(Microscope):
     """Waits out each move, change of channel and exposure of the microscope that it wraps."""
 
     def __init__(self, inner: Microscope, timing: Timing) -> None:

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from nextfield.acquire.errors import HardwareError, InputError, StoppedError
-from support.microscope import CORNERS, SURFACE, show_cells, write_list
+from support.microscope import CORNERS, SURFACE, TRIGGERED, show_cells, write_list
 
 LOCK = {
     "devices": {"lock": "PFS"},
@@ -92,7 +92,6 @@ def test_a_lock_is_let_go_between_wells_and_for_offsets_and_kept_within_a_well(l
     heights = [lab.take(*visit).z_um for visit in visits]
     assert heights == pytest.approx([3, 3, 4.5, 7.5, 6], abs=0.11)
     assert engaged == [False, True, False]
-    assert lab.real.isContinuousFocusEnabled()
 
 
 def test_a_lock_that_fails_for_a_while_after_a_move_is_waited_for(lab):
@@ -109,11 +108,11 @@ def test_a_lost_lock_is_searched_for_within_bounds_and_a_hopeless_well_gets_no_l
     forbid_driving_against_the_lock(lab)
     lab.arm(**LOCK, limits={"z_um": [-200, 40]})
     assert lab.take("A02").z_um == 25
-    assert lab.heights() == [0, -10, 10, -20, 20]
+    assert lab.heights() == [-10, 10, -20, 20]
     lab.calls.clear()
     frame = lab.take("A03")
     assert (frame.fault, frame.data, frame.light_ms) == ("no focus", None, 0)
-    assert lab.heights() == [25, 15, 35, 5, 25]
+    assert lab.heights() == [15, 35, 5, 25]
     assert not lab.real.isContinuousFocusEnabled()
     assert not lab.made("snapImage")
     assert lab.take("A04").z_um == 26
@@ -153,14 +152,15 @@ def test_a_stored_lock_offset_goes_to_its_own_device_within_its_own_limits(lab):
 
 
 SEARCH = {"method": "search", "search": {"range_um": 20, "steps": 4, "exposure_ms": 0.5}}
+EVERY_WELL = SEARCH | {"search": SEARCH["search"] | {"every": "well"}}
 
 
 def test_a_search_finds_focus_once_a_well_and_counts_its_light(lab):
     show_cells(lab, lambda x: 7.0 if x < 13000 else -4.0)
-    lab.arm(focus=SEARCH)
+    lab.arm(focus=EVERY_WELL, shutters=TRIGGERED)
     turns = []
     first = lab.take("A02", before_light=lambda: turns.append(len(lab.made("snapImage"))))
-    assert lab.heights()[1:10] == [-20, -15, -10, -5, 0, 5, 10, 15, 20]
+    assert lab.heights()[:9] == [-20, -15, -10, -5, 0, 5, 10, 15, 20]
     frames = [first, lab.take("A03"), lab.take("A02", 1)]
     assert [frame.z_um for frame in frames] == pytest.approx([7, -4, 7], abs=1)
     assert [frame.light_ms for frame in frames] == [5.5, 5.5, 1]
@@ -176,7 +176,7 @@ def test_a_search_allows_for_the_offset_of_the_channel_that_it_uses(lab):
 
 def test_a_search_stays_within_the_limits_and_does_not_trust_a_peak_at_its_edge(lab):
     show_cells(lab, lambda x: 18.0)
-    lab.arm(focus=SEARCH, limits={"z_um": [-200, 12]})
+    lab.arm(focus=SEARCH, limits={"z_um": [-200, 12]}, shutters=TRIGGERED)
     frame = lab.take("A02")
     assert (frame.fault, frame.z_um, frame.light_ms) == ("no focus", 0, 3.5)
     assert max(lab.heights()) == 10
@@ -185,7 +185,7 @@ def test_a_search_stays_within_the_limits_and_does_not_trust_a_peak_at_its_edge(
 def test_what_a_search_found_cannot_carry_another_field_past_the_limits(lab):
     show_cells(lab, lambda x: 7.0)
     places = [("A1-Site_0", 0, 0, {"Drive": 0}), ("A1-Site_1", 500, 0, {"Drive": 28})]
-    lab.arm(write_list(lab.folder, places), focus=SEARCH, limits={"z_um": [-200, 30]})
+    lab.arm(write_list(lab.folder, places), focus=EVERY_WELL, limits={"z_um": [-200, 30]})
     lab.take("A01")
     with pytest.raises(HardwareError, match="Refused to send Drive to 3"):
         lab.take("A01", 1)

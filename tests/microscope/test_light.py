@@ -6,6 +6,8 @@ import time
 import pytest
 
 from nextfield.acquire.errors import HardwareError, StoppedError
+from nextfield.acquire.microscope import LightMeter
+from support.microscope import TRIGGERED
 
 LASER = {"channels": [{"name": "Laser", "exposure_ms": 2}]}
 
@@ -106,7 +108,7 @@ def test_durations_leave_out_the_callers_time_and_what_was_not_needed(lab):
 
 @pytest.mark.parametrize("method", ["snapImage", "getImage"])
 def test_a_dropped_frame_is_taken_again_and_its_light_counted(lab, method):
-    lab.arm()
+    lab.arm(shutters=TRIGGERED)
     lab.fail(method, 7)
     frames = [lab.take(f"B{column:02}") for column in range(1, 9)]
     assert [frame.light_ms for frame in frames] == [1, 1, 1, 1, 1, 1, 2, 1]
@@ -135,7 +137,7 @@ def test_a_withheld_frame_does_not_hang_the_run_or_leave_the_light_on(lab):
 
 
 def test_the_plans_exposure_overrides_a_presets_and_is_read_back(lab):
-    lab.arm({"channels": [{"name": "Slow", "exposure_ms": 3.333}]})
+    lab.arm({"channels": [{"name": "Slow", "exposure_ms": 3.333}]}, shutters=TRIGGERED)
     used = []
     lab.before("snapImage", lambda: used.append(lab.real.getExposure()))
     assert lab.take("B02").exposure_ms == 3.333
@@ -164,3 +166,32 @@ def test_one_presets_camera_does_not_carry_over_to_the_next(lab):
     lab.take("B02")
     lab.take("B02", channel=1)
     assert cameras == ["Cam2", "Cam"]
+
+
+def slow_snaps(lab, seconds):
+    lab.before("snapImage", lambda: time.sleep(seconds))
+
+
+def test_all_the_time_for_which_a_snap_holds_the_shutter_open_counts_as_light(lab):
+    slow_snaps(lab, 0.1)
+    with lab.arm():
+        assert lab.take("B02").light_ms >= 100
+    lab.arm(shutters=TRIGGERED)
+    assert lab.take("B02").light_ms == 1
+
+
+def test_no_snap_begins_that_would_hold_the_shutter_open_past_the_cap(lab):
+    slow_snaps(lab, 0.1)
+    lit = []
+    lab.before("snapImage", lambda: lit.append(lab.real.getAutoShutter()))
+    lab.arm({"light": {"per_well_ms": 60_000}})
+    assert lab.take("B02", meter=LightMeter(50)).fault == "light cap"
+    assert lit == [False]
+
+
+def test_a_cap_that_one_snap_would_pass_is_named_before_anything_moves(lab):
+    slow_snaps(lab, 0.1)
+    lab.arm({"light": {"per_field_ms": 50}})
+    with pytest.raises(HardwareError, match=r"keeps the shutter open for .* the cap is 50 ms"):
+        lab.take("B02")
+    assert not lab.made("setXYPosition")

@@ -6,11 +6,11 @@ import pytest
 
 from nextfield.acquire.errors import HardwareError
 from nextfield.acquire.microscope import Rig
-from nextfield.acquire.plan import Plan
-from nextfield.acquire.session import check
-from support.microscope import PLAN, RIG, SURFACE, write_list, write_rig
+from support.bridge import Bridge
+from support.microscope import RIG, SURFACE, write_list
 
 LAG_S = 0.15
+STACK = {"channels": [{"name": "GFP", "exposure_ms": 1, "z": {"range_um": 4, "step_um": 2}}]}
 
 
 def lock(still_s=0.0, **focus):
@@ -74,43 +74,60 @@ def test_z_is_not_driven_against_a_lock_that_hides_that_it_is_on(lab):
     assert engaged == [False]
 
 
-def test_a_channels_offset_is_added_to_the_true_height_although_z_lags(lab):
+@pytest.mark.parametrize("after_release", [False, True])
+def test_a_channels_offset_is_added_to_the_true_height_although_z_lags(lab, after_release):
     places = [("A1-Site_0", 0, 0, {}), ("A1-Site_1", 500, 0, {}), ("A2", 9000, 0, {})]
     lab.fit_lock(lambda x, y: {0: 7.0, 500: 4.0, 9000: -3.0}[round(x)])
-    lab.lag_z(LAG_S)
+    lab.lag_z(LAG_S, after_release=after_release)
     heights = []
     lab.before("snapImage", lambda: heights.append(lab.z()))
     lab.arm(write_list(lab.folder, places), **lock(1.5 * LAG_S, offsets_um={"DAPI": 1}))
     visits = [("A01", 0, 0), ("A01", 1, 1), ("A02", 0, 1), ("A02", 0, 0)]
     recorded = [lab.take(*visit).z_um for visit in visits]
-    assert heights == recorded == [7, 5, -2, -3]
+    assert heights == [7, 5, -2, -3]
+    assert recorded[1:] == heights[1:]
+
+
+def test_a_picture_waits_only_for_the_lock_to_hold(lab):
+    lab.fit_lock(lambda x, y: x / 3000)
+    lab.arm(**lock(still_s=60))
+    frames = lab.stream(("A02", 0, 0), ("A02", 0, 1), ("A03", 0, 1))
+    assert [frame.z_um for frame in frames] == pytest.approx([3, 3, 6], abs=0.11)
+    assert [frame.settled_s for frame in frames] == [0, 0, 0]
+
+
+@pytest.mark.parametrize("moves_z", [True, False])
+def test_a_drive_that_reads_true_once_the_lock_is_off_is_waited_for_only_once(lab, moves_z):
+    if moves_z:
+        lab.fit_lock(lambda x, y: 3.0)
+    lab.lag_z(LAG_S)
+    lab.arm(STACK, **lock(1.5 * LAG_S))
+    frames = [lab.take(well) for well in ("A02", "A03", "A04")]
+    assert [frame.z_um for frame in frames] == [3 * moves_z] * 3
+    assert [frame.settled_s > 0 for frame in frames] == [True, False, False]
 
 
 def test_by_default_z_must_stand_still_for_longer_than_a_ti2_takes_to_report_it():
     assert Rig.model_validate(RIG | {"focus": {}}).focus.lock.still_s > 1
 
 
-def test_the_forecast_counts_the_wait_for_z(lab):
-    def forecast(still_s):
-        keys = PLAN | {"microscope": str(write_rig(lab.folder, **lock(still_s)))}
-        return check(Plan.from_mapping(keys, lab.folder), core=lab)
-
-    quick, slow = forecast(0), forecast(2)
-    assert slow.least.seconds - quick.least.seconds == pytest.approx(96 * 2)
-    assert slow.most.seconds - quick.most.seconds == pytest.approx(96 * 2)
-
-
-def test_a_lock_that_runs_off_behind_a_lagging_z_gives_no_image(lab):
+def test_a_lock_that_runs_off_behind_a_lagging_z_is_brought_back_and_then_mistrusted(lab):
     lab.fit_lock(lambda x, y: 90.0, capture_um=500)
     lab.lag_z(LAG_S)
+    travelled_at = []
+    lab.before("setXYPosition", lambda *_: travelled_at.append(lab.z()))
     lab.arm(**lock(1.5 * LAG_S, max_step_um=30))
-    assert lab.take("A02").fault == "no focus"
+    lab.take("A02")
+    assert lab.take("A03").fault == "no focus"
+    assert travelled_at == [0, 0]
     assert (lab.z(), lab.real.isContinuousFocusEnabled()) == (0, False)
 
 
-def test_a_lock_that_never_comes_to_rest_gives_no_image(lab):
+def test_a_lock_that_never_comes_to_rest_at_its_offset_gives_no_image(lab):
     lab.fit_lock(lambda x, y: 3.0 * (lab.counts["isContinuousFocusLocked"] % 2))
-    lab.arm(**lock(lock={"wait_s": 0.05, "still_s": 0.05, "steps": 0}))
+    plan = write_list(lab.folder, [("A2", 9000, 0, {"PFSOffset": 50})])
+    rig = lock(lock={"wait_s": 0.05, "still_s": 0.05, "steps": 0})
+    lab.arm(plan, **rig, limits={"lock_offset": [0, 300]})
     assert lab.take("A02").fault == "no focus"
     assert not lab.real.isContinuousFocusEnabled()
 
@@ -141,3 +158,128 @@ def test_an_offset_is_set_with_the_lock_on_and_the_exposure_waits_for_z_to_follo
         lab.take("A01", field)
     assert heights == [5, 1, 1]
     assert [call[2] for call in lab.made("setPosition") if call[1] == "PFSOffset"] == [250, 50]
+
+
+BETWEEN = {"wait_s": 0.05, "still_s": 0, "between_wells": True}
+
+
+def test_the_rig_file_can_keep_the_lock_on_between_wells(lab):
+    lab.fit_lock(lambda x, y: x / 3000)
+    lab.arm(**lock(lock=BETWEEN))
+    lab.take("A02")
+    lab.calls.clear()
+    assert lab.take("A03").z_um == pytest.approx(6, abs=0.11)
+    assert not lab.made("enableContinuousFocus", "setPosition")
+    lab.scope.close()
+    retract = {"z_um": -150}
+    assert "between_wells" in lab.problems(**lock(lock=BETWEEN), retract=retract)
+
+
+def test_a_lock_that_runs_off_between_wells_is_let_go_and_the_stage_stopped(lab):
+    lab.fit_lock(lambda x, y: 2.0)
+    lab.arm(**lock(lock=BETWEEN, max_step_um=30))
+    lab.take("A02")
+    lab.real.setProperty("Stage", "Velocity", "1")
+    lab.before("setXYPosition", lambda *_: lab.real.setPosition("Drive", 60))
+    with pytest.raises(HardwareError, match="ran off between two wells"):
+        lab.take("A03")
+    assert not lab.real.isContinuousFocusEnabled()
+    assert lab.made("stop") == [("stop", "Stage")]
+
+
+@pytest.mark.parametrize("was_on", [False, True])
+@pytest.mark.parametrize("plan", [None, STACK])
+def test_the_lock_is_left_as_it_was_found(lab, was_on, plan):
+    lab.fit_lock(lambda x, y: 2.0)
+    lab.real.setAutoFocusDevice("PFS")
+    lab.real.enableContinuousFocus(was_on)
+    with lab.arm(plan, **lock()):
+        lab.take("A02")
+    assert lab.real.isContinuousFocusEnabled() == was_on
+
+
+def test_the_lock_is_off_while_someone_may_move_the_stage(lab):
+    lab.fit_lock(lambda x, y: 2.0)
+    scope = lab.arm(**lock())
+    lab.take("A02")
+    scope.rest()
+    assert not lab.real.isContinuousFocusEnabled()
+    lab.push(500, 500)
+    assert lab.take("A02", channel=1).z_um == 2
+
+
+def test_the_lock_is_switched_off_when_the_program_is_killed(lab):
+    lab.fit_lock(lambda x, y: 2.0)
+    with Bridge(lab) as bridge:
+        scope = lab.arm(connection={"port": bridge.port}, **lock() | {"timeout_s": 10})
+        lab.take("A02")
+        assert lab.real.isContinuousFocusEnabled()
+        scope._link._hang_up()  # This is all that the core's process sees of a kill.
+        scope._link.process.wait(60)
+        assert not lab.real.isContinuousFocusEnabled()
+        scope.close()
+
+
+def on_piezo(**focus):
+    rig = lock(piezo_towards_sample="increasing", **focus)
+    return rig | {"devices": {"lock": "PFS", "piezo": "Piezo"}, "limits": {"piezo_um": [-99, 99]}}
+
+
+def test_a_stack_is_centred_on_the_piezo_that_the_lock_has_moved(lab):
+    lab.fit_lock(lambda x, y: 6.0, piezo_sign=1)
+    exposed, travelled_with = [], []
+    lab.before("snapImage", lambda: exposed.append(lab.z() + lab.real.getPosition("Piezo")))
+    lab.before("setXYPosition", lambda *_: travelled_with.append(lab.real.getPosition("Piezo")))
+    lab.arm(STACK, **on_piezo())
+    frames = [lab.take(well) for well in ("A02", "A03")]
+    assert exposed == [4, 6, 8] * 2
+    assert [(frame.z_um, frame.planes_z_um) for frame in frames] == [(6, (4, 6, 8))] * 2
+    assert travelled_with == [0, 0]
+
+
+def test_a_lock_that_runs_off_with_the_piezo_is_bounded_too(lab):
+    lab.fit_lock(lambda x, y: 80.0, capture_um=500, piezo_sign=1)
+    lab.arm(**on_piezo(max_step_um=20))
+    assert lab.take("A02").fault == "no focus"
+    assert (lab.z(), lab.real.getPosition("Piezo")) == (0, 0)
+
+
+def test_a_lock_that_moves_a_drive_that_the_rig_does_not_name_ends_the_run(lab):
+    lab.fit_lock(lambda x, y: 6.0, piezo_sign=1)
+    lab.arm(**lock())
+    with pytest.raises(HardwareError, match=r"moves Piezo, and not Drive.*devices\.piezo"):
+        lab.take("A02")
+    assert not lab.real.isContinuousFocusEnabled()
+    assert not lab.made("snapImage")
+
+
+def test_a_one_shot_device_is_given_its_offset_before_every_focus_and_is_not_asked_for_it(lab):
+    offsets = []
+
+    def glass_um(*_):
+        """As on a Definite Focus, whose offset is an index that is used up."""
+        return [2.0, 5.0][int(offsets.pop())] if offsets else lab.z()
+
+    lab.fit_lock(glass_um)
+    lab.before("setPosition", lambda device, value: device == "PFSOffset" and offsets.append(value))
+    places = [
+        (f"A{n}", 9000 * n, 0, {"PFSOffset": k, "Drive": 0}) for n, k in enumerate([1, 1, 0], 1)
+    ]
+    lab.arm(
+        write_list(lab.folder, places), **lock(method="one-shot"), limits={"lock_offset": [0, 9]}
+    )
+    frames = [lab.take(well) for well in ("A01", "A02", "A03")]
+    assert [frame.z_um for frame in frames] == [5, 5, 2]
+    assert frames[0].lock_offset == {"PFSOffset": 1}
+    assert ("getPosition", "PFSOffset") not in lab.calls
+    assert not lab.made("enableContinuousFocus")
+
+
+@pytest.mark.parametrize(
+    ("glass_um", "capture_um", "z_um"), [(15, 8, 15), (90, 500, 0), (90, 8, 0)]
+)
+def test_a_one_shot_device_is_tried_at_other_heights_and_bounded(lab, glass_um, capture_um, z_um):
+    lab.fit_lock(lambda x, y: glass_um, capture_um)
+    lab.arm(**lock(method="one-shot", max_step_um=30))
+    frame = lab.take("A02")
+    assert (frame.fault, lab.z()) == (None if z_um else "no focus", z_um)

@@ -175,7 +175,7 @@ def test_a_long_move_outlasts_the_timeout_and_is_waited_for(lab):
     frame = lab.take("H12")
     assert exposed == pytest.approx([lab.site("H12").x_um], abs=0.1)
     assert frame.durations.travel_s > 0.9
-    assert frame.durations.visit_s >= 0.05
+    assert frame.durations.visit_s >= frame.settled_s > 0
 
 
 def test_a_stage_that_is_there_but_still_busy_is_waited_for(lab):

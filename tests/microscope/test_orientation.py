@@ -29,7 +29,7 @@ def show_cells(lab, turn):
         away_um = np.linalg.norm(places_um[..., None, :] - CELLS_UM, axis=-1).min(axis=-1)
         return rng.poisson(100 + 1500 * (away_um < 6)).astype(np.uint16)
 
-    lab.faults["getImage"] = image
+    lab.show(image)
 
 
 @pytest.mark.parametrize("turn", [MIRRORED, TURNED])
@@ -72,3 +72,20 @@ def test_the_affine_gives_the_orientation_and_never_the_pixel_size(lab, affine):
     optics = lab.connect(pixel_size_um=0.65).optics
     x_um = -6.5 if affine == "scaled" else 6.5
     assert optics.to_stage_um(np.array([10, 20])) == pytest.approx([x_um, 13])
+
+
+@pytest.mark.parametrize(
+    ("switched_on", "turn"),
+    [
+        (["TransposeMirrorX"], MIRRORED),
+        (["TransposeXY", "TransposeMirrorX"], TURNED),
+        (["TransposeMirrorX", "TransposeCorrection"], np.eye(2)),
+    ],
+)
+def test_without_a_calibrated_affine_the_cameras_own_properties_count(lab, switched_on, turn):
+    for name in switched_on:
+        lab.real.setProperty("Cam", name, "1")
+    with lab.connect() as scope:
+        assert scope.optics.orientation == tuple(np.ravel(turn))
+    calibrate(lab, [[1, 0], [0, -1]])
+    assert lab.connect().optics.orientation == (1, 0, 0, -1)

@@ -1,6 +1,6 @@
 from collections import Counter
 
-from support.microscope_trials import HABITS, trial
+from support.microscope_trials import HABITS, OPTIONS, trial
 
 
 def test_random_plans_and_faults_break_no_rule(tmp_path):
@@ -9,10 +9,11 @@ def test_random_plans_and_faults_break_no_rule(tmp_path):
         tally, broken = trial(seed, tmp_path)
         assert broken == [], f"seed {seed}"
         total += tally
-    assert total["images"] > 100
+    assert total["images"] + total["stacks"] > 100
     assert total["refusals, faults and stops"] > 30
     assert total["runs refused"] > 2
     assert all(total[f"runs with {habit}"] for habit in HABITS if "hangs" not in habit)
+    assert all(total[f"runs with {option}"] for option in OPTIONS)
 
 
 def test_a_camera_that_hangs_the_bridge_breaks_no_rule(tmp_path):

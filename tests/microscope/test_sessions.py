@@ -65,7 +65,7 @@ def test_the_command_line_checks_asks_and_only_then_moves(lab, bridged):
 
 def test_a_device_error_ends_the_run_and_resuming_needs_the_same_objective_and_a_yes(lab, bridged):
     out = lab.folder / "s"
-    lab.fail("setConfig", 3)
+    lab.fail("setExposure", 3)
     with pytest.raises(HardwareError, match="Serial port timed out"):
         Session(bridged, out, confirm=True, report=False).run()
     assert (taken(out), lab.lit()) == (WELLS[:2], [])
@@ -88,7 +88,9 @@ def test_a_headless_run_is_resumed_after_a_drivers_segfault(tmp_path):
     session = Session(plan, out, confirm=True, report=False)
     link = session._driver._microscope._link
     crash = [("setProperty", "Cam", "SimulateCrash", "Dereference Null Pointer")]
-    at_decision(session, 2, lambda: link._send((0, crash, 1.0)))
+    session.step()
+    session.step()
+    link._send((0, crash, 1.0))
     with pytest.raises(HardwareError, match=r"crashed.*state of the light is unknown"):
         session.run()
     assert taken(out) == WELLS[:2]

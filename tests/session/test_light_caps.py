@@ -7,7 +7,7 @@ import yaml
 
 from nextfield.acquire import HardwareError, Session, SessionError, open_session
 from nextfield.acquire.record import SessionFolder
-from support.microscope import PLAN, SURFACE, Lab, write_list, write_rig
+from support.microscope import PLAN, SURFACE, TRIGGERED, Lab, write_list, write_rig
 from support.runs import offline_run, small_plan
 from support.specimens import GFP
 
@@ -47,7 +47,7 @@ def test_after_a_crash_the_image_in_progress_is_taken_to_have_had_its_light(tmp_
 
 
 def on_the_rig(folder, **light):
-    write_rig(folder, focus=SURFACE, retries=2)
+    write_rig(folder, focus=SURFACE, retries=2, shutters=TRIGGERED)
     keys = {"microscope": "rig.yaml", "channels": [{"name": "GFP", "exposure_ms": 5}]}
     places = write_list(folder, [("A01", 0, 0, {}), ("A02", 9000, 0, {})])
     plan = PLAN | places | keys | {"strategy": "scan", "light": light}

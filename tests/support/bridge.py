@@ -17,27 +17,34 @@ import zmq
 from zmq.utils.monitor import recv_monitor_message
 
 _TYPES = {"S": "java.lang.String", "D": "double", "B": "boolean", "I": "int", "L": "long"}
+_TYPES["V"] = "mmcorej.DoubleVector"
 _CORE = {
     "": """getVersionInfo getLoadedDevices getAvailableConfigGroups getCameraDevice getChannelGroup
         getShutterDevice getFocusDevice getXYStageDevice getAutoFocusDevice getPixelSizeUm getImage
         getImageBitDepth getBytesPerPixel getImageHeight getImageWidth getNumberOfComponents
         getNumberOfCameraChannels isSequenceRunning isContinuousFocusEnabled getAutoShutter
-        isContinuousFocusLocked getExposure snapImage getPixelSizeAffine""",
+        isContinuousFocusLocked getExposure snapImage getPixelSizeAffine fullFocus
+        getAvailablePixelSizeConfigs clearCircularBuffer getRemainingImageCount popNextImage
+        stopSequenceAcquisition""",
     "S": """getDeviceType getDeviceName getDeviceLibrary getAvailableConfigs getROI getPosition
         getXPosition getYPosition deviceBusy waitForDevice stop getShutterOpen setCameraDevice
-        setShutterDevice setAutoFocusDevice getDevicePropertyNames getCurrentConfig""",
+        setShutterDevice setAutoFocusDevice getDevicePropertyNames getCurrentConfig
+        getPixelSizeConfigData isStageSequenceable getStageSequenceMaxLength startStageSequence
+        stopStageSequence""",
     "SS": "getProperty getConfigData setConfig waitForConfig",
     "SSS": "setProperty",
     "SD": "setPosition",
     "SDD": "setXYPosition",
     "SB": "setShutterOpen",
     "D": "setExposure",
-    "B": "setAutoShutter enableContinuousFocus",
+    "B": "setAutoShutter enableContinuousFocus getPixelSizeUm",
+    "SV": "loadStageSequence",
+    "IDB": "startSequenceAcquisition",
 }
 _APIS = {
     "mmcorej.CMMCore": _CORE,
     "mmcorej.StrVector": {"": "size", "I": "get"},
-    "mmcorej.DoubleVector": {"": "size", "I": "get"},
+    "mmcorej.DoubleVector": {"": "size", "I": "get", "D": "add"},
     "mmcorej.DeviceType": {"": "toString"},
     "mmcorej.Configuration": {"": "size", "L": "getSetting"},
     "mmcorej.PropertySetting": {"": "getDeviceLabel getPropertyName getPropertyValue"},
@@ -52,6 +59,10 @@ _FIELDS = ("x", "y", "width", "height")
 
 def _method(name, codes=""):
     return {"name": name, "arguments": [_TYPES[code] for code in codes], "return-type": "void"}
+
+
+class _Vector(list):
+    add = list.append
 
 
 class Bridge:
@@ -152,9 +163,11 @@ class _Server:
             case "connect":
                 return {"type": "none", "version": bridge.version}
             case "get-constructors":
-                if java_class not in bridge.instances:
+                if java_class not in (*bridge.instances, _TYPES["V"]):
                     raise RuntimeError(f"Class not found on any classloaders: {java_class}")
                 return {"type": "none", "api": [_method(java_class)]}
+            case "constructor" if java_class == _TYPES["V"]:
+                return self._object(java_class, _Vector())
             case "constructor":
                 server = self
                 if request.get("new-port"):
@@ -166,7 +179,11 @@ class _Server:
             case "get-field":
                 return self._value("", getattr(self.objects[request["hash-code"]], request["name"]))
         method = getattr(self.objects[request["hash-code"]], request["name"])
-        return self._value(request["name"], method(*request["arguments"]))
+        arguments = [
+            self.objects[one["hash-code"]] if isinstance(one, dict) else one
+            for one in request["arguments"]
+        ]
+        return self._value(request["name"], method(*arguments))
 
     def _value(self, name, value):
         if name == "getDeviceType":
@@ -177,8 +194,8 @@ class _Server:
         if name == "getROI":
             box = SimpleNamespace(**dict(zip(_FIELDS, value, strict=True)))
             return self._object("java.awt.Rectangle", box, _FIELDS)
-        if name in ("getConfigData", "getSetting"):
-            kind = "Configuration" if name == "getConfigData" else "PropertySetting"
+        if name in ("getConfigData", "getPixelSizeConfigData", "getSetting"):
+            kind = "PropertySetting" if name == "getSetting" else "Configuration"
             return self._object(f"mmcorej.{kind}", value)
         if isinstance(value, tuple):
             vector = SimpleNamespace(size=value.__len__, get=value.__getitem__)

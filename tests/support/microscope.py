@@ -9,7 +9,7 @@ import yaml
 from mm_test_adapters import device_adapter_path
 from scipy.ndimage import gaussian_filter
 
-from nextfield.acquire.microscope import CoreMicroscope, Rig
+from nextfield.acquire.microscope import CoreMicroscope, LightMeter, Overlap, Rig
 from nextfield.acquire.plan import Plan, Position, Shot, build_layout, write_positions
 
 # The core's default stage is the wrong one, and its default focus device a piezo.
@@ -91,6 +91,8 @@ PLAN = {
     ],
 }
 CORNERS = [[0, 0, 10], [99000, 0, 20], [0, 63000, 30]]
+TRIGGERED = {"exposure": "none"}
+"""Shutters under which the light is just the exposure, however long a snap takes."""
 SURFACE = {"method": "surface", "points": CORNERS}
 
 
@@ -179,6 +181,16 @@ class Lab:
             Shot.of(self.site(well, field), self.plan.channels[channel]), **more
         )
 
+    def stream(self, *visits, meter=None):
+        """Take shots back to back, as a run does. `frames` gets each as it is delivered."""
+        self.frames = []
+        overlap = Overlap(self.frames.append)
+        for well, field, channel in visits:
+            shot = Shot.of(self.site(well, field), self.plan.channels[channel])
+            self.scope.take(shot, meter or LightMeter(), overlap)
+        self.scope.flush()
+        return self.frames
+
     def made(self, *names):
         return [call for call in self.calls if call[0] in names]
 
@@ -200,6 +212,12 @@ class Lab:
         """Do something just before each call of a method."""
         method = self.faults.get(name, getattr(self.real, name))
         self.faults[name] = lambda *args: (action(*args), method(*args))[1]
+
+    def show(self, draw):
+        """Give the camera the picture that `draw` makes at the moment of each exposure."""
+        exposed = []
+        self.before("snapImage", lambda: exposed.__setitem__(slice(None), [draw()]))
+        self.faults["getImage"] = lambda: exposed[0]
 
     def fail(self, name, *turns):
         """Make a method raise at these turns, counted from now and from 1, or else always."""
@@ -226,18 +244,55 @@ class Lab:
         self.faults["getPosition"] = where
         return lambda: where("Drive")
 
-    def fit_lock(self, glass_um, capture_um=8.0):
-        """Give the demo lock some physics. `glass_um(x, y)` is where it locks, or None."""
+    def fit_lock(self, glass_um, capture_um=8.0, piezo_sign=0):
+        """Give the demo lock some physics. `glass_um(x, y)` is where it locks, or None.
 
-        def locked():
-            place = self.real.getXPosition("Stage"), self.real.getYPosition("Stage")
-            z_um = glass_um(*place) if self.real.isContinuousFocusEnabled() else None
-            if z_um is None or abs(z_um - self.z()) > capture_um:
+        With a `piezo_sign`, it works through the piezo, which adds so much to Z for each µm.
+        """
+
+        def find_glass():
+            z_um = glass_um(self.real.getXPosition("Stage"), self.real.getYPosition("Stage"))
+            lift_um = piezo_sign * self.real.getPosition("Piezo")
+            if z_um is None or abs(z_um - self.z() - lift_um) > capture_um:
                 return False
-            self.real.setPosition("Drive", z_um)
+            if piezo_sign:
+                self.real.setPosition("Piezo", piezo_sign * (z_um - self.z()))
+            else:
+                self.real.setPosition("Drive", z_um)
             return True
 
-        self.faults["isContinuousFocusLocked"] = locked
+        def focus_once():
+            if not find_glass():
+                raise RuntimeError("No glass in range")
+
+        self.faults["isContinuousFocusLocked"] = lambda: (
+            self.real.isContinuousFocusEnabled() and find_glass()
+        )
+        self.faults["fullFocus"] = focus_once
+
+    def wire_trigger(self, drive, *, is_plugged_in=True):
+        """Let the camera's sequence step a drive, with a call of `on_frame` for each frame."""
+        self.real.setProperty(drive, "UseSequences", "Yes")
+        self.is_stepping, self.on_frame = False, lambda: None
+        loaded, frames = [], []
+
+        def stream(count, *_):
+            for number in range(count):
+                if self.is_stepping and is_plugged_in:
+                    self.real.setPosition(drive, loaded[number])
+                self.on_frame()
+                self.faults.get("snapImage", self.real.snapImage)()
+                frames.append(self.faults.get("getImage", self.real.getImage)())
+
+        self.faults |= {
+            "loadStageSequence": lambda _, places: loaded.__setitem__(slice(None), places),
+            "startStageSequence": lambda _: setattr(self, "is_stepping", True),
+            "stopStageSequence": lambda _: setattr(self, "is_stepping", False),
+            "clearCircularBuffer": frames.clear,
+            "startSequenceAcquisition": stream,
+            "getRemainingImageCount": lambda: len(frames),
+            "popNextImage": lambda: frames.pop(0),
+        }
 
     def slow_wheel(self, seconds):
         """Make the filter wheel take this long to turn, which is more than the core will wait."""
@@ -250,15 +305,21 @@ class Lab:
         self.before("snapImage", lambda: lit.append(self.real.getShutterOpen(shutter)))
         self.faults["getImage"] = lambda: self.real.getImage() * lit[-1]
 
-    def lag_z(self, seconds):
-        """As on a Nikon Ti2: while the lock is on, Z is read from the drive only this often."""
-        last = {"z_um": self.z(), "at": time.monotonic()}
+    def lag_z(self, seconds, *, after_release=False):
+        """As on a Nikon Ti2: while the lock is on, Z is read from the drive only this often.
+
+        With `after_release`, the reading stays as stale once the lock is off, until Z is driven.
+        """
+        last = {"z_um": self.z(), "at": time.monotonic(), "is_stale": False}
+        self.before("enableContinuousFocus", lambda on: on and last.update(is_stale=after_release))
+        self.before("setPosition", lambda *_: last.update(is_stale=False))
         read = self.faults.get("getPosition", self.real.getPosition)
 
         def reported(device):
             if device != "Drive":
                 return read(device)
-            if not self.real.isContinuousFocusEnabled() or time.monotonic() - last["at"] > seconds:
+            lags = self.real.isContinuousFocusEnabled() or last["is_stale"]
+            if not lags or time.monotonic() - last["at"] > seconds:
                 last.update(z_um=read(device), at=time.monotonic())
             return last["z_um"]
 
@@ -280,4 +341,4 @@ def show_cells(lab, focus_um):
         light = 0 if z_um is None else gaussian_filter(spots, np.hypot(0.8, (lab.z() - z_um) / 3))
         return rng.poisson(light + 100, spots.shape).astype(np.uint16)
 
-    lab.faults["getImage"] = image
+    lab.show(image)

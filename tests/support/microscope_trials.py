@@ -9,16 +9,17 @@ from dataclasses import replace
 import numpy as np
 
 from nextfield.acquire.errors import HardwareError, NextfieldError
-from nextfield.acquire.microscope import LightMeter
+from nextfield.acquire.microscope import LightMeter, Overlap
 from nextfield.acquire.plan import Shot, Site
 
 from .bridge import Bridge
 from .microscope import Lab, write_list
 
 _FALLIBLE = [
-    *("setXYPosition", "setPosition", "getXPosition", "getPosition", "deviceBusy", "setConfig"),
+    *("setXYPosition", "setPosition", "getXYPosition", "getPosition", "deviceBusy", "setConfig"),
     *("waitForDevice", "setExposure", "snapImage", "getImage", "setShutterOpen", "getShutterOpen"),
     *("enableContinuousFocus", "isContinuousFocusLocked", "setAutoShutter", "getROI"),
+    *("fullFocus", "startStageSequence", "startSequenceAcquisition", "popNextImage"),
 ]
 HABITS = {
     "shutters in series": 0.4,
@@ -28,12 +29,26 @@ HABITS = {
     "a camera that hangs the bridge": 0.02,
 }
 """What real rigs do, and the share of the runs that have each."""
+OPTIONS = {
+    "shots back to back": 0.7,
+    "the lock on between wells": 0.5,
+    "a lock that drives the piezo": 0.6,
+    "sequenced stacks": 0.3,
+    "the shutter held open": 0.3,
+    "Z moving with the stage": 0.3,
+}
+"""Ways to save time, and the share of the runs that have each if their rig allows it."""
 _LAG_S = 0.01
-_LASTING = ("did not come to rest", "does not answer", "did not answer")
+_LASTING = ("did not come to rest", "does not answer", "did not answer", "ran off")
 
 
 def _glass_um(x_um, _):
     return None if int(x_um) % 4 == 0 else 12 * math.sin(x_um)
+
+
+def _mark(x_um):
+    """The grey level of every picture that is exposed about there."""
+    return round(x_um / 1000) % 4096
 
 
 def _lights(lab, rig):
@@ -68,8 +83,9 @@ def _teach(lab, rig, habits, rng, held):
 
 
 def _random_rig(rng):
-    method = str(rng.choice(["none", "stored", "surface", "lock", "search"]))
+    method = str(rng.choice(["none", "stored", "surface", "lock", "lock", "one-shot", "search"]))
     sign = int(rng.choice([-1, 1]))
+    every = str(rng.choice(["doubt", "well"]))
     lows = rng.uniform(5000, 60_000, (rng.integers(4), 2)).tolist()
     rig = {
         "devices": {"lock": "PFS"},
@@ -87,7 +103,7 @@ def _random_rig(rng):
             "method": method,
             "towards_sample": "increasing" if sign > 0 else "decreasing",
             "lock": {"wait_s": 0.001},
-            "search": {"range_um": 40, "steps": 2, "exposure_ms": 0.1},
+            "search": {"range_um": 40, "steps": 2, "exposure_ms": 0.1, "every": every},
         },
         "shutters": {},
         "retries": int(rng.integers(3)),
@@ -116,6 +132,27 @@ def _with_stacks(rng, rig, channels):
         rig["focus"]["piezo_towards_sample"] = str(rng.choice(["increasing", "decreasing"]))
 
 
+def _with_options(rng, lab, rig):
+    """Draw the ways to save time, set them in the rig file, and return those that apply."""
+    focus, piezo = rig["focus"], rig["devices"].get("piezo")
+    ruled_out = {
+        "the lock on between wells": focus["method"] != "lock" or "retract" in rig,
+        "a lock that drives the piezo": not (piezo and focus["method"] in ("lock", "one-shot")),
+    }
+    options = [k for k, share in OPTIONS.items() if rng.random() < share and not ruled_out.get(k)]
+    focus["lock"]["between_wells"] = "the lock on between wells" in options
+    rig["stacks"] = {
+        "sequenced": "sequenced stacks" in options,
+        "shutter_open": "the shutter held open" in options,
+    }
+    rig["travel"]["z_together_um"] = 6 if "Z moving with the stage" in options else 0.5
+    if "sequenced stacks" in options:
+        lab.wire_trigger(piezo or "Drive")
+    drives_piezo = "a lock that drives the piezo" in options
+    lab.fit_lock(_glass_um, piezo_sign=_lift_um(lab, rig, 1) if drives_piezo else 0)
+    return options
+
+
 def _lift_um(lab, rig, piezo_um=None):
     """What the piezo adds to the focus drive's height."""
     focus = rig["focus"]
@@ -125,7 +162,9 @@ def _lift_um(lab, rig, piezo_um=None):
 
 def _audit(lab, rig, broken, asked):
     """Judge each command as it arrives, by the rig's own numbers and the devices' own state."""
-    real, limits = lab.real, rig["limits"]
+    real, limits, focus = lab.real, rig["limits"], rig["focus"]
+    sign = 1 if focus["towards_sample"] == "increasing" else -1
+    travel = {"is_under_way": False, "nearest_um": None, "well": None}
 
     def xy(device, x_um, y_um):
         here = real.getXPosition("Stage"), real.getYPosition("Stage")
@@ -144,11 +183,24 @@ def _audit(lab, rig, broken, asked):
             broken.append(f"travel with the lens at {lab.z()}")
         if lit := _lights(lab, rig):
             broken.append(f"travel with {lit} open")
-        if abs(real.getPosition("Piezo")) > 0.5:
+        is_on, well = real.isContinuousFocusEnabled(), asked["shot"].site.well
+        if abs(real.getPosition("Piezo")) > 0.5 and not is_on:
             broken.append("travel with the piezo away from its focus")
+        is_between = well != travel["well"] and not asked["is_retake_due"]()
+        if (
+            is_on
+            and is_between
+            and focus["method"] == "lock"
+            and not focus["lock"]["between_wells"]
+        ):
+            broken.append("travel between wells with the lock on")
+        travel.update(is_under_way=True, nearest_um=sign * lab.z(), well=well)
+
+    def arrived(*_):
+        travel["is_under_way"] = False
 
     def z(device, z_um):
-        is_flat = asked["shot"].z_offsets_um == (0.0,)
+        is_flat = not asked["has_stack"]()
         if device == rig["devices"].get("piezo"):
             low, high = limits["piezo_um"]
             lift_um = _lift_um(lab, rig, z_um)
@@ -159,10 +211,23 @@ def _audit(lab, rig, broken, asked):
             broken.append(f"{device} sent to {z_um}")
         if real.isContinuousFocusEnabled() or (rig["focus"]["method"] == "none" and is_flat):
             broken.append("Z driven when it should be left alone")
-        if lit := _lights(lab, rig):
+        if (lit := _lights(lab, rig)) and not rig["stacks"]["shutter_open"]:
             broken.append(f"Z driven with {lit} open")
+        if travel["is_under_way"] and abs(z_um - lab.z()) > rig["travel"]["z_together_um"] + 0.01:
+            broken.append(f"Z driven from {lab.z()} to {z_um} while the stage moved")
+
+    def load(device, places_um):
+        for place_um in places_um:
+            z(device, place_um)
 
     def snap():
+        if not asked["has_told"] and not asked["is_retake_due"]():
+            broken.append("light before the caller had stored the last image")
+        is_mapped = focus["method"] in ("stored", "surface") and not asked["has_stack"]()
+        if (nearest_um := travel.pop("nearest_um", None)) is not None and is_mapped:
+            slack_um = rig["travel"]["z_together_um"] + 0.01
+            if nearest_um > sign * lab.z() + slack_um and not asked["was_cut_short"]:
+                broken.append(f"travel at {sign * nearest_um} to a field at {lab.z()}")
         asked["left_ms"] -= real.getExposure()
         if asked["left_ms"] < -0.03:  # The core rounds an exposure to 0.01 ms.
             broken.append("an exposure past the light cap")
@@ -170,10 +235,10 @@ def _audit(lab, rig, broken, asked):
             broken.append("an exposure with the light path closed")
         if real.deviceBusy("Wheel"):
             broken.append("an exposure while the wheel turned")
-        if rig["focus"]["method"] == "lock":
+        if focus["method"] in ("lock", "one-shot"):
             offsets_um = rig["focus"].get("offsets_um", {}) if real.getState("Wheel") == 2 else {}
             glass_um = _glass_um(*real.getXYPosition("Stage"))
-            room_um = 0.5 if asked["shot"].z_offsets_um == (0.0,) else 15.5
+            room_um = 15.5 if asked["has_stack"]() else 0.5
             z_um = lab.z() + _lift_um(lab, rig) - offsets_um.get("DAPI", 0)
             if glass_um is None or abs(z_um - glass_um) > room_um:
                 broken.append(f"an exposure at {lab.z()}, with the glass at {glass_um}")
@@ -181,6 +246,9 @@ def _audit(lab, rig, broken, asked):
     lab.before("snapImage", snap)
     lab.before("setXYPosition", xy)
     lab.before("setPosition", z)
+    lab.before("loadStageSequence", load)
+    for name in ("getXYPosition", "getXPosition"):
+        lab.before(name, arrived)
 
 
 def trial(seed, folder, habits=None):
@@ -207,9 +275,10 @@ def _trial(rng, folder, habits, held):
         ]
     }
     _with_stacks(rng, rig, plan["channels"])
-    lab.fit_lock(_glass_um)
+    options = _with_options(rng, lab, rig)
+    lab.show(lambda: np.full((64, 96), _mark(lab.real.getXPosition("Stage")), np.uint16))
     _teach(lab, rig, habits, rng, held)
-    tally.update(f"runs with {habit}" for habit in habits)
+    tally.update(f"runs with {habit}" for habit in (*habits, *options))
     path_was_open, failing = lab.real.getShutterOpen("Dia"), rng.choice(_FALLIBLE, 3)
     for name in failing:
         lab.fail(
@@ -217,7 +286,27 @@ def _trial(rng, folder, habits, held):
         )
     if rng.random() < 0.05:
         lab.faults[str(rng.choice(["setXYPosition", "setPosition"]))] = lambda *_: None
-    asked = {}
+    lock_was_on, awaited = lab.real.isContinuousFocusEnabled(), []
+    # While two shots await their frames, the stage may be going back for the first of them.
+    asked = {
+        "has_stack": lambda: any(one.z_offsets_um != (0.0,) for one in [*awaited, asked["shot"]]),
+        "is_retake_due": lambda: len(awaited) > 1 and awaited[0] is asked.get("dropped"),
+        "was_cut_short": False,
+    }
+
+    def deliver(frame):
+        shot = awaited.pop(0)
+        site = shot.site
+        tally[frame.fault or ("stacks" if len(shot.z_offsets_um) > 1 else "images")] += 1
+        if max(abs(frame.x_um - site.x_um), abs(frame.y_um - site.y_um)) > 3:
+            broken.append(f"an image of {site} was taken at {frame.x_um}, {frame.y_um}")
+        if frame.data is not None and set(np.unique(frame.data)) != {_mark(site.x_um)}:
+            broken.append(f"the pixels that were delivered for {site} are of another place")
+
+    def before_light():
+        asked["has_told"] = len(awaited) == 1
+
+    lab.before("getImage", lambda: asked.update(dropped=awaited[0] if awaited else None))
     _audit(lab, rig, broken, asked)
     try:
         scope = lab.arm(plan, **rig)
@@ -246,25 +335,41 @@ def _trial(rng, folder, habits, held):
                 rng.uniform(-20, 20) * (rng.random() < 0.3) * bool(channel.z),
             )
             shot = replace(shot, round=turn // 3)
-            asked.update(shot=shot, left_ms=rng.uniform(0, 2) if rng.random() < 0.3 else math.inf)
+            left_ms = rng.uniform(0, 20) if rng.random() < 0.3 else math.inf
             if channel.z and rng.random() < 0.2:
                 stops[:] = [True, False]
             try:
-                frame = scope.acquire(shot, meter=LightMeter(asked["left_ms"]))
-                tally[frame.fault or ("stacks" if channel.z else "images")] += 1
-                if max(abs(frame.x_um - site.x_um), abs(frame.y_um - site.y_um)) > 3:
-                    broken.append(f"an image of {site} was taken at {frame.x_um}, {frame.y_um}")
+                is_alone = "shots back to back" not in options or math.isfinite(left_ms)
+                if is_alone:
+                    scope.flush()
+                asked.update(shot=shot, left_ms=left_ms, has_told=False)
+                awaited.append(shot)
+                scope.take(
+                    shot, LightMeter(left_ms), Overlap(deliver, before_light, at_once=is_alone)
+                )
+                if is_alone or turn == 11:
+                    scope.flush()
+                asked["was_cut_short"] = False
             except NextfieldError as error:
+                awaited.clear()
+                asked["was_cut_short"] = True
                 tally["refusals, faults and stops"] += 1
                 tally["lost connections"] += "did not answer" in str(error)
                 if _lights(lab, rig) and "light is unknown" not in str(error):
                     broken.append(f"{lab.lit()} open after: {error}")
                 if any(words in str(error) for words in _LASTING):
                     break
-                _try(scope.rest, tally)
+                is_free = _try(scope.rest, tally) or "a stale lock" in habits
+                if not is_free and lab.real.isContinuousFocusEnabled() and not lock_was_on:
+                    broken.append("the lock on in a pause")
     _try(lab.scope.close if lab.scopes else lambda: None, tally)
     if lit := _lights(lab, rig):
         broken.append(f"{lit} open at the end")
+    if vars(lab).get("is_stepping"):
+        broken.append("a sequence left running")
+    can_switch = "enableContinuousFocus" not in failing and not tally["lost connections"]
+    if can_switch and lab.real.isContinuousFocusEnabled() and not lock_was_on:
+        broken.append("the lock left on")
     can_put_back = not {"setShutterOpen", "getShutterOpen", "waitForDevice"} & set(failing)
     if can_put_back and lab.real.getShutterOpen("Dia") != path_was_open:
         broken.append("the light path was not put back")
@@ -273,7 +378,10 @@ def _trial(rng, folder, habits, held):
 
 
 def _try(action, tally):
+    """Return whether it failed, and said so."""
     try:
         action()
     except HardwareError:
-        tally["warnings about the light"] += 1
+        tally["warnings about the light or the lock"] += 1
+        return True
+    return False

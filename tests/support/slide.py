@@ -34,7 +34,7 @@ class Slide:
         self._cells = discs * np.exp(0.4 * self._rng.standard_normal(SHAPE))
         for axis, size in zip("YX", SHAPE, strict=True):
             lab.real.setProperty("Cam", f"OnCameraCCD{axis}Size", size)
-        lab.faults["getImage"] = self._picture
+        lab.show(self._picture)
 
     def _picture(self):
         core = self._lab.real

@@ -84,7 +84,7 @@ def lab_with_cells(folder, rig=None, mounting=None, **keys):
         channel = "DNA" if lab.real.getState("Wheel") == 2 else "GFP"
         return sheet.view(well.sites[0], lab.real.getXYPosition("Stage"), channel, 150, [0])
 
-    lab.faults["getImage"] = image
+    lab.show(image)
     places = [(f"A1-Site_{k}", 300.0 * k, 0.0, {"Drive": 20.0}) for k in range(4)]
     usual = {
         "microscope": str(write_rig(folder, **merged(LENSES, rig or {}))),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ....models.features.focus import SOFT, is_out_of_focus
 from ...events import Started
 from ...microscope import Rig
-from ...microscope.imaging import NO_FOCUS
+from ...microscope.taking import NO_FOCUS
 from ...plan import Channel, listing
 from ...report.wording import count
 from .exposure import Outcome
@@ -21,6 +21,8 @@ _REFOCUS = {
     "surface": "Measure the rig file's focus.points again on this plate, as it lies now.",
     "lock": "With the lock on, bring the cells into focus with its offset. Check any offset "
     "that the position list stores.",
+    "one-shot": "Bring the cells into focus, and let the focus device store that as its offset. "
+    "Check any offset that the position list stores.",
     "search": "Focus on this well by hand, and check focus.search in the rig file: its preset "
     "must show the cells, and range_um must reach them.",
 }
@@ -83,7 +85,7 @@ def check_focus(visit: Visit, rig: Rig) -> Iterator[Finding]:
     """Whether the focus was found, is right in each channel, and stayed so."""
     remedy, witness = _REFOCUS[rig.focus.method], visit.focus_witness
     if NO_FOCUS in visit.faults.values():
-        if rig.focus.method == "lock":
+        if rig.focus.by_hardware:
             yield Finding("focus", "not tested", "The lock did not hold.")
         else:
             yield Finding("focus", "failed", f"The search found no sharpest height. {remedy}")

@@ -179,7 +179,7 @@ def _visit(
                 photographer.tour(places)
                 # A run may take the height at which it finds the lens for the focus.
                 connection.undo_focus_offset()
-                if connection.rig.focus.method == "lock":
+                if connection.rig.focus.by_hardware:
                     check = "lock"
                     connection.release_lock()
                     findings.append(check_lock(photographer.visits, connection.rig))

@@ -13,7 +13,7 @@ from ....models.features import ROLES, flatten, image_stats, judge_quality
 from ....models.files import write_file
 from ...events import Imaged, Started
 from ...microscope import Durations, Frame, LightMeter, Microscope
-from ...microscope.imaging import NO_FOCUS
+from ...microscope.taking import NO_FOCUS
 from ...plan import Channel, Shot, Site
 from ...record.images import encode_image, image_name
 from .places import Places

@@ -1,0 +1,98 @@
+"""Switching a hardware focus lock on and off, and leaving it as it was found."""
+
+from ..errors import HardwareError
+from .calls import Call
+from .link import Link
+from .readings import Readings
+from .rig import Rig
+from .waits import Waits
+
+IS_ENGAGED: Call = ("isContinuousFocusEnabled",)
+IS_LOCKED: Call = ("isContinuousFocusLocked",)
+
+
+class LockSwitch:
+    """The core's calls for the lock. They take no device's name, so it is selected before each.
+
+    Attributes
+    ----------
+    is_ours
+        Whether the run has switched the lock on, and not yet off.
+    was_found_on
+        Whether it was on when the run took over.
+    """
+
+    def __init__(self, link: Link, rig: Rig, readings: Readings, waits: Waits) -> None:
+        self._link = link
+        self._rig = rig
+        self._readings = readings
+        self._waits = waits
+        name = rig.devices.lock
+        self._select: list[Call] = [("setAutoFocusDevice", name)] if name else []
+        self._may_be_on = False
+        self.is_ours = False
+        self.was_found_on: bool | None = None
+        self.distrust()
+
+    def distrust(self) -> None:
+        """A lock can report "off" while it is on, so the next release tells it to let go anyway."""
+        self._may_be_on = bool(self._select) and self._rig.focus.method != "one-shot"
+
+    def note_as_found(self) -> None:
+        """Note its state, before the run's first move."""
+        if self.was_found_on is None:
+            self.was_found_on = bool(self._select) and self.is_engaged()
+
+    def is_engaged(self) -> bool:
+        return self._link.batch([*self._select, IS_ENGAGED])[-1]
+
+    def is_locked(self) -> bool:
+        """Whether it is on, and has found the glass."""
+        return self.is_engaged() and self._link.call(*IS_LOCKED)
+
+    def engage(self) -> None:
+        """Switch it on. If the process is killed from now on, it is switched off."""
+        self._waits.check_stop()
+        self._may_be_on = self.is_ours = True
+        self._readings.forget(IS_ENGAGED, IS_LOCKED)
+        on_exit = [*self._select, ("enableContinuousFocus", False)]
+        self._link.batch(
+            [("onExit", "lock", on_exit), *self._select, ("enableContinuousFocus", True)]
+        )
+
+    def note_holding(self) -> None:
+        """A lock that was found on may stay on, now that it is not hunting."""
+        if self.was_found_on:
+            self._link.call("onExit", "lock", [])
+
+    def release(self) -> None:
+        """Switch it off if it may be on, and see that it is off."""
+        devices = self._rig.devices
+        if not (self._may_be_on or self.is_engaged()):
+            return
+        if not devices.lock:
+            raise HardwareError(
+                f"A focus lock is engaged, so {devices.z} will not be driven. "
+                "Switch the lock off, and name it under devices.lock in the rig file."
+            )
+        self._readings.forget(IS_ENGAGED, IS_LOCKED)
+        self._link.batch([*self._select, ("enableContinuousFocus", False), ("onExit", "lock", [])])
+        if not self._waits.until(lambda: not self.is_engaged(), self._rig.timeout_s):
+            raise HardwareError(
+                f"The focus lock {devices.lock} does not answer: it was switched off, but "
+                f"still reports that it is on, so {devices.z} will not be driven. Switch it "
+                "off by hand, and restart Micro-Manager if it goes on showing the wrong state."
+            )
+        self._may_be_on = self.is_ours = False
+
+    def focus_once(self, offset: float | None) -> None:
+        """Let a one-shot device find the glass.
+
+        A Zeiss Definite Focus uses up its offset each time, and asking for it measures a new one
+        (ZeissCAN29.cpp). So the offset is always set, and never read back.
+        """
+        devices = self._rig.devices
+        self._waits.check_stop()
+        calls = [] if offset is None else [("setPosition", devices.lock_offset, float(offset))]
+        calls += [*self._select, ("fullFocus",), ("waitForDevice", devices.lock)]
+        self._link.batch(calls, extra_s=self._rig.focus.lock.wait_s)
