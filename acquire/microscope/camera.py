@@ -22,6 +22,7 @@ _READOUT_S = 1.0
 _SPARE_PORT_S = 5.0  # Over the bridge, guarding a shutter opens a port for it.
 _EXPOSURE_PRECISION_MS = 0.0051  # The core may hold an exposure as text with two decimals.
 _RECENT_SNAPS = 5
+_DARK_SNAP_MS = 10.0
 _NO_FRAME = "The camera sent no whole frame. Check its cable and restart it."
 
 
@@ -120,12 +121,12 @@ class Camera:
         """The most light that a recent snap gave beyond its exposure."""
         return max(self._overheads_ms, default=0.0)
 
-    def time_in_the_dark(self, exposure_ms: float) -> None:
+    def time_in_the_dark(self) -> None:
         """Learn the overhead before any light is given, from a snap with the shutters closed."""
-        if self._overheads_ms or self._is_triggered:
-            return
+        if self._overheads_ms or self._is_triggered or self._rig.shutters.ignore:
+            return  # Where the camera may trigger a light, no snap is sure to be dark.
         self._link.call("setAutoShutter", False)
-        exposure_ms = self.set_exposure(exposure_ms)
+        exposure_ms = self.set_exposure(_DARK_SNAP_MS)
         began, _, ended = self._link.batch(
             [("now",), ("snapImage",), ("now",)], extra_s=exposure_ms / 1000 + _READOUT_S
         )

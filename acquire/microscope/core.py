@@ -1,7 +1,7 @@
 """The microscope that goes through Micro-Manager's core, with every safety rule applied."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any, Self
 
@@ -16,6 +16,7 @@ from .protocol import Frame, LightMeter, Microscope, Optics, Overlap, Sample
 from .rig import Rig, within
 from .routes import Ground
 from .sensitivity import Sensitivity, depth_in
+from .stacks import longest_sequence
 from .stage import Stage
 from .survey import Survey
 
@@ -225,10 +226,39 @@ class CoreMicroscope(Microscope):
 
     def take(self, shot: Shot, meter: LightMeter, overlap: Overlap) -> None:
         """See `Microscope.take`. Whatever goes wrong, the shutters are closed."""
+        imaging = self._armed()
+        with self._salvaging(imaging), self._darkening():
+            imaging.take(shot, meter, overlap)
+
+    def _armed(self) -> Imaging:
         if self._imaging is None or not self.is_armed:
             raise HardwareError("Nothing moves before the run is checked and confirmed. Call arm.")
-        with self._salvaging(self._imaging), self._darkening():
-            self._imaging.take(shot, meter, overlap)
+        return self._imaging
+
+    @contextmanager
+    def trying(self, changes: Mapping[str, Any]) -> Iterator[None]:
+        """For a test shot: go by other values of the rig file's keys for speed."""
+        imaging = self._armed()
+        imaging.go_by(self.rig.hurried(changes))
+        try:
+            yield
+        finally:
+            imaging.go_by(self.rig)
+
+    def go_in_the_dark(self, site: Site) -> bool:
+        """Travel to a site, and take no image. Return whether a lock has held all the way."""
+        with self._darkening():
+            return self._armed().go_in_the_dark(site)
+
+    @property
+    def longest_sequence(self) -> int:
+        """The most planes that the stacks' drive says it can step through on triggers."""
+        return longest_sequence(self._link, self.rig)
+
+    @property
+    def overhead_ms(self) -> float:
+        """How long recent snaps kept the shutter open beyond their exposures."""
+        return self._armed().camera.overhead_ms
 
     def flush(self) -> None:
         """See `Microscope.flush`."""

@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import HardwareError
@@ -99,6 +100,12 @@ class Exposing:
         self._began = self._sent_at = self._arrived_at = 0.0
         self._waiting_part = "image"  # The part of the shot's durations to which its waits count.
         self._is_rested = True
+
+    def go_by(self, rig: Rig) -> None:
+        """Follow other settings for speed from now on. The devices and limits must be the same."""
+        self._rig = rig
+        self.stage.go_by(rig)
+        self.approach.go_by(rig)
 
     def forget_place(self) -> None:
         """From now on the stage may be anywhere, as after a pause or a move that was cut short."""
@@ -251,7 +258,7 @@ class Exposing:
         cap_ms = min(light.per_field_ms or math.inf, light.per_well_ms or math.inf)
         if self._is_simulated or math.isinf(cap_ms):
             return
-        self.camera.time_in_the_dark(pattern.range_ms[0])
+        self.camera.time_in_the_dark()
         overhead_ms = self.camera.overhead_ms
         if (least_ms := pattern.planes * (pattern.range_ms[0] + overhead_ms)) > cap_ms:
             raise HardwareError(
@@ -375,18 +382,18 @@ class Exposing:
     def _expose_planes(self, taking: Taking, stepper: Stepper, switches: bool) -> None:
         """Take a stack from the far side on. A plane is fetched as the drive goes to the next."""
         fitted_um = stepper.fitted(taking.due_um)
-        if fitted_um is None or (taking.heights_um and fitted_um != taking.due_um):
+        if not fitted_um or (taking.heights_um and fitted_um != taking.due_um):
             self._before_light(taking)
             self._note_state(taking)
             taking.fault = NO_ROOM
             return
         if not taking.heights_um:
             taking.offsets_um = fitted_um
-        offsets_um, settings = taking.offsets_um, self._rig.stacks
-        step_um = offsets_um[1] - offsets_um[0] if len(offsets_um) > 1 else None
+        settings = self._rig.stacks
+        step_um = min(np.diff(taking.offsets_um).tolist(), default=None)
         is_hurried = len(fitted_um) > 1 and not self._is_simulated
         with stepper.returning():
-            height_um = stepper.go(fitted_um[0], step_um)
+            height_um = stepper.go(min(fitted_um), step_um)
             self._get_ready(taking, switches)
             taking.frame = replace(taking.frame, z_um=rounded_um(stepper.focus_um))
             # After a dropped frame, the planes are taken one by one, so that none can be mistaken.

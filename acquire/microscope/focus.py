@@ -70,6 +70,11 @@ class Approach:
         self._prediction: Prediction | None = None
         self.has_searched = False
 
+    def go_by(self, rig: Rig) -> None:
+        """Follow other settings for speed from now on."""
+        self._rig = rig
+        self._focus = rig.focus
+
     def forget(self, *, moved_by_hand: bool) -> None:
         """After a pause. A Z that the operator has set is the new focus."""
         self._site = None
@@ -148,6 +153,12 @@ class Approach:
         return is_retreat or is_near
 
     def _watch_lock(self) -> None:
+        """Between two wells, a lock that loses the glass is let go before it can hunt for it."""
+        if not self._is_held:
+            return
+        if not self._stage.lock.is_locked():
+            self._is_held = False
+            self._stage.lock.release()
         if not self._lock.keep_in_bounds():
             raise HardwareError(
                 f"The focus lock {self._rig.devices.lock} ran off between two wells, so it was "
@@ -241,6 +252,11 @@ class Approach:
     def is_proven(self, round: int) -> bool:
         """Whether a search in this well, and not a prediction alone, stands behind the focus."""
         return self._site is not None and self._searched_in_round.get(self._site.well) == round
+
+    @property
+    def is_held(self) -> bool:
+        """Whether the lock was last seen to hold the focus."""
+        return self._is_held
 
     @property
     def focus_um(self) -> float | None:

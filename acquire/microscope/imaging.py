@@ -1,5 +1,6 @@
 """From shots to frames, each of which is fetched while the devices move for the next."""
 
+import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -37,8 +38,7 @@ class Imaging:
         stop: threading.Event,
     ) -> None:
         if mounted is not None:  # Time is simulated.
-            at_once = rig.travel.model_copy(update={"settle_s": 0.0, "z_settle_s": 0.0})
-            rig = rig.model_copy(update={"travel": at_once})
+            rig = rig.hurried({"travel.settle_s": 0.0, "travel.z_settle_s": 0.0})
         self._link = link
         self._rig = rig
         self._mounted = mounted
@@ -97,6 +97,16 @@ class Imaging:
     def distrust(self) -> None:
         """Ask every device again at the next check."""
         self._devices.stage.readings.forget()
+
+    def go_by(self, rig: Rig) -> None:
+        self._devices.go_by(rig)
+
+    def go_in_the_dark(self, site: Site) -> bool:
+        """Travel to a site. Return whether a lock has held all the way."""
+        approach = self._devices.approach
+        with self._moving():
+            self._devices.go_in_the_dark(site)
+        return approach.is_held and not approach.has_lost_lock(math.inf)
 
     def undo_focus_offset(self) -> None:
         with self._moving():

@@ -1,5 +1,6 @@
 """The rig file: how to reach one microscope, its devices and its limits."""
 
+from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -19,6 +20,14 @@ from ..plan.survey import Alignment, AlignmentOrFile
 from ..plan.values import AnyCase, File, NonNegative, Positive, Settings
 
 SHIPPED = Path(str(files("nextfield.hardware_configs")))
+SPEED_KEYS = (
+    "travel.settle_s",
+    "travel.z_settle_s",
+    "focus.lock.between_wells",
+    "stacks.shutter_open",
+    "stacks.sequenced",
+)
+"""The keys whose right values depend on the wiring or the plate, and which a test shot tries."""
 
 
 def _ordered(ends: tuple[float, float]) -> tuple[float, float]:
@@ -346,6 +355,14 @@ class Rig(Settings):
         update |= {name: getattr(lens, name) for name in ("pixel_size_um", "immersion", "retract")}
         return self.model_copy(update=update | {"keep_out": self.keep_out + lens.keep_out})
 
+    def hurried(self, changes: Mapping[str, Any]) -> Self:
+        """The rig with other values for some of `SPEED_KEYS`."""
+        assert changes.keys() <= set(SPEED_KEYS)
+        rig = self
+        for key, value in changes.items():
+            rig = _changed(rig, key.split("."), value)
+        return rig
+
     @property
     def z_sign(self) -> int:
         """1 if Z rises as the lens nears the sample, and -1 if it falls."""
@@ -380,6 +397,12 @@ class Rig(Settings):
     def loading_can_move(self) -> bool:
         """Whether connecting loads a real microscope's configuration, which can move it."""
         return not self.is_demo and self.connection is not None and not self.connection.port
+
+
+def _changed(settings: Any, path: list[str], value: Any) -> Any:
+    name, *rest = path
+    inner = _changed(getattr(settings, name), rest, value) if rest else value
+    return settings.model_copy(update={name: inner})
 
 
 def _with(usual: Settings, own: Settings) -> Any:

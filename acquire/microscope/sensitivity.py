@@ -49,7 +49,9 @@ class Sensitivity:
     def under(self, preset: Preset) -> dict[str, str]:
         """The values that a preset gives. Only the camera is set, and it is then put back."""
         link = self._link
-        settings = [("setProperty", *key, value) for key, value in self._set_by(preset).items()]
+        settings: list[Call] = [
+            ("setProperty", *key, value) for key, value in self._set_by(preset).items()
+        ]
         undo = self.resets() if settings else []
         if preset.camera != self._camera:
             settings.append(("setCameraDevice", preset.camera))

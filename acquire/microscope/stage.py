@@ -46,6 +46,10 @@ class Stage:
         self._sent_z_um: float | None = None
         self._lock_offset: float | None = None
 
+    def go_by(self, rig: Rig) -> None:
+        """Follow other settling times from now on."""
+        self._travel = rig.travel
+
     @property
     def lost(self) -> bool:
         """Whether the core can no longer be reached."""

@@ -97,7 +97,9 @@ class Problems:
 
 def optics_of(specimen: Specimen, alignment: Alignment | None = None) -> Optics:
     """A specimen's scale and shape, which the demo camera has no say in."""
-    turned = {"orientation": alignment.orientation} if alignment and alignment.orientation else {}
+    turned: dict[str, Any] = (
+        {"orientation": alignment.orientation} if alignment and alignment.orientation else {}
+    )
     return Optics(
         pixel_size_um=specimen.pixel_size_um,
         bit_depth=specimen.bit_depth,

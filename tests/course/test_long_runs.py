@@ -223,4 +223,4 @@ def test_each_visit_searches_for_the_focus_again_but_only_once_in_a_well(tmp_pat
             scope.acquire(replace(Shot.of(lab.site("B02", field), lab.plan.pattern), round=number))
             snaps.append(lab.counts["snapImage"] - sum(snaps))
 
-    assert snaps == [10, 1, 10, 1, 1]
+    assert snaps == [10, 1, 4, 1, 1]

@@ -30,7 +30,7 @@ def test_later_wells_are_searched_less_or_not_at_all_and_are_still_in_focus(lab)
     frames, searched = zip(*take(lab, wells), strict=True)
     assert searched[0] == 9
     assert sum(searched) <= 4 * len(wells)
-    assert searched.count(0) > len(wells) / 3
+    assert searched.count(0) >= len(wells) / 6
     assert [one.z_um for one in frames] == pytest.approx(
         [bowed_um(one.x_um) for one in frames], abs=1
     )

@@ -63,7 +63,7 @@ def test_a_failure_is_told_with_its_cause(server, tmp_path, monkeypatch):
     def fail(*_):
         raise HardwareError("The stage is stuck.")
 
-    monkeypatch.setattr(CoreMicroscope, "acquire", fail)
+    monkeypatch.setattr(CoreMicroscope, "take", fail)
     with pytest.raises(HardwareError):
         Session(table_plan(tmp_path), tmp_path / "night", report=False).run()
     notice = server.notices.get(timeout=60)

@@ -18,7 +18,7 @@ from nextfield.acquire.microscope.link import open_link
 from nextfield.acquire.session.testshot import preview_field
 from nextfield.acquire.specimens import write_plate
 from support.bridge import Bridge
-from support.microscope import MOVES, PLAN, Lab, write_list, write_rig
+from support.microscope import MOVES, PLAN, TRIGGERED, Lab, merged, write_list, write_rig
 from support.runs import small_plan, table_plan
 from support.slide import NUCLEI, Slide
 
@@ -41,8 +41,9 @@ def write_plan(lab, rig=None, gfp_ms=10, **keys):
         {"name": "GFP", "exposure_ms": gfp_ms},
         {"name": "DNA", "preset": "DAPI", "exposure_ms": 10, "role": "nuclei"},
     ]
+    rig = merged({"shutters": TRIGGERED}, rig or {})
     usual = {"channels": channels, "labels": {"A01": "one", "D06": "two"}}
-    plan = PLAN | {"microscope": str(write_rig(lab.folder, **rig or {}))} | usual | keys
+    plan = PLAN | {"microscope": str(write_rig(lab.folder, **rig))} | usual | keys
     (lab.folder / "plan.yaml").write_text(yaml.safe_dump(plan), encoding="utf-8")
     return lab.folder / "plan.yaml"
 
