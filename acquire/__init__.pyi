@@ -19,6 +19,7 @@ from .offline import verify as verify
 from .plan import Plan as Plan
 from .planners import Planner as Planner
 from .planners import Question as Question
+from .planners import Remaining as Remaining
 from .report import write_report as write_report
 from .results import SessionView as SessionView
 from .session import Forecast as Forecast

@@ -10,9 +10,9 @@ from support.specimens import GFP
 
 MODULES = {
     "acquire": "Choice Combined Comparison Example Forecast Halt HardwareError InputError "
-    "NextfieldError Plan Planner Question RunState Session SessionError SessionView StoredSession "
-    "check classify combine compare events import_data open_session replay take_test_shot verify "
-    "write_report",
+    "NextfieldError Plan Planner Question Remaining RunState Session SessionError SessionView "
+    "StoredSession check classify combine compare events import_data open_session replay "
+    "take_test_shot verify write_report",
     "acquire.export": "export",
     "acquire.importing": "import_data",
     "acquire.report": "write_report",
@@ -23,7 +23,7 @@ MODULES = {
 }
 MEMBERS = {
     SessionView: "at calls cells conditions decisions dose_response events fields hits images "
-    "model summary transitions wells",
+    "model remaining summary transitions wells",
     StoredSession: "add_class audit class_examples examples folder image junk label problems "
     "questions skip subscribe undo",
     Session: "__enter__ close notices pause reopen resume run step stop",

@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from ..report.saving import Saving
 from ..report.wording import number
 from ..report.wording import time as duration
 from ..session import StoredSession
@@ -22,15 +23,12 @@ if TYPE_CHECKING:
 def print_summary(session: StoredSession) -> None:
     """The plate, why the run ended, what it saved, and where the results are."""
     console, summary = Console(soft_wrap=True), session.summary
-    whole = summary["everything"]
-    saved = 1 - summary["seconds"] / whole["seconds"]
-    change = f"{abs(saved):.0%} saved" if saved > -0.005 else f"{-saved:.0%} longer"
+    whole = summary.get("plain_scan", summary["everything"])
     rows = {
         "Stopped": summary["message"],
         "Wells": ", ".join(f"{count} {status}" for status, count in summary["statuses"].items()),
         "Expected error": f"{summary['expected_error']:.1%}",
-        "Time": f"{duration(summary['seconds'])}, against {duration(whole['seconds'])} for taking "
-        f"everything: {change}",
+        "Time": str(Saving.of(session) or duration(summary["seconds"])),
         "Light": f"{summary['images']} of {whole['images']} images, "
         f"{duration(summary['light_s'])} of {duration(whole['light_s'])}",
     }

@@ -84,15 +84,24 @@ def _lines(layout: Layout, marks: list[Text], here: str | None) -> list[Text]:
     return [gap.join(rows[row].get(c, Text(" ")) for c in range(width)) for row in sorted(rows)]
 
 
-def _status(decision: Decided, is_survey: bool) -> str:
-    status = f"{duration(decision.seconds)}   {'survey ' * is_survey}image {decision.number + 1}"
-    error = None if is_survey else decision.expected_error
-    return status if error is None or error == 1 else f"{status}   expected error {error:.1%}"
+def _status(decision: Decided, session: "Session") -> str:
+    is_survey = session.plan.find is not None
+    facts = [duration(decision.seconds), f"{'survey ' * is_survey}image {decision.number + 1}"]
+    if not is_survey and decision.expected_error not in (None, 1):
+        facts.append(f"expected error {decision.expected_error:.1%}")
+    return "   ".join(facts + _time_left(session))
 
 
-def _wait(event: Waiting) -> str:
+def _wait(event: Waiting, session: "Session") -> str:
     until = time.strftime("%H:%M:%S", time.localtime(time.time() + event.until_s - event.seconds))
-    return f"{duration(event.seconds)}   The shutters are closed until the next visit, at {until}."
+    closed = f"The shutters are closed until the next visit, at {until}."
+    return "   ".join([duration(event.seconds), *_time_left(session), closed])
+
+
+def _time_left(session: "Session") -> list[str]:
+    """Simulated seconds are not waited for, so only a run in real time says how many are left."""
+    remaining = session.remaining if session.state.started.real_time else None
+    return [str(remaining)] if remaining else []
 
 
 @contextmanager
@@ -115,13 +124,15 @@ def showing_progress(session: "Session") -> Iterator[None]:
         if isinstance(event, Decided | Waiting):
             live.start()
         if isinstance(event, Waiting) and is_real and console.is_terminal:
-            live.update(Group(Text(_wait(event), "bold"), Text(event.warning, "yellow"), plate))
+            live.update(
+                Group(Text(_wait(event, session), "bold"), Text(event.warning, "yellow"), plate)
+            )
         elif (
             isinstance(event, Waiting)
             and is_real
             and (event.warning or event.until_s > event.seconds + _LINE_S)
         ):
-            console.print(Text(f"{_wait(event)} {event.warning}".strip()))
+            console.print(Text(f"{_wait(event, session)} {event.warning}".strip()))
         if isinstance(event, Started) and event.survey:
             console.print(
                 Text(f"The survey found {len(event.survey.targets)} targets. The close run begins.")
@@ -131,13 +142,13 @@ def showing_progress(session: "Session") -> Iterator[None]:
             console.print(Text(warning, "yellow"))
         if not isinstance(event, Decided) or time.monotonic() < due:
             return
-        began, is_survey = time.monotonic(), session.plan.find is not None
+        began = time.monotonic()
         if console.is_terminal:
             plate = plate_of(session, event.well)
             reason = Text(event.describe(), no_wrap=True, overflow="ellipsis")
-            live.update(Group(Text(_status(event, is_survey), "bold"), reason, Text(), plate))
+            live.update(Group(Text(_status(event, session), "bold"), reason, Text(), plate))
         else:
-            console.print(Text(_status(event, is_survey)))
+            console.print(Text(_status(event, session)))
         gap_s = _REDRAW_S if console.is_terminal else _LINE_S
         due = began + max(gap_s, 50 * (time.monotonic() - began))
 

@@ -60,6 +60,8 @@ class Goal(ABC):
     """The stage may go back to a well that it has left."""
     keeps_floor: ClassVar[bool] = True
     """The tour gives every well `min_fields` and `min_cells`."""
+    spends_budget: ClassVar[bool] = False
+    """Under a budget alone, the tour goes on until the time or the fields run out."""
     is_timed: ClassVar[bool] = False
     """Its planners choose when to look, and not where."""
     takes_scores: ClassVar[bool] = True

@@ -66,7 +66,7 @@ def field_s(ledger: Ledger) -> float:
 
 def spare_s(ledger: Ledger, waiting: NDArray[np.bool_] | None = None) -> float:
     """What is left of the budget once time is kept for the `waiting` wells, or all unvisited."""
-    if math.isinf(left_s := min(ledger.progress.seconds_left, _left_of_scan_s(ledger))):
+    if math.isinf(left_s := min(ledger.progress.seconds_left, left_of_scan_s(ledger))):
         return math.inf
     waiting = unvisited(ledger) if waiting is None else waiting
     travel_s = ledger.progress.travel_s()
@@ -99,7 +99,7 @@ def within_a_scan(
         # The field may come to need every channel, in whichever order is the quickest.
         travel_s = progress.travel_s()[progress.index[choice.site.well]]
         cost_s = travel_s + progress.field_s(progress.channels)
-    if cost_s <= _left_of_scan_s(ledger) + 1e-6:
+    if cost_s <= left_of_scan_s(ledger) + 1e-6:
         return choice
     message = (
         "Going back would take longer than a full scan of the plate. To go on all the same, set "
@@ -108,7 +108,7 @@ def within_a_scan(
     return Halt("min_gain_per_s", message)
 
 
-def _left_of_scan_s(ledger: Ledger) -> float:
+def left_of_scan_s(ledger: Ledger) -> float:
     """Under the default stop, the time until a full scan would have ended. A survey has none."""
     if ledger.plan.stop != _DEFAULT_STOP or ledger.plan.find:
         return math.inf

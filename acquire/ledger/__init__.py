@@ -1,7 +1,10 @@
 """The facts of a session: what was taken, measured and answered. Nothing here fits a model."""
 
+from .ahead import in_progress_s, rest_of_field_s, sweep_s
 from .answers import Subject, subject_of, subjects_of
+from .baseline import PlainScan, plain_scan
 from .costs import Costs, planned_round_s, round_times_s, total_s
+from .effort import Effort
 from .examples import Example, examples_of, in_turn
 from .exposures import half_signal
 from .forecast import Everything, everything, with_overhead_ms
@@ -16,21 +19,27 @@ __all__ = [
     "SATURATED",
     "TOO_DIM",
     "Costs",
+    "Effort",
     "Everything",
     "Example",
     "FieldKey",
     "Ledger",
+    "PlainScan",
     "Replicates",
     "Subject",
     "VisitKey",
     "everything",
     "examples_of",
     "half_signal",
+    "in_progress_s",
     "in_turn",
+    "plain_scan",
     "planned_round_s",
+    "rest_of_field_s",
     "round_times_s",
     "subject_of",
     "subjects_of",
+    "sweep_s",
     "total_s",
     "with_overhead_ms",
 ]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Self
 
@@ -44,6 +45,12 @@ class Effort:
     @property
     def images(self) -> int:
         return sum(self.shots.values())
+
+    @cached_property
+    def mean_step_um(self) -> float:
+        """The mean move from a field to the next one of its well."""
+        steps_um = self.moves_um[~self.enters_well]
+        return float(steps_um.mean()) if len(steps_um) else 0.0
 
     def light_s(self, image_ms: Mapping[str, float]) -> float:
         """All the light, given that of one image in each channel."""

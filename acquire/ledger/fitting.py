@@ -77,6 +77,11 @@ class PartsFit:
         self._stack_plane = Mean(timing.plane_s)
         self._stacks_a_plane = Mean(0.0)
 
+    @property
+    def has_entered_a_well(self) -> bool:
+        """Whether the entry into a well has been timed."""
+        return self._first_field.is_measured
+
     def add(self, took: Durations, shot: Shot, last: Shot) -> None:
         """Learn from a shot that followed `last`. Each of its seconds goes into some part."""
         beyond_s = took.image_s - shot.light_ms / 1000

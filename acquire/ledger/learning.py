@@ -36,6 +36,11 @@ class PlannedTiming:
         """The prices of shots, by all that is known so far."""
         return Costs(self._fitted(), self._started.critical_path)
 
+    @property
+    def is_guess(self) -> bool:
+        """Whether the run is in real time, and has yet to time its rig."""
+        return self._started.real_time and not self.images
+
     def observe(self, decision: Decided, image: Imaged, shot: Shot, last: Shot | None) -> None:
         """Learn from a shot's image. `last` is the shot before, if the stage was still there."""
 
@@ -69,7 +74,13 @@ class LearnedTiming(PlannedTiming):
         self._shot = Mean(0.0)
         self._first: tuple[Shot, float] | None = None
         self._has_failed = False
+        self._tells_of_engine = False
         self._latest_s: float | None = None
+
+    @property
+    def is_guess(self) -> bool:
+        has_wells = len(self._started.layout.wells) > 1
+        return not (self._parts.has_entered_a_well if has_wells else self.images)
 
     def observe(self, decision: Decided, image: Imaged, shot: Shot, last: Shot | None) -> None:
         shot = replace(shot, exposure_ms=image.exposure_ms, z_offsets_um=image.z_offsets_um)
@@ -92,6 +103,7 @@ class LearnedTiming(PlannedTiming):
         self._parts.add(took, shot, last)
         plain = plain_durations(image, shot, last, self._started.focus_method)
         self._plain_parts.add(plain, shot, last)
+        self._tells_of_engine |= bool(image.settled_s or image.fetch_s)
         self._shot.add(total_s(took))
         if self._latest_s is not None:
             gap_s = image.seconds - self._latest_s - total_s(took)
@@ -103,7 +115,8 @@ class LearnedTiming(PlannedTiming):
             return plan.timing
         keys: dict[str, object] = {**self._travel.keys(), **self._parts.keys()}
         keys["gap_s"] = max(self._gap.value, 0.0)
-        if plan.specimen is None:  # A specimen is paced by the plan, and shows no engine's work.
+        # A specimen that is paced by the plan shows nothing of what another engine would do.
+        if self._tells_of_engine or plan.specimen is None:
             keys["plain"] = PlainTiming.model_validate(self._plain_parts.keys())
         timing = plan.timing.model_copy(update=keys)
         if self._first is None:

@@ -111,6 +111,17 @@ class Ledger:
         return Effort.of_scan(self.layout.snake(), self.progress.channels.values())
 
     @cached_property
+    def plain_scans(self) -> tuple[Effort, Effort]:
+        """With the channels in a fixed order: every field, and one field a well."""
+        progress = self.progress
+        wells = [self.layout.wells[well] for well in self.snake if not progress.excluded[well]]
+        channels = progress.channels.values()
+        return (
+            Effort.of_scan(wells, channels, fixed_order=True),
+            Effort.of_scan(wells, channels, 1, fixed_order=True),
+        )
+
+    @cached_property
     def round_times_s(self) -> NDArray[np.float64]:
         """When a round over the plate is done with each well of the snake."""
         return planned_round_s(self.started)
@@ -261,6 +272,7 @@ class Ledger:
         update = {name: getattr(event, name) for name in ("plan", "plate_map", "close_plan")}
         self._go_by(self.started.model_copy(update=update))
         self.progress.amend(self.started)
+        vars(self).pop("plain_scans", None)  # Other wells may be excluded now.
         self._mark_junk()
         self.controls_doubted &= before[0] == self.controls
         self.revision += before != (

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from pathlib import Path
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -12,6 +13,7 @@ import pandas as pd
 from ...models.features import FeatureFunction, Segmenter
 from ..errors import InputError
 from ..goals import RunState, goal_for
+from ..ledger import Effort, Ledger, plain_scan
 from ..plan import Plan, StrategySpec, listing, write_table
 from ..planners import make_planner
 from ..record import SessionFolder, refuse_if_used
@@ -23,6 +25,8 @@ from .schedules import SCHEDULES, budgets, from_all_frames, read_true_course, ru
 from .scoring import Curve, Truth, calls_as_truth, read_truth
 from .scoring_numbers import TrueNumbers, read_true_numbers
 
+_SAME_PACE = 0.01
+"""Two engines whose times differ by less than this share need no note."""
 _DEFAULT_TRUTH = "truth.csv"
 
 
@@ -146,9 +150,14 @@ def compare(
         if plans[0].time:
             comparison = _over_visits(plates, strategies, visits, run_all)
         else:
-            table, notes = _over_seconds(plates, strategies, changes, run_all)
+            table, notes, plain_share = _over_seconds(plates, strategies, changes, run_all)
             if plans[0].readout:
-                notes = [*against_one_field(table), *notes]
+                notes = [*against_one_field(table, plain_share), *notes]
+            if abs(plain_share - 1) >= _SAME_PACE:
+                notes.append(
+                    "The scans are timed at nextfield's pace. A plain engine scans one field a "
+                    f"well in {plain_share:.0%} of that time."
+                )
             comparison = Comparison(table, notes, measures.pop())
     if out is not None:
         comparison.save(out)
@@ -167,9 +176,12 @@ def _over_seconds(
     strategies: Sequence[Strategy],
     changes: dict[str, Any],
     run_all: Workers,
-) -> tuple[pd.DataFrame, list[str]]:
+) -> tuple[pd.DataFrame, list[str], float]:
+    """The curves, the notes, and the share of our own scan's time that a plain engine takes."""
     tables, notes = [], []
+    plain_shares = []
     for name, plate, path, truth_path in plates:
+        plain_shares.append(_plain_share(plate))
         classes = _truth(plate, truth_path)
         if classes is None:
             classes = _from_all_images(plate, path)
@@ -185,7 +197,15 @@ def _over_seconds(
             notes.append(
                 f"The record limited {name}: a run asked for up to {missing} images that it lacks."
             )
-    return pd.concat(tables, ignore_index=True), notes
+    return pd.concat(tables, ignore_index=True), notes, fmean(plain_shares)
+
+
+def _plain_share(plate: MeasuredPlate) -> float:
+    """The time of a scan of one field a well at a plain engine's pace, over that at our own."""
+    ledger = Ledger(plate.started.model_copy(update={"real_time": False}))
+    progress, scan = ledger.progress, plain_scan(ledger)
+    effort = Effort.of_scan(ledger.layout.snake(), progress.channels.values(), 1)
+    return scan.one_field_s / progress.costs.of_effort(effort, progress.image_ms()) if scan else 1
 
 
 def _over_visits(

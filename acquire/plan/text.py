@@ -82,3 +82,11 @@ def duration(seconds: float) -> str:
         return f"{seconds:.{int(seconds < 99.95)}f} s"
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes} min {rest} s" if minutes < 60 else "{} h {} min".format(*divmod(minutes, 60))
+
+
+def rough_duration(seconds: float) -> str:
+    """A time that is only foreseen, in whole seconds or minutes."""
+    if seconds < 99.5:
+        return f"{seconds:.0f} s"
+    minutes = round(seconds / 60)
+    return f"{minutes} min" if minutes < 60 else "{} h {} min".format(*divmod(minutes, 60))

@@ -5,6 +5,7 @@ from .base import Planner
 from .duties import is_blind, next_image
 from .questions import Question, Queue, examples_of_classes
 from .registry import STRATEGY_NAMES, OwnStrategy, make_planner
+from .remaining import Remaining, remaining
 
 __all__ = [
     "STRATEGY_NAMES",
@@ -12,10 +13,12 @@ __all__ = [
     "Planner",
     "Question",
     "Queue",
+    "Remaining",
     "audit_result",
     "draw_audit",
     "examples_of_classes",
     "is_blind",
     "make_planner",
     "next_image",
+    "remaining",
 ]

@@ -33,6 +33,7 @@ class Overview(QWidget):
         super().__init__()
         self.snapshot: Snapshot | None = None
         self.heading, self.reason, self.notice = Text(bold=True), Text(), Notice()
+        self.time_left = Text()
         self.reason.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.reason.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.message = scrolling(column(self.reason))
@@ -68,7 +69,8 @@ class Overview(QWidget):
         self._lower.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self._lower.setFixedHeight(128)
         chooser = row(self.views, None, self.colour_by, self.table_of)
-        layout = column(self.heading, self.message, self._notes, chooser, self._middle, self._lower)
+        above = self.heading, self.time_left, self.message, self._notes
+        layout = column(*above, chooser, self._middle, self._lower)
         layout.setStretchFactor(self._middle, 1)
         self.setLayout(layout)
         self.views.currentChanged.connect(lambda _: self._show_view())
@@ -121,6 +123,9 @@ class Overview(QWidget):
         if has_error and not snapshot.courses:
             facts.append(f"expected error {wording.percent(error, 1)}")
         self.heading.setText("  ·  ".join(facts))
+        left = str(snapshot.remaining) if snapshot.remaining and has_stage else ""
+        self.time_left.setText(left[:1].upper() + left[1:])
+        self.time_left.setVisible(bool(left))
         reason, notes = _reason(snapshot), "\n".join(_notes(snapshot))
         self.reason.setText(reason)
         self.notice.say(notes)
@@ -229,7 +234,8 @@ def _reason(snapshot: Snapshot) -> str:
         return "The survey is done. A well's map still takes clicks. Resume when the lens is ready."
     if stopped := snapshot.stopped:
         if "answered" in snapshot.summary and not _fault(snapshot):
-            return snapshot.summary["message"]
+            saving = f" It took {snapshot.saving}" if snapshot.saving else ""
+            return snapshot.summary["message"] + saving
         counts = ", ".join(f"{n} {status}" for status, n in snapshot.summary["statuses"].items())
         return f"{'The run broke off.' if _fault(snapshot) else stopped.message} Wells: {counts}."
     if snapshot.paused:

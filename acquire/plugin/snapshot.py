@@ -10,8 +10,10 @@ import pandas as pd
 from ..events import Decided, Imaged, Paused, Started, Stopped, Waiting
 from ..goals import RunState
 from ..loop import Journal
+from ..planners import Remaining
 from ..report.course import Courses, courses_of
 from ..report.readout import CurveView, curves_of
+from ..report.saving import Saving
 from ..report.wells import WellView, classes_shown, describe_wells
 from ..results import SessionView
 
@@ -49,6 +51,10 @@ class Snapshot:
     movies: Mapping[str, Mapping[int, Sequence[Visit]]]
     """In a time course, every visit to each well's fields."""
     waiting: Waiting | None
+    remaining: Remaining | None
+    """Only of a run in real time that has not ended."""
+    saving: Saving | None
+    """Only of a run that has ended."""
 
     @property
     def step(self) -> int:
@@ -131,4 +137,6 @@ def _snapshot(view: SessionView) -> Snapshot:
         courses=courses_of(view),
         movies=movies,
         waiting=step if isinstance(step := next(steps, None), Waiting) else None,
+        remaining=view.remaining if state.started.real_time else None,
+        saving=Saving.of(view) if state.stopped else None,
     )

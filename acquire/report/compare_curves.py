@@ -62,15 +62,22 @@ def reach_table(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=pd.Index(["strategy", "error", "seconds", "setting"]))
 
 
-def against_one_field(table: pd.DataFrame) -> list[str]:
-    """A sentence on how soon the default strategy matches the usual scan of one field a well."""
+def against_one_field(table: pd.DataFrame, plain_share: float = 1) -> list[str]:
+    """A sentence on how soon the default strategy matches the usual scan of one field a well.
+
+    A plain engine takes `plain_share` of the time that the table has for that scan.
+    """
     curves = {(curve.strategy, curve.setting): curve for curve in mean_curves(table)}
     scan, ours = curves.get(("scan", "fields=1")), curves.get(("expected-error", "default"))
     if scan is None or ours is None:
         return []
     error = float(scan.wrong[:, -1].mean())
-    lead = f"A scan of one field a well ends after {scan.end_s:.0f} s with an error of {error:.1%}."
+    scan_s = plain_share * scan.end_s
+    lead = (
+        f"A scan of one field a well ends after {scan_s:.0f} s at a plain engine's pace, with an "
+        f"error of {error:.1%} from all channels."
+    )
     if not 0 < (seconds := ours.time_to_reach(error)) < np.inf:
         return [f"{lead} expected-error does not stay at or below that."]
-    sooner = f", {scan.end_s / seconds:.1f} times sooner" * (seconds < scan.end_s)
+    sooner = f", {scan_s / seconds:.1f} times sooner" * (seconds < scan_s)
     return [f"{lead} expected-error gets there in {seconds:.0f} s{sooner}."]

@@ -23,6 +23,7 @@ from .course import Courses, courses_of
 from .examples import Examples, data_address
 from .plate_picture import draw_cells, draw_courses, draw_heat, draw_plate
 from .readout import CurveView, curves_of, curves_range, value_range
+from .saving import Saving, extent
 from .spending import count_spending
 from .survey import draw_maps
 from .wells import MARKS, Grid, WellView, arrange, classes_shown, describe_wells, most_in_need
@@ -63,6 +64,7 @@ def render(template: str, contents: Mapping[str, Any]) -> bytes:
         lstrip_blocks=True,
     )
     pages.filters |= {"percent": wording.percent, "time": wording.time, "entry": wording.entry}
+    pages.filters["extent"] = extent
     return pages.get_template(template).render(contents).encode(errors="replace")
 
 
@@ -149,6 +151,7 @@ def _contents(session: SessionView) -> dict[str, Any]:
         "stacks": [channel for channel in state.plan.channels if channel.z],
         "has_pictures": any(image.path for image in state.progress.images.values()),
         "class_examples": class_examples,
+        "saving": Saving.of(session),
         "spending": count_spending(state, wells),
         "hidden": hidden,
         "error_chart": charts.error_over_time(state, summary),

@@ -11,7 +11,7 @@ import numpy as np
 from ..events import Amended
 from ..goals import RunState
 from ..goals.estimate import ANSWER
-from ..ledger import everything, total_s
+from ..ledger import everything, plain_scan, total_s
 from ..planners import audit_result
 from .exposures import automatic_exposures, notes_on_exposure
 from .look import look_summary
@@ -51,6 +51,8 @@ def summarise(state: RunState) -> dict[str, Any]:
         "notes": [*results.notes, *([_of_audit(audit)] if audit else []), *_notes(state)],
         **results.summary,
     }
+    if scan := plain_scan(state):
+        summary["plain_scan"] = asdict(scan)
     if state.started.survey:
         summary["survey"], notes = look_summary(state)
         summary["notes"] += notes

@@ -17,6 +17,7 @@ from ..goals.survey import LOOK_TABLES
 from ..goals.switch import TRANSITION_COLUMNS
 from ..loop import Journal
 from ..plan import Layout, Plan, listing
+from ..planners import Planner, Remaining, make_planner, remaining
 from ..record import SURVEY, SessionFolder
 from ..specimens import read_planes
 from .look import look_table, with_survey_counts
@@ -183,6 +184,17 @@ class SessionView:
         with self._journal.lock:
             recorded = self._recorded()
             return dict(recorded.summary) if recorded else summarise(self.state)
+
+    @property
+    def remaining(self) -> Remaining | None:
+        """How long the run still has to go after its latest event. None once it has ended."""
+        with self._journal.lock:
+            state = self.state
+            if state.stopped is not None:
+                return None
+            # Nothing is known of how far a user's own strategy means to go.
+            planner = Planner() if state.started.own_strategy else make_planner(state.plan)
+            return remaining(state, planner)
 
     @property
     def transitions(self) -> pd.DataFrame:

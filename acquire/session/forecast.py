@@ -10,9 +10,10 @@ from ...models.constants import Exposures
 from ...models.features import OUTLINE_ROLES
 from ..events import Started
 from ..goals import goal_for
-from ..ledger import Everything, Ledger, everything, planned_round_s
+from ..ledger import Everything, Ledger, PlainScan, everything, plain_scan, planned_round_s
 from ..microscope import Rig
 from ..plan import listing
+from ..report.saving import extent
 from ..report.wording import time as duration
 from .notices import VARIABLE, is_wanted, notice_problem
 
@@ -37,6 +38,8 @@ class Forecast:
         Why nobody would be told that the run has ended, although an address has been given.
     change
         For a survey, how the objective is changed after it.
+    plain_scan
+        The scan that the run's saving will be measured against, by the plan's timing.
     """
 
     started: Started
@@ -48,6 +51,7 @@ class Forecast:
     notices: tuple[str, ...] = ()
     notice_problem: str | None = None
     change: str | None = None
+    plain_scan: PlainScan | None = None
 
     @classmethod
     def of(cls, started: Started, rig: Rig, out: str | Path = ".") -> "Forecast":
@@ -77,7 +81,16 @@ class Forecast:
             for one in started.plan.channels
         )
         most_bytes = rounds * planes * image_bytes
-        return cls(started, rig, least, most, most_bytes, free, notice_problem=notice_problem())
+        return cls(
+            started,
+            rig,
+            least,
+            most,
+            most_bytes,
+            free,
+            notice_problem=notice_problem(),
+            plain_scan=plain_scan(state),
+        )
 
     @property
     def warnings(self) -> list[str]:
@@ -164,12 +177,22 @@ class Forecast:
             or f"at least {duration(least.seconds)}; a full scan takes "
             f"{'up to ' * any(one.auto is not None for one in plan.channels)}"
             f"{duration(most.seconds)}{budget}",
+            "Baseline": self._baseline(),
             "Light": f"{duration(least.light_s)} to {duration(most.light_s)} of exposure",
             "Disk": f"at most {self.most_bytes / 1e9:.2f} GB; {self.free_bytes / 1e9:.0f} GB free",
             "Notice": f"to the address in {VARIABLE}, when the run ends, pauses or fails"
             if is_wanted() and not self.notice_problem
             else None,
         }
+
+    def _baseline(self) -> str | None:
+        scan = self.plain_scan
+        if scan is None:
+            return None
+        text = f"a plain scan of {extent(scan)} takes {duration(scan.seconds)}"
+        if scan.one_field_s < scan.seconds:
+            text += f"; of one field a well, {duration(scan.one_field_s)}"
+        return text
 
     def _survey(self) -> str | None:
         find, whole, found = self.started.plan.find, self.started.close_plan, self.started.survey

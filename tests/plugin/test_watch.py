@@ -1,5 +1,7 @@
 """Running, pausing and closing."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -33,6 +35,8 @@ def test_the_demo_is_one_click_and_ends_with_the_calls_on_show(user, tmp_path, m
     assert (session.folder / "report.html").is_file()
     assert session.summary["stop_reason"] in ("expected_error", "min_gain_per_s")
     assert session.summary["message"] in page.reason.text()
+    assert "for a plain scan of 4 fields a well in" in page.reason.text()
+    assert not page.time_left.isVisible()
     assert not user.notifications
 
     calls = pd.read_csv(session.folder / "calls.csv").dropna(subset="call")
@@ -89,6 +93,20 @@ def test_a_pause_holds_the_run_with_its_latest_field_on_show(user, running):
     assert len(running.images) < 48
     assert len(layers) == 3
     assert dock.resume.isVisible()
+
+
+def test_a_run_in_real_time_shows_the_time_that_is_left(user, no_report, write_plan, monkeypatch):
+    monkeypatch.setattr("nextfield.acquire.plugin.dock.Session", partial(Session, real_time=True))
+    page = user.dock.watch.overview
+    user.load(write_plan())
+    user.click(user.dock.setup.start)
+
+    user.wait(lambda: page.time_left.isVisible() and " left" in page.time_left.text())
+
+    user.click(user.dock.stop)
+    user.await_end()
+    user.wait(lambda: not page.time_left.isVisible())
+    assert "the run is unfinished" in page.reason.text()
 
 
 @pytest.mark.parametrize("closed", ["dock", "window"])

@@ -30,6 +30,7 @@ class Switches(Wells):
     all of them are never visited. Gains are in wells on the wrong side of a switch.
     """
 
+    spends_budget: ClassVar[bool] = False
     keeps_floor: ClassVar[bool] = False
     may_be_even: ClassVar[bool] = False
 

@@ -36,6 +36,7 @@ from .tally import in_words, wrong_wells
 class Wells(Goal):
     """Gives each well a class. An image is worth the wrong calls that it is expected to save."""
 
+    spends_budget: ClassVar[bool] = True
     may_be_even: ClassVar[bool] = True
     """Whether the visited wells may be expected to hold about as many of each class."""
 
@@ -229,6 +230,7 @@ class OnePass(Wells):
     """`setting: stream`: the stage passes each well once, and never goes back."""
 
     may_return: ClassVar[bool] = False
+    spends_budget: ClassVar[bool] = False
 
     @classmethod
     def refusal(cls, strategy: str, *, by_scores: bool, returns: bool) -> str | None:
