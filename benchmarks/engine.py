@@ -32,6 +32,7 @@ _QUICK_CASES = (
 )
 _QUICK_WELLS = 2
 _QUICK_JOBS = 3
+_PROPER_ENDS = ("complete", "expected_error", "min_gain_per_s")
 
 
 def _is_named(case: Case, patterns: Sequence[str]) -> bool:
@@ -67,8 +68,8 @@ def _results(chosen: Sequence[Case], jobs: int, *, is_quick: bool) -> Iterator[l
 
 def _problems(run: Run, result: Result) -> Iterator[str]:
     """Why a run does not count, however fast it was."""
-    if result.refusal:
-        yield f"refused: {result.refusal}"
+    if result.failure:
+        yield result.failure
         return
     # A search is judged by its share of sharp fields, and may take a soft one again.
     faults = {
@@ -78,6 +79,8 @@ def _problems(run: Run, result: Result) -> Iterator[str]:
     }
     if faults:
         yield f"spoiled exposures: {faults}"
+    if result.summary and result.summary["stop_reason"] not in _PROPER_ENDS:
+        yield f"it ended early: {result.summary['message']}"
     if run.warp:
         return
     images = result.summary.get("images", result.planes)
@@ -88,7 +91,7 @@ def _problems(run: Run, result: Result) -> Iterator[str]:
         if exposures is not None and not exposures == result.good_planes == result.planes:
             yield f"{exposures} exposures took {result.good_planes} of {result.planes} planes"
         if result.summary.get("fields", result.fields) != result.fields:
-            yield f"it ended early: {result.summary['message']}"
+            yield f"{result.summary['fields']} of {result.fields} fields"
 
 
 def _report(case: Case, results: Sequence[Result], *, is_quick: bool) -> bool:
@@ -99,7 +102,7 @@ def _report(case: Case, results: Sequence[Result], *, is_quick: bool) -> bool:
         for problem in _problems(run, result)
     ]
     holds = not problems
-    if not any(result.refusal for result in results):
+    if not any(result.failure for result in results):
         for figure in case.figures(*results):
             is_judged = bool(_target(figure)) and not (is_quick and figure.is_timed)
             verdict = ("ok" if figure.holds else "MISS") if is_judged else ""

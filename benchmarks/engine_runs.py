@@ -30,7 +30,7 @@ from timed_devices import PIEZO_RANGE_UM, RIGS, Devices, Glass
 from timed_sample import faults, good_planes
 
 from nextfield.acquire import Plan, Session
-from nextfield.acquire.errors import InputError
+from nextfield.acquire.errors import NextfieldError
 
 SEARCH_EXPOSURE_MS = 20  # The rig file's default, which no channel here shares.
 _SLOWED = """
@@ -71,8 +71,8 @@ class Result:
 
     Attributes
     ----------
-    refusal
-        Why the run did not start.
+    failure
+        Why the run was refused, or what broke it off.
     planes, good_planes
         How many the whole plan has, and how many of them the camera saw without a fault.
     faults
@@ -81,7 +81,7 @@ class Result:
         The summaries of the same plan in simulation, and in one with this run's learned timing.
     """
 
-    refusal: str | None = None
+    failure: str | None = None
     seconds: float = 0.0
     fields: int = 0
     planes: int = 0
@@ -100,8 +100,8 @@ def perform(run: Run) -> Result:
     with tempfile.TemporaryDirectory() as name:
         try:
             return _perform(run, Path(name))
-        except InputError as error:
-            return Result(refusal=" ".join(str(error).replace(name, "").split()))
+        except NextfieldError as error:
+            return Result(failure=" ".join(str(error).replace(name, "").split()))
 
 
 def _perform(run: Run, folder: Path) -> Result:
@@ -185,7 +185,8 @@ def _time(work: Callable[[], object], out: Path, result: Result) -> None:
     work()
     stats = [path.stat() for path in (out / "images").glob("*.tif")]
     result.files = len(stats)
-    result.seconds = max(max(stat.st_mtime, stat.st_ctime) for stat in stats) - started_s
+    changes_s = [max(stat.st_mtime, stat.st_ctime) for stat in stats]
+    result.seconds = max(changes_s, default=time.time()) - started_s
 
 
 def _count_exposures(core: TimedCore, result: Result) -> None:
