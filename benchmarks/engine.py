@@ -28,7 +28,6 @@ _QUICK_CASES = (
     "rigs/A4/options",
     "rigs/B1/default",
     "stacks/A/sequenced",
-    "stacks/B/shutter-open",
 )
 _QUICK_WELLS = 2
 _QUICK_JOBS = 3

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from engine_plates import WARPS, Recorded, Scan
 from engine_rival import Rival
@@ -116,9 +117,13 @@ def _stacks() -> Iterator[Case]:
 
 
 def _search() -> Iterator[Case]:
-    """The warped plates, and one of them with a search in every well for comparison."""
+    """The warped plates, and the first of each shape with a search in every well for comparison.
+
+    A search's short exposures are dim. In smaller fields than these, which real cameras do not
+    have, their noise would decide the result.
+    """
     for seed in range(3):
-        scan = Scan(96, 2, "one channel", side_px=192, cells=5, distinct=192, seed=seed)
+        scan = Scan(96, 2, "one channel", side_px=512, cells=40, distinct=192, seed=seed)
         for shape in WARPS:
             run = Run("instant", scan, Nextfield("search", NO_SETTLING), shape)
             figures = partial(_search_figures, scan.wells, has_targets=True)
@@ -188,9 +193,15 @@ def _plate_figures(ours: Result, theirs: Result) -> Iterator[Figure]:
         details = "the summary has no timing"
         ratio = float("nan")
     yield Figure("simulated over real time", ratio, details, least=0.95, most=1.05)
-    scan = summary.get("plain_scan") or summary["everything"]
+    yield _plain_scan_figure(summary["plain_scan"], theirs)
+
+
+def _plain_scan_figure(scan: dict[str, Any], mda: Result) -> Figure:
+    """The summary's plain scan, interpolated to the MDA's number of fields, beside that MDA."""
+    share = (mda.fields / scan["wells"] - 1) / (scan["fields_per_well"] - 1)
+    seconds = scan["one_field_s"] + share * (scan["seconds"] - scan["one_field_s"])
     details = (
-        f"the summary's {scan['seconds']:.0f} s for {scan['images']} images, and the MDA's "
-        f"{theirs.seconds:.0f} s for {theirs.files}"
+        f"{seconds:.0f} s at four fields a well, between the summary's {scan['one_field_s']:.0f} s "
+        f"at one and {scan['seconds']:.0f} s at {scan['fields_per_well']:g}"
     )
-    yield Figure("plain scan over the MDA", scan["seconds"] / theirs.seconds, details)
+    return Figure("plain scan over the MDA", seconds / mda.seconds, details)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -131,22 +131,25 @@ class Scan:
         return Plate(plan, layout, specimen, self._drawing(specimen, names))
 
     def _drawing(self, specimen: SyntheticPlate, wells: Sequence[str]) -> Draw:
-        @cache
-        def picture(well: str, field: int, channel: Channel, defocus_um: float) -> NDArray[Any]:
+        @lru_cache(maxsize=256)
+        def picture(
+            well: str, field: int, channel: Channel, defocus_um: float, exposure_ms: float
+        ) -> NDArray[Any]:
             # The synthetic plate lifts each field a little. Here the glass alone sets the focus.
             lift = generator(self.seed, well, field, "height").standard_normal()
-            return specimen.expose(
-                well,
-                field,
-                channel.name,
-                exposure_ms=channel.usual_ms,
-                defocus_um=defocus_um - _SYNTHETIC_LIFT_UM * lift,
+            # Only in a stack has each height its own noise, as a search's images must have.
+            planes_um = [defocus_um - _SYNTHETIC_LIFT_UM * lift] * 2
+            stack = specimen.expose_stack(
+                well, field, channel.name, exposure_ms=exposure_ms, defocus_um=planes_um
             )
+            return stack[0].copy()
 
-        def draw(site: Site, channel: Channel, defocus_um: float) -> NDArray[Any]:
+        def draw(
+            site: Site, channel: Channel, defocus_um: float, exposure_ms: float
+        ) -> NDArray[Any]:
             alike = [well for well in wells if specimen.truth[well] == specimen.truth[site.well]]
             number = (alike.index(site.well) * self.fields + site.field) % self.distinct
-            return picture(alike[number % len(alike)], number, channel, defocus_um)
+            return picture(alike[number % len(alike)], number, channel, defocus_um, exposure_ms)
 
         return draw
 
@@ -180,8 +183,10 @@ class Recorded:
             calibration={well.name: [well.sites[0].x_um, well.sites[0].y_um] for well in corners},
         )
 
-        def draw(site: Site, channel: Channel, defocus_um: float) -> NDArray[Any]:
-            seen = specimen.expose(site.well, site.field, channel.name, exposure_ms=0)
+        def draw(
+            site: Site, channel: Channel, defocus_um: float, exposure_ms: float
+        ) -> NDArray[Any]:
+            seen = specimen.expose(site.well, site.field, channel.name, exposure_ms=exposure_ms)
             blur_px = _BLUR_PER_DEFOCUS * abs(defocus_um) / specimen.pixel_size_um
             return ndimage.gaussian_filter(np.asarray(seen), blur_px)
 

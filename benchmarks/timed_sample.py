@@ -14,8 +14,8 @@ from timed_devices import View
 from nextfield.acquire.plan import Channel, Site
 from nextfield.acquire.specimens.mounted import TOLERANCE_UM
 
-Draw = Callable[[Site, Channel, float], NDArray[Any]]
-"""Gives a field's picture in a channel, at a defocus in µm."""
+Draw = Callable[[Site, Channel, float, float], NDArray[Any]]
+"""Gives a field's picture in a channel, at a defocus in µm and an exposure in ms."""
 
 PRESETS = ("DAPI", "FITC", "Rhodamine", "Cy5")  # In the order of the filter wheel.
 IN_FOCUS_UM = 1.0
@@ -47,7 +47,7 @@ class Exposure:
 class Sample:
     """Gives the pixels for the state that the devices were really in.
 
-    Brightness does not follow the exposure, and each channel needs a preset of its own.
+    Each channel needs a preset of its own.
 
     Parameters
     ----------
@@ -55,7 +55,7 @@ class Sample:
         The picture without light.
     is_preloaded
         Draw every plane of every field now, so that a run spends no processor time on them. Any
-        exposure that is in focus then gets its nearest plane.
+        exposure that is in focus then gets its nearest plane, at the channel's own exposure.
     """
 
     def __init__(
@@ -74,7 +74,9 @@ class Sample:
         self._channels = {PRESETS.index(channel.preset): channel for channel in channels}
         self._draw = draw
         self._planes = {
-            (site.well, site.field, channel.name, plane): draw(site, channel, offset_um)
+            (site.well, site.field, channel.name, plane): draw(
+                site, channel, offset_um, channel.usual_ms
+            )
             for site in (sites if is_preloaded else ())
             for channel in channels
             for plane, offset_um in enumerate(channel.z_offsets_um())
@@ -104,7 +106,7 @@ class Sample:
             return self.dark
         if fault is None and self._planes:
             return self._planes[site.well, site.field, channel.name, plane]
-        pixels = self._draw(site, channel, view.defocus_um)
+        pixels = self._draw(site, channel, view.defocus_um, exposure_ms)
         if fault == "moving stage":
             return ndimage.uniform_filter1d(pixels, _SMEAR_PX)
         if fault == "moving focus":

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from nextfield.acquire.plan import Channel, Site, Well
+from nextfield.models.features import fine_detail
 
 with pytest.MonkeyPatch.context() as patch:
     patch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
@@ -28,7 +29,7 @@ def glass(x_um, _y_um):
     return x_um / 1000
 
 
-def draw(site, _channel, defocus_um):
+def draw(site, _channel, defocus_um, _exposure_ms):
     """A picture whose value tells its field, in hundreds, and its defocus."""
     return np.full((16, 16), 100 * (1 + SITES.index(site)) + round(defocus_um), np.uint16)
 
@@ -207,6 +208,6 @@ def test_a_synthetic_field_is_sharpest_at_the_glass(tmp_path):
     scan = engine_plates.Scan(2, 4, "one channel", side_px=128, cells=4, distinct=8)
     plate = scan.plate(tmp_path, tmp_path / "rig.yaml")
     for site in plate.layout.wells[0].sites:
-        pictures = [plate.draw(site, plate.plan.pattern, z_um) for z_um in (-0.4, 0.0, 0.4)]
-        detail = [np.square(np.diff(picture.astype(float))).mean() for picture in pictures]
+        pictures = [plate.draw(site, plate.plan.pattern, z_um, 300) for z_um in (-0.6, 0, 0.6)]
+        detail = [fine_detail(picture)[0] for picture in pictures]
         assert np.argmax(detail) == 1
