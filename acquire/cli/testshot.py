@@ -19,6 +19,9 @@ def test_shot(
         str | None,
         typer.Option("--well", metavar="WELL", help="By default, the control nearest the middle."),
     ] = None,
+    speed: Annotated[
+        bool, typer.Option(help="Also measure the settling times, and try the faster ways.")
+    ] = True,
     plate_name: PlateName = None,
     yes: Yes = False,
 ) -> None:
@@ -31,7 +34,7 @@ def test_shot(
         out = next(name for name in names if not name.exists())
     try:
         shot = take_test_shot(
-            Plan.load(plan, plate_name=plate_name), out, well=well, confirm=asker(yes)
+            Plan.load(plan, plate_name=plate_name), out, well=well, speed=speed, confirm=asker(yes)
         )
     except KeyboardInterrupt as interrupt:
         light = " ".join(getattr(interrupt, "__notes__", ())) or "The shutters are closed."

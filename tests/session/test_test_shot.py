@@ -8,7 +8,6 @@ from collections import Counter
 import numpy as np
 import pytest
 import tifffile
-import yaml
 from typer.testing import CliRunner
 
 from nextfield.acquire import InputError, Plan, SessionError, take_test_shot
@@ -18,11 +17,11 @@ from nextfield.acquire.microscope.link import open_link
 from nextfield.acquire.session.testshot import preview_field
 from nextfield.acquire.specimens import write_plate
 from support.bridge import Bridge
-from support.microscope import MOVES, PLAN, TRIGGERED, Lab, merged, write_list, write_rig
+from support.microscope import MOVES, Lab, write_list
 from support.runs import small_plan, table_plan
+from support.shots import LOCK, having, shoot, write_plan
 from support.slide import NUCLEI, Slide
 
-LOCK = {"devices": {"lock": "PFS"}, "focus": {"method": "lock", "lock": {"wait_s": 0.02}}}
 D06_UM = (45000, 27000)
 
 
@@ -34,30 +33,6 @@ def lab(tmp_path):
 @pytest.fixture
 def slide(lab):
     return Slide(lab)
-
-
-def write_plan(lab, rig=None, gfp_ms=10, **keys):
-    channels = [
-        {"name": "GFP", "exposure_ms": gfp_ms},
-        {"name": "DNA", "preset": "DAPI", "exposure_ms": 10, "role": "nuclei"},
-    ]
-    rig = merged({"shutters": TRIGGERED}, rig or {})
-    usual = {"channels": channels, "labels": {"A01": "one", "D06": "two"}}
-    plan = PLAN | {"microscope": str(write_rig(lab.folder, **rig))} | usual | keys
-    (lab.folder / "plan.yaml").write_text(yaml.safe_dump(plan), encoding="utf-8")
-    return lab.folder / "plan.yaml"
-
-
-def shoot(lab, rig=None, well=None, **keys):
-    out = lab.folder / f"shot{len(list(lab.folder.glob('shot*')))}"
-    shot = take_test_shot(write_plan(lab, rig, **keys), out, well=well, core=lab, confirm=True)
-    assert lab.lit() == []
-    assert (out / "test-shot.txt").read_text("utf-8") == f"{shot}\n"
-    return shot
-
-
-def having(shot, outcome):
-    return {one.subject: one.message for one in shot.findings if one.outcome == outcome}
 
 
 def test_a_good_rig_passes_at_a_spare_field_of_the_middle_control(lab, slide):

@@ -19,6 +19,8 @@ class Slide:
         By preset, the height at which it is sharp.
     is_bare
         Whether a stage position has no cells.
+    sway_px
+        How far the picture lies from its place, at this moment.
     exposures
         The stage position, preset and exposure of each picture taken.
     """
@@ -28,6 +30,7 @@ class Slide:
         self.counts_per_ms = dict.fromkeys(_WHEEL.values(), 100.0)
         self.focus_um = dict.fromkeys(_WHEEL.values(), 0.0)
         self.is_bare = lambda place: False
+        self.sway_px = lambda: 0
         self.exposures = []
         rows, columns = np.indices(SHAPE)
         discs = sum(np.hypot(rows - row, columns - column) < 8 for row, column in NUCLEI)
@@ -41,7 +44,10 @@ class Slide:
         place = round(core.getXPosition("Stage"), 1), round(core.getYPosition("Stage"), 1)
         preset, exposure_ms = _WHEEL[core.getState("Wheel")], core.getExposure()
         self.exposures.append((place, preset, exposure_ms))
-        blur_px = np.hypot(0.8, 0.4 * (self._lab.z() - self.focus_um[preset]))
+        blur_px = np.hypot(
+            0.8, 0.4 * (self._lab.z() + core.getPosition("Piezo") - self.focus_um[preset])
+        )
         light = ndimage.gaussian_filter(self._cells, blur_px) * (not self.is_bare(place))
+        light = np.roll(light, self.sway_px(), axis=1)
         photons = self._rng.poisson(light * self.counts_per_ms[preset] * exposure_ms)
         return (100 + photons + self._rng.normal(0, 3, SHAPE)).clip(0, 4095).astype(np.uint16)

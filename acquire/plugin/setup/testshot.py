@@ -21,5 +21,6 @@ class ShotFindings(QWidget):
         trouble = [one for one in shot.findings if one.outcome != "ok"]
         self.trouble.say("\n".join(f"{x.subject} ({x.outcome}): {x.message}" for x in trouble))
         well = [f"{one.subject}: {one.message}" for one in shot.findings if one.outcome == "ok"]
-        self.rest.setText("\n".join([*well, shot.heading, f"Saved in {shot.folder}"]))
+        lines = [*well, shot.proposal, shot.heading, f"Saved in {shot.folder}"]
+        self.rest.setText("\n".join(filter(None, lines)))
         self.show()

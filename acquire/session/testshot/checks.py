@@ -35,7 +35,7 @@ class Finding:
     Attributes
     ----------
     check
-        ``light``, ``exposure``, ``focus``, ``lock``, ``cells`` or ``microscope``.
+        ``light``, ``exposure``, ``focus``, ``lock``, ``cells``, ``speed`` or ``microscope``.
     channel
         The channel that it is about, if it is about one.
     """

@@ -5,14 +5,16 @@ import textwrap
 from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tifffile
+import yaml
 from numpy.typing import NDArray
 
-from ....models.features import Segmenter, correct
+from ....models.features import Segmenter, correct, is_out_of_focus
 from ....models.files import write_file
 from ...errors import HardwareError, InputError, SessionError, StoppedError
 from ...events import Started
@@ -28,6 +30,7 @@ from .checks import Finding, check_cells, check_focus, check_light, check_lock
 from .exposure import judge_exposure
 from .places import Places, choose_places, choose_well
 from .sheet import draw_sheet
+from .speed import Advice, SpeedTrials
 from .visit import Photographer, Visit
 
 _LINE = 100
@@ -47,6 +50,8 @@ class TestShot:
         For each channel that showed something, the exposure that would suit.
     light_ms
         All the light that the well was given.
+    proposals
+        The values that the trials of speed found for keys of the rig file, by their dotted names.
     """
 
     __test__ = False  # pytest would otherwise collect it in users' own tests.
@@ -57,6 +62,7 @@ class TestShot:
     findings: tuple[Finding, ...]
     exposures_ms: Mapping[str, float]
     light_ms: float
+    proposals: Mapping[str, Any]
     pixels: Mapping[str, NDArray[Any]] = field(repr=False)
     labels: NDArray[Any] | None = field(repr=False)
     started: Started = field(repr=False)
@@ -99,6 +105,16 @@ class TestShot:
         doubts += [f"Some checks could not be made ({untested})."] * bool(untested)
         return " ".join(["The test shot passed.", *doubts])
 
+    @property
+    def proposal(self) -> str:
+        """The proposals as lines of a rig file, after a sentence. Empty if there is none."""
+        nested: dict[str, Any] = {}
+        for key, value in self.proposals.items():
+            *groups, name = key.split(".")
+            reduce(lambda group, part: group.setdefault(part, {}), groups, nested)[name] = value
+        lines = yaml.safe_dump(nested, sort_keys=False).strip()
+        return f"Set these keys in the rig file, beside those it has:\n\n{lines}" if nested else ""
+
     def __str__(self) -> str:
         width = max(len(finding.subject) for finding in self.findings)
         lines = []
@@ -107,7 +123,8 @@ class TestShot:
             lead = f"{finding.subject:<{width}}  {outcome:<10}  "
             wrapped = textwrap.wrap(finding.message, max(_LINE - len(lead), 40))
             lines.append(lead + f"\n{' ' * len(lead)}".join(wrapped))
-        return "\n".join([*textwrap.wrap(self.heading, _LINE), "", *lines, "", self.verdict])
+        parts = [textwrap.fill(self.heading, _LINE), "\n".join(lines), self.proposal, self.verdict]
+        return "\n\n".join(filter(None, parts))
 
 
 def take_test_shot(
@@ -118,6 +135,7 @@ def take_test_shot(
     segmenter: Segmenter | None = None,
     core: Any = None,
     confirm: Confirm = False,
+    speed: bool = True,
     stop_with: Callable[[Callable[[], None]], object] | None = None,
 ) -> TestShot:
     """Visit one control, and check the light, the exposures, the focus and the lock.
@@ -133,6 +151,8 @@ def take_test_shot(
         The well to visit, in place of the control that is nearest the middle of the plate.
     segmenter, core, confirm
         As for `Session`.
+    speed
+        On a real rig, also measure its settling times and try the ways to make it faster.
     stop_with
         Is handed a function with which any thread can end the visit, by a `StoppedError`.
     """
@@ -147,13 +167,36 @@ def take_test_shot(
             )
         started = connection.describe(own)
         places = choose_places(started, choose_well(started, well), connection.problems)
-        microscope = arm_for(connection, started, places, confirm, folder, "Test shot")
+        speed = speed and not connection.specimen
+        microscope = arm_for(connection, started, places, confirm, folder, "Test shot", speed=speed)
         _claim(folder)
         if stop_with is not None:
             stop_with(microscope.interrupt)
         photographer = Photographer(microscope, started, folder)
-        hardware = _visit(connection, microscope, photographer, places)
-    return _conclude(folder, started, own, connection.rig, places, photographer.visits, hardware)
+        advice = Advice()
+        try_speed = partial(_try_speed, connection, photographer, started, places, advice)
+        hardware = _visit(
+            connection, microscope, photographer, places, try_speed if speed else None
+        )
+    advice.findings[:0] = hardware
+    return _conclude(folder, started, own, connection.rig, places, photographer.visits, advice)
+
+
+def _try_speed(
+    connection: Connection,
+    photographer: Photographer,
+    started: Started,
+    places: Places,
+    advice: Advice,
+) -> None:
+    """The trials take many pictures, so they need a spare field, and cells that are in focus."""
+    visit = photographer.visits[-1]
+    witness = visit.focus_witness
+    if not places.are_spare:
+        message = "The trials of speed need a spare field, and this well has none."
+        advice.findings.append(Finding("speed", "not tested", message))
+    elif witness and visit.again and not is_out_of_focus(witness.stats):
+        SpeedTrials(connection.scope, photographer, started, visit, witness).run(advice)
 
 
 def _claim(folder: Path) -> None:
@@ -168,7 +211,11 @@ def _claim(folder: Path) -> None:
 
 
 def _visit(
-    connection: Connection, microscope: Microscope, photographer: Photographer, places: Places
+    connection: Connection,
+    microscope: Microscope,
+    photographer: Photographer,
+    places: Places,
+    try_speed: Callable[[], None] | None,
 ) -> list[Finding]:
     """Do all that needs the microscope, and let go of it. Return the findings on the devices."""
     findings, check, has_ended = [], "microscope", False
@@ -177,6 +224,8 @@ def _visit(
         with stopping_on_ctrl_c(microscope.interrupt), suppress(StoppedError):
             try:
                 photographer.tour(places)
+                if try_speed:
+                    try_speed()
                 # A run may take the height at which it finds the lens for the focus.
                 connection.undo_focus_offset()
                 if connection.rig.focus.by_hardware:
@@ -207,7 +256,7 @@ def _conclude(
     rig: Rig,
     places: Places,
     visits: list[Visit],
-    hardware: list[Finding],
+    advice: Advice,
 ) -> TestShot:
     """Judge the field that showed the most, and write the findings beside its pictures."""
     # Of equals the last is taken, since that is where the visit ended.
@@ -226,9 +275,15 @@ def _conclude(
         folder=folder,
         site=visit.site,
         is_spare=places.are_spare,
-        findings=(*findings, *check_focus(visit, rig), check_cells(cells, started), *hardware),
+        findings=(
+            *findings,
+            *check_focus(visit, rig),
+            check_cells(cells, started),
+            *advice.findings,
+        ),
         exposures_ms=exposures_ms,
         light_ms=sum(one.light_ms for one in visits),
+        proposals=advice.proposals,
         pixels={name: picture.pixels for name, picture in visit.pictures.items()},
         labels=labels,
         started=started,

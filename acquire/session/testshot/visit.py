@@ -134,24 +134,30 @@ class Photographer:
             visit.pictures[channel.name] = picture
         return visit
 
-    def _take(
-        self, visit: Visit, channel: Channel, exposure_ms: float | None = None
-    ) -> Picture | None:
-        caps, optics = self._started.plan.light, self._started.optics
+    def expose(self, visit: Visit, shot: Shot) -> Frame | None:
+        """Take a shot, and count its light. None if the plan's caps leave no room for it."""
+        caps = self._started.plan.light
         left_ms = min(
             (caps.per_field_ms or math.inf) - visit.light_ms,
             (caps.per_well_ms or math.inf) - sum(one.light_ms for one in self.visits),
         )
-        is_first = not visit.pictures
-        shot = Shot.of(visit.site, channel, exposure_ms)
-        if shot.light_ms + is_first * self._started.focus_light_ms > left_ms:
-            visit.faults[channel.name] = "light cap"
+        focus_ms = 0 if visit.pictures else self._started.focus_light_ms
+        if shot.light_ms + focus_ms > left_ms:
             return None
         meter = LightMeter(left_ms)
         try:
-            frame = self._microscope.acquire(shot, meter=meter)
+            return self._microscope.acquire(shot, meter=meter)
         finally:
             visit.light_ms += meter.given_ms
+
+    def _take(
+        self, visit: Visit, channel: Channel, exposure_ms: float | None = None
+    ) -> Picture | None:
+        optics, is_first = self._started.optics, not visit.pictures
+        shot = Shot.of(visit.site, channel, exposure_ms)
+        if (frame := self.expose(visit, shot)) is None:
+            visit.faults[channel.name] = "light cap"
+            return None
         if not is_first and frame.durations and frame.durations.visit_s:
             visit.refocused = True
         if not isinstance(frame.data, np.ndarray):
