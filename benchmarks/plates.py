@@ -74,7 +74,7 @@ class Scored:
             if not any(len(block) for one in found.values() for block in one.blocks)
         )
         analyses = {key: nothing if key[0] in emptied else one for key, one in analyses.items()}
-        plate = replace(self.plate, analyses=analyses)
+        plate = replace(self.plate, analyses=analyses, pixels=None)
         return replace(self, plate=plate, truth=self._truth_without(emptied))
 
     def _truth_without(self, wells: Collection[str]) -> dict[str, str]:

@@ -74,7 +74,7 @@ def swapped(options: argparse.Namespace, seed: int) -> list[Row]:
             (well, field): before[partners.get(well, well) if field % 2 else well, field]
             for well, field in before
         }
-        scored = Scored(replace(scored.plate, analyses=analyses), scored.truth)
+        scored = Scored(replace(scored.plate, analyses=analyses, pixels=None), scored.truth)
         kinds = dict.fromkeys(partners, "mixed")
         rows.append(outcome(f"{name}, swapped", scored, kinds))
         rows.append(outcome(f"{name}, swapped, min_fields: 4", scored, kinds, min_fields=4))

@@ -18,6 +18,20 @@ def replay(
     features: Annotated[
         str | None, typer.Option(metavar="A,B", help="Feature sets or families to use instead.")
     ] = None,
+    nucleus_diameter_um: Annotated[
+        float | None,
+        typer.Option(min=0, help="Find nuclei of this width instead. At 0 it is learned."),
+    ] = None,
+    cell_reach: Annotated[
+        float | None, typer.Option(help="Let cells reach so many nuclear widths instead.")
+    ] = None,
+    split_touching: Annotated[
+        bool | None,
+        typer.Option("--split-touching/--no-split-touching", help="Cut nuclei that touch apart."),
+    ] = None,
+    segmenter: Annotated[
+        str | None, typer.Option(metavar="NAME", help="An installed segmenter, or built-in.")
+    ] = None,
     readout: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="A readout to measure instead.")
     ] = None,
@@ -35,7 +49,14 @@ def replay(
     from .closing import print_summary
 
     stop = {"expected_error": expected_error, "seconds": seconds}
+    segmentation = {
+        "nucleus_diameter_um": nucleus_diameter_um,
+        "cell_reach": cell_reach,
+        "split_touching": split_touching,
+        "use": segmenter,
+    }
     changes: dict[str, Any] = {
+        "segmentation": _segmentation(folder, segmentation),
         "strategy": strategy,
         "features": features and _split(features),
         "readout": readout,
@@ -57,6 +78,18 @@ def replay(
         typer.echo(f"{verdict.decisions} decisions match the record. {verdict.mismatch}", err=True)
         raise typer.Exit(1)
     typer.echo(f"All {verdict.decisions} decisions match the record.")
+
+
+def _segmentation(folder: Path, options: dict[str, Any]) -> dict[str, Any] | None:
+    """The session's own settings with the options that were given, or None without any."""
+    from ..results import SessionView
+
+    if not (given := {key: value for key, value in options.items() if value is not None}):
+        return None
+    for key, default in (("nucleus_diameter_um", 0), ("use", "built-in")):
+        if given.get(key) == default:
+            given[key] = None
+    return SessionView.open(folder).plan.segmentation.model_dump() | given
 
 
 def compare(

@@ -6,28 +6,21 @@ import numpy as np
 import pandas as pd
 import tifffile
 
-from ...models.features import Measurer, Segmenter, correct, numbered_as
+from ...models.features import Segmenter, numbered_as
 from ..errors import InputError
 from ..plan import write_table
 from ..record.images import image_name
 from ..report.wording import count
-from ..specimens import read_image
+from ..results.outlines import Outliner
 from .selection import Selection
 
 
 def write_masks(chosen: Selection, out: Path, *, segmenter: Segmenter | None) -> str:
     """One TIFF for each field that was learned from, and `masks.csv` to list them."""
     session = chosen.session
-    state, inputs = session.state, session.inputs
-    corrections = {
-        channel.name: [
-            read_image(inputs[key]) if key in inputs else None
-            for key in (f"dark-{index}", f"flat-{index}")
-        ]
-        for index, channel in enumerate(state.plan.channels)
-    }
+    state = session.state
     out.mkdir()
-    rows, measurer = [], None
+    rows, outliner = [], None
     for field, pixels in chosen.with_pixels():
         blocks = state.visit_blocks.get((field.site.well, field.site.field, field.round), {})
         measured = [block for block in blocks.values() if len(block)]
@@ -35,14 +28,12 @@ def write_masks(chosen: Selection, out: Path, *, segmenter: Segmenter | None) ->
         block = max(measured, key=lambda block: block.per_cell, default=None)
         if block is None or not pixels.keys() >= set(state.needs[block.name]):
             continue
-        # Segmenting does not call a feature function, so a user's own need not be handed in.
-        description = state.started.measurer | {"feature_function": None}
-        measurer = measurer or Measurer.from_description(description, segmenter=segmenter)
+        outliner = outliner or Outliner(session, segmenter)
         planes = {name: chosen.flattened(name, pixels[name]) for name in state.needs[block.name]}
-        planes = {name: correct(planes[name], *corrections[name]) for name in planes}
-        labels = measurer.segment(planes)
+        outlined = outliner.outlined((field.site.well, field.site.field, field.round), planes)
+        labels = outlined.labels
         if block.per_cell:
-            labels = numbered_as(block, labels, measurer.centre_weights(planes))
+            labels = numbered_as(block, labels, outliner.measurer.centre_weights(outlined))
         name = Path(image_name(field.first)).name.replace(".ome.tif", "_cells.tif")
         kind = np.uint16 if labels.max() < 2**16 else np.uint32
         tifffile.imwrite(out / name, labels.astype(kind), compression="zlib")

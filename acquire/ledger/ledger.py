@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ...models.blocks import Block
 from ...models.expression import Expression
-from ...models.features import MAIN_ROLES, OUTLINE_ROLES, is_out_of_focus
+from ...models.features import MAIN_ROLES, OUTLINE_ROLES, Assumed, is_out_of_focus
 from ..events import (
     Abandoned,
     Amended,
@@ -65,6 +65,8 @@ class Ledger:
         The results that stand, in order; and each field's blocks of features by name.
     visit_blocks
         In a time course, `blocks` has those of each field's latest visit. This has every visit's.
+    assumed
+        What each visit was measured with, in place of its images' own guesses.
     targeted
         The targets that a person has added to a survey's, or removed.
     clocked
@@ -323,6 +325,7 @@ class Ledger:
         self.measured: list[Measured] = []
         self.blocks: dict[FieldKey, dict[str, Block]] = {}
         self.visit_blocks: dict[VisitKey, dict[str, Block]] = {}
+        self.assumed: dict[VisitKey, Assumed] = {}
         self.blind: set[FieldKey] = set()
         self.expression, self.outcomes = Expression(len(self.wells)), Outcomes(len(self.wells))
         for event in results:
@@ -332,13 +335,15 @@ class Ledger:
         key, well = (event.well, event.field), self.progress.index[event.well]
         channels = self.progress.channels
         self.measured.append(event)
+        earlier = self.assumed.get(visit := self._visit_of(event), Assumed())
+        self.assumed[visit] = Assumed.from_stats(earlier.as_stats() | event.stats)
         if self.progress.decisions[event.number].blind:
             self.blind.add(key)
         self.outcomes.add(well, channels[event.channel].role, event)
         if event.quality == "empty" and channels[event.channel].role in MAIN_ROLES:
             self.expression.add(well, event.field, None)
         for block in event.blocks:
-            self.visit_blocks.setdefault(self._visit_of(event), {})[block.name] = block
+            self.visit_blocks.setdefault(visit, {})[block.name] = block
             self._show_latest(key)
             if channels[block.name].role in MAIN_ROLES:
                 self.expression.add(well, event.field, block)

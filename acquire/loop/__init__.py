@@ -1,6 +1,6 @@
 """The closed loop: the controller, its journal and clock, and the analysis of each image."""
 
-from .analysis import Analyser, Analysis, Data, PixelAnalyser, conclude, copied_fields
+from .analysis import Analyser, Analysis, Consult, Data, PixelAnalyser, conclude, copied_fields
 from .answer_table import read_answers
 from .clock import RealClock, SampleClock, SimulatedClock
 from .controller import Controller, decision_for
@@ -11,6 +11,7 @@ from .pipeline import ImageStore, Pipeline
 __all__ = [
     "Analyser",
     "Analysis",
+    "Consult",
     "Controller",
     "Data",
     "ImageStore",

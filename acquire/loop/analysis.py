@@ -12,8 +12,12 @@ from ...models.blocks import INTENSITY, Block
 from ...models.constants import Copies, Exposures
 from ...models.features import (
     OUTLINE_ROLES,
+    Assumed,
+    Field,
     Measurer,
+    Plate,
     Projection,
+    Reading,
     Role,
     correct,
     flatten,
@@ -32,6 +36,8 @@ from ..plan import listing
 Data = NDArray[Any] | Block
 Correction = tuple[NDArray[Any] | None, NDArray[Any] | None]
 """A channel's dark and flat images."""
+Consult = Callable[[Reading], Assumed]
+"""Tells the plate an image's reading, and gives what to measure it with."""
 
 _log = logging.getLogger(__name__)
 
@@ -48,7 +54,9 @@ class Analysis:
 class Analyser(Protocol):
     """Analyses the newest of a field's images."""
 
-    def __call__(self, key: VisitKey, channel: str, visit: Mapping[str, Data]) -> Analysis:
+    def __call__(
+        self, key: VisitKey, channel: str, visit: Mapping[str, Data], consult: Consult
+    ) -> Analysis:
         """`visit` has the field's images so far by channel, the newest included."""
         ...
 
@@ -91,11 +99,18 @@ class PixelAnalyser:
         """Whether this visit's copies are measured."""
         return key[:2] in self.copied and not key[2]
 
-    def __call__(self, key: VisitKey, channel: str, visit: Mapping[str, Data]) -> Analysis:
+    def __call__(
+        self,
+        key: VisitKey,
+        channel: str,
+        visit: Mapping[str, Data],
+        consult: Consult = Plate().assume,  # noqa: B008 - frozen
+    ) -> Analysis:
         newest = visit[channel]
         if isinstance(newest, Block):
             return Analysis(blocks=(newest,))
         assert self.measurer is not None
+        logged: dict[str, float] = {}
         try:
             stats, plane = self._stats(channel, newest)
             images = {
@@ -104,18 +119,27 @@ class PixelAnalyser:
                 if not isinstance(raw, Block)
             }
             stats |= self.locate(key[:2], channel, images[channel]) if self.locate else {}
-            blocks = tuple(
-                self._block(name, {one: images[one] for one in images if one in needs}, key)
+            due = {
+                name: {one: images[one] for one in images if one in needs}
                 for name, needs in self.measurer.needs.items()
                 if channel in needs and needs <= images.keys()
-            )
+            }
+            used = {name: image for needed in due.values() for name, image in needed.items()}
+            reading, own = self.measurer.read(used) if used else (Reading(), None)
+            assumed = consult(reading)
+            logged = stats | reading.as_stats() | assumed.as_stats()
+            fields = {name: self.measurer.field(name, due[name], own, assumed) for name in due}
+            blocks = tuple(self._block(name, one, key) for name, one in fields.items())
+            if own and channel in assumed.backgrounds:
+                logged |= _with_background(stats, own, channel, assumed.backgrounds[channel])
         except NextfieldError:
             raise
         except Exception:  # noqa: BLE001
             # One odd image must not end the night's run, nor block every resume after it.
             _log.exception("%s field %s %s could not be measured", *key[:2], channel)
-            return Analysis(fault="not measured")
-        return Analysis(stats, blocks)
+            # A reading that the plate has had must be in the log too.
+            return Analysis(logged, fault="not measured")
+        return Analysis(logged, blocks)
 
     def _stats(self, channel: str, raw: NDArray[Any]) -> tuple[dict[str, float], NDArray[Any]]:
         """An image's statistics, and the one plane that they are of."""
@@ -132,19 +156,29 @@ class PixelAnalyser:
                 stats["sharpest_plane"] = sharpest
         return stats, plane
 
-    def _block(self, name: str, images: Mapping[str, NDArray[Any]], key: VisitKey) -> Block:
+    def _block(self, name: str, field: Field, key: VisitKey) -> Block:
         assert self.measurer is not None
-        block = self.measurer.measure(name, images)
+        block = self.measurer.measure_field(name, field)
         if not self.copies(key) or not len(block):
             return block
         try:
-            return replace(
-                block, copies=measure_copies(self.measurer, block, images, is_auto=self.is_auto)
+            copies = measure_copies(
+                self.measurer, block, field.images, is_auto=self.is_auto, assumed=field.assumed
             )
+            return replace(block, copies=copies)
         except Exception:  # noqa: BLE001
             # A user's own function may refuse a copy. The real image must not be lost for that.
             _log.warning("Copies of %s field %s could not be measured", *key[:2], exc_info=True)
             return block
+
+
+def _with_background(
+    stats: Mapping[str, float], own: Field, channel: str, background: float
+) -> dict[str, float]:
+    """The statistics that change when `background` replaces the image's own guess."""
+    picture = own.pictures[channel]
+    mean = picture.lowest + float(picture.plain_blocks.mean()) * picture.unit - background
+    return {"background": stats["background"] + stats["mean"] - mean, "mean": mean}
 
 
 def copied_fields(started: Started) -> frozenset[FieldKey]:

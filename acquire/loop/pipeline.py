@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from ..events import Imaged
+from ..ledger import VisitKey
 from ..microscope import Frame
 from .analysis import Analyser, Analysis, Data, conclude
 from .clock import Clock
 from .journal import Journal
+from .learning import Turn, Turns
 
 MOST_PENDING = 8
 """Images that may await analysis. Beyond that the microscope waits, so that it acts on news."""
@@ -69,6 +71,7 @@ class Pipeline:
         self._worker = ThreadPoolExecutor(workers, "nextfield-analyse") if clock.lags else _Inline()
         self._saving: tuple[Imaged, Future[str | None]] | None = None
         self._jobs: deque[_Job] = deque()
+        self._turns = Turns(journal.state.events)
         self._visit: dict[int, tuple[str, Data]] = {}
 
     @property
@@ -156,5 +159,12 @@ class Pipeline:
             analysis = _Inline().submit(Analysis, fault="not measured")
         else:
             where = (image.well, image.field, image.round), image.channel
-            analysis = self._worker.submit(self._analyser, *where, dict(self._visit.values()))
+            visit = dict(self._visit.values())
+            analysis = self._worker.submit(self._in_turn, self._turns.next(image), *where, visit)
         self._jobs.append(_Job(image, analysis, getattr(data, "nbytes", 0)))
+
+    def _in_turn(self, turn: Turn, key: VisitKey, channel: str, visit: dict[str, Data]) -> Analysis:
+        try:
+            return self._analyser(key, channel, visit, turn.consult)
+        finally:
+            turn.end()

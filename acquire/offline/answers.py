@@ -46,6 +46,7 @@ def _new_numbers(
         for channel, number in ledger.progress.visits[well, field].items():
             raw = session.image(ledger.progress.images[number])
             images[channel] = analyser.prepared(channel, raw)
-        return same_cells(recorded, analyser.measurer.segment(images))
+        assumed = ledger.assumed.get((well, field, ledger.progress.rounds.latest(well, field) or 0))
+        return same_cells(recorded, analyser.measurer.segment(images, assumed))
     except InputError:
         return {}  # An image is lost, so the replay will not see this field's cells either.

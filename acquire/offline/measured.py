@@ -2,22 +2,22 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from joblib import Memory
 
 from ...models.blocks import Block
-from ...models.features import COPIES_VERSION
+from ...models.features import COPIES_VERSION, Assumed, Plate, Reading
 from ..errors import InputError, NotRecordedError
 from ..events import Event, Started
 from ..goals import RunState
 from ..ledger import FieldKey, VisitKey
-from ..loop import Analysis, Data, Journal, PixelAnalyser
+from ..loop import Analysis, Consult, Data, Journal, PixelAnalyser
 from ..microscope import Frame, LightMeter, Microscope, OfflineMicroscope
 from ..plan import Channel, Layout, Plan, Shot, Site
 from ..record import SURVEY, input_files
@@ -39,6 +39,7 @@ from .recording import Recording
 
 _FIELDS_A_JOB = 64
 _COPIES = f" with copies {COPIES_VERSION}"
+_Part = TypeVar("_Part", Reading, Assumed)
 Analyses = dict[tuple[str, int], dict[str, Analysis]]
 
 
@@ -47,7 +48,8 @@ class MeasuredPlate:
     """The analysis of every image of a plate, without the pixels.
 
     A run on it gives the session that the microscope would, since it hands out a measurement only
-    once its images have been taken.
+    once its images have been taken. Each field was measured as if it were the plate's first. If the
+    earlier fields of a run overrule that, it is measured again.
 
     Attributes
     ----------
@@ -59,6 +61,7 @@ class MeasuredPlate:
     inputs: Mapping[str, Path]
     analyses: Analyses
     truth: Mapping[str, str] | None = None
+    pixels: "_Pixels | None" = None
 
     def simulate(
         self,
@@ -90,39 +93,86 @@ class MeasuredPlate:
     def _microscope(self) -> Microscope:
         return _Lookup(self.analyses, self.started.layout)
 
-    def _analyse(self, key: VisitKey, channel: str, visit: Mapping[str, Data]) -> Analysis:
-        found, needs = self.analyses[key[0], int(np.asarray(visit[channel]))], self.started.needs
+    def _analyse(
+        self, key: VisitKey, channel: str, visit: Mapping[str, Data], consult: Consult
+    ) -> Analysis:
+        number = int(np.asarray(visit[channel]))
+        found, needs = self.analyses[key[0], number], self.started.needs
         blocks = {block.name: block for analysis in found.values() for block in analysis.blocks}
         complete = [
             blocks[name]
             for name in needs
             if name in blocks and channel in needs[name] and visit.keys() >= set(needs[name])
         ]
-        return replace(found[channel], blocks=tuple(complete))
+        if self.pixels is None or (measurer := self.pixels.analyser.measurer) is None:
+            return replace(found[channel], blocks=tuple(complete))
+
+        def part(whole: _Part, channels: Collection[str]) -> _Part:
+            return whole.of(channels, with_nuclei=measurer.nuclei in channels)
+
+        whole = reduce(Reading.joined, (Reading.from_stats(one.stats) for one in found.values()))
+        assumed = consult(part(whole, {name for block in complete for name in needs[block.name]}))
+        ahead = {
+            block.name: Assumed.from_stats(analysis.stats)
+            for analysis in found.values()
+            for block in analysis.blocks
+        }
+        if all(
+            part(assumed, needs[block.name]) == part(ahead[block.name], needs[block.name])
+            for block in complete
+        ):
+            return replace(found[channel], blocks=tuple(complete))
+        well = self.started.layout.well(key[0])
+        site = next(site for site in well.sites if site.field == number)
+        mounted = Mounted(self.pixels.specimen, self.started.layout, self.started.plan.channels)
+        images = _expose(mounted, site, self.started.plan.channels)
+        taken = {name: images[name] for name in visit}
+        return self.pixels.analyse((key[0], number, 0), channel, taken, assumed)
 
 
-@dataclass(frozen=True, kw_only=True)
-class _PlateOnDemand(MeasuredPlate):
-    """A plate of which each picture is measured when a run first takes it."""
+@dataclass(frozen=True)
+class _Pixels:
+    """A plate's pictures, and the analyses that have been asked of them."""
 
     specimen: Specimen
     analyser: PixelAnalyser
     cache: str | Path | None
     known: dict[str, Analysis] = field(default_factory=dict)
 
-    def _microscope(self) -> Microscope:
-        started = self.started
-        return OfflineMicroscope(Mounted(self.specimen, started.layout, started.plan.channels))
-
-    def _analyse(self, key: VisitKey, channel: str, visit: Mapping[str, Data]) -> Analysis:
-        if self.analyser.measurer is None:
-            return self.analyser(key, channel, visit)
-        name = f"{_fingerprint(self.analyser, visit)} {channel}"
+    def analyse(
+        self, key: VisitKey, channel: str, visit: Mapping[str, Data], assumed: Assumed | None
+    ) -> Analysis:
+        """An image's analysis with what is `assumed`, or else as that of the plate's first."""
+        name = f"{_fingerprint(self.analyser, visit)} {channel} {assumed}"
         name += f"{_COPIES} {self.analyser.is_auto}" * self.analyser.copies(key)
         if name not in self.known:
+            consult: Consult = Plate().assume if assumed is None else lambda _: assumed
             remembered: Any = Memory(self.cache, verbose=0).cache(_result_as, ignore=["work"])
-            self.known[name] = remembered(name, partial(self.analyser, key, channel, visit))
+            work = partial(self.analyser, key, channel, visit, consult)
+            self.known[name] = remembered(name, work)
         return self.known[name]
+
+
+@dataclass(frozen=True)
+class _PlateOnDemand(MeasuredPlate):
+    """A plate of which each picture is measured when a run first takes it."""
+
+    def _microscope(self) -> Microscope:
+        assert self.pixels is not None
+        layout, channels = self.started.layout, self.started.plan.channels
+        return OfflineMicroscope(Mounted(self.pixels.specimen, layout, channels))
+
+    def _analyse(
+        self, key: VisitKey, channel: str, visit: Mapping[str, Data], consult: Consult
+    ) -> Analysis:
+        assert self.pixels is not None
+        if self.pixels.analyser.measurer is None:
+            return self.pixels.analyser(key, channel, visit)
+        alone = self.pixels.analyse(key, channel, visit, None)
+        assumed = consult(Reading.from_stats(alone.stats))
+        if assumed == Assumed.from_stats(alone.stats):
+            return alone
+        return self.pixels.analyse(key, channel, visit, assumed)
 
 
 def _result_as(fingerprint: str, work: Callable[[], Analysis]) -> Analysis:
@@ -212,6 +262,7 @@ def measure_plate(
     if isinstance(specimen, SyntheticPlate):
         truth = {w: name for w, name in specimen.truth.items() if w not in specimen.unscored}
     adapts = any(one.auto or (one.z and truth is not None) for one in started.plan.channels)
+    pixels = _Pixels(specimen, analyser, cache)
     is_endless = isinstance(specimen, Sheet)
     if (
         specimen.is_timed
@@ -219,9 +270,7 @@ def measure_plate(
         or is_endless
         or ((adapts or not ahead) and analyser.measurer)
     ):
-        return _PlateOnDemand(
-            started, inputs, {}, truth, specimen=specimen, analyser=analyser, cache=cache
-        )
+        return _PlateOnDemand(started, inputs, {}, truth, pixels)
     measure = partial(
         _measure_fields, specimen, started.layout, started.plan.channels, analyser, cache
     )
@@ -229,7 +278,7 @@ def measure_plate(
     size = _FIELDS_A_JOB if analyser.measurer else len(sites)
     parts = run_all([partial(measure, sites[i : i + size]) for i in range(0, len(sites), size)])
     analyses = {key: found for part in parts for key, found in part.items()}
-    return MeasuredPlate(started, inputs, analyses, truth)
+    return MeasuredPlate(started, inputs, analyses, truth, pixels if analyser.measurer else None)
 
 
 def _with_answers(state: RunState) -> Started:
@@ -258,20 +307,7 @@ def _measure_fields(
     )
     analyses: Analyses = {}
     for site in sites:
-        images = {}
-        for channel in channels:
-            if site.channels is None or channel.name in site.channels:
-                try:
-                    images[channel.name] = mounted.expose(
-                        x_um=site.x_um,
-                        y_um=site.y_um,
-                        z_um=None,
-                        preset=channel.preset,
-                        exposure_ms=channel.usual_ms,
-                        z_offsets_um=channel.z_offsets_um(),
-                    )
-                except NotRecordedError:
-                    continue
+        images = _expose(mounted, site, channels)
         key = site.well, site.field
         if cache and analyser.measurer:
             fingerprint = _fingerprint(analyser, images) + _COPIES * (key in analyser.copied)
@@ -279,6 +315,24 @@ def _measure_fields(
         else:
             analyses[key] = analyse_field(analyser, images, key)
     return analyses
+
+
+def _expose(mounted: Mounted, site: Site, channels: Sequence[Channel]) -> dict[str, Data]:
+    images = {}
+    for channel in channels:
+        if site.channels is None or channel.name in site.channels:
+            try:
+                images[channel.name] = mounted.expose(
+                    x_um=site.x_um,
+                    y_um=site.y_um,
+                    z_um=None,
+                    preset=channel.preset,
+                    exposure_ms=channel.usual_ms,
+                    z_offsets_um=channel.z_offsets_um(),
+                )
+            except NotRecordedError:
+                continue
+    return images
 
 
 def _analyse_as(

@@ -11,7 +11,16 @@ import pandas as pd
 
 from ...models.blocks import Block
 from ...models.classifier import SavedModel
-from ...models.features import FeatureFunction, Measurer, Role, Segmenter
+from ...models.features import (
+    Assumed,
+    FeatureFunction,
+    Measurer,
+    Plate,
+    Reading,
+    Role,
+    Segmenter,
+    Shown,
+)
 from ..errors import InputError
 from ..loop import Analysis, PixelAnalyser
 from ..plan import Plan, listing, name_key, read_table
@@ -149,9 +158,29 @@ def _measure(
     needs = {name: tuple(sorted(channels)) for name, channels in measurer.needs.items()}
     keys = ((*key, channel) for key, paths in fields.items() for channel in paths)
     exposures_ms = {key: one.stated.exposure_ms for key, one in zip(keys, headers, strict=True)}
-    return ModelInput(
-        measurer.channels, needs, dict(zip(fields, analyses, strict=True)), exposures_ms
-    )
+    found = dict(zip(fields, analyses, strict=True))
+    _overrule(found, analyser, fields, exposures_ms)
+    return ModelInput(measurer.channels, needs, found, exposures_ms)
+
+
+def _overrule(
+    found: dict[tuple[str, int], dict[str, Analysis]],
+    analyser: PixelAnalyser,
+    paths: Mapping[tuple[str, int], Mapping[str, Path]],
+    exposures_ms: Mapping[tuple[str, int, str], float | None],
+) -> None:
+    """Measure again where the earlier fields overrule an image's own guesses, as in a run."""
+    plate = Plate()
+    for key, analyses in found.items():
+        names = list(analyses)
+        for count, channel in enumerate(names, 1):
+            stats = analyses[channel].stats
+            reading = Reading.from_stats(stats)
+            shown = Shown(key[0], key, channel, exposures_ms[*key, channel] or 1)
+            plate = plate.after(shown, reading)
+            if plate.assume(reading) != Assumed.from_stats(stats):
+                visit = {name: read_planes(paths[key][name]) for name in names[:count]}
+                analyses[channel] = analyser((*key, 0), channel, visit, plate.assume)
 
 
 def _analyse(analyser: PixelAnalyser, paths: Mapping[str, Path]) -> dict[str, Analysis]:

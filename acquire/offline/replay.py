@@ -1,6 +1,6 @@
 """Runs a recorded session again: to check its decisions, or to ask what else would have done."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -119,6 +119,7 @@ def replay(
     features: FeatureFunction | Any = None,
     report: bool = True,
     visits: int | None = None,
+    stop_with: Callable[[Callable[[], None]], object] | None = None,
     **changes: Any,
 ) -> StoredSession:
     """Run a session's plan on its recorded images, with something changed, into a new folder.
@@ -132,6 +133,8 @@ def replay(
         A feature function of your own, or a value for the plan's `features`.
     visits
         For a time course: so many visits a well, in place of the plan's or of its even ones.
+    stop_with
+        Is handed a function by which another thread can end the replay early.
     changes
         Other keys of the plan to replace, such as `stop`, `segmentation` or `seed`.
     """
@@ -193,6 +196,8 @@ def replay(
             run.post(answers.pop(0))
 
     run.subscribe(answer_in_time)
+    if stop_with:
+        stop_with(driver.controller.stop)
     driver.run()
     return run
 

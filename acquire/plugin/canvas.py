@@ -13,6 +13,7 @@ from qtpy.QtCore import QObject, QTimer
 from qtpy.QtGui import QGuiApplication
 
 from ..plan import Channel
+from ..report.outlines import COLOURS
 from .fields import OUTLINES, Field, layer_settings
 from .widgets import Signal
 
@@ -20,6 +21,10 @@ _OURS = "nextfield"
 _NEW = "not shown yet"
 _STEP_MS = 60
 _CLICK_PX = 3
+_LINES = (
+    "cell, ring, nucleus",
+    ["black", *("#{:02x}{:02x}{:02x}".format(*one) for one in COLOURS.values())],
+)
 _LETTERS = string.ascii_letters + string.digits + " ,.:µ"
 
 
@@ -145,7 +150,7 @@ class Canvas(QObject):
     def _settings(self) -> dict[str, dict[str, Any]]:
         """The wanted layers, from the bottom up."""
         channels = dict(self._field.layers)
-        outlines = {"name": "cell outlines", "colormap": "gray", "opacity": 0.5}
+        outlines = {"name": "cell outlines", "colormap": _LINES, "opacity": 0.6}
         return channels | {OUTLINES: next(iter(channels.values())) | outlines}
 
     def _fits(self, key: str, layer: Any) -> bool:
@@ -187,8 +192,9 @@ class Canvas(QObject):
     def _add(self, key: str, place: int) -> None:
         settings = self._settings()[key]
         dark = np.zeros((1, 1), np.uint8 if key == OUTLINES else np.uint16)
-        layer = Image(dark, contrast_limits=(0, 1), visible=False, **settings)
-        layer.metadata = {_OURS: key, "colormap": settings["colormap"], "limits": [0, 1]}
+        limits = (0, max(COLOURS) if key == OUTLINES else 1)
+        layer = Image(dark, contrast_limits=limits, visible=False, **settings)
+        layer.metadata = {_OURS: key, "colormap": settings["colormap"], "limits": [*limits]}
         layer.metadata[_NEW] = True
         self._viewer.layers.insert(place, layer)
         self._fill(key, layer)

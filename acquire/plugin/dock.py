@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from copy import copy
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 from napari.utils.notifications import show_warning
@@ -14,12 +15,14 @@ from qtpy.QtWidgets import QSizePolicy, QStackedWidget, QTabBar, QWidget
 from ...models.features import spare_a_core
 from ..errors import InputError
 from ..events import Event, Paused, Started
+from ..offline import replay, replay_notes
 from ..plan import Plan
 from ..record import session_folder
 from ..session import Session, StoredSession, demo_plan, open_session
 from .canvas import Canvas
 from .fields import plain
 from .label import LabelPage
+from .remeasure import Remeasure
 from .results import Results
 from .runner import SPEED, Runner
 from .setup import SetupPage
@@ -85,6 +88,7 @@ class Dock(QWidget):
         self.setup.demo_wanted.connect(self._start_demo)
         self.setup.start_wanted.connect(self.start)
         self.watch.open_wanted.connect(lambda: choose_path(self, "A session's folder", self.open))
+        self.watch.remeasure_wanted.connect(self._ask_to_remeasure)
         self.watch.refreshed.connect(self._on_snapshot)
         self.label.field_wanted.connect(self.watch.show_visit)
         self.watch.overview.label_wanted.connect(self._label)
@@ -172,6 +176,28 @@ class Dock(QWidget):
     def _start_demo(self) -> None:
         self._writer.add(demo_plan, partial(self.start, name="demo"))
 
+    def _ask_to_remeasure(self) -> None:
+        assert self.session is not None
+        folder, dialog = self.session.folder, Remeasure(self.session.plan.segmentation, self)
+        dialog.accepted.connect(lambda: self._remeasure(folder, dialog.segmentation()))
+        dialog.open()
+
+    def _remeasure(self, folder: Path, segmentation: dict[str, object]) -> None:
+        """Replay a session with other settings into a folder beside it, and show that."""
+        answers_written = self._writer.add(lambda: None)
+        names = (folder.with_name(f"{folder.name}-measured-{n}") for n in count(2))
+        out = next(name for name in names if not name.exists())
+
+        def work() -> tuple[StoredSession, list[str]]:
+            answers_written.result()
+            replay(folder, out, segmentation=segmentation, stop_with=self.runner.stop_with)
+            return open_session(out), replay_notes(folder)
+
+        if self.runner.doing:
+            notify(InputError(_BUSY))
+        else:
+            self.runner.start("Measuring again…", work, self._show)
+
     def _resume(self) -> None:
         assert self.session is not None
         folder, answers_written = self.session.folder, self._writer.add(lambda: None)
@@ -212,9 +238,14 @@ class Dock(QWidget):
                 show_warning(plain(notice))
 
     def _opened(self, opened: tuple[StoredSession, list[str]]) -> None:
-        session, problems = opened
         if self.runner.doing:
             notify(InputError(_BUSY))
+        else:
+            self._show(opened)
+
+    def _show(self, opened: tuple[StoredSession, list[str]]) -> None:
+        session, problems = opened
+        if self.closed:
             return
         self._adopt(session, REPLAY)
         for problem in problems:
@@ -300,6 +331,8 @@ class Dock(QWidget):
             control.setEnabled(not self.runner.stopping)
         self.resume.setVisible(not busy and snapshot is not None and snapshot.can_resume)
         self.results.setVisible(not busy and self.session is not None)
+        has_pixels = self.session and "columns" not in self.session.state.started.measurer
+        self.watch.remeasure.setVisible(not busy and bool(has_pixels))
         self.label.setEnabled(live is not None or not busy)
 
 

@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...models import features
 from ..errors import InputError
 from ..events import Imaged, Started
 from ..plan import Channel
 from ..plan.text import duration
+from ..report.outlines import lines_of
 from ..session import StoredSession
 from ..session.assembly import UserCode, make_analyser
 
@@ -43,7 +45,7 @@ class Field:
     layers: Mapping[str, dict[str, Any]]
     """The settings of every channel's layer, taken here or not."""
     pixels: Mapping[str, NDArray[Any]] = field(default_factory=dict)
-    """By channel, and the cells' edges under `OUTLINES`."""
+    """By channel, and the lines of cells, rings and nuclei under `OUTLINES`."""
     limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     cells: int = 0
     steps_um: Mapping[str, float] = field(default_factory=dict)
@@ -98,32 +100,34 @@ def _brightest(pixels: NDArray[Any]) -> NDArray[Any]:
     )
 
 
-def outlines_of(labels: NDArray[Any]) -> NDArray[np.uint8]:
-    """The cells' edges, thick enough to survive being shrunk to a screen."""
-    width = math.ceil(max(labels.shape) / _SCREEN_PX)
-    edges = np.zeros(labels.shape, bool)
-    edges[width:] = labels[width:] != labels[:-width]
-    edges[:, width:] |= labels[:, width:] != labels[:, :-width]
-    return edges.view(np.uint8)
-
-
 def find_cells(
-    pixels: Mapping[str, NDArray[Any]], started: Started, inputs: Mapping[str, Path]
-) -> NDArray[Any] | None:
-    """The label image, as the run finds it. None if that takes the user's own segmenter."""
+    pixels: Mapping[str, NDArray[Any]],
+    started: Started,
+    inputs: Mapping[str, Path],
+    assumed: features.Assumed | None = None,
+) -> features.Field | None:
+    """The cells, as the run finds them. None if that takes the user's own segmenter."""
     measuring = started.measurer | {"feature_function": None}
     try:
         analyser = make_analyser(
             started.model_copy(update={"measurer": measuring}), inputs, UserCode()
         )
+        if analyser.measurer is None:
+            return None
         corrected = {name: analyser.prepared(name, raw) for name, raw in pixels.items()}
-        return analyser.measurer.segment(corrected) if analyser.measurer else None
+        found = analyser.measurer.outlined(corrected, assumed)
+        found.labels  # noqa: B018 - An installed segmenter may refuse the field.
     except InputError:
         return None  # that, another version of the features, or no channel that shows cells yet
+    return found
 
 
 def prepare(
-    title: str, pixels: Mapping[str, NDArray[Any]], started: Started, inputs: Mapping[str, Path]
+    title: str,
+    pixels: Mapping[str, NDArray[Any]],
+    started: Started,
+    inputs: Mapping[str, Path],
+    assumed: features.Assumed | None = None,
 ) -> Field:
     """Work out a field's contrast and outlines."""
     optics, channels = started.optics, started.plan.channels
@@ -134,16 +138,20 @@ def prepare(
             low, high = np.nanpercentile(pixels[channel.name][..., ::4, ::4], (0.1, 99.9))
             limits[channel.name] = float(low), float(max(high, low + 1))
     steps_um = {channel.name: channel.z.step_um for channel in channels if channel.z}
-    if (labels := find_cells(pixels, started, inputs)) is None:
+    if (found := find_cells(pixels, started, inputs, assumed)) is None:
         return Field(title, layers, pixels, limits, steps_um=steps_um)
-    outlined = {**pixels, OUTLINES: outlines_of(labels)}
-    return Field(title, layers, outlined, limits, int(labels.max()), steps_um)
+    # The lines are thick enough to survive being shrunk to a screen.
+    width_px = math.ceil(max(found.labels.shape) / _SCREEN_PX)
+    outlined = {**pixels, OUTLINES: lines_of(found, width_px=width_px)}
+    return Field(title, layers, outlined, limits, int(found.labels.max()), steps_um)
 
 
 def load(session: StoredSession, images: Iterable[Imaged]) -> Field:
     """Read the images of one visit. One that is lost or spoiled is named in the title."""
     pixels, notes, title = {}, [], ""
+    assumed = None
     for image in images:
+        assumed = session.state.assumed.get((image.well, image.field, image.round))
         title = f"{image.well}, field {image.field}"
         if session.plan.time:
             title += f", {duration(image.exposed_s)}"
@@ -158,4 +166,5 @@ def load(session: StoredSession, images: Iterable[Imaged]) -> Field:
                 notes.append(f"{image.channel}: {quality}")
         except InputError:
             notes.append(f"{image.channel}: the file is missing or damaged")
-    return prepare("\n".join([title, *notes]), pixels, session.state.started, session.inputs)
+    title = "\n".join([title, *notes])
+    return prepare(title, pixels, session.state.started, session.inputs, assumed)

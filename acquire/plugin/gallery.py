@@ -123,8 +123,8 @@ class Gallery:
             if example.centre_px is None and len(cells) < CELLS_A_QUESTION:
                 with suppress(InputError, KeyError):  # its file is lost, or it has none
                     pixels = {pattern: session.picture(example.images[pattern])}
-                    labels = find_cells(pixels, session.state.started, session.inputs)
-                    found = [] if labels is None else regionprops(labels)[:each]
+                    outlined = find_cells(pixels, session.state.started, session.inputs)
+                    found = regionprops(outlined.labels)[:each] if outlined else []
                     cells += [replace(example, centre_px=one.centroid) for one in found] or [
                         example
                     ]

@@ -31,6 +31,7 @@ class WatchPage(QWidget):
 
     refreshed = Signal()
     open_wanted = Signal()
+    remeasure_wanted = Signal()
 
     def __init__(self, canvas: Canvas) -> None:
         super().__init__()
@@ -53,7 +54,12 @@ class WatchPage(QWidget):
         self.earlier = button("‹", lambda: self._nudge(-1), "The decision before")
         self.later = button("›", lambda: self._nudge(1), "The next decision")
         self.open = button("Open…", self.open_wanted.emit, "Open a session's folder")
-        self._winder = panel(row(self.earlier, self.slider, self.later, self.step, self.open))
+        self.remeasure = button(
+            "Cells…", self.remeasure_wanted.emit, "Measure again, with other settings for the cells"
+        )
+        self._winder = panel(
+            row(self.earlier, self.slider, self.later, self.step, self.remeasure, self.open)
+        )
         self._hint = Text("Start a run under Set up, or drop a session's folder on the window.")
         self._hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         layout = column(self._winder, self.overview, self._hint)

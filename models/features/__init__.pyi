@@ -2,6 +2,7 @@ from .clipping import full_scale as full_scale
 from .correction import correct as correct
 from .degraded import COPIES_VERSION as COPIES_VERSION
 from .degraded import measure_copies as measure_copies
+from .field import Field as Field
 from .focus import fine_detail as fine_detail
 from .focus import is_out_of_focus as is_out_of_focus
 from .installed import installed_segmenters as installed_segmenters
@@ -13,6 +14,10 @@ from .metering import overshoot as overshoot
 from .numbering import have_same_cells as have_same_cells
 from .numbering import numbered_as as numbered_as
 from .numbering import same_cells as same_cells
+from .plate import Assumed as Assumed
+from .plate import Plate as Plate
+from .plate import Reading as Reading
+from .plate import Shown as Shown
 from .quality import image_stats as image_stats
 from .quality import judge_quality as judge_quality
 from .settings import MAIN_ROLES as MAIN_ROLES

@@ -1,6 +1,7 @@
 """Softer and dimmer copies of a field, which show what focus and brightness do to its features."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,29 +15,41 @@ from ..constants import Copies
 from .measurer import Images, Measurer
 from .metering import signal_of
 from .picture import Picture
+from .plate import Assumed
 
 COPIES_VERSION = 2
 """Rises whenever the same images would give other copies, so that cached ones are not used."""
 
 
 def measure_copies(
-    measurer: Measurer, block: Block, images: Images, *, is_auto: bool = False
+    measurer: Measurer,
+    block: Block,
+    images: Images,
+    *,
+    is_auto: bool = False,
+    assumed: Assumed = Assumed(),  # noqa: B008 - frozen
 ) -> NDArray[np.float32] | None:
     """The value of `Block.copies` for a block of these images. None if they show no cells.
 
-    `is_auto` says that the pattern's exposure is automatic.
+    `is_auto` says that the pattern's exposure is automatic, and `assumed` what the block was
+    measured with.
     """
     window = _window(images, measurer.pattern)
     is_whole = window[measurer.pattern].shape == images[measurer.pattern].shape
-    field = measurer.field(block.name, window)
+    field = measurer.field(block.name, window, assumed=assumed)
     original = block if is_whole else measurer.measure_field(block.name, field)
     if not len(original):
         return None
     # The brightest cells are kept, and each is paired with the nearest cell of every copy.
     cells = np.argsort(-original.signal, kind="stable")[: Copies.most_cells]
     rows = [original.values[cells]]
-    for copy in _degraded(window, field.pictures, measurer.pattern, is_auto):
-        changed = measurer.measure_field(block.name, measurer.field(block.name, copy, field))
+    for number, copy in enumerate(_degraded(window, field.pictures, measurer.pattern, is_auto)):
+        is_redrawn = number >= len(Copies.blurs_px) and not is_auto
+        if is_redrawn and measurer.pattern in assumed.backgrounds:  # It is drawn on black.
+            assumed = replace(assumed, backgrounds={**assumed.backgrounds, measurer.pattern: 0.0})
+        changed = measurer.measure_field(
+            block.name, measurer.field(block.name, copy, field, assumed)
+        )
         if len(changed):
             apart = cdist(original.centres_px[cells], changed.centres_px)
             rows.append(changed.values[np.nan_to_num(apart).argmin(axis=1)])

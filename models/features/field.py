@@ -10,9 +10,18 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from .custom import cells_of
+from .glass import read_glass
 from .picture import Picture
+from .plate import Assumed, Reading
 from .scene import Regions
-from .segmentation import Nuclei, field_region, find_bodies, find_nuclei, find_outlines
+from .segmentation import (
+    RING_DIAMETERS,
+    Nuclei,
+    field_region,
+    find_bodies,
+    find_nuclei,
+    find_outlines,
+)
 from .settings import Role, SegmentationSettings, Segmenter
 from .sharing import run_all, shared
 
@@ -25,6 +34,8 @@ class Field:
     original
         A field with the same settings. What it has found in the very same arrays is not found
         again.
+    assumed
+        What takes the place of the images' own guesses.
     """
 
     def __init__(
@@ -35,7 +46,9 @@ class Field:
         pixel_size_um: float,
         segmenter: Segmenter | None,
         original: "Field | None" = None,
+        assumed: Assumed = Assumed(),  # noqa: B008 - frozen
     ) -> None:
+        self.assumed = assumed
         self.images = {name: np.asarray(image) for name, image in images.items()}
         self._settings, self._pixel_size_um, self._segmenter = settings, pixel_size_um, segmenter
         shapes = {name: image.shape for name, image in self.images.items()}
@@ -54,17 +67,34 @@ class Field:
 
     def _picture(self, channel: str) -> Picture:
         image = self.images[channel]
-        if self._original and self._original.images.get(channel) is image:
-            return self._original.pictures[channel]
-        return Picture(image, f"The {channel} image")
+        background = self.assumed.backgrounds.get(channel)
+        original = self._original
+        is_same = original and original.images.get(channel) is image
+        if original and is_same and original.assumed.backgrounds.get(channel) == background:
+            return original.pictures[channel]
+        return Picture(image, f"The {channel} image", background)
+
+    def reading(self) -> Reading:
+        """What the images say about the plate's constants. Between nuclei, DNA shows the glass."""
+        nuclei = self.nuclei if "nuclei" in self._by_role else None
+        glass = {
+            name: read_glass(picture, nuclei)
+            for name, picture in self.pictures.items()
+            if self._roles[name] != "nuclei"
+        }
+        if nuclei is None or self._settings.nucleus_diameter_um:
+            return Reading(glass)
+        return Reading(glass, nuclei.count, float(nuclei.diameter_px))
 
     @shared
     def nuclei(self) -> Nuclei:
         """The nuclei in the nuclei channel."""
         picture = self._by_role["nuclei"]
-        if self._original and picture in self._original.pictures.values():
-            return self._original.nuclei
-        return find_nuclei(picture, self._settings, self._pixel_size_um)
+        original, plate_px = self._original, self.assumed.nucleus_px
+        is_same = original and picture in original.pictures.values()
+        if original and is_same and original.assumed.nucleus_px == plate_px:
+            return original.nuclei
+        return find_nuclei(picture, self._settings, self._pixel_size_um, plate_px)
 
     @shared
     def bodies(self) -> Nuclei:
@@ -84,6 +114,14 @@ class Field:
         if "nuclei" in self._by_role:
             return self.nuclei.labels(self._settings.cell_reach)
         return self.bodies.labels(self._settings.cell_reach / 2)
+
+    def compartments(self) -> NDArray[np.uint8] | None:
+        """1 in the nuclei and 2 in the rings, as readouts use them. None without that channel."""
+        if "nuclei" not in self._by_role:
+            return None
+        distance = self.nuclei.distance
+        parts = np.select([distance <= 0, distance <= RING_DIAMETERS], [1, 2])
+        return (parts * (self.labels > 0)).astype(np.uint8)
 
     def cells(self) -> tuple[NDArray[np.int64], Regions]:
         """The cells' own numbers, and their regions numbered without gaps."""

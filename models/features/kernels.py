@@ -67,6 +67,11 @@ def dilate(image: Image, reach: int) -> Image:
     return out
 
 
+def opened(image: Image, reach: int) -> Image:
+    """The grey opening by the same square, which removes whatever is bright and narrower."""
+    return dilate(-dilate(-image, reach), reach)
+
+
 @kernel
 def _dilate(image: Image, reach: int, line: Image, out: Image) -> None:
     """`line` holds the columns' maxima for one row, with a margin of `reach` on each side."""

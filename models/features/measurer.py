@@ -16,6 +16,7 @@ from .families.relative import intensities, mean_counts
 from .field import Field
 from .installed import load_segmenter
 from .kernels import moments
+from .plate import Assumed, Plate, Reading
 from .scene import Scene, Stain
 from .settings import (
     OUTLINE_ROLES,
@@ -30,7 +31,7 @@ from .sharing import run_all
 
 FEATURE_VERSION = 3
 """Rises whenever a feature's definition changes. Models and sessions of another one are refused."""
-OUTLINE_VERSION = 2
+OUTLINE_VERSION = 3
 """Rises whenever the same images would give other outlines or other `image_stats`.
 
 The features keep their meaning, so models and sessions carry over. Cells' numbers and cached
@@ -49,7 +50,7 @@ _MEASURED_WITH = {
 
 
 class Measurer:
-    """Measures fields. A result depends on its images alone, so threads may share it.
+    """Measures fields. It keeps nothing between calls, so threads may share it.
 
     Parameters
     ----------
@@ -59,6 +60,9 @@ class Measurer:
         Measure the pattern cell by cell even without a nuclei channel.
     on_nuclei
         A cell's centre is that of its nucleus, which neighbours and the field's edge do not shift.
+    reads_plate
+        Whether a field's own background and size of nucleus are checked, and replaced where they
+        are wrong. Sessions and models of release 0.2.0 and earlier go on without that.
     segmenter, feature_function
         The user's own. They are handed every channel.
 
@@ -80,6 +84,7 @@ class Measurer:
         segmentation: SegmentationSettings = SegmentationSettings(),  # noqa: B008 - frozen
         per_cell: bool = False,
         on_nuclei: bool = False,
+        reads_plate: bool = True,
         segmenter: Segmenter | None = None,
         feature_function: FeatureFunction | None = None,
     ) -> None:
@@ -99,6 +104,7 @@ class Measurer:
         self.channels: dict[str, Role] = dict(channels)
         self.pixel_size_um, self.per_cell = float(pixel_size_um), per_cell
         self.features, self.segmentation, self.on_nuclei = features, segmentation, on_nuclei
+        self.reads_plate = reads_plate
         if segmenter and segmentation.use:
             raise InputError(
                 f"There are two segmenters: '{segmentation.use}' under segmentation.use, and "
@@ -120,18 +126,32 @@ class Measurer:
         self.needs: dict[str, frozenset[str]] = {name: self._needs(name) for name in blocks}
         self._columns: dict[str, tuple[str, ...]] = {}
 
-    def measure(self, block: str, images: Images) -> Block:
-        """One block of a field. `images` holds at least the channels that it `needs`."""
-        return self.measure_field(block, self.field(block, images))
+    def measure(self, block: str, images: Images, assumed: Assumed | None = None) -> Block:
+        """One block of a field. `images` holds at least the channels that it `needs`.
 
-    def field(self, block: str, images: Images, original: Field | None = None) -> Field:
+        `assumed` is what a `Plate` says. Without it, the field is measured as a plate's first.
+        """
+        return self.measure_field(block, self.field(block, images, assumed=assumed))
+
+    def read(self, images: Images) -> tuple[Reading, Field]:
+        """What the images say about the plate, and their field, whose work others can share."""
+        field = self._field(images, images, assumed=Assumed())
+        return field.reading() if self.reads_plate else Reading(), field
+
+    def field(
+        self,
+        block: str,
+        images: Images,
+        original: Field | None = None,
+        assumed: Assumed | None = None,
+    ) -> Field:
         """The images that a block needs, ready for `measure_field`.
 
         A changed copy of an `original` shares the work on the channels that it leaves alone.
         """
         if block not in self.needs:
             raise InputError(f"There is no block {block!r}. Choose from {', '.join(self.needs)}.")
-        return self._field(images, self.needs[block], original)
+        return self._field(images, self.needs[block], original, assumed)
 
     def measure_field(self, block: str, field: Field) -> Block:
         """`measure`, for a field that has been made for this block."""
@@ -151,8 +171,7 @@ class Measurer:
             columns = self._built_in(block, field, stain)
         centres = [[np.nan, np.nan]]
         if per_cell:
-            weights = field.nuclear_weights() if self.on_nuclei else None
-            centres = moments(regions.labels, regions.count, weights)[1]
+            centres = moments(regions.labels, regions.count, self.centre_weights(field))[1]
         return Block(
             name=block,
             columns=tuple(columns) if self.feature_function else self.columns(block),
@@ -165,14 +184,18 @@ class Measurer:
             intensities=self._intensities(block, field, stain),
         )
 
-    def segment(self, images: Images) -> NDArray[np.integer]:
+    def segment(self, images: Images, assumed: Assumed | None = None) -> NDArray[np.integer]:
         """The cells' label image, from the channels at hand."""
-        best = [name for name in self.outlining if name in images] or [self.pattern]
-        return self._field(images, self.channels if self.segmenter else best).labels
+        return self.outlined(images, assumed).labels
 
-    def centre_weights(self, images: Images) -> NDArray[np.float32] | None:
+    def outlined(self, images: Images, assumed: Assumed | None = None) -> Field:
+        """The field of those channels at hand in which cells are found."""
+        best = [name for name in self.outlining if name in images] or [self.pattern]
+        return self._field(images, self.channels if self.segmenter else best, assumed=assumed)
+
+    def centre_weights(self, field: Field) -> NDArray[np.float32] | None:
         """How each pixel counts towards its cell's centre. None if all count alike."""
-        return self._field(images, [*images]).nuclear_weights() if self.on_nuclei else None
+        return field.nuclear_weights() if self.on_nuclei else None
 
     def columns(self, block: str) -> tuple[str, ...]:
         """A block's feature names. Those of a user's function are not known beforehand."""
@@ -232,7 +255,7 @@ class Measurer:
             "per_cell": self.per_cell,
             "segmenter": self._given and name_of(self._given),
             "feature_function": self.feature_function and name_of(self.feature_function),
-        } | ({"on_nuclei": True} if self.on_nuclei else {})
+        } | {key: True for key in ("on_nuclei", "reads_plate") if getattr(self, key)}
 
     @classmethod
     def from_description(
@@ -266,19 +289,28 @@ class Measurer:
             segmentation=SegmentationSettings.model_validate(description["segmentation"]),
             per_cell=description["per_cell"],
             on_nuclei=description.get("on_nuclei", False),
+            reads_plate=description.get("reads_plate", False),
             segmenter=segmenter,
             feature_function=feature_function,
         )
 
     def _field(
-        self, images: Images, needed: Collection[str], original: Field | None = None
+        self,
+        images: Images,
+        needed: Collection[str],
+        original: Field | None = None,
+        assumed: Assumed | None = None,
     ) -> Field:
         if missing := [name for name in self.channels if name in needed and name not in images]:
             raise InputError(f"This measurement needs {', '.join(missing)}. Add it to the images.")
         own = {name: images[name] for name in self.channels if name in needed}
-        return Field(
-            own, self.channels, self.segmentation, self.pixel_size_um, self.segmenter, original
-        )
+        if assumed is None and original:
+            assumed = original.assumed
+        if assumed is None:
+            reading, original = self.read(own)
+            assumed = Plate().assume(reading)
+        settings = self.channels, self.segmentation, self.pixel_size_um, self.segmenter
+        return Field(own, *settings, original, assumed)
 
     def _is_per_cell(self, block: str) -> bool:
         if self.feature_function:

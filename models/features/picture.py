@@ -39,6 +39,11 @@ def as_plane(image: ArrayLike, what: str = "The image") -> NDArray[Any]:
 class Picture:
     """An image in units that do not depend on exposure.
 
+    Parameters
+    ----------
+    background
+        In the camera's counts, if it is known. Otherwise it is guessed from the image.
+
     Attributes
     ----------
     level
@@ -53,9 +58,13 @@ class Picture:
         In the camera's counts: what 1 in `level` stands for, and what 0 does.
     blocks
         `level`, averaged over blocks of `BLOCK_PX`.
+    lowest, plain_blocks
+        The lowest count, and `blocks` with that taken off in place of the background.
     """
 
-    def __init__(self, image: ArrayLike, what: str = "The image") -> None:
+    def __init__(
+        self, image: ArrayLike, what: str = "The image", background: float | None = None
+    ) -> None:
         plane = as_plane(image, what)
         low = float(plane.min())
         self.unit = float(plane.max()) - low or 1.0
@@ -68,7 +77,12 @@ class Picture:
         self.noise = max(_noise(scaled, blocks), 1e-6)
         rounding = _ROUNDING_NOISE / self.unit if plane.dtype.kind in "ui" else 0
         self.resolution = max(self.noise, rounding)
-        if (shading := _shading(blocks, self.noise)) is None:
+        self.lowest = low
+        self.plain_blocks = blocks
+        if background is not None:
+            zero = (background - low) / self.unit
+            scaled -= np.float32(zero)
+        elif (shading := _shading(blocks, self.noise)) is None:
             zero = _darkest_mode(blocks, self.noise / BLOCK_PX)
             scaled -= np.float32(zero)
         else:

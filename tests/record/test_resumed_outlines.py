@@ -36,8 +36,8 @@ def test_features_of_other_cells_are_not_joined_to_a_field(tmp_path, monkeypatch
     log = folder / "log.jsonl"
     log.write_bytes(b"".join(log.read_bytes().splitlines(keepends=True)[: cut + 1]))
     if change:
-        measure = Measurer.measure
-        monkeypatch.setattr(Measurer, "measure", lambda *given: change(measure(*given)))
+        measure = Measurer.measure_field
+        monkeypatch.setattr(Measurer, "measure_field", lambda *given: change(measure(*given)))
 
     offline_run(plan, folder).run()
 

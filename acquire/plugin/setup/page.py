@@ -9,6 +9,7 @@ from itertools import count as count_from
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from napari.utils.notifications import show_info
 from qtpy.QtCore import QTimer
 from qtpy.QtGui import QShowEvent
@@ -17,10 +18,11 @@ from qtpy.QtWidgets import QLineEdit, QWidget
 from ...errors import InputError
 from ...importing import Imported, import_data
 from ...plan import Plan, listing
+from ...report.outlines import NUCLEUS, legend
 from ...report.wording import count
 from ...session import Calibrated, Forecast, TestShot, calibrate, check, take_test_shot
 from ..canvas import Canvas
-from ..fields import Field, plain
+from ..fields import OUTLINES, Field, plain
 from ..runner import Runner
 from ..tasks import Lane, notify
 from ..widgets import Notice, Signal, Text, button, choose_path, column, row, scrolling
@@ -332,8 +334,10 @@ class SetupPage(QWidget):
         def show(field: Field) -> None:
             if self.isVisible():
                 self._canvas.show(field)
+            has_rings = bool(np.any(field.pixels.get(OUTLINES) == NUCLEUS))
+            rings = f" {legend(has_rings)}" * has_rings
             self.cells.found.setText(
-                f"{count(field.cells, 'cell')} found. Another width needs no new image."
+                f"{count(field.cells, 'cell')} found. Another width needs no new image.{rings}"
             )
             self.cells.found.show()
             self._reveal(self.cells.found)

@@ -2,21 +2,20 @@
 
 import io
 import math
-from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
-from skimage.segmentation import find_boundaries
 
+from ....models.features import Field
 from ...report.examples import stretch
+from ...report.outlines import NUCLEUS, legend, lines_of, paint
 from .visit import Visit
 
 _PANEL_IN, _DPI = 5.0, 130
-_OUTLINE, _CLIPPED = (255, 200, 0), (255, 0, 255)
+_CLIPPED = (255, 0, 255)
 
 
-def draw_sheet(visit: Visit, labels: NDArray[Any] | None, title: str) -> bytes:
+def draw_sheet(visit: Visit, field: Field | None, title: str) -> bytes:
     """A PNG with a panel for each channel."""
     pictures = list(visit.pictures.values())
     height, width = pictures[0].pixels.shape
@@ -27,18 +26,20 @@ def draw_sheet(visit: Visit, labels: NDArray[Any] | None, title: str) -> bytes:
     # Pixels are repeated or skipped to about the panel's size, so that outlines stay a fine line.
     zoom = _PANEL_IN * _DPI / max(height, width)
     shown = np.ix_(*((np.arange(math.ceil(n * zoom)) / zoom).astype(int) for n in (height, width)))
+    lines = None if field is None else lines_of(field, shown)
     for number, picture in enumerate(pictures, 1):
         colours = np.dstack([stretch(picture.pixels)[shown]] * 3)
         if picture.stats["clipped_area"]:
             colours[picture.pixels[shown] == np.nanmax(picture.pixels)] = _CLIPPED
-        if labels is not None:
-            colours[find_boundaries(labels[shown], mode="inner")] = _OUTLINE
+        if lines is not None:
+            paint(colours, lines)
         axes = figure.add_subplot(rows, columns, number)
         axes.imshow(colours)
         axes.set_title(f"{picture.channel.name}, {picture.exposure_ms:g} ms", parse_math=False)
         axes.set_axis_off()
     figure.suptitle(title, parse_math=False)
-    figure.supxlabel("Yellow: the cells' outlines. Magenta: clipped pixels.", fontsize="medium")
+    colours = legend(has_rings=lines is not None and bool((lines == NUCLEUS).any()))
+    figure.supxlabel(f"{colours} Magenta: clipped pixels.", fontsize="medium", wrap=True)
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=_DPI)
     return buffer.getvalue()

@@ -14,7 +14,7 @@ import tifffile
 import yaml
 from numpy.typing import NDArray
 
-from ....models.features import Segmenter, correct, is_out_of_focus
+from ....models.features import Field, Segmenter, correct, is_out_of_focus
 from ....models.files import write_file
 from ...errors import HardwareError, InputError, SessionError, StoppedError
 from ...events import Started
@@ -269,7 +269,8 @@ def _conclude(
             exposure = judge_exposure(picture, started.optics.depth_of(channel.name))
             exposures_ms[channel.name] = exposure.suggested_ms
             findings.append(Finding("exposure", exposure.outcome, exposure.message, channel.name))
-    labels = _find_cells(visit, started, own)
+    outlined = _find_cells(visit, started, own)
+    labels = None if outlined is None else outlined.labels
     cells = None if labels is None else int(np.count_nonzero(np.unique(labels)))
     shot = TestShot(
         folder=folder,
@@ -293,12 +294,12 @@ def _conclude(
         tifffile.imwrite(buffer := io.BytesIO(), labels.astype(np.uint32), compression="zlib")
         write_file(folder / "cells.tif", buffer.getvalue())
     if visit.pictures:
-        write_file(folder / "test-shot.png", draw_sheet(visit, labels, shot.title))
+        write_file(folder / "test-shot.png", draw_sheet(visit, outlined, shot.title))
     return shot
 
 
-def _find_cells(visit: Visit, started: Started, own: UserCode) -> NDArray[Any] | None:
-    """The label image as a run would find it. None if there is no picture to find it in."""
+def _find_cells(visit: Visit, started: Started, own: UserCode) -> Field | None:
+    """The cells as a run would find them. None if there is no picture to find them in."""
     analyser = make_analyser(started, input_files(started.plan), own)
     if analyser.measurer and analyser.measurer.segmenter:  # It is handed every channel.
         pictures = list(visit.pictures.values())
@@ -311,4 +312,4 @@ def _find_cells(visit: Visit, started: Started, own: UserCode) -> NDArray[Any] |
     images = {one.channel.name: one.pixels for one in pictures}
     for name in images.keys() & analyser.corrections.keys():
         images[name] = correct(images[name], *analyser.corrections[name])
-    return analyser.measurer.segment(images)
+    return analyser.measurer.outlined(images)

@@ -5,13 +5,13 @@ import numpy as np
 from ...compiled import kernel
 from ..kernels import Image, Labels, Table, moments, nearest, pair_sums, pearson, ratio
 from ..scene import Scene, Stain
-from ..segmentation import Nuclei
+from ..segmentation import RING_DIAMETERS, Nuclei
 from .family import Columns, named
 from .objects import distances, summary
 
 _ZONES = ("core", "rim", "beside", "near", "far")
 # Where each zone but the last ends, in nuclear diameters outwards from the nuclear rim.
-_ZONE_ENDS = np.array([-0.15, 0, 0.2, 0.5], np.float32)
+_ZONE_ENDS = np.array([-0.15, 0, RING_DIAMETERS, 0.5], np.float32)
 
 
 def compartments(scene: Scene) -> Columns:

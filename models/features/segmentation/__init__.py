@@ -7,6 +7,13 @@ Sizes come from the image itself, and the work is done on a grid on which a typi
 from .bodies import field_region, find_bodies
 from .nuclei import find_nuclei
 from .outlines import find_outlines
-from .seeds import Nuclei
+from .seeds import RING_DIAMETERS, Nuclei
 
-__all__ = ["Nuclei", "field_region", "find_bodies", "find_nuclei", "find_outlines"]
+__all__ = [
+    "RING_DIAMETERS",
+    "Nuclei",
+    "field_region",
+    "find_bodies",
+    "find_nuclei",
+    "find_outlines",
+]

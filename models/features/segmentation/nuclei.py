@@ -29,7 +29,7 @@ from ..kernels import (
 )
 from ..picture import Picture
 from ..settings import SegmentationSettings
-from ..specks import without_hot_pixels
+from ..specks import narrowest_nucleus_px, without_hot_pixels
 from .seeds import WORKING_PX, Nuclei, maxima, only, square, typical_diameter
 from .splitting import misfit, split_nuclei
 
@@ -41,26 +41,73 @@ _FAINTEST = 0.35
 _PIXEL_SIGMAS, _BLOB_SIGMAS = 3, 8
 # A blob whose mean exceeds this many standard deviations of one pixel's noise is no faint dust.
 _CLEAR_SIGMAS = 4.5
+# A speck's area is below this share of a nucleus's diameter squared.
+_LEAST_AREA = 0.15
+# In a field full of specks, some lie in pairs or at the border, so the limit is higher.
+_LEAST_IN_DUST = 0.3
+# At the border a small part of a nucleus is all that shows, so its area counts so many times.
+_CUT_OFF = 8
+# Blobs may be specks up to this many times the width of the narrowest nucleus.
+_SPECK_WIDTHS = 2
+# A blob whose `misfit` is above this does not have the shape of a nucleus.
+_RAGGED = 0.12
 # The first guess at the size is made on a grid of about this side.
 _GUESS_PX = 512
 
 
-def find_nuclei(picture: Picture, settings: SegmentationSettings, pixel_size_um: float) -> Nuclei:
-    """The nuclei in a DNA image."""
+def find_nuclei(
+    picture: Picture,
+    settings: SegmentationSettings,
+    pixel_size_um: float,
+    plate_px: float | None = None,
+) -> Nuclei:
+    """The nuclei in a DNA image. `plate_px` is their diameter, if the plate has to tell it."""
     if not picture.may_hold_nuclei(pixel_size_um):
         return Nuclei.none(picture.level.shape)
     noise, split = _noise(picture), settings.split_touching
     level = without_hot_pixels(picture.flattened, noise, 2)
     if given := settings.nucleus_diameter_um:
-        return _nuclei_of_size(level, noise, max(2, given / pixel_size_um), split)
+        nuclei = _nuclei_of_size(level, noise, max(2, given / pixel_size_um), split)
+        large = _without_specks(nuclei, _LEAST_AREA)
+        return nuclei if large.count else large
+    if plate_px:
+        return _without_specks(_nuclei_of_size(level, noise, plate_px, split), _LEAST_IN_DUST)
     # Clumps and glare make the first guess too large. The nuclei that it finds correct it.
-    diameter = _first_guess(level, noise)
+    nuclei = _from_guess(level, noise, _first_guess(level, noise), split)
+    is_tiny = nuclei.diameter_px < _SPECK_WIDTHS * narrowest_nucleus_px(pixel_size_um)
+    if is_tiny and (wider_px := _among_specks(nuclei, level)):
+        return _without_specks(_nuclei_of_size(level, noise, wider_px, split), _LEAST_IN_DUST)
+    return nuclei
+
+
+def _among_specks(found: Nuclei, level: Image) -> float | None:
+    """The diameter of the few nuclei among many specks: much wider ovals with much of the light."""
+    if not found.count:
+        return None
+    areas, means = _areas_and_means(found.seeds, shrink(level, found.factor))
+    widths_px = found.factor * np.sqrt(4 / math.pi * areas)
+    is_oval = np.append(False, misfit(found.seeds, found.count) < _RAGGED)
+    wide = is_oval & (widths_px > 2 * found.diameter_px)
+    if not wide.any() or (areas * means)[wide].sum() < (areas * means).sum() / 4:
+        return None
+    return float(np.median(widths_px[wide]))
+
+
+def _from_guess(level: Image, noise: float, diameter: float, split: bool) -> Nuclei:
     for _ in range(4):
         nuclei = _nuclei_of_size(level, noise, diameter, split)
         assumed, diameter = diameter, nuclei.factor * typical_diameter(nuclei.seeds)
         if not nuclei.count or 0.75 < diameter / assumed < 1.5:
             break
     return replace(nuclei, diameter_px=diameter)  # pyright: ignore[reportPossiblyUnboundVariable]
+
+
+def _without_specks(nuclei: Nuclei, least: float) -> Nuclei:
+    """Without the blobs whose area is under `least` squared diameters, even if that leaves none."""
+    areas = np.bincount(nuclei.seeds.ravel())
+    areas[0] = 0
+    keep = areas >= least * (nuclei.diameter_px / nuclei.factor) ** 2
+    return replace(nuclei, seeds=only(nuclei.seeds, keep))
 
 
 def _noise(picture: Picture) -> float:
@@ -186,15 +233,14 @@ def _typical_brightness(sigmas: Table) -> float:
 
 def _large_enough(blobs: Labels, areas: Table, size: float) -> Mask:
     """Which blobs are neither specks nor lines, such as a fibre or a camera's bright first row."""
-    # At the border, a small part of a nucleus is all that shows.
     whole = areas.copy()
-    whole[along_border(blobs)] *= 8
+    whole[along_border(blobs)] *= _CUT_OFF
     rr, cc, rc = moments(blobs, len(areas) - 1)[2].T
     # A band of t pixels has a variance of (t² - 1) / 12 across it.
     mean, spread = (rr + cc) / 2, np.hypot((rr - cc) / 2, rc)
     length, thickness = np.sqrt(12 * (mean + spread) + 1), np.sqrt(12 * (mean - spread) + 1)
     line = np.append(False, (length > 10 * thickness) & (thickness < size / 3))
-    return (whole >= min(0.15 * size**2, whole.max())) & ~line
+    return (whole >= min(_LEAST_AREA * size**2, whole.max())) & ~line
 
 
 def _like_the_others(
@@ -204,14 +250,21 @@ def _like_the_others(
 
     `keep` marks the blobs to compare with, and `alone` those with darkness all round.
     """
-    brightness = sigmas / _typical_brightness(sigmas[keep])
     extent = areas / min(math.pi / 4 * size**2, areas[keep].max())
     # Small blobs are forgiven their pixels' corners.
     ragged = np.append(np.inf, misfit(blobs, len(areas) - 1)) - ratio(1, areas)
+    # Around one or two nuclei, the patches of cytoplasm may be the majority.
+    shapely = keep & alone & (ragged < _RAGGED)
+    is_outnumbered = 0 < 2 * shapely.sum() <= keep.sum()
+    brightness = sigmas / _typical_brightness(sigmas[shapely if is_outnumbered else keep])
     cut = np.isin(np.arange(len(areas)), along_border(blobs))
     usual = (brightness >= 0.4) & ((ragged < 0.03) | cut | (extent * brightness > 0.35))
     # A nucleus that has taken up little stain still has the size and the shape of one.
     pale = (
-        alone & (ragged < 0.12) & (extent > 0.45) & (brightness > 0.15) & (sigmas > _CLEAR_SIGMAS)
+        alone
+        & (ragged < _RAGGED)
+        & (extent > 0.45)
+        & (brightness > 0.15)
+        & (sigmas > _CLEAR_SIGMAS)
     )
     return usual | pale

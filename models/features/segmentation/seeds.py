@@ -10,6 +10,8 @@ from ..kernels import Image, Labels, Mask, along_border, enlarge, moments, neare
 from ..sharing import shared
 
 WORKING_PX = 16
+RING_DIAMETERS = 0.2
+"""The width of the ring that stands for the cytoplasm, in nuclear diameters."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,238 @@
+"""What is constant on a plate: each channel's background and offset, and the size of a nucleus.
+
+Every field gives a `Reading`, which depends on its images alone. A `Plate` is a fold over the
+readings in the order of acquisition, and says what to assume where a field cannot speak for itself.
+Readings and assumptions are logged among an image's statistics, so the fold can be repeated.
+"""
+
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.stats import siegelslopes
+
+from .glass import Glass
+
+# So many fields are remembered, for each constant.
+_FIELDS = 100
+# Exposures must differ by this factor to tell the camera's offset from the medium's glow.
+_EXPOSURE_RANGE = 1.5
+# The plate has a size of nucleus once this many of about that size have been seen.
+_LEAST_NUCLEI = 10
+# Blobs that are this many times narrower or wider than the plate's nuclei are something else.
+_OTHER_SIZE = 2
+# Up to this many wide blobs may be debris or clumps, if as many fields speak against them.
+_FEW = 3
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What one field's images say by themselves."""
+
+    glass: Mapping[str, Glass] = field(default_factory=dict)
+    nuclei: int = 0
+    nucleus_px: float = 0.0
+
+    def joined(self, later: "Reading") -> "Reading":
+        """With a later reading of the same field, which has had more channels to go by."""
+        counted = later if later.nuclei else self
+        return replace(counted, glass={**self.glass, **later.glass})
+
+    def of(self, channels: Collection[str], *, with_nuclei: bool) -> "Reading":
+        """The reading that just these channels would have given."""
+        glass = {name: one for name, one in self.glass.items() if name in channels}
+        if with_nuclei:
+            return replace(self, glass=glass)
+        return Reading({name: one._replace(is_on_cells=False) for name, one in glass.items()})
+
+    def as_stats(self) -> dict[str, float]:
+        """The reading as statistics for the log."""
+        stats = {
+            f"glass_{name}.{channel}": float(value)
+            for channel, glass in self.glass.items()
+            for name, value in glass._asdict().items()
+        }
+        if self.nuclei:
+            stats |= {"own_nuclei": float(self.nuclei), "own_nucleus_px": self.nucleus_px}
+        return stats
+
+    @classmethod
+    def from_stats(cls, stats: Mapping[str, float]) -> Self:
+        """The reading in an image's statistics. It is empty in the logs of earlier releases."""
+        glass = {}
+        for channel in _by_channel(stats, "glass_own."):
+            own, floor, slack, *flags = (stats[f"glass_{one}.{channel}"] for one in Glass._fields)
+            glass[channel] = Glass(own, floor, slack, *map(bool, flags))
+        return cls(glass, int(stats.get("own_nuclei", 0)), stats.get("own_nucleus_px", 0.0))
+
+
+@dataclass(frozen=True)
+class Assumed:
+    """What a field is measured with, in place of its own guesses. It is false if there is nothing.
+
+    Attributes
+    ----------
+    backgrounds
+        By channel, in the camera's counts.
+    """
+
+    backgrounds: Mapping[str, float] = field(default_factory=dict)
+    nucleus_px: float | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.backgrounds or self.nucleus_px)
+
+    def of(self, channels: Collection[str], *, with_nuclei: bool) -> "Assumed":
+        """The assumptions that bear on these channels."""
+        backgrounds = {name: one for name, one in self.backgrounds.items() if name in channels}
+        return Assumed(backgrounds, self.nucleus_px if with_nuclei else None)
+
+    def as_stats(self) -> dict[str, float]:
+        """The assumptions as statistics for the log."""
+        stats = {f"assumed_background.{name}": level for name, level in self.backgrounds.items()}
+        return stats | ({"assumed_nucleus_px": self.nucleus_px} if self.nucleus_px else {})
+
+    @classmethod
+    def from_stats(cls, stats: Mapping[str, float]) -> Self:
+        """The assumptions in an image's statistics."""
+        return cls(_by_channel(stats, "assumed_background."), stats.get("assumed_nucleus_px"))
+
+
+class Shown(NamedTuple):
+    """Which image a reading came with. `visit` is the same for all channels of a field."""
+
+    well: str
+    visit: Hashable
+    channel: str
+    exposure_ms: float
+
+
+class _Level(NamedTuple):
+    counts: float
+    exposure_ms: float
+    well: str
+
+
+@dataclass(frozen=True)
+class _Visit:
+    """The readings so far of the field that is being imaged."""
+
+    well: str = ""
+    key: Hashable = None
+    exposures_ms: Mapping[str, float] = field(default_factory=dict)
+    reading: Reading = Reading()
+
+
+@dataclass(frozen=True)
+class Plate:
+    """The constants, as learned from the fields before the latest. It is never changed in place.
+
+    Attributes
+    ----------
+    bare, floors
+        By channel: the latest backgrounds of bare glass, and the lowest floors of covered fields.
+    sizes
+        Of the latest fields, the typical nucleus's diameter in pixels and the number of nuclei.
+    """
+
+    bare: Mapping[str, tuple[_Level, ...]] = field(default_factory=dict)
+    floors: Mapping[str, tuple[_Level, ...]] = field(default_factory=dict)
+    sizes: tuple[tuple[float, int], ...] = ()
+    latest: _Visit = _Visit()
+
+    def after(self, shown: Shown, reading: Reading) -> Self:
+        """The plate with one more image. A field counts from when the next one begins.
+
+        So all blocks of a field are measured with the same constants, and have the same cells.
+        """
+        plate = self if shown.visit == self.latest.key else self._begin(shown)
+        visit = plate.latest
+        joined = visit.reading.joined(reading)
+        exposures_ms = {**visit.exposures_ms, shown.channel: shown.exposure_ms}
+        return replace(plate, latest=replace(visit, exposures_ms=exposures_ms, reading=joined))
+
+    def assume(self, reading: Reading) -> Assumed:
+        """What to measure the latest field with, given its own reading."""
+        backgrounds = {}
+        for channel, glass in reading.glass.items():
+            if glass.is_bare:
+                continue
+            level = self.background(channel)
+            if level > glass.floor + glass.slack:  # Nothing is darker than its background.
+                level = glass.floor
+            if glass.has_gaps or abs(level - glass.own) > glass.slack:
+                backgrounds[channel] = level
+        return Assumed(backgrounds, self._size_in_place_of(reading))
+
+    def background(self, channel: str) -> float:
+        """The background at the latest field's exposure t, or infinity if nothing is known.
+
+        It is the median of the bare glass that was seen: in the same well if any, since a compound
+        may glow. Without any, it is the third lowest floor, so that two odd images do not decide.
+        A level b at the exposure s counts as offset + (b − offset) × t / s. While the offset is
+        unknown it counts as the most that it can be, b × max(1, t / s).
+        """
+        bare = self.bare.get(channel, ())
+        levels = [one for one in bare if one.well == self.latest.well]
+        levels = levels or bare or self.floors.get(channel)
+        if not levels:
+            return np.inf
+        counts = np.array([one.counts for one in levels])
+        exposures_ms = np.array([one.exposure_ms for one in levels])
+        longer = self.latest.exposures_ms.get(channel, exposures_ms) / exposures_ms
+        if (offset := _offset(bare)) is None:
+            counts = np.maximum(counts, counts * np.maximum(longer, 1))
+        else:
+            counts = offset + (counts - offset) * longer
+        return float(np.median(counts) if bare else np.sort(counts)[min(2, len(counts) // 4)])
+
+    @property
+    def nucleus_px(self) -> float | None:
+        """The median diameter of the nuclei, each weighted by it, if enough have been seen."""
+        if not self.sizes:
+            return None
+        diameters, counts = np.transpose(sorted(self.sizes))
+        weights = np.cumsum(diameters * counts)
+        typical = float(diameters[np.searchsorted(weights, weights[-1] / 2)])
+        is_alike = np.abs(np.log(diameters / typical)) < np.log(_OTHER_SIZE)
+        return typical if counts[is_alike].sum() >= _LEAST_NUCLEI else None
+
+    def _size_in_place_of(self, reading: Reading) -> float | None:
+        """The plate's size, if the field's own is that of specks or of a few pieces of debris."""
+        if not reading.nuclei or (typical := self.nucleus_px) is None:
+            return None
+        are_specks = reading.nucleus_px < typical / _OTHER_SIZE
+        is_debris = reading.nucleus_px > typical * _OTHER_SIZE
+        is_debris &= reading.nuclei <= _FEW <= len(self.sizes)
+        return typical if are_specks or is_debris else None
+
+    def _begin(self, shown: Shown) -> Self:
+        visit, reading = self.latest, self.latest.reading
+        bare, floors, sizes = dict(self.bare), dict(self.floors), self.sizes
+        for channel, glass in reading.glass.items():
+            if not (exposure_ms := visit.exposures_ms.get(channel)):
+                continue
+            level = _Level(glass.own if glass.is_bare else glass.floor, exposure_ms, visit.well)
+            if glass.is_bare:
+                bare[channel] = (*bare.get(channel, ()), level)[-_FIELDS:]
+            else:
+                floors[channel] = tuple(sorted((*floors.get(channel, ()), level))[:_FIELDS])
+        if reading.nuclei:
+            sizes = (*sizes, (reading.nucleus_px, reading.nuclei))[-_FIELDS:]
+        latest = _Visit(shown.well, shown.visit)
+        return replace(self, bare=bare, floors=floors, sizes=sizes, latest=latest)
+
+
+def _offset(bare: Sequence[_Level]) -> float | None:
+    """The camera's offset: where Siegel's robust line through the bare glass meets no exposure."""
+    exposures_ms = [one.exposure_ms for one in bare]
+    if not bare or max(exposures_ms) < _EXPOSURE_RANGE * min(exposures_ms):
+        return None
+    counts = [one.counts for one in bare]
+    intercept = siegelslopes(counts, exposures_ms)[1]
+    return float(np.minimum(intercept, np.median(counts)))
+
+
+def _by_channel(stats: Mapping[str, float], prefix: str) -> dict[str, float]:
+    return {key.removeprefix(prefix): one for key, one in stats.items() if key.startswith(prefix)}

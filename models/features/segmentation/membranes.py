@@ -1,0 +1,223 @@
+"""Cells as the spaces that a membrane stain encloses.
+
+Vesicles are as bright as a membrane, and a dark nucleus has as sharp an edge. But only a membrane
+is a line, and only a membrane runs along the whole border between two cells.
+"""
+
+import heapq
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+from skimage.filters import apply_hysteresis_threshold, threshold_otsu
+from skimage.measure import regionprops
+from skimage.segmentation import watershed
+
+from ..components import connected
+from ..kernels import Image, Labels, Mask, dilate, nearest, opened
+from .necks import cut_at_necks
+from .seeds import only
+from .splitting import misfit
+
+# On the outlines' grid, a membrane is narrower than a square of the first reach, and a vesicle
+# is shorter than a line of the second.
+_RIDGE_REACH_PX, _LINE_REACH_PX = 3, 4
+_ANGLES = np.arange(8) * math.pi / 8
+# A stain is of membranes if its brightest places are this many times dimmer without their lines.
+_LINE_CONTRAST = 1.5
+# Shares of the typical membrane's strength: what a gap in a border counts as, and the least mean
+# of a border between cells. More is asked of a piece with under `_PIECE` of a cell's area.
+_GAP, _FAINTEST_BORDER, _FAINTEST_BORDER_OF_PIECE, _PIECE = 0.05, 0.16, 0.55, 0.4
+# A space between membranes is a cell if this share of it is stained. A darker one must be under so
+# many times the typical space, and have a `misfit` below, or a solidity above, these limits.
+_STAINED_SHARE, _LARGEST, _OVAL, _CONVEX = 0.4, 4, 0.06, 0.8
+
+
+def without_spots(stain: Image) -> Image:
+    """The highest of the grey openings by short lines, which keeps all but spots."""
+    return reduce(np.maximum, (_opened_along(stain, angle) for angle in _ANGLES))
+
+
+def _opened_along(image: Image, angle: float) -> Image:
+    distances = range(-_LINE_REACH_PX, _LINE_REACH_PX + 1, 2)
+    eroded = reduce(np.minimum, _shifted(image, angle, distances))
+    return reduce(np.maximum, _shifted(eroded, angle, distances))
+
+
+def _shifted(image: Image, angle: float, distances: Sequence[int]) -> list[Image]:
+    """The image as seen from each of these distances, in one direction."""
+    reach = max(distances)
+    height, width = image.shape
+    padded = np.pad(image, reach, "edge")
+    corners = reach + np.round(np.outer(distances, [math.sin(angle), math.cos(angle)]))
+    return [padded[top:, left:][:height, :width] for top, left in corners.astype(int)]
+
+
+class Membranes(NamedTuple):
+    """Where membranes run. Strengths are on the root's scale, so that faint ones count.
+
+    Attributes
+    ----------
+    ridges
+        The height of whatever is narrow. It is unbroken at junctions, but sees thin cytoplasm.
+    lines
+        The height of sharp lines alone, which is 0 at a step such as a dark nucleus's edge.
+    rims
+        Where either is high. A membrane may be faint in places, whereas grain is faint throughout.
+    """
+
+    ridges: Image
+    lines: Image
+    rims: Mask
+
+
+def find_membranes(stain: Image, noise: float, body: Mask) -> Membranes:
+    """The membranes in a stain without spots."""
+    root = np.sqrt(np.maximum(stain, 0) + np.float32(3 * noise))
+    ridges = root - opened(root, _RIDGE_REACH_PX)
+    lines = reduce(np.maximum, (_line_along(root, angle) for angle in _ANGLES))
+    around = _near(body, _RIDGE_REACH_PX)
+    rims = np.zeros_like(body)
+    for strength in (ridges, lines):
+        bright = float(threshold_otsu(strength[around]))
+        rims |= apply_hysteresis_threshold(strength, 0.5 * bright, bright)
+    return Membranes(ridges, lines, rims)
+
+
+def _line_along(root: Image, angle: float) -> Image:
+    """How far a whole short line in this direction stands above both sides of it."""
+    sides = np.maximum(*_shifted(root, angle + math.pi / 2, (-_RIDGE_REACH_PX, _RIDGE_REACH_PX)))
+    return _opened_along(np.maximum(root - sides, 0), angle)
+
+
+def is_membrane(stain: Image, body: Mask) -> bool:
+    """Whether a stain without spots is brightest in thin lines, or at the cells' free edges."""
+    if not body.any():
+        return False
+    wide = opened(stain, _RIDGE_REACH_PX)
+    if np.quantile(stain[body], 0.95) > _LINE_CONTRAST * np.quantile(wide[body], 0.95):
+        return True
+    whole = np.asarray(ndimage.binary_fill_holes(body), bool)  # A dark nucleus has no free edge.
+    edge = body & _near(~whole, _RIDGE_REACH_PX)
+    if edge.sum() < 0.1 * body.sum():
+        # Without a free edge, the lines between cells are bright for membranes and else dark.
+        valleys = -opened(-stain, _RIDGE_REACH_PX) - stain
+        return bool(np.mean((stain - wide)[body] ** 2) > np.mean(valleys[body] ** 2))
+    inner = body & ~edge
+    return not inner.any() or bool(stain[edge].mean() > stain[inner].mean())
+
+
+def _near(mask: Mask, reach: int) -> Mask:
+    return dilate(mask.astype(np.float32), reach) > 0
+
+
+def with_dark_insides(body: Mask, rims: Mask, nuclei: Mask | None) -> Mask:
+    """`body` with every space between the membranes that is not glass.
+
+    Glass is dark and has no nucleus. Where `nuclei` are not known, it is told by being far larger
+    or smaller than the other spaces, or hollowed by the cells around it.
+    """
+    spaces = connected(~rims)
+    areas = np.bincount(spaces.ravel())
+    is_cell = np.bincount(spaces[body], minlength=len(areas)) > _STAINED_SHARE * areas
+    others = np.sort(areas[1:])[:-1]  # The largest may be the glass.
+    typical = np.average(others, weights=np.sqrt(others)) if len(others) else 0
+    doubtful = ~is_cell & (areas < _LARGEST * typical)
+    doubtful[0] = False
+    if nuclei is not None:
+        is_cell = (is_cell | doubtful) & (np.bincount(spaces[nuclei], minlength=len(areas)) > 0)
+    else:
+        doubtful &= areas > _PIECE * typical
+        is_cell |= doubtful & np.append(False, misfit(spaces, len(areas) - 1) < _OVAL)
+        for space in regionprops(spaces * (doubtful & ~is_cell)[spaces]):
+            is_cell[space.label] = space.solidity > _CONVEX
+    is_cell[0] = False
+    dark = is_cell[spaces] & ~body
+    return body | dark | (rims & _near(dark, 1))
+
+
+def inside_rims(rims: Mask, body: Mask, size: float | None) -> tuple[Labels, float]:
+    """Seeds in the spaces that the membranes enclose, and the size of a nucleus, in pixels."""
+    inside = body & ~rims
+    if not inside.any():
+        return connected(body), size or 2.0
+    size = size or max(3 * float(nearest(~inside)[0][inside].mean()), 2)
+    seeds = cut_at_necks(inside, share=0.7, least_area=size**2 / 4)
+    areas = np.bincount(seeds.ravel())
+    areas[0] = 0
+    return only(seeds, areas >= min(size**2 / 8, max(areas.max(), 1))), size
+
+
+def between_membranes(membranes: Membranes, seeds: Labels, body: Mask) -> Labels:
+    """The seeds' basins, joined wherever no membrane runs between them, weakest border first."""
+    ridges, lines, rims = membranes
+    basins = np.asarray(watershed(ridges, seeds, mask=body), np.int32)
+    if not rims.any() or not basins.any():
+        return basins
+    # Most of the sharp lines' strength is in true membranes, however much grain there is.
+    strength = dilate(lines, 1)
+    typical = float(np.square(strength[rims]).sum() / (strength[rims].sum() + 1e-12)) + 1e-12
+    # A geometric mean is low for a border with gaps, however bright the rest of it is.
+    logs = np.log(np.clip(strength / np.float32(typical), _GAP, 1))
+    cells = _joined(basins, logs, math.log(_FAINTEST_BORDER), np.inf)
+    areas = np.bincount(cells[cells > 0])
+    piece = _PIECE * float(np.average(areas, weights=areas))
+    return _joined(cells, logs, math.log(_FAINTEST_BORDER_OF_PIECE), piece)
+
+
+def _joined(labels: Labels, image: Image, least: float, largest: float) -> Labels:
+    """Join neighbours while the image's mean along their border is below `least`, weakest first.
+
+    One of the two must have an area below `largest`.
+    """
+    borders = _borders(labels, image)
+    areas = np.bincount(labels.ravel())
+    owners = np.arange(len(areas), dtype=np.int32)
+    waiting = [
+        (total / length, one, other)
+        for one, beside in borders.items()
+        for other, (total, length) in beside.items()
+        if one < other
+    ]
+    heapq.heapify(waiting)
+    while waiting and waiting[0][0] < least:
+        mean, one, other = heapq.heappop(waiting)
+        border = borders[one].get(other)
+        is_outdated = border is None or border[0] / border[1] != mean
+        if is_outdated or min(areas[one], areas[other]) >= largest:
+            continue
+        owners[owners == other] = one
+        areas[one] += areas[other]
+        for third, (total, length) in borders.pop(other).items():
+            del borders[third][other]
+            if third != one:
+                before = borders[one].get(third, (0.0, 0))
+                joined = before[0] + total, before[1] + length
+                borders[one][third] = borders[third][one] = joined
+                heapq.heappush(waiting, (joined[0] / joined[1], one, third))
+    return owners[labels]
+
+
+def _borders(labels: Labels, image: Image) -> dict[int, dict[int, tuple[float, int]]]:
+    """By label and neighbour, the image's sum along their border, and the border's length."""
+    count = int(labels.max()) + 1
+    pairs, values = [], []
+    for first, second in ((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])):
+        one, other = labels[first], labels[second]
+        meet = (one != other) & (one > 0) & (other > 0)
+        low, high = np.sort([one[meet], other[meet]], axis=0).astype(np.int64)
+        pairs.append(low * count + high)
+        values.append(np.maximum(image[first][meet], image[second][meet]))
+    found, index, lengths = np.unique(
+        np.concatenate(pairs), return_inverse=True, return_counts=True
+    )
+    totals = np.bincount(index, np.concatenate(values))
+    borders: dict[int, dict[int, tuple[float, int]]] = defaultdict(dict)
+    for pair, total, length in zip(found.tolist(), totals.tolist(), lengths.tolist(), strict=True):
+        low, high = divmod(pair, count)
+        borders[low][high] = borders[high][low] = total, length
+    return borders
