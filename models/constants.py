@@ -735,6 +735,13 @@ class Readouts:
     """Each tail outside an interval. (policy)"""
     of_median = math.pi / 2
     """The variance of a median of normal values, over that of their mean. (derived)"""
+    winsorised = 0.01
+    """The share of a plate's cells, at each end, that is clipped before a mean is taken. (policy)
+    """
+    debris = 0.1
+    """The largest share of a well's cells that may be debris. More are a population. (policy)"""
+    of_mad = 1.4826
+    """A normal standard deviation, over the median absolute deviation. (derived)"""
     of_gini = math.sqrt(math.pi) / 2
     """A normal standard deviation, over the mean difference between two values. (derived)"""
     spread_cells = 4
@@ -761,7 +768,7 @@ class Readouts:
     z_prime_wells, z_prime_deviations = 3, 3
     """The least controls of each class for a Z′, and the standard deviations in it. (policy)"""
     firm_fields = 3
-    """The fewest fields of which a median can outvote one. A control gets them before a run ends,
+    """The fewest fields among which an odd one shows. A control gets them before a run ends,
     and so does a well that speaks against its replicates or its curve. (derived)
     """
     retest = 0.25

@@ -1,12 +1,11 @@
 """A well's value and its error. Cells of one field are alike, so fields count, and not only cells.
 
-    variance of a well's value = spread² × (ρ Σ (n / N)² + b / N)
+    variance of a well's value = spread² × (ρ Σ (n / N)² + 1 / N)
 
 Its fields have n cells each and N in all. `spread` is the standard deviation between a field's
-cells, ρ the variance between fields over spread², and b is π/2 for a median and 1 for a share.
+cells, once they are winsorised, and ρ the variance between fields over spread².
 """
 
-from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,14 +13,16 @@ from numpy.typing import NDArray
 
 from ..constants import Readouts
 from ..stats.arrays import Flags, Floats, Ints
+from ..stats.rows import RefitSchedule
 from .variance import fit_scatter, half_width
+from .winsorising import group_limits, plate_limits
 
 
 @dataclass(frozen=True, eq=False)
 class FieldTable:
     """For each field that has cells: its well, its cells, and their centre and spread.
 
-    `values` has each well's own value, which is NaN without cells, and `efficiency` is b.
+    `values` and `medians` have each well's own, which are NaN without cells. A share has no median.
     """
 
     wells: Ints
@@ -29,7 +30,7 @@ class FieldTable:
     centres: Floats
     spreads: Floats
     values: Floats
-    efficiency: float
+    medians: Floats
 
     @classmethod
     def of_shares(cls, members: Flags, fields: Ints, wells: Ints, size: int) -> "FieldTable":
@@ -40,7 +41,7 @@ class FieldTable:
         # A share of none or all is not free of error.
         padded = (own + Readouts.added_cells) / (total + 2 * Readouts.added_cells)
         spreads, values = np.sqrt(padded * (1 - padded)), own / np.where(total, total, np.nan)
-        return cls(wells, cells, found / cells, spreads[wells], values, 1)
+        return cls(wells, cells, found / cells, spreads[wells], values, np.full(size, np.nan))
 
 
 def spread_of(ordered: Floats) -> float:
@@ -54,27 +55,59 @@ def spread_of(ordered: Floats) -> float:
 
 
 class Readings:
-    """Takes in the cells' numbers field by field. A well's value is the median of all its cells."""
+    """Takes in the cells' numbers field by field. A well's value is their winsorised mean.
+
+    The plate's limits are learned again whenever its cells have grown by a factor. So they follow
+    from the fields and their order, and never from when a table was asked for.
+    """
 
     def __init__(self, wells: int) -> None:
-        self._cells: dict[int, list[Floats]] = defaultdict(list)
-        self._fields: list[tuple[float, float, float, float]] = []
+        self._cells: list[Floats] = []
+        self._wells: list[int] = []
+        self._fields_of: dict[int, list[int]] = {}
+        self._schedule = RefitSchedule()
+        self._limits = (-np.inf, np.inf)
+        self._stale: set[int] = set()
+        self._moments: list[tuple[int, float, float]] = []
         self._values = np.full(wells, np.nan)
+        self._medians = np.full(wells, np.nan)
 
     def add(self, well: int, values: NDArray) -> None:
         """Take in a field. Missing values are left out."""
-        ordered = np.sort(values[np.isfinite(values)].astype(float))
-        if count := len(ordered):
-            self._fields.append((well, count, float(np.median(ordered)), spread_of(ordered)))
-            self._cells[well].append(ordered)
-            self._values[well] = np.median(np.concatenate(self._cells[well]))
+        cells = values[np.isfinite(values)].astype(float)
+        if not len(cells):
+            return
+        self._fields_of.setdefault(well, []).append(len(self._cells))
+        self._cells.append(cells)
+        self._wells.append(well)
+        self._moments.append((len(cells), np.nan, np.nan))
+        self._stale.add(well)
+        self._schedule.count += len(cells)
+        if self._schedule.is_due:
+            self._schedule.refitted()
+            self._limits = plate_limits([self._cells_of(well) for well in self._fields_of])
+            self._stale.update(self._fields_of)
 
     def table(self) -> FieldTable:
         """All the fields so far."""
-        wells, cells, centres, spreads = np.reshape(self._fields, (-1, 4)).T
-        return FieldTable(
-            wells.astype(int), cells, centres, spreads, self._values.copy(), Readouts.of_median
-        )
+        while self._stale:
+            self._summarise(self._stale.pop())
+        cells, centres, spreads = np.reshape(self._moments, (-1, 3)).T
+        wells = np.array(self._wells, int)
+        return FieldTable(wells, cells, centres, spreads, self._values.copy(), self._medians.copy())
+
+    def _cells_of(self, well: int) -> Floats:
+        return np.concatenate([self._cells[field] for field in self._fields_of[well]])
+
+    def _summarise(self, well: int) -> None:
+        cells = self._cells_of(well)
+        limits = group_limits(cells, self._limits)
+        self._values[well] = cells.clip(*limits).mean()
+        self._medians[well] = np.median(cells)
+        for field in self._fields_of[well]:
+            clipped = self._cells[field].clip(*limits)
+            spread = clipped.std(ddof=1) if np.ptp(clipped) else 0.0
+            self._moments[field] = len(clipped), clipped.mean(), spread
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +123,9 @@ class WellValues:
     squares
         Σ n² over the well's fields.
     field_ratio, efficiency
-        ρ and b.
+        ρ, and the factor on 1 / N: about 1, or 0 where no field has two cells.
+    median
+        The median of the well's cells, where that means something.
     """
 
     value: Floats
@@ -102,6 +137,7 @@ class WellValues:
     fields: Ints
     field_ratio: float
     efficiency: float
+    median: Floats | None = None
 
     @property
     def known(self) -> Flags:
@@ -134,15 +170,13 @@ def summarise_wells(table: FieldTable, usable: Flags) -> WellValues:
     standard = centres / spread[wells]
     if has_spread:
         prior = Readouts.field_ratio, Readouts.prior_freedom
-        scatter = fit_scatter(standard, table.efficiency / counts, wells, size, *prior)
+        scatter = fit_scatter(standard, 1 / counts, wells, size, *prior)
     else:
         # With one cell a field, only the fields' scatter is there to go by, or else the wells'.
         guess = float(np.var(standard)) if len(wells) > 1 else 1.0
         scatter = fit_scatter(standard, 0 * counts, wells, size, guess, 0)
-    efficiency = table.efficiency * has_spread
-    ratio = max(scatter.between * (1 if has_spread else table.efficiency), 1e-100)
-    # b holds for normal cells. The median of cells with heavy tails is surer, as the fields show.
-    ratio, efficiency = ratio * scatter.scale, efficiency * scatter.scale
+    ratio = max(scatter.between, 1e-100) * scatter.scale
+    efficiency = has_spread * scatter.scale
     total = np.where(cells > 0, cells, np.nan)
     of_fields, of_cells = ratio * squares / total**2, efficiency / total
     # Satterthwaite's approximation, for the parts of the variance that were estimated.
@@ -150,8 +184,10 @@ def summarise_wells(table: FieldTable, usable: Flags) -> WellValues:
     doubt += 1 / (Readouts.well_freedom + np.maximum(scatter.members - 1, 0))
     variance = spread**2 * (of_fields + of_cells) * scatter.factor(Readouts.well_freedom)
     value = np.where(cells > 0, table.values, np.nan)
+    median = np.where(cells > 0, table.medians, np.nan)
+    fields = scatter.members
     return WellValues(
-        value, variance, 1 / doubt, spread, cells, squares, scatter.members, ratio, efficiency
+        value, variance, 1 / doubt, spread, cells, squares, fields, ratio, efficiency, median
     )
 
 
@@ -162,7 +198,8 @@ def _spreads(wells: Ints, counts: Floats, spreads: Floats, size: int) -> tuple[F
     if not (shown := freedom > 0).any():
         return np.ones(size), False
     logs = np.zeros(size)
-    logs[shown] = np.log(np.bincount(wells, weights * spreads, size)[shown] / freedom[shown])
+    squares = np.bincount(wells, weights * spreads**2, size)
+    logs[shown] = np.log(squares[shown] / freedom[shown]) / 2
     usual = np.average(logs, weights=freedom / (freedom + Readouts.spread_cells))
     return np.exp(
         (freedom * logs + Readouts.spread_cells * usual) / (freedom + Readouts.spread_cells)

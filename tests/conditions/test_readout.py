@@ -55,9 +55,9 @@ def test_a_readout_needs_no_controls_and_ends_before_a_full_scan(tmp_path):
     wells = pd.read_csv(session.folder / "wells.csv").set_index("well")
 
     assert [*wells.columns[:5]] == ["value", "low", "high", "cells", "fields"]
-    assert wells["value"].to_numpy() == pytest.approx(
-        session.cells.groupby("well")["ratio"].median()[wells.index]
-    )
+    by_well = session.cells.groupby("well")["ratio"]
+    assert wells["value"].to_numpy() == pytest.approx(by_well.mean()[wells.index], abs=0.02)
+    assert wells["median"].to_numpy() == pytest.approx(by_well.median()[wells.index])
     assert set(session.calls["status"]) == set(wells["status"]) == {"measured"}
     assert session.summary["message"].startswith(
         "48 of 48 wells have an answer. More fields would no longer"
@@ -73,7 +73,8 @@ def test_the_fields_that_a_well_gets_do_not_depend_on_its_value(tmp_path):
 
     first = fields(lambda well: COLUMN[well] / 4)
 
-    assert fields(lambda well: -COLUMN[well] / 4 + 7) == pytest.approx(first, abs=1)
+    # The plate's variances differ a little, as other cells are clipped, and that breaks ties.
+    assert np.abs(np.subtract(fields(lambda well: -COLUMN[well] / 4 + 7), first)).mean() < 0.2
     assert max(first) > 2
 
 
@@ -148,7 +149,7 @@ def test_intensities_are_for_each_ms_and_a_readout_takes_the_nuclei_at_every_fie
     )
     assert not [name for name in long.model.columns if name.startswith("intensity.")]
     again = replay(long.folder, tmp_path / "ratio", readout="nuclear_ratio", report=False)
-    assert again.wells["value"].tolist() == pytest.approx(
+    assert again.wells["median"].tolist() == pytest.approx(
         cells.groupby("well")["vs_DNA.nuclear_ratio"].median().tolist()
     )
 

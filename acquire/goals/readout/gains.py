@@ -63,7 +63,7 @@ def to_retest(ledger: Ledger, wells: WellValues, responses: Responses) -> Flags:
     """The wells that need another field before a finding against them or a curve can stand.
 
     A well that disagrees with its replicates, and two wells of a dose that speaks against its
-    curve's form, get enough fields for a median to outvote an odd one.
+    curve's form, get enough fields for an odd one to show.
     """
     replicates, progress = ledger.replicates, ledger.progress
     at_dose = np.isin(replicates.of_well, responses.doubtful)

@@ -56,6 +56,7 @@ def wells_table(
             "cells": wells.cells.astype(int),
             "fields": ledger.progress.fields.copy(),
             "standard_error": np.sqrt(wells.variance),
+            **({} if wells.median is None else {"median": wells.median}),
             "status": np.where(wells.known, np.where(odd, "disagrees", MEASURED), without),
             "reason": reasons,
         }

@@ -29,6 +29,8 @@ class Scale:
             table["raw_value"] = table["value"]
             table["value"] = (table["value"] - zero) / one
             table["standard_error"] /= abs(one)
+        if "median" in table:
+            table["median"] = (table["median"] - zero) / one
         if "change" in table:
             table["change"] /= one
         if "hill" in table:
