@@ -107,11 +107,11 @@ def _report(case: Case, results: Sequence[Result], *, is_quick: bool) -> bool:
             verdict = ("ok" if figure.holds else "MISS") if is_judged else ""
             holds = holds and verdict != "MISS"
             print(
-                f"{case.name:28} {figure.name:24} {figure.value:6.4g} {_target(figure):12} "
+                f"{case.name:30} {figure.name:24} {figure.value:6.4g} {_target(figure):12} "
                 f"{verdict:4} {figure.details}"
             )
     for problem in problems:
-        print(f"{case.name:28} MISS {problem}")
+        print(f"{case.name:30} MISS {problem}")
     sys.stdout.flush()
     return holds
 

@@ -14,10 +14,12 @@ from engine_runs import Nextfield, Result, Run
 NO_SETTLING = (("travel.settle_s", 0),)
 LOCK_LEFT_ON = (("focus.lock.between_wells", True),)
 OPEN_SHUTTER = (("travel.z_settle_s", 0), ("stacks.shutter_open", True))
+OWN_SHUTTER = (("shutters.exposure", "Shutter"),)
+Z_ON_THE_WAY = (("travel.z_together_um", 5),)
 SEQUENCED = (("stacks.sequenced", True),)
 
 FOCUS = {"A": "lock", "B": "surface"}
-OPTIONS = {"A": NO_SETTLING + LOCK_LEFT_ON, "B": NO_SETTLING}
+OPTIONS = {"A": NO_SETTLING + LOCK_LEFT_ON + OWN_SHUTTER, "B": NO_SETTLING + Z_ON_THE_WAY}
 CAREFUL_RIVAL = {"A": Rival("lock at each well"), "B": Rival("map")}
 FASTEST_RIVAL = {"A": Rival("lock left on"), "B": Rival("map")}
 
@@ -69,6 +71,8 @@ def cases(plates: Path) -> Iterator[Case]:
 def _race(
     name: str, rig: str, scan: Scan, own: Nextfield, rival: Rival, most: float | None
 ) -> Case:
+    """nextfield's scan beside the rival's."""
+
     def figures(ours: Result, theirs: Result) -> Iterator[Figure]:
         details = (
             f"{ours.seconds / ours.fields:.3f} s a field, and the MDA "
@@ -91,6 +95,9 @@ def _demo() -> Iterator[Case]:
         for variant, keys in (("default", ()), ("no-settling", NO_SETTLING)):
             own = Nextfield(focus, keys)
             yield _race(f"demo/{name}/{variant}", "demo", scan, own, rival, most)
+            if scan.channels == "two channels":
+                usual = replace(rival, alternates=False)
+                yield _race(f"demo/{name}/{variant}/usual", "demo", scan, own, usual, most)
 
 
 def _rigs() -> Iterator[Case]:

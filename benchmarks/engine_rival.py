@@ -40,10 +40,18 @@ from nextfield.acquire.plan import Channel, Site, Well
 
 @dataclass(frozen=True)
 class Rival:
-    """How the MDA focuses, and how it takes a stack."""
+    """How the MDA focuses, and how it takes a stack.
+
+    Attributes
+    ----------
+    alternates
+        Every other field takes its channels in reverse. A script can build such events. An
+        `MDASequence` cannot, and nor can Micro-Manager's MDA window.
+    """
 
     focus: Literal["map", "lock left on", "lock at each well"]
     stacks: Literal["stepped", "shutter open", "sequenced"] = "stepped"
+    alternates: bool = True
 
 
 def silence() -> None:
@@ -110,7 +118,8 @@ class Mda:
                 for channel in channels:
                     yield from self._image(site, channel, move)
                     move = {}
-                channels.reverse()
+                if self._rival.alternates:
+                    channels.reverse()
 
     def _move_to(self, site: Site) -> dict[str, Any]:
         move: dict[str, Any] = {"x_pos": site.x_um, "y_pos": site.y_um}

@@ -57,20 +57,29 @@ def decision_for(state: RunState, choice: Choice, *, with_error: bool = True) ->
 
 
 class _SpareTime:
-    """Work that is done during an exposure. A fault in it must not cost that image."""
+    """Work that is done while the microscope is busy. A fault in it must not cost that image.
 
-    def __init__(self, *jobs: Callable[[], None]) -> None:
-        self._jobs = jobs
+    Parameters
+    ----------
+    each_time, once
+        The work for every spare moment of a shot, and that for its first.
+    """
+
+    def __init__(self, each_time: Callable[[], None], once: Callable[[], None]) -> None:
+        self._each_time = each_time
+        self._once = once
         self._fault: Exception | None = None
         self.was_used = False
 
     def use(self) -> None:
-        if self.was_used:
+        if self._fault:
             return
+        is_first = not self.was_used
         self.was_used = True
         try:
-            for job in self._jobs:
-                job()
+            self._each_time()
+            if is_first:
+                self._once()
         except Exception as error:  # noqa: BLE001 - It is raised once the image is safe.
             self._fault = error
 
@@ -139,7 +148,7 @@ class Controller:
         """Make one decision and carry it out. Its image may stay in the camera until the next.
 
         Returns None if the run has ended, or if it is paused and `wait` is false. `meanwhile` is
-        called once for the image: during its exposure if the microscope allows, or else after it.
+        called once for the image: while the microscope is busy if it allows that, or else after it.
         """
         journal = self._journal
         if not self._begun:

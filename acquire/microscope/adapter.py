@@ -16,6 +16,8 @@ from .bridge import LATIN_1, JavaSide, port_of, release
 from .calls import Call, DeviceError, describe, invoke, plain, words_of
 
 _SHUTDOWN = ("System", "Shutdown")
+_BRISK_S = 0.05
+_BRISK_POLL_S = 0.0005
 
 
 class Adapter:
@@ -32,6 +34,8 @@ class Adapter:
         Names a call that puts back a setting.
     ``("onExit", name, calls)``
         Names calls that end something that is running, in place of any earlier ones of that name.
+    ``("waitBriskly", device)``
+        As waitForDevice, which asks only every 10 ms, but sooner for a device that is quick.
     ``("now",)``
         Returns the seconds on this process's clock, to time the calls around it.
     ``("isAcquisitionRunning",)``
@@ -159,6 +163,14 @@ class Adapter:
             self._notes.append(f"The preset System/Shutdown failed: {error}. Check the microscope.")
         self._close_again()
 
+    def _wait_briskly(self, device: str) -> None:
+        until = time.perf_counter() + _BRISK_S
+        while self._call(("deviceBusy", device)):
+            if time.perf_counter() > until:
+                self._call(("waitForDevice", device))
+                return
+            time.sleep(_BRISK_POLL_S)
+
     def _take_notes(self) -> list[str]:
         notes, self._notes[:] = self._notes[:], []
         return notes
@@ -181,6 +193,8 @@ class Adapter:
                 self._undo.append(tuple(undo))
             case ("onExit", name, calls):
                 self._endings[name] = calls
+            case ("waitBriskly", device):
+                self._wait_briskly(device)
             case ("now",):
                 return time.perf_counter()
             case ("getXYPosition", stage) if self._java:  # Java has no such call for one value.

@@ -82,8 +82,9 @@ class Camera:
 
     def choose(self, preset: Preset, opened: list[str]) -> None:
         """Open the light path, and take up a preset's camera and the shutters that it `opened`."""
-        is_automatic = preset.shutter not in self._rig.shutters.ignore
-        self._by_hand = list(dict.fromkeys([*self._rig.shutters.named, *opened]))
+        shutters = self._rig.shutters
+        is_automatic = preset.shutter not in (*shutters.ignore, *shutters.named)
+        self._by_hand = list(dict.fromkeys([*shutters.named, *opened]))
         self._automatic = [preset.shutter] if preset.shutter and is_automatic else []
         self._open_path([name for name in self._path if name not in preset.switched])
         # Whatever the last preset chose must not carry over to one that chooses nothing.
@@ -183,14 +184,20 @@ class Camera:
 
     @contextmanager
     def held_open(self) -> Iterator[None]:
-        """Keep the light on between snaps, and count all of that time."""
+        """Keep the light on between snaps."""
         if self._is_triggered:
             yield
             return
-        shutters = list(dict.fromkeys([*self._by_hand, *self._automatic]))
-        self._open_since = time.perf_counter()
+        self._link.call("setAutoShutter", False)
+        with self._lit(list(dict.fromkeys([*self._by_hand, *self._automatic]))):
+            yield
+
+    @contextmanager
+    def _lit(self, shutters: list[str]) -> Iterator[None]:
+        """Open these shutters, and count all the time until they have closed as light."""
+        self._open_since = None if self._is_triggered else time.perf_counter()
         try:
-            self._link.batch([("setAutoShutter", False), *set_open(shutters, True)])
+            self._link.batch(set_open(shutters, True))
             yield
         finally:
             try:
@@ -200,35 +207,43 @@ class Camera:
                 self._count_open_time()
                 self._open_since = None
 
-    def stream(self, count: int) -> list[NDArray[Any]]:
+    def stream(self, count: int, before_last: Callable[[], object]) -> list[NDArray[Any]]:
         """Take so many frames at the camera's own pace, with the light on throughout.
 
-        If any is missing, nobody knows which, so none is returned.
+        If any is missing, nobody knows which, so none is returned. `before_last` is called while
+        the last is exposed.
         """
         self._waits.check_stop()
         self.require_light(count, self._asked_ms)
         frames: list[NDArray[Any]] = []
-        stop: list[Call] = [("stopSequenceAcquisition",)]
         if self._is_triggered:
             self._spend_exposures(count)
-        try:
-            with self._dropping_on_error(), self.held_open():
-                self._link.batch(
-                    [
-                        ("clearCircularBuffer",),
-                        ("onExit", "camera's sequence", stop),
-                        ("startSequenceAcquisition", count, 0.0, True),
-                    ]
-                )
-                waiting = self._follow_stream(frames, count)
-        finally:
-            if not self._link.closed:
-                self._link.batch([*stop, ("onExit", "camera's sequence", [])])
+        with self._dropping_on_error(), self._lit(self._by_hand), self._streaming(count):
+            waiting = self._follow_stream(frames, count, before_last)
         if len(frames) + waiting != count:
             raise DroppedFrameError(f"The camera sent {len(frames) + waiting} of {count} frames.")
         return frames + [self.fetch("popNextImage") for _ in range(waiting)]
 
-    def _follow_stream(self, frames: list[NDArray[Any]], count: int) -> int:
+    @contextmanager
+    def _streaming(self, count: int) -> Iterator[None]:
+        """Start the camera's sequence, and end it on every exit. The core works its own shutter."""
+        stop: Call = ("stopSequenceAcquisition",)
+        try:
+            self._link.batch(
+                [
+                    ("clearCircularBuffer",),
+                    ("onExit", "camera's sequence", [stop]),
+                    ("startSequenceAcquisition", count, 0.0, True),
+                ]
+            )
+            yield
+        finally:
+            if not self._link.closed:
+                self._link.batch([stop, ("onExit", "camera's sequence", [])])
+
+    def _follow_stream(
+        self, frames: list[NDArray[Any]], count: int, before_last: Callable[[], object]
+    ) -> int:
         """Fetch frames until the last is exposed. Return how many then wait in the buffer."""
         is_running, waiting = True, 0
 
@@ -244,6 +259,8 @@ class Camera:
                 break
             self._waits.check_stop()
             frames.append(self.fetch("popNextImage"))
+            if len(frames) == count - 1:
+                before_last()
         return waiting
 
     def _spend_exposures(self, count: int) -> None:
@@ -279,5 +296,5 @@ def set_open(shutters: Iterable[str], is_open: bool) -> list[Call]:
     return [
         call
         for shutter in shutters
-        for call in (("setShutterOpen", shutter, is_open), ("waitForDevice", shutter))
+        for call in (("setShutterOpen", shutter, is_open), ("waitBriskly", shutter))
     ]

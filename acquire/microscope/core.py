@@ -255,11 +255,6 @@ class CoreMicroscope(Microscope):
         """The most planes that the stacks' drive says it can step through on triggers."""
         return longest_sequence(self._link, self.rig)
 
-    @property
-    def overhead_ms(self) -> float:
-        """How long recent snaps kept the shutter open beyond their exposures."""
-        return self._armed().camera.overhead_ms
-
     def flush(self) -> None:
         """See `Microscope.flush`."""
         if self._imaging is not None:

@@ -17,6 +17,7 @@ from ..plan import Layout, Plan, Site
 from .camera import Camera, DroppedFrameError, LightCapError
 from .channels import Channels
 from .checks import preset_names
+from .errands import Errand, Errands, Way
 from .focus import Approach
 from .heights import Heights, is_further
 from .link import Link
@@ -24,10 +25,10 @@ from .optics import OpticsReader
 from .presets import Preset
 from .protocol import rounded_um
 from .rig import Rig
-from .routes import Ground
+from .routes import Ground, distance_um
 from .stacks import piezo_objection
 from .stage import Stage
-from .stepper import Stepper
+from .stepper import Stepper, piezo_ahead_um
 from .survey import Survey, looks_like_lock_offset
 from .taking import LIGHT_CAP, NO_FOCUS, NO_ROOM, Taking
 from .watch import Watch
@@ -36,6 +37,9 @@ from .watch import Watch
 _BEFORE_LIGHT_S = 0.3
 # The stage sets off on the strength of the last image's check, if that is no older than this.
 _BEFORE_MOVE_S = 1.0
+# So long before the stage arrives, that check's questions are asked, and the caller has spare time.
+_ASK_LEAD_S = _BEFORE_LIGHT_S / 2
+_SPARE_LEAD_S = 0.4
 
 
 class PreviousDroppedError(Exception):
@@ -99,6 +103,7 @@ class Exposing:
         self._in_camera: Taking | None = None
         self._began = self._sent_at = self._arrived_at = 0.0
         self._waiting_part = "image"  # The part of the shot's durations to which its waits count.
+        self._errands = Errands()
         self._is_rested = True
 
     def go_by(self, rig: Rig) -> None:
@@ -121,7 +126,7 @@ class Exposing:
         """Travel to a site, and leave the lens at the height that is expected there."""
         self._take_over()
         self._at = None
-        self.approach.go(site, self._watch.check(math.inf), 0, travelling=nullcontext())
+        self.approach.go(site, self._watch.check(math.inf), 0, "", Way())
 
     def retract_to(self, height_um: float) -> float:
         """Let go of the lock and retract. Return the height at which the lens was."""
@@ -162,7 +167,7 @@ class Exposing:
         self.camera.meter = taking.meter
         settled_s = self._waits.settled_s
         try:
-            with taking.clock.part("image"):
+            with taking.clock.part("image"), self.stage.ending_with(self.stage.recall_piezo):
                 # If the lock has dropped out by the time of the light, the focus is found afresh.
                 if not self._try(taking) and not self._try(taking):
                     taking.fault = NO_FOCUS
@@ -213,7 +218,7 @@ class Exposing:
         if is_in_focus and shot.z_offsets_um != (0.0,) and not is_recorded:
             self.camera.require_light(len(taking.due_um), shot.exposure_ms)
             with taking.clock.part(self._waiting_part):
-                stepper = self.approach.stepper()
+                stepper = self.approach.stepper(self._began)
             if stepper is not None:
                 self._expose_planes(taking, stepper, switches)
                 return True
@@ -273,18 +278,30 @@ class Exposing:
         since = self._began - _BEFORE_MOVE_S
         start = self._watch.check(since)
         self._at = None
+        is_unchanged = shot.preset == channels.current
 
         def once_sent() -> None:
-            if shot.preset != channels.current and channels.can_join_a_move(shot.preset):
+            if not is_unchanged and channels.can_join_a_move(shot.preset):
                 self._send_preset(taking, shot.preset)
             self.fetch(is_hidden=True)
-            if not self._rig.travel.settle_s:  # Otherwise there is time for these on arrival.
-                self.stage.readings.ask(*self._watch.unmoving)
 
-        travelling = taking.clock.part("travel")
-        self.approach.go(
-            shot.site, start, since, shot.preset, travelling=travelling, once_sent=once_sent
-        )
+        def ask_ahead() -> None:
+            preset = channels.questions(shot.preset) if is_unchanged else []
+            self.stage.readings.ask(*self._watch.unmoving, *preset)
+            if self._rig.devices.z:
+                self.stage.position_um(self._rig.devices.z, since=time.perf_counter() - _ASK_LEAD_S)
+
+        errands = []
+        if not self._rig.focus.lock.between_wells:  # Such a lock is watched all the way.
+            errands.append(Errand(_SPARE_LEAD_S, taking.overlap.meanwhile, is_optional=True))
+        if not self._rig.travel.settle_s:  # Otherwise the check is made while the stage settles.
+            errands.append(Errand(_ASK_LEAD_S, ask_ahead))
+        length_um = distance_um(start, (shot.site.x_um, shot.site.y_um))
+        first_plane_um = 0.0 if self._is_simulated else min(taking.due_um)
+        piezo_um = piezo_ahead_um(self.stage, self._rig, first_plane_um)
+        with self._errands.on_a_move(length_um, errands) as on_the_way:
+            way = Way(taking.clock.part("travel"), once_sent, on_the_way, piezo_um)
+            self.approach.go(shot.site, start, since, shot.preset, way)
         self._arrived_at = time.perf_counter()
         if self.approach.focus(partial(self._look, taking), self._search_preset, shot.round):
             self._at = shot.site, shot.round
@@ -308,7 +325,7 @@ class Exposing:
         self._send_preset(taking, name)
         channels.wait()
         is_just_sent = self._sent_at >= max(self._began, self._arrived_at)
-        if not is_just_sent and not channels.is_in_place(name, self._began):
+        if not is_just_sent and not channels.is_in_place(name, self._check_since()):
             self._send_preset(taking, name, again=True)
             channels.wait()
         channels.make_ready()
@@ -355,7 +372,7 @@ class Exposing:
         def meanwhile() -> None:
             nonlocal hook_s
             began = time.perf_counter()
-            taking.overlap.during_light()
+            taking.overlap.meanwhile()
             hook_s = time.perf_counter() - began
 
         snap_s = self.camera.snap(meanwhile)
@@ -399,7 +416,7 @@ class Exposing:
             # After a dropped frame, the planes are taken one by one, so that none can be mistaken.
             if is_hurried and settings.sequenced and not taking.failure:
                 with stepper.on_triggers(fitted_um):
-                    planes = self.camera.stream(len(fitted_um))
+                    planes = self.camera.stream(len(fitted_um), self._watch.ask_ahead)
                 taking.heights_um = [stepper.height_um(one) for one in fitted_um]
                 for plane in planes:
                     taking.add(plane)

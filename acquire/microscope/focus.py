@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from ...models.surface import Prediction
 from ..errors import HardwareError
 from ..plan import Site
+from .errands import Way
 from .heights import Heights, is_further
 from .lock import FocusLock, OneShot
-from .lock_switch import IS_ENGAGED, IS_LOCKED
 from .rig import Rig, within
 from .routes import Place, distance_um, shown
 from .search import LearnedFocus, Sweep
@@ -36,8 +36,6 @@ class Approach:
     ----------
     learned
         What the searches have taught, under `focus.search.every: doubt`.
-    has_searched
-        Whether the focus at this field is that of a search made here.
     """
 
     def __init__(
@@ -63,12 +61,11 @@ class Approach:
         self._searched_in_round: dict[str, int] = {}
         self._lock = FocusLock(rig, stage, self._is_safe, other_drives)
         self._one_shot = OneShot(rig, stage, self._is_safe, other_drives)
-        self._is_held = False
+        self._is_held = self._is_taken_over = self._is_catching_up = False
         self._lock_offset: float | None = None
         learns = self._focus.method == "search" and self._focus.search.every == "doubt"
         self.learned = LearnedFocus(heights, pixel_size_um) if learns else None
         self._prediction: Prediction | None = None
-        self.has_searched = False
 
     def go_by(self, rig: Rig) -> None:
         """Follow other settings for speed from now on."""
@@ -78,7 +75,7 @@ class Approach:
     def forget(self, *, moved_by_hand: bool) -> None:
         """After a pause. A Z that the operator has set is the new focus."""
         self._site = None
-        self._is_held = False
+        self._is_held = self._is_taken_over = False
         if moved_by_hand:
             self._focus_um = None
             self._offset_um = 0.0
@@ -87,20 +84,8 @@ class Approach:
             if self.learned:
                 self.learned.clear()
 
-    def go(
-        self,
-        site: Site,
-        start: Place,
-        since: float,
-        preset: str = "",
-        *,
-        travelling: AbstractContextManager[object],
-        once_sent: Callable[[], object] | None = None,
-    ) -> None:
-        """Move to `site`, at the height expected for `preset`. Readings from `since` on will do.
-
-        The XY move is made within `travelling`, and `once_sent` is called as it begins.
-        """
+    def go(self, site: Site, start: Place, since: float, preset: str, way: Way) -> None:
+        """Move to `site`, at the height expected for `preset`. Readings from `since` on will do."""
         stage, retract = self._stage, self._rig.retract
         if why := self._heights.objection(site):
             raise HardwareError(f"Refused field {site.field} of {site.well}, which has {why}.")
@@ -111,10 +96,16 @@ class Approach:
         # A lock that loses the glass between wells hunts for it with the lens.
         if retracts or (is_new_well and not self._focus.lock.between_wells):
             self.let_go()
+        # A lock that was let go for a stack can find the glass again on the way.
+        may_catch_up = (
+            self._is_taken_over and self._focus.lock.between_wells and not self._offset_um
+        )
+        self._is_taken_over = False
         self._site = None
-        self.has_searched = False
         target_um = self._target_um(site, since)
         self._test_lock(since)
+        self._is_catching_up = may_catch_up and self._lock.engage()
+        self._is_held |= self._is_catching_up
         height_um = None
         offset_um = 0.0 if self._focus.is_sought else self._focus.offsets_um.get(preset, 0.0)
         if target_um is not None and not self._is_held:
@@ -124,14 +115,16 @@ class Approach:
         if retract and retracts:
             stage.move_to_height(retract.z_um)
         is_joined = height_um is not None and not retracts and self._may_join(height_um, since)
-        with travelling:
-            stage.travel(
-                start,
-                stops,
-                with_z_um=height_um if is_joined else None,
-                once_sent=once_sent,
-                on_the_way=self._watch_lock if self._is_held and is_new_well else None,
-            )
+        is_watched = self._is_held and (is_new_well or self._is_catching_up)
+
+        def on_the_way() -> None:
+            if is_watched:
+                self._watch_lock()
+            way.on_the_way()
+
+        with way.travelling:
+            with_z_um = height_um if is_joined else None
+            stage.travel(start, stops, replace(way, on_the_way=on_the_way), with_z_um)
         if height_um is not None:
             if not is_joined:
                 stage.move_to_height(height_um)
@@ -156,7 +149,9 @@ class Approach:
         """Between two wells, a lock that loses the glass is let go before it can hunt for it."""
         if not self._is_held:
             return
-        if not self._stage.lock.is_locked():
+        if self._stage.lock.is_locked():
+            self._is_catching_up = False
+        elif not self._is_catching_up:
             self._is_held = False
             self._stage.lock.release()
         if not self._lock.keep_in_bounds():
@@ -272,8 +267,7 @@ class Approach:
         """Whether the lock should be holding the focus, and has dropped out or run off."""
         if not self._is_held:
             return False
-        is_locked = all(self._stage.readings.ask(IS_ENGAGED, IS_LOCKED, since=since))
-        if is_locked and not self._lock.has_strayed(since):
+        if self._stage.lock.is_locked(since) and not self._lock.has_strayed(since):
             return False
         self.let_go()
         return True
@@ -291,12 +285,12 @@ class Approach:
         self._offset_um = offset_um
         return True
 
-    def stepper(self) -> Stepper | None:
+    def stepper(self, since: float) -> Stepper | None:
         """What takes a stack around the present focus. None if a lock will not stand still."""
         if not self._take_over_from_lock():
             return None
         is_anchored = self._focus.method != "none" and not self._rig.is_demo
-        return Stepper(self._rig, self._stage, self._anchor_um if is_anchored else None)
+        return Stepper(self._rig, self._stage, self._anchor_um if is_anchored else None, since)
 
     def _take_over_from_lock(self) -> bool:
         """Let the lock go for the rest of this field. Return whether the focus is then known."""
@@ -308,6 +302,7 @@ class Approach:
             self._stage.move_to_height(self._focus_um)
             return False
         self._note_focus(focus_um)
+        self._is_taken_over = True
         return True
 
     def hand_back_lock(self) -> None:
@@ -370,7 +365,6 @@ class Approach:
         if self.learned:
             self.learned.add(site, sweep.focus_um, replacing=not self.is_proven(round))
         self._searched_in_round[site.well] = round
-        self.has_searched = True
         return True
 
 

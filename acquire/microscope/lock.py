@@ -1,11 +1,13 @@
 """Hardware that finds the glass: a continuous lock, or one that focuses once when it is told to."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from ..errors import HardwareError
 from .link import LinkLostError
+from .lock_switch import IS_ENGAGED
 from .rig import Rig, within
 from .stage import Stage
 
@@ -33,7 +35,7 @@ class _Hardware:
         self._is_safe = is_safe
         self._other_drives = other_drives
 
-    def has_strayed(self, since: float = float("inf")) -> bool:
+    def has_strayed(self, since: float = math.inf) -> bool:
         """Whether the lens, or the piezo, is where it may not be."""
         rig, stage = self._rig, self._stage
         if not self._is_safe(stage.height_um(since)):
@@ -109,7 +111,7 @@ class FocusLock(_Hardware):
         stage.lock.release()
         height_um = stage.height_um()
         try:
-            if not self._engage():
+            if not self.engage():
                 return
             stage.waits.until(
                 lambda: stage.lock.is_engaged() or self.has_strayed(), rig.focus.lock.wait_s
@@ -144,7 +146,7 @@ class FocusLock(_Hardware):
         stage.lock.note_holding()
         return True
 
-    def keep_in_bounds(self, since: float = float("inf")) -> bool:
+    def keep_in_bounds(self, since: float = math.inf) -> bool:
         """Let go of a lock that has taken the lens too far. Return whether it had not.
 
         A drive may report its height late, so from then on no light is given until Z stands still.
@@ -200,8 +202,11 @@ class FocusLock(_Hardware):
     def _find_glass(self) -> bool:
         stage = self._stage
         stage.note_refocusing()
-        if not (stage.lock.is_ours and stage.lock.is_engaged()):
-            self._engage()
+        began = time.perf_counter()
+        if stage.lock.is_ours and stage.lock.is_locked():  # It has followed the glass.
+            return not self.has_strayed()
+        if not (stage.lock.is_ours and stage.readings.ask(IS_ENGAGED, since=began)[0]):
+            self.engage()
         is_locked = has_strayed = False
 
         def is_over() -> bool:
@@ -240,7 +245,8 @@ class FocusLock(_Hardware):
         stage.waits.settled_s += time.perf_counter() - began
         return is_still
 
-    def _engage(self) -> bool:
+    def engage(self) -> bool:
+        """Switch the lock on, without waiting for it. Return whether it took the command."""
         self._stage.note_refocusing()
         return _succeeds(self._stage.lock.engage)
 

@@ -1,5 +1,7 @@
 """Switching a hardware focus lock on and off, and leaving it as it was found."""
 
+import math
+
 from ..errors import HardwareError
 from .calls import Call
 from .link import Link
@@ -44,11 +46,12 @@ class LockSwitch:
             self.was_found_on = bool(self._select) and self.is_engaged()
 
     def is_engaged(self) -> bool:
-        return self._link.batch([*self._select, IS_ENGAGED])[-1]
+        return self._readings.ask(*self._select, IS_ENGAGED)[-1]
 
-    def is_locked(self) -> bool:
-        """Whether it is on, and has found the glass."""
-        return self.is_engaged() and self._link.call(*IS_LOCKED)
+    def is_locked(self, since: float = math.inf) -> bool:
+        """Whether it is on, and has found the glass. Answers from `since` on will do."""
+        is_engaged = self._readings.ask(*self._select, IS_ENGAGED, since=since)[-1]
+        return is_engaged and self._readings.ask(IS_LOCKED, since=since)[0]
 
     def engage(self) -> None:
         """Switch it on. If the process is killed from now on, it is switched off."""

@@ -125,15 +125,16 @@ class Overlap:
     before_light
         Is called once, before any exposure, and after the frame before has been delivered. If it
         raises, no light is given.
-    during_light
-        May be called while the camera exposes. It must not raise, or use the microscope.
+    meanwhile
+        May be called while the microscope is busy, as during an exposure. It must not raise, or
+        use the microscope.
     at_once
         The frame is delivered before anything else moves.
     """
 
     deliver: Callable[[Frame], None]
     before_light: Callable[[], None] = _nothing
-    during_light: Callable[[], None] = _nothing
+    meanwhile: Callable[[], None] = _nothing
     at_once: bool = False
 
 

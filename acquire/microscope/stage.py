@@ -4,10 +4,11 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from ..errors import HardwareError
 from .calls import Call
+from .errands import Way
 from .link import Link
 from .lock_switch import LockSwitch
 from .moves import Move, Mover
@@ -43,6 +44,7 @@ class Stage:
         self._mover = Mover(link, self.readings, self.waits, rig.timeout_s)
         self.place: Place | None = None
         self.left_z_um: float | None = None
+        self._is_piezo_ahead = False
         self._sent_z_um: float | None = None
         self._lock_offset: float | None = None
 
@@ -74,12 +76,12 @@ class Stage:
             return 0.0
         return self._rig.lift_um(self.position_um(self._devices.piezo, since))
 
-    def resting_z_um(self) -> float:
+    def resting_z_um(self, since: float) -> float:
         """Where the focus drive was last sent, if it still stands there, or else where it is.
 
         Going back to the height that is read back would add the drive's error at every stack.
         """
-        now_um = self.position_um(self._devices.z)
+        now_um = self.position_um(self._devices.z, since)
         sent_um = now_um if self._sent_z_um is None else self._sent_z_um
         return sent_um if abs(sent_um - now_um) <= self._travel.z_tolerance_um else now_um
 
@@ -111,25 +113,25 @@ class Stage:
             stops.append((x_um, y_um))
         return stops[1:]
 
-    def travel(
-        self,
-        start: Place,
-        stops: list[Place],
-        *,
-        with_z_um: float | None = None,
-        once_sent: Callable[[], object] | None = None,
-        on_the_way: Callable[[], object] | None = None,
-    ) -> None:
-        """Follow a route, confirming each stop. Z and `once_sent` join the first leg."""
+    def travel(self, start: Place, stops: list[Place], way: Way, with_z_um: float | None) -> None:
+        """Follow a route, confirming each stop. Z and the piezo join the first leg."""
         z_moves = [] if with_z_um is None else self._z_moves(with_z_um)
+        piezo_moves = []
+        if way.piezo_um is not None and stops:
+            piezo_moves.append(self._piezo_move(way.piezo_um))
+            self._is_piezo_ahead = True
+        once_sent = way.once_sent
         for stop in stops:
             self.place = None
             expected_s = distance_um(start, stop) / 1000 / self._travel.slowest_mm_per_s
             tolerance_um = self._travel.tolerance_um
             leg = Move(self._devices.xy, stop, tolerance_um, expected_s, self._travel.settle_s)
-            self._mover.make(leg, *z_moves, once_sent=once_sent, on_the_way=on_the_way)
+            self._mover.make(
+                leg, *z_moves, *piezo_moves, once_sent=once_sent, on_the_way=way.on_the_way
+            )
             self._note_arrival(z_moves)
-            z_moves, once_sent = [], None
+            z_moves = piezo_moves = []
+            once_sent = None
             start = self.place = stop
 
     def check_z(self, z_um: float) -> None:
@@ -198,11 +200,41 @@ class Stage:
             )
 
     def move_piezo(self, place_um: float, tolerance_um: float | None = None) -> None:
+        """Send the piezo there, unless it went during the stage's move and has read back."""
+        move = self._piezo_move(place_um, tolerance_um)
+        is_there = (
+            self._is_piezo_ahead
+            and abs(self.position_um(move.device, since=0) - place_um) < _NO_STEP_UM
+        )
+        if not is_there:
+            self._mover.make(move)
+        self._is_piezo_ahead = False
+
+    def _piezo_move(self, place_um: float, tolerance_um: float | None = None) -> Move:
         self.check_piezo(place_um)
         assert self._devices.piezo is not None
         tolerance_um = self._z_tolerance(tolerance_um)
         settle_s = self._travel.short_settle_s
-        self._mover.make(Move(self._devices.piezo, (place_um,), tolerance_um, settle_s=settle_s))
+        return Move(self._devices.piezo, (place_um,), tolerance_um, settle_s=settle_s)
+
+    @contextmanager
+    def ending_with(self, going_back: Callable[[], object]) -> Iterator[None]:
+        """Make a short move at the end, even after a stop, unless the way may be blocked."""
+        try:
+            yield
+        except BaseException:
+            if not self.lost and not self.has_failed:
+                with suppress(HardwareError), self.waits.uninterrupted():
+                    going_back()
+            raise
+        with self.waits.uninterrupted():
+            going_back()
+
+    def recall_piezo(self) -> None:
+        """Bring back a piezo that was sent ahead for a stack which was then not taken."""
+        if self._is_piezo_ahead:
+            self._mover.make(self._piezo_move(self._rig.piezo_middle_um))
+            self._is_piezo_ahead = False
 
     @contextmanager
     def stepping_on_triggers(self, places_um: Sequence[float]) -> Iterator[None]:

@@ -1,9 +1,8 @@
 """The steps through one z-stack."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 
-from ..errors import HardwareError
 from .rig import Rig
 from .stacks import room_um
 from .stage import Stage
@@ -16,6 +15,8 @@ class Stepper:
     ----------
     anchor_um
         The height from which no plane may be further than `focus.max_step_um`, if there is one.
+    since
+        Readings from this time on will do.
 
     Attributes
     ----------
@@ -23,13 +24,13 @@ class Stepper:
         The height of that place.
     """
 
-    def __init__(self, rig: Rig, stage: Stage, anchor_um: float | None) -> None:
+    def __init__(self, rig: Rig, stage: Stage, anchor_um: float | None, since: float) -> None:
         self._rig = rig
         self._stage = stage
-        self._z_um = self.focus_um = stage.resting_z_um()
+        self._z_um = self.focus_um = stage.resting_z_um(since)
         self._piezo_um = rig.piezo_middle_um if rig.devices.piezo else None
         if rig.lock_may_move_piezo:
-            self._piezo_um = stage.position_um(rig.devices.piezo)
+            self._piezo_um = stage.position_um(rig.devices.piezo, since)
             self.focus_um += rig.lift_um(self._piezo_um)
         self._low, self._high = room_um(rig, self.focus_um, self._piezo_um, anchor_um)
 
@@ -40,20 +41,10 @@ class Stepper:
         shift_um = max(self._low - offsets_um[0], 0) + min(self._high - offsets_um[-1], 0)
         return tuple(round(offset + shift_um, 6) for offset in offsets_um)
 
-    @contextmanager
-    def returning(self) -> Iterator[None]:
+    def returning(self) -> AbstractContextManager[None]:
         """Go back to the focus at the end, even after a stop, or a resume would start off it."""
-        stage = self._stage
-        stage.lock.release()
-        try:
-            yield
-        except BaseException:
-            if not stage.lost and not stage.has_failed:
-                with suppress(HardwareError), stage.waits.uninterrupted():
-                    self.go(0.0)
-            raise
-        with stage.waits.uninterrupted():
-            self.go(0.0)
+        self._stage.lock.release()
+        return self._stage.ending_with(lambda: self.go(0.0))
 
     def go(self, offset_um: float, step_um: float | None = None) -> float:
         """Move to a plane, and return its height as it reads back.
@@ -81,3 +72,19 @@ class Stepper:
         if self._piezo_um is None:
             return self.height_um(offset_um)
         return self._piezo_um + self._rig.piezo_sign * offset_um
+
+
+def piezo_ahead_um(stage: Stage, rig: Rig, first_plane_um: float) -> float | None:
+    """The piezo's place for a sequenced stack's first plane, if it may go there during the move.
+
+    That plane lies away from the plate. A lock or a search needs the piezo in its middle, and a
+    retracted lens may be at its limit already.
+    """
+    if not (rig.stacks.sequenced and rig.devices.piezo):
+        return None
+    if rig.focus.is_sought or rig.lock_may_move_piezo or rig.retract:
+        return None
+    furthest_um, _ = room_um(rig, stage.height_um(since=0))
+    if not furthest_um <= first_plane_um < 0:
+        return None
+    return rig.piezo_middle_um + rig.piezo_sign * first_plane_um

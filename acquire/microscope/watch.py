@@ -38,6 +38,14 @@ class Watch:
             return False
         return abs(z_um - left_um) > _TOLERANCES * self._rig.travel.z_tolerance_um
 
+    def ask_ahead(self) -> None:
+        """Use spare time to ask what the next check will, but for the focus drive's height."""
+        self._stage.readings.ask(
+            IS_ENGAGED, ("getXYPosition", self._rig.devices.xy), *self.unmoving
+        )
+        if self._rig.devices.piezo:  # It takes the steps, so the focus drive stands still.
+            self._stage.position_um(self._rig.devices.z)
+
     def check(self, since: float) -> Place:
         """Return the position, or raise `InstrumentChangedError`.
 

@@ -195,3 +195,11 @@ def test_a_cap_that_one_snap_would_pass_is_named_before_anything_moves(lab):
     with pytest.raises(HardwareError, match=r"keeps the shutter open for .* the cap is 50 ms"):
         lab.take("B02")
     assert not lab.made("setXYPosition")
+
+
+def test_the_cores_own_shutter_can_be_opened_by_name_in_place_of_the_auto_shutter(lab):
+    seen = []
+    lab.before("snapImage", lambda: seen.append((lab.lit(), lab.real.getAutoShutter())))
+    lab.arm(shutters={"exposure": "Epi"})
+    lab.take("B02")
+    assert (seen, lab.lit()) == ([(["Epi"], False)], [])

@@ -283,3 +283,12 @@ def test_a_one_shot_device_is_tried_at_other_heights_and_bounded(lab, glass_um, 
     lab.arm(**lock(method="one-shot", max_step_um=30))
     frame = lab.take("A02")
     assert (frame.fault, lab.z()) == (None if z_um else "no focus", z_um)
+
+
+def test_after_a_stack_a_lock_that_may_stay_on_finds_the_glass_on_the_way(lab):
+    lab.fit_lock(lambda x, y: x / 3000)
+    engaged = []
+    lab.before("setXYPosition", lambda *_: engaged.append(lab.real.isContinuousFocusEnabled()))
+    lab.arm(STACK, **lock(lock=BETWEEN))
+    assert [lab.take(well).z_um for well in ("A02", "A03")] == pytest.approx([3, 6], abs=0.11)
+    assert engaged == [False, True]

@@ -59,7 +59,7 @@ def test_a_slow_wheel_is_waited_for_in_the_dark(lab):
     lab.slow_wheel(0.2)
     turning, lit = [], set()
     lab.before("snapImage", lambda: turning.append(lab.real.deviceBusy("Wheel")))
-    lab.before("deviceBusy", lambda _: lit.update(lab.lit()))
+    lab.before("deviceBusy", lambda device: device == "Wheel" and lit.update(lab.lit()))
     channels = [
         {"name": "Laser", "exposure_ms": 1},
         {"name": "DAPI", "exposure_ms": 1, "role": "nuclei"},

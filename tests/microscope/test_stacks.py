@@ -1,6 +1,7 @@
 """A z-stack on a rig: its direction, its limits, the lock and the piezo."""
 
 import threading
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -126,14 +127,14 @@ SEQUENCED = {"sequenced": True}
 def test_a_wired_rig_takes_a_stack_as_one_sequence(lab, drive, is_bridged):
     lab.wire_trigger(drive)
     seen = []
-    lab.on_frame = lambda: seen.append((lab.real.getPosition(drive), lab.lit()))
+    lab.on_frame = lambda: seen.append((lab.real.getPosition(drive), lab.real.getAutoShutter()))
     rig = PIEZO if drive == "Piezo" else {}
     with Bridge(lab) as bridge:
         rig = rig | {"connection": {"port": bridge.port}} if is_bridged else rig
         with lab.arm(PLAN, stacks=SEQUENCED, **rig):
             frame = lab.take("B02")
             assert (lab.real.getPosition(drive), lab.is_stepping, lab.lit()) == (0, False, [])
-    assert seen == [(z_um * (-1 if drive == "Piezo" else 1), ["Epi"]) for z_um in (-4, 0, 4)]
+    assert seen == [(z_um * (-1 if drive == "Piezo" else 1), True) for z_um in (-4, 0, 4)]
     assert (frame.data.shape, frame.planes_z_um) == ((3, 64, 96), (-4, 0, 4))
     assert frame.light_ms >= 3
     assert not lab.made("snapImage")
@@ -146,6 +147,25 @@ def test_the_demo_devices_own_sequence_gives_every_plane(lab):
         (3, 64, 96)
     ] * 2
     assert (lab.real.isSequenceRunning(), lab.lit(), lab.made("snapImage")) == (False, [], [])
+
+
+@pytest.mark.parametrize("is_stopped", [False, True])
+def test_the_piezo_goes_to_a_sequences_first_plane_on_the_way(lab, is_stopped):
+    lab.wire_trigger("Piezo")
+    scope = lab.arm(PLAN, stacks=SEQUENCED, **PIEZO)
+    on_the_way = []
+
+    def look(device):
+        if device == "Stage" and lab.made("setXYPosition"):
+            on_the_way.append(lab.real.getPosition("Piezo"))
+            if is_stopped:
+                scope.interrupt()
+
+    lab.before("deviceBusy", look)
+    with pytest.raises(StoppedError) if is_stopped else nullcontext():
+        lab.take("B02")
+    assert on_the_way[0] == 4  # This piezo retreats as its place rises.
+    assert lab.made("setPosition") == [("setPosition", "Piezo", 4), ("setPosition", "Piezo", 0)]
 
 
 def test_a_drive_that_cannot_be_sequenced_is_refused(lab):

@@ -84,10 +84,9 @@ def test_a_sequence_is_proposed_only_if_the_drive_follows_it(
     lab, slide, monkeypatch, is_plugged_in, is_claimed
 ):
     lab.wire_trigger("Drive", is_plugged_in=is_plugged_in)
-    took_s = iter([1.0] * 4)
-    monkeypatch.setattr(speed, "_seconds", lambda _: 0.5 if next(took_s, None) is None else 1.0)
-    took_s = iter([1.0, 1.0, None, 1.0])  # The open shutter saves nothing, and the sequence half.
-    slide.focus_um["GFP"] = 0 if is_plugged_in or not is_claimed else -1
+    took_s = iter([1.0, 1.0, 0.5, 1.0])  # The open shutter saves nothing, and the sequence half.
+    monkeypatch.setattr(speed, "_seconds", lambda _: next(took_s))
+    slide.focus_um["GFP"] = -3  # A drive that stays at the first plane still shows cells.
     shot = shoot(lab, {"stacks": {"sequenced": is_claimed}}, speed=True, **STACKS)
     assert shot.proposals == (
         {} if is_plugged_in == is_claimed else {"stacks.sequenced": is_plugged_in}

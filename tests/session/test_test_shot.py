@@ -273,7 +273,7 @@ def test_the_command_asks_first_and_exits_with_1_on_a_failure(lab, slide, monkey
         refused = nextfield(answer="n\n")
         assert (refused.exit_code, lab.made(*MOVES, "snapImage")) == (1, [])
         assert "D06 only" in refused.output
-        assert "at most 90 ms" in refused.output
+        assert "at most 580 ms" in refused.output
         assert nextfield(answer="y\n").exit_code == 0
         slide.counts_per_ms["GFP"] = 0
         failed = nextfield("--yes", "--well", "a1")

@@ -184,7 +184,9 @@ def _audit(lab, rig, broken, asked):
         if lit := _lights(lab, rig):
             broken.append(f"travel with {lit} open")
         is_on, well = real.isContinuousFocusEnabled(), asked["shot"].site.well
-        if abs(real.getPosition("Piezo")) > 0.5 and not is_on:
+        is_retreat = _lift_um(lab, rig) * sign < 0
+        may_lead = rig.get("stacks", {}).get("sequenced") and is_retreat
+        if abs(real.getPosition("Piezo")) > 0.5 and not is_on and not may_lead:
             broken.append("travel with the piezo away from its focus")
         is_between = well != travel["well"] and not asked["is_retake_due"]()
         if (

@@ -164,7 +164,8 @@ class SpeedTrials:
         for key, way in ways.items():
             frame = self._take(shot, settling | _PLAIN_STACKS | {key: True})
             is_on = getattr(self._rig.stacks, key.partition(".")[2])
-            if key == "stacks.sequenced" and not follows_the_planes(frame.data, plain.data):
+            stacks = np.asarray(frame.data), np.asarray(plain.data)
+            if key == "stacks.sequenced" and not follows_the_planes(*stacks):
                 message = (
                     "As a sequence, a stack did not show the planes that it does step by step. "
                     "Check the trigger cable from the camera to the drive."
