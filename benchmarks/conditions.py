@@ -13,7 +13,7 @@ It exits with 1 if a goal is missed. The quick run has one seed of `curves` and 
 import argparse
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -223,11 +223,11 @@ PARTS = {
 }
 
 
-def main() -> None:
-    options, missed = parse(__doc__, [*PARTS]), False
+def judge_parts(options: argparse.Namespace, parts: dict[str, tuple[Callable, Callable]]) -> None:
+    """Run each part on every seed, print its figures, and exit with 1 if one misses its goal."""
+    missed = False
     with workers(jobs=options.jobs) as run_all:
-        for part in ("curves", "replicates") if options.quick else options.parts:
-            one, judge = PARTS[part]
+        for part, (one, judge) in parts.items():
             found = run_all([partial(one, options, seed) for seed in range(options.seeds)])
             for name, value, least, most in judge(options, found):
                 is_missed = (least, most) != ANY and not least <= value <= most
@@ -236,7 +236,13 @@ def main() -> None:
                     flush=True,
                 )
                 missed |= is_missed
-    sys.exit(missed)
+    sys.exit(bool(missed))
+
+
+def main() -> None:
+    options = parse(__doc__, [*PARTS])
+    names = ("curves", "replicates") if options.quick else options.parts
+    judge_parts(options, {part: PARTS[part] for part in names})
 
 
 if __name__ == "__main__":

@@ -720,9 +720,19 @@ class Planning:
 class Pooling:
     """Calls of conditions from those of their replicates (`classifier/replicates.py`)."""
 
-    mishaps, mishap_wells = 0.005, 50
-    """The share of wells that do not hold what the plate map says, as after a pipetting error, and
-    how many wells that counts as when the share is estimated. (prior)
+    mishap_wells = 30
+    """Before replicates are compared, one well in so many is taken not to hold what the plate map
+    says, as after a pipetting error. That counts as so many wells. (prior)
+    """
+    rates = 40
+    """The rates of such mishaps on the grid of their posterior. (numerical)"""
+    gross = 6.0
+    """Replicates whose values are so many standard errors apart have had a mishap, and say nothing
+    of how sound ones scatter. (policy)
+    """
+    unchecked = 0.01
+    """Conditions get a second well until at most this share of them is expected to be wrong by a
+    mishap in its only one. (policy)
     """
     correlation = 0.05
     """The correlation between two replicates' errors, as one classifier calls both. (tuned)"""

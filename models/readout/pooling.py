@@ -13,7 +13,8 @@ from scipy.special import stdtrit
 
 from ..constants import Readouts
 from ..stats.arrays import Flags, Floats, Ints
-from .variance import fit_scatter, half_width
+from .mishaps import fit_sound_scatter
+from .variance import half_width
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +75,7 @@ def pool_wells(
     usual = logs.mean() if len(known) else 0.0
     spread = np.exp(np.where(wells, np.bincount(groups, logs, size) / np.maximum(wells, 1), usual))
     standard = values[known] / spread[groups]
-    scatter = fit_scatter(standard, variances, groups, size, guess, Readouts.prior_freedom)
+    scatter = fit_sound_scatter(standard, variances, groups, size, guess, Readouts.prior_freedom)
     precision = np.where(wells, scatter.precision, np.nan)
     own_freedom = Readouts.condition_freedom + np.maximum(wells - 1, 0)
 

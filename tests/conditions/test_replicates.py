@@ -38,14 +38,14 @@ def test_replicates_add_their_evidence_and_one_that_disagrees_is_flagged():
     assert pooled((0.99, 0.01), (0.01, 0.99)).disagrees[:2].all()
 
 
-def test_clear_genes_take_one_well_and_the_others_have_no_call_of_their_own(tmp_path):
+def test_clear_genes_take_few_wells_and_the_others_have_no_call_of_their_own(tmp_path):
     state = simulate(gene_plan(tmp_path))
     tables = state.goal.results().tables
     genes, skipped = tables["conditions"], tables["calls"].query("fields == 0")
 
     assert genes["call"].tolist() == ["abc"[int(name[5:]) % 3] for name in genes["gene"]]
     assert (set(genes["status"]), set(genes["wells"])) == ({"called"}, {3})
-    assert genes["imaged"].sum() < 20
+    assert genes["imaged"].sum() <= 1.5 * len(genes)
     assert (set(skipped["status"]), skipped["call"].isna().all()) == ({"not imaged"}, True)
     assert (
         state.progress.seconds

@@ -12,9 +12,10 @@ from ...ledger import Ledger
 from ...plan import listing
 from ..base import OWN_IMAGES
 from ..choices import Choice, Gains, Halt, nearest
-from ..estimate import Results
+from ..estimate import CALLED, Estimate, Results
 from ..screen import Screen, Screening
 from ..wells import Wells, stopping
+from .seconding import further_replicate, is_content
 from .table import COLUMNS, pooled_calls, told_wells, with_conditions
 
 
@@ -50,7 +51,7 @@ class ConditionCalls(Wells):
             proba, novelty, fit = pooled.proba[sets], pooled.novelty[sets], belief.fit
             if fit is not None:
                 logits = fit.logits.copy()
-                logits[: len(sets)] = np.log(proba[:, fit.trained] + 1e-12)
+                logits[: len(sets)] = np.log(pooled.if_sound[:, fit.trained] + 1e-12)
                 fit = replace(fit, logits=logits)
             told = told_wells(estimate)
             in_risk = _one_each(ledger, told, belief.in_risk & (ledger.progress.fields == 0))
@@ -101,6 +102,11 @@ class ConditionCalls(Wells):
             end = Halt("min_gain_per_s", f"{figure}, and more images would not help.")
         return self._last_look() or end
 
+    def review(self, choice: Choice | Halt) -> Choice | Halt:
+        if not self.must_see().any():
+            choice = _seconded(self.ledger, self.estimate(), self.pooled(), choice)
+        return super().review(choice)
+
 
 class ConditionScreen(Screen):
     """A screen whose hits are conditions. Gains are in conditions that are false hits."""
@@ -131,6 +137,11 @@ class ConditionScreen(Screen):
     def pooled(self) -> PooledCalls:
         return pooled_calls(self.ledger, self.estimate())
 
+    def review(self, choice: Choice | Halt) -> Choice | Halt:
+        if is_content(choice):
+            choice = _seconded(self.ledger, self.estimate(), self.pooled(), choice)
+        return super().review(choice)
+
     @property
     def expected_error(self) -> float:
         return self._verdicts(for_planning=True).expected_error
@@ -145,6 +156,25 @@ class ConditionScreen(Screen):
             f"Conditions that are hits: {listing(hits) or 'none'}; {missed:.2f} more are expected."
         )
         return replace(results, closing=[closing, *results.closing[1:]])
+
+
+def _seconded(
+    ledger: Ledger, estimate: Estimate, pooled: PooledCalls, choice: Choice | Halt
+) -> Choice | Halt:
+    """The choice, unless the random sample of second replicates should come first.
+
+    It comes before the end of the run, and before a second well of a condition that is sure anyway.
+    The tour would take the nearest of those, and so miss mishaps in another part of the plate.
+    """
+    if isinstance(choice, Choice):
+        well = ledger.progress.index[choice.site.well]
+        is_sure = pooled.confidence[ledger.replicates.of_well[well]] >= CALLED
+        if ledger.progress.fields[well] or not is_sure:
+            return choice
+    elif not is_content(choice):
+        return choice
+    told = told_wells(estimate)
+    return further_replicate(ledger, told, pooled.disagrees, pooled.mishaps, pooled.harms) or choice
 
 
 def _one_each(ledger: Ledger, told: Flags, hopeful: Flags) -> Flags:

@@ -14,6 +14,7 @@ from ....models.stats.arrays import Flags
 from ...ledger import Ledger
 from ...plan import Condition, Conditions, listing
 from ..estimate import ANSWER, CALLED, Estimate, Results
+from .seconding import on_one_well
 
 DISAGREE = "replicates disagree"
 COLUMNS = ("wells", "imaged")
@@ -76,12 +77,15 @@ def with_conditions(
     if (odd := pooled.disagrees & (replicates.of_well < count)).any():
         notes.insert(0, f"These wells disagree with their replicates: {listing(names[odd], 24)}.")
     calls = wells.tables["calls"].assign(disagrees=odd)
+    keys, sentence = on_one_well(ledger, told_wells(estimate), pooled.mishaps)
     return replace(
         wells,
         tables={**wells.tables, "calls": calls, "conditions": table},
         answers=answers,
         answered="conditions",
+        summary={**wells.summary, **keys},
         notes=notes,
+        closing=[*wells.closing, sentence],
     )
 
 

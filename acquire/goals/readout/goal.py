@@ -18,7 +18,7 @@ from ...plan import Plan, listing
 from .. import pace
 from ..base import OWN_IMAGES, Goal
 from ..choices import Choice, Gains, Halt, current_well, nearest, new_field
-from ..conditions import ConditionCalls, ConditionScreen
+from ..conditions import ConditionCalls, ConditionScreen, further_replicate_of_values, is_content
 from ..estimate import Estimate, Numbers, Results
 from ..screen import Screen, strata_of
 from ..subjects import Subjects
@@ -276,6 +276,10 @@ class Readout(Goal):
     def review(self, choice: Choice | Halt) -> Choice | Halt:
         """A run that may end as a full scan would must have seen its controls by then."""
         ledger = self.ledger
+        if is_content(choice):
+            wells, responses = self.measured()
+            odd, on_curves = responses.pooled.disagrees, responses.series.slots
+            choice = further_replicate_of_values(ledger, wells.known, odd, on_curves) or choice
         unseen = pace.unvisited(ledger) & ledger.is_control
         if isinstance(choice, Halt) or self.must_see().any() or not unseen.any():
             return choice

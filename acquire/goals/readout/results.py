@@ -13,6 +13,7 @@ from ....models.readout import WellValues
 from ....models.stats.arrays import Flags
 from ...ledger import SATURATED, Ledger
 from ...plan import listing
+from ..conditions import counted_mishaps, on_one_well
 from ..estimate import ANSWER, Estimate, Results
 from ..screen import strata_of
 from .controls import untreated_wells, z_prime_of
@@ -54,6 +55,11 @@ def readout_results(
             closing.insert(0, _of_curves(responses, curves))
     summary = {key: value for key, value in of_calls.summary.items() if key != "wrong_wells"}
     summary["readout"] = str(ledger.plan.readout)
+    if spec:
+        mishaps = counted_mishaps(ledger, wells.known, responses.pooled.disagrees)
+        keys, sentence = on_one_well(ledger, wells.known, mishaps)
+        summary |= keys
+        closing += [sentence] * (answered == "conditions" and "hits" not in tables)
     if len(ledger.started.plate_map.classes) == 2:
         summary["z_prime"] = z_prime = z_prime_of(ledger, wells.value)
         closing.append(_of_z_prime(ledger, wells, z_prime))
