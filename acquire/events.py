@@ -290,6 +290,8 @@ class Labelled(BaseEvent):
     simulated: bool = False
     with_wells: tuple[str, ...] = ()
     """The further wells of a group that the same answer names."""
+    with_next: bool = False
+    """It was given together with the next answer, and one undo takes back both."""
 
     def describe(self) -> str:
         cell = "" if self.cell is None else f" field {self.field} cell {self.cell}"
@@ -322,7 +324,7 @@ class Targeted(BaseEvent):
 
 
 class Undone(BaseEvent):
-    """The latest answer that still stands is taken back."""
+    """The latest answer that still stands is taken back, with those given together with it."""
 
     kind: Literal["undone"] = "undone"
 

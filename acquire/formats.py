@@ -98,6 +98,7 @@ ADDED_FIELDS: dict[tuple[type[BaseModel], str], int] = {
     (Timing, "plane_s"): 2,
     (Imaged, "fetch_s"): 3,
     (Imaged, "settled_s"): 3,
+    (Labelled, "with_next"): 3,
     (Metered, "ceiling"): 3,
     (Optics, "bit_depths"): 3,
     (Started, "critical_path"): 3,

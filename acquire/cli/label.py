@@ -1,34 +1,90 @@
-"""`nextfield label`: names a well, a cell or a whole group of a stored session."""
+"""`nextfield label`: names a well, a cell or whole groups of a stored session, or takes it back."""
+
+from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ...models.errors import InputError
 
+if TYPE_CHECKING:
+    from ..session import StoredSession
+
+_GROUP_HELP = "A novel_group of calls.csv, such as 1, or 1,3, or 1=golgi. It may be repeated."
+
 
 def label(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A session's folder.")],
-    name: Annotated[str, typer.Argument(metavar="CLASS", help="A new class, or a known one.")],
-    group: Annotated[int | None, typer.Option(help="A novel_group of calls.csv.")] = None,
+    name: Annotated[
+        str | None, typer.Argument(metavar="[CLASS]", help="A new class, or a known one.")
+    ] = None,
+    group: Annotated[
+        list[str] | None, typer.Option(metavar="NUMBER[=CLASS]", help=_GROUP_HELP)
+    ] = None,
     well: Annotated[str | None, typer.Option(help="A single well, such as B03.")] = None,
     field: Annotated[int | None, typer.Option(help="Under unit: cell, the cell's field.")] = None,
     cell: Annotated[int | None, typer.Option(help="Its number there, as in cells.csv.")] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Take back the latest answer.")] = False,
 ) -> None:
-    """Give a group of novel wells, one well or one cell its class, and call the plate again."""
+    """Give groups of novel wells, one well or one cell a class, and call the plate again."""
     from ..report import write_report
     from ..session import open_session
     from .closing import print_summary
 
-    if (group is None) == (well is None):
-        raise InputError("Say what to label: give either --group NUMBER or --well NAME.")
-    if group is not None and (field, cell) != (None, None):
-        raise InputError("--field and --cell go with --well, and not with --group.")
+    if bool(group) + (well is not None) + undo != 1:
+        raise InputError("Say what to do: give one of --group NUMBER, --well NAME and --undo.")
+    if well is None and (field, cell) != (None, None):
+        raise InputError("--field and --cell go with --well.")
+    if undo and name is not None:
+        raise InputError("--undo takes no class. It takes back the latest answer.")
+    if well is not None and name is None:
+        raise InputError(f"Give the class too: nextfield label DIR CLASS --well {well}")
+    names = _names_of_groups(group or [], name)
     session = open_session(folder)
-    if group is not None:
-        session.label_group(group, name)
-    elif well is not None:
+    if undo:
+        lines = _undo(session)
+    elif well is not None and name is not None:
         session.label(well, name, field=field, cell=cell)
+        lines = [f"Labelled {session.state.answers.given[-1].describe()}"]
+    else:
+        lines = _label_groups(session, names)
+    typer.echo("\n".join(lines))
     write_report(session)
     print_summary(session)
+
+
+def _names_of_groups(options: list[str], name: str | None) -> dict[int, str]:
+    """Each group's class: its own, or else `name`."""
+    if name is not None and options and all("=" in option for option in options):
+        raise InputError(f"Every --group has its own class, so '{name}' names none. Leave it out.")
+    names: dict[int, str] = {}
+    for option in options:
+        numbers, has_own, own = option.partition("=")
+        its_name = own if has_own else name
+        if its_name is None:
+            raise InputError(f"--group {option} needs a class, as in --group {option}=golgi.")
+        for number in numbers.split(","):
+            if not number.strip().isdecimal():
+                raise InputError(f"--group takes numbers from calls.csv, not '{number}'.")
+            if names.setdefault(int(number), its_name) != its_name:
+                raise InputError(f"Group {int(number)} is given two classes. Keep one.")
+    return names
+
+
+def _label_groups(session: StoredSession, names: dict[int, str]) -> list[str]:
+    members = {group.number: group.wells for group in session.groups}
+    lines = []
+    for number, wells in session.label_groups(names).items():
+        name = session.state.label_of(wells[0])
+        lines.append(f"Group {number}: labelled {', '.join(sorted(wells))} as {name}.")
+        if rest := sorted({*members[number]} - {*wells}):
+            lines.append(f"  Less surely of the group, and so not labelled: {', '.join(rest)}.")
+    return [*lines, f'To take this back: nextfield label "{session.folder}" --undo']
+
+
+def _undo(session: StoredSession) -> list[str]:
+    if not session.state.answers.stack:
+        raise InputError("This session has no answer to take back.")
+    return [f"Taken back: {answer.describe()}" for answer in session.undo()]

@@ -37,7 +37,7 @@ class Group:
     Attributes
     ----------
     number
-        Their `novel_group` in `calls.csv`. Numbers follow the groups' sizes, and change with them.
+        Their `novel_group` in `calls.csv`. No other group of the session ever has it.
     wells
         The most typical first.
     core

@@ -1,7 +1,7 @@
 """The facts of a session: what was taken, measured and answered. Nothing here fits a model."""
 
 from .ahead import in_progress_s, rest_of_field_s, sweep_s
-from .answers import Subject, subject_of, subjects_of
+from .answers import Subject, subject_of, subjects_of, take_back
 from .baseline import PlainScan, plain_scan
 from .costs import Costs, planned_round_s, round_times_s, total_s
 from .effort import Effort
@@ -40,6 +40,7 @@ __all__ = [
     "subject_of",
     "subjects_of",
     "sweep_s",
+    "take_back",
     "total_s",
     "with_overhead_ms",
 ]

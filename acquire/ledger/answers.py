@@ -16,6 +16,16 @@ def subjects_of(answer: Labelled) -> list[Subject]:
     return [subject_of(answer), *((well, None, None) for well in answer.with_wells)]
 
 
+def take_back(stack: list[Labelled | ClassAdded]) -> list[Labelled | ClassAdded]:
+    """Remove what one undo takes back from a stack of answers, and return it in its order."""
+    start = max(len(stack) - 1, 0)
+    while start and isinstance(before := stack[start - 1], Labelled) and before.with_next:
+        start -= 1
+    undone = stack[start:]
+    del stack[start:]
+    return undone
+
+
 class Answers:
     """A stack of answers and added classes. The latest answer about a subject stands."""
 
@@ -70,8 +80,8 @@ class Answers:
                 self.latest = subjects_of(event)
                 self.waiting = None if event.simulated else self.waiting
             case Undone():
-                last = self.stack.pop() if self.stack else None
-                self.latest = subjects_of(last) if isinstance(last, Labelled) else []
+                undone = (one for one in take_back(self.stack) if isinstance(one, Labelled))
+                self.latest = [subject for one in undone for subject in subjects_of(one)]
                 self.standing = {}
                 for answer in self.given:
                     self._stand(answer)

@@ -29,7 +29,8 @@ def about_the_same_cells(
             if cell is not None:
                 yield answer.model_copy(update={"cell": cell})
         elif isinstance(answer, Labelled | ClassAdded):
-            carried.append(True)
+            if not (isinstance(answer, Labelled) and answer.with_next):
+                carried.append(True)
             yield answer
 
 

@@ -12,7 +12,8 @@ from qtpy.QtCore import Qt, QTimer
 from qtpy.QtGui import QKeySequence, QShowEvent
 from qtpy.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QWidget
 
-from ..plan import name_key
+from ..events import ClassAdded, Labelled
+from ..plan import listing, name_key
 from ..session import StoredSession
 from .gallery import Card, Gallery, Tile
 from .plate import class_looks
@@ -204,9 +205,11 @@ class LabelPage(QWidget):
         well, field, cell = card.subject
         give = getattr(self._session, verdict)
         work = partial(give, well, *name, field=field, cell=cell, audit=card.audit)
-        if card.whole and name and self._session:
+        words = f"{card.title}: {name[0] if name else verdict}"
+        if card.whole and card.group and name and self._session:
             work = partial(self._session.label_group, card.group, *name)
-        self._give(work, f"{card.title}: {name[0] if name else verdict}", card)
+            words += f". Labelled {listing(sorted(card.group.core))}"
+        self._give(work, words, card)
         self._show_card(None, waiting=True)
         self._ask()
 
@@ -221,7 +224,7 @@ class LabelPage(QWidget):
             self._give(partial(self._session.add_class, name), f"New class {name}", None)
             self._ask(card and (lambda: card))
 
-    def _give(self, work: Callable[[], None], words: str, card: Card | None) -> None:
+    def _give(self, work: Callable[[], object], words: str, card: Card | None) -> None:
         entry, given = (words, card), self._given
 
         def refused(error: BaseException) -> None:
@@ -233,9 +236,16 @@ class LabelPage(QWidget):
         self.last.setText(words)
         self._unwritten[self._writer.add(work, None, refused)] = card
 
+    def _show_undone(self, answers: Sequence[Labelled | ClassAdded]) -> None:
+        words = "; ".join(answer.describe() for answer in answers)
+        self.last.setText(f"Undone: {words}" if answers else "Nothing to undo.")
+
     def _undo(self) -> None:
-        if not self._given or self._session is None:
-            self.last.setText("Nothing to undo. To change an earlier answer, click its well.")
+        if self._session is None:
+            return
+        if not self._given:  # The answer is from an earlier sitting, or from the command line.
+            self._unwritten[self._writer.add(self._session.undo, self._show_undone)] = None
+            self._ask()
             return
         words, card = self._given.pop()
         self.last.setText(f"Undone: {words}")

@@ -99,7 +99,10 @@ def _contents(session: SessionView) -> dict[str, Any]:
     colours = class_colours(classes)
     wells = describe_wells(session)
     # The groups that are shown with their cells are not listed again, well by well.
-    needy = most_in_need([one for one in wells if not 0 < (one.group or 0) <= _WELLS_WITH_PICTURES])
+    pictured = {
+        name for its in summary.get("novel_groups", ())[:_WELLS_WITH_PICTURES] for name in its
+    }
+    needy = most_in_need([one for one in wells if one.name not in pictured])
     examples = Examples(session)
     each = min(8, max(_PICTURES_OF_CLASSES // max(len(classes), 1), 1))
     grid, title = arrange(state.layout, wells), _title(summary, len(classes) > 1)
@@ -236,14 +239,15 @@ def _screen(session: SessionView, examples: Examples) -> dict[str, Any]:
 
 def _groups(summary: dict[str, Any], wells: list[WellView], examples: Examples) -> dict[str, Any]:
     groups, calls = summary.get("novel_groups", []), {well.name: well.call for well in wells}
+    numbers = {well.name: well.group for well in wells}
     shown = [
         {
-            "number": number,
+            "number": numbers[its[0]],
             "wells": its,
             "nearest": None if "screen" in summary else mode(calls[well] for well in its),
             "examples": examples.of_group(its, 8 if its[1:] else 4),
         }
-        for number, its in enumerate(groups[:_WELLS_WITH_PICTURES], 1)
+        for its in groups[:_WELLS_WITH_PICTURES]
     ]
     return {"shown": shown, "more": len(groups) - len(shown)}
 

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from ..goals import CALLED
 from ..goals.screen.verdicts import HIT
 from ..ledger import FAILURES, total_s
@@ -130,16 +132,16 @@ def describe_wells(session: SessionView) -> list[WellView]:
     columns, conditions = state.started.plate_map.columns, state.started.plate_map.conditions
     # An earlier release recorded estimates as `cells`, so the counts are taken from the log.
     (cells, counted_fields), seen = state.outcomes.cells(), state.outcomes.seen
+    calls = session.calls
+    grouped = calls["well"].isin([well for its in summary.get("novel_groups", ()) for well in its])
     groups = {
-        well: number
-        for number, its in enumerate(summary.get("novel_groups", ()), 1)
-        for well in its
+        calls.at[row, "well"]: int(calls.at[row, "novel_group"]) for row in np.flatnonzero(grouped)
     }
     values = session.wells.to_dict("records") if "wells" in state.tables else None
     # The stage may be on its way to a control, or have left it out for a replicate.
     expects_controls = state.stopped is not None and values is None
     wells = []
-    for number, found in enumerate(session.calls.to_dict("records")):
+    for number, found in enumerate(calls.to_dict("records")):
         row: dict[str, Any] = {str(key): value for key, value in found.items()}
         name = row["well"]
         why = _why(row, classes, summary, groups.get(name), seen=bool(seen[number]))

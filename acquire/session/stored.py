@@ -1,24 +1,26 @@
 """A session that takes a person's answers, during its run or after it."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import islice
 from numbers import Integral
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 from ..errors import InputError
 from ..events import ClassAdded, Event, Labelled, Undone
 from ..goals import Group
 from ..goals.survey import Surveying
-from ..ledger import Example, Subject, examples_of, in_turn, subjects_of
+from ..ledger import Example, Subject, examples_of, in_turn, subjects_of, take_back
 from ..loop import Listener
-from ..plan import tidy_labels
+from ..plan import listing, tidy_labels
 from ..planners import Planner, Question, Queue, draw_audit, examples_of_classes, make_planner
 from ..record import SessionFolder, session_folder
 from ..results import SessionView, write_results
 from .writer import Writer
 
 _LONGEST_NAME = 100
+_Group = TypeVar("_Group", bound=Group | int)
 
 
 def open_session(folder: str | Path) -> "StoredSession":
@@ -68,7 +70,7 @@ class StoredSession(SessionView):
 
     @property
     def groups(self) -> tuple[Group, ...]:
-        """The novel wells, gathered by what they look like, the largest group first."""
+        """The novel wells, gathered by what they look like, in the order of their numbers."""
         with self._journal.lock:
             return self.state.goal.estimate().groups
 
@@ -97,17 +99,38 @@ class StoredSession(SessionView):
         """Give a well, or a cell, its class. A new name adds a class; letter case is ignored."""
         self._answer(well, field, cell, "class", label, audit)
 
-    def label_group(self, group: Group | int, label: str) -> None:
-        """Give one of the `groups` its class, by one answer that one `undo` takes back.
+    def label_group(self, group: Group | int, label: str) -> tuple[str, ...]:
+        """Give one of the `groups` its class, and return the wells that were labelled.
 
-        The wells of its `core` are labelled, and the classifier then calls the others. A number
-        stands for the group that has it now, so during a run pass the group that you looked at.
+        They are those of its `core`, and the classifier then calls the others. While the stage is
+        imaging, groups still change, so pass the group that you looked at and not its number.
+        """
+        [wells] = self.label_groups({group: label}).values()
+        return wells
+
+    def label_groups(self, labels: Mapping[_Group, str]) -> dict[int, tuple[str, ...]]:
+        """Name several groups as they stand now, by one answer that one `undo` takes back.
+
+        Returns the wells that were labelled, by the group's number. If any group or name cannot
+        be used, none is.
         """
         with self._journal.lock:
-            well, *others = (self._well(name) for name in self._group(group).core)
-            about = {"well": well, "with_wells": tuple(others)}
-            self._journal.post(Labelled(seconds=0, label=self._class(label), **about))
+            named = [(self._group(group), self._class(name)) for group, name in labels.items()]
+            cores = {group.number: tuple(map(self._well, group.core)) for group, _ in named}
+            if len(cores) < len(named):
+                raise InputError("A group is given twice. Keep one.")
+            for place, (group, name) in enumerate(named, 1):
+                well, *others = cores[group.number]
+                answer = Labelled(
+                    seconds=0,
+                    well=well,
+                    label=self._class(name),  # An earlier group may have set its spelling.
+                    with_wells=tuple(others),
+                    with_next=place < len(named),
+                )
+                self._journal.post(answer)
         self.writer.settle()
+        return cores
 
     def skip(
         self, well: str, *, field: int | None = None, cell: int | None = None, audit: bool = False
@@ -121,9 +144,21 @@ class StoredSession(SessionView):
         """Mark a well or a cell as junk. It trains nothing, and a well gets no more images."""
         self._answer(well, field, cell, "junk", None, audit)
 
-    def undo(self) -> None:
-        """Take back the latest answer or added class, if there is one."""
-        self.post(Undone(seconds=0))
+    def undo(self) -> tuple[Labelled | ClassAdded, ...]:
+        """Take back the latest answer or added class, if there is one, and return it.
+
+        An answer about several groups has a part for each.
+        """
+        with self._journal.lock:
+            stack = list(self.state.answers.stack)
+            for event in self._journal.posted:
+                if isinstance(event, Undone):
+                    take_back(stack)
+                elif isinstance(event, Labelled | ClassAdded):
+                    stack.append(event)
+            self._journal.post(Undone(seconds=0))
+        self.writer.settle()
+        return tuple(take_back(stack))
 
     def add_class(self, name: str) -> None:
         """Add a class that has no well yet."""
@@ -177,11 +212,11 @@ class StoredSession(SessionView):
     def _group(self, group: Group | int) -> Group:
         if isinstance(group, Group):
             return group
-        groups = self.groups
-        if not isinstance(group, Integral) or not 1 <= group <= len(groups):
-            there = f"The groups are 1 to {len(groups)}" if groups else "No well is novel"
+        groups = {one.number: one for one in self.groups}
+        if not isinstance(group, Integral) or group not in groups:
+            there = f"Those without a name are: {listing(groups)}" if groups else "No well is novel"
             raise InputError(f"There is no group {group!r}. {there}.")
-        return groups[group - 1]
+        return groups[group]
 
     def _illustrated(self, questions: list[Question], count: int) -> list[Question]:
         with self._journal.lock:

@@ -165,3 +165,10 @@ def test_one_key_names_a_whole_group(user, tmp_path):
 
     assert standing(session) == {(well, None, None): "spots" for well in group.core}
     assert page.card.subject[0] not in group.wells
+    assert f"Labelled {min(group.core)}" in page.last.text()
+
+    page.set_session(session)  # as in a later sitting
+    user.press("U")
+    user.wait(lambda: page.settled and "Undone" in page.last.text())
+    assert group.core[0] in page.last.text()
+    assert group in session.groups

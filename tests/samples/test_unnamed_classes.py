@@ -71,7 +71,7 @@ def test_one_answer_names_the_group_and_one_undo_takes_it_back(session, tmp_path
 
 @pytest.mark.parametrize("group", [0, 2, "1"])
 def test_a_group_that_does_not_exist_is_refused(session, group):
-    with pytest.raises(InputError, match="The groups are 1 to 1"):
+    with pytest.raises(InputError, match="Those without a name are: 1"):
         session.label_group(group, "ER")
 
 

@@ -80,10 +80,8 @@ def estimate_wells(
         elif confidence[well] < CALLED:
             own.append(_odds(classes, proba[well], beyond[well], bool(progress.open_fields[well])))
         reasons[well] = " ".join(own)
-    groups, numbers = (
-        novel_groups(belief, status == "novel", phenotypes),
-        np.full(len(status), None),
-    )
+    groups = novel_groups(belief, status == "novel", evidence.group_numbers, phenotypes)
+    numbers = np.full(len(status), None)
     for group in groups:
         numbers[[progress.index[well] for well in group.wells]] = group.number
     is_judged = measured | (belief.labels >= 0) | (ledger.junk & belief.seen)

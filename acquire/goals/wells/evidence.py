@@ -7,6 +7,7 @@ from ....models.expression import with_signal
 from ....models.untidy import UntidyModel, trusted_calls
 from ...events import Measured
 from ...ledger import Ledger
+from .numbering import GroupNumbers
 
 
 class Evidence:
@@ -15,8 +16,16 @@ class Evidence:
     Cells without signal reach neither, and a well that is junk or untidy is set aside.
     """
 
-    def __init__(self, ledger: Ledger, start: SavedModel | None, *, may_be_even: bool) -> None:
+    def __init__(
+        self,
+        ledger: Ledger,
+        start: SavedModel | None,
+        group_numbers: GroupNumbers,
+        *,
+        may_be_even: bool,
+    ) -> None:
         self._start = start
+        self.group_numbers = group_numbers
         self.model = PlateModel(
             ledger.wells, list(ledger.needs), start=start, may_be_even=may_be_even
         )

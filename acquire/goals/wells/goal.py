@@ -16,8 +16,8 @@ from ....models.constants import Planning
 from ....models.stats.arrays import Floats
 from ....models.strategies import Loss, Pool
 from ...errors import InputError
-from ...events import Measured
-from ...ledger import Subject
+from ...events import Event, Labelled, Measured, Paused, Reported, Stopped, Undone
+from ...ledger import Ledger, Subject
 from .. import pace
 from ..base import Goal
 from ..choices import Choice, Gains, Halt, current_well
@@ -29,6 +29,7 @@ from .closer import look_closer
 from .evidence import Evidence
 from .focus import notes_on_focus
 from .groups import left_out
+from .numbering import GroupNumbers, recorded_groups
 from .offers import Offers, field_if_alive
 from .tally import in_words, wrong_wells
 
@@ -40,6 +41,11 @@ class Wells(Goal):
     may_be_even: ClassVar[bool] = True
     """Whether the visited wells may be expected to hold about as many of each class."""
 
+    def __init__(self, ledger: Ledger, start: SavedModel | None) -> None:
+        self._group_numbers = GroupNumbers()
+        self._has_new_results = False
+        super().__init__(ledger, start)
+
     @property
     def model(self) -> PlateModel:
         """The classifier of this plate."""
@@ -49,8 +55,27 @@ class Wells(Goal):
         """The belief whose error the images are to lower."""
         return self.model.belief()
 
+    def apply(self, event: Event) -> None:
+        """Learn, and keep the groups' numbers whenever a person may have gone by them."""
+        is_answer = isinstance(event, Labelled | Undone)
+        if is_answer and self._has_new_results:
+            self._keep_numbers()
+        super().apply(event)
+        self._has_new_results |= isinstance(event, Measured)
+        is_complete = not (isinstance(event, Labelled) and event.with_next)
+        if (is_answer and is_complete) or isinstance(event, Paused | Stopped):
+            self._keep_numbers()
+        elif isinstance(event, Reported):  # Another release may have found other groups.
+            self._group_numbers.keep(recorded_groups(event.calls))
+
+    def _keep_numbers(self) -> None:
+        self._group_numbers.keep({one.number: one.wells for one in self._believe().groups})
+        self._has_new_results = False
+
     def _learn_all(self) -> None:
-        self.evidence = Evidence(self.ledger, self.start, may_be_even=self.may_be_even)
+        self.evidence = Evidence(
+            self.ledger, self.start, self._group_numbers, may_be_even=self.may_be_even
+        )
         for event in self.ledger.measured:
             self._learn_result(event)
 

@@ -8,12 +8,15 @@ from ....models.classifier import Belief
 from ....models.stats.arrays import Flags, Ints
 from ...plan import listing
 from ..estimate import CALLED, Group
+from .numbering import GroupNumbers
 
 _MOST_NAMED = 5
 
 
-def novel_groups(belief: Belief, novel: Flags, alike: Ints | None = None) -> tuple[Group, ...]:
-    """These wells, gathered by what they look like. The largest group has the number 1.
+def novel_groups(
+    belief: Belief, novel: Flags, numbers: GroupNumbers, alike: Ints | None = None
+) -> tuple[Group, ...]:
+    """These wells, gathered by what they look like. New groups are numbered from the largest down.
 
     `alike` stands in for the belief's own clusters, where another model knows them better.
     """
@@ -24,7 +27,9 @@ def novel_groups(belief: Belief, novel: Flags, alike: Ints | None = None) -> tup
         cluster = int(alike[well])
         clusters.setdefault(cluster if cluster >= 0 else -1 - well, []).append(well)
     groups = []
-    for number, wells in enumerate(sorted(clusters.values(), key=len, reverse=True), 1):
+    by_size = sorted(clusters.values(), key=len, reverse=True)
+    numbered = numbers.of([[belief.wells[well] for well in wells] for wells in by_size])
+    for number, wells in sorted(zip(numbered, by_size, strict=True)):
         points = belief.embedding[wells]
         away = ((points - points.mean(axis=0)) ** 2).sum(axis=1)
         ordered = np.array(wells)[np.argsort(away, kind="stable")]

@@ -72,7 +72,7 @@ def combine(
         "name": Path(out).resolve().name if out else "",
         "plates": [*plates],
         "readout": readout and first.summary["readout"],
-        "message": scale_words or "Each plate was called from its own controls.",
+        "message": scale_words or _how_called(plates),
         "z_prime": z_primes,
         "notes": [f"{name}: {note}" for name, one in plates.items() for note in _notes(one)],
     }
@@ -94,6 +94,29 @@ def _named(sessions: Sequence[SessionView]) -> dict[str, SessionView]:
         if max(Counter([*map(name_key, names), name_key(ALL)]).values()) == 1:
             return dict(zip(names, sessions, strict=True))
     return dict(zip(map(str, folders), sessions, strict=True))
+
+
+def _how_called(plates: Mapping[str, SessionView]) -> str:
+    """What each plate's calls rest on."""
+    words = {name: _source_of_calls(session) for name, session in plates.items()}
+    if len({*words.values()}) == 1:
+        words = {"Each plate": next(iter(words.values()))}
+    return " ".join(f"{name} {its}." for name, its in words.items())
+
+
+def _source_of_calls(session: SessionView) -> str:
+    state = session.state
+    controlled = {*state.controls.values()}
+    inherited = {*state.start.classes_.tolist()} if state.start else set()
+    labelled = {answer.label for answer in state.answers.standing.values() if answer.label}
+    if len(controlled | inherited | labelled) < 2 and not session.summary.get("screen"):
+        return "has no calls, since they take controls or labels of two classes"
+    sources = {
+        "its own controls": controlled,
+        "a saved model": inherited - controlled,
+        "labels": labelled,
+    }
+    return "was called from " + " and ".join(name for name, classes in sources.items() if classes)
 
 
 def _refuse_unlike(plates: Mapping[str, SessionView], first: SessionView) -> None:
