@@ -32,7 +32,7 @@ def legend(has_rings: bool) -> str:
 
 
 def lines_of(field: Field, shown: Any = np.s_[:, :], width_px: int = 1) -> NDArray[np.uint8]:
-    """`CELL`, `RING` or `NUCLEUS` on their edges, and 0 elsewhere, at the pixels that are `shown`."""
+    """`CELL`, `RING` or `NUCLEUS` on their edges and 0 elsewhere, at the pixels `shown`."""
     labels = field.labels[shown]
     lines = _edges(labels, width_px).astype(np.uint8) * np.uint8(CELL)
     if (compartments := field.compartments()) is not None:

@@ -21,6 +21,7 @@ from . import charts, wording
 from .colours import class_colours
 from .course import Courses, courses_of
 from .examples import Examples, data_address
+from .outlines import channel_shown, legend, outlined_examples
 from .plate_picture import draw_cells, draw_courses, draw_heat, draw_plate
 from .readout import CurveView, curves_of, curves_range, value_range
 from .saving import Saving, extent
@@ -180,7 +181,11 @@ def _readout(session: SessionView, grid: Grid, examples: Examples) -> dict[str, 
     shown = ranked.iloc[
         [*dict.fromkeys(int((ranked["value"] - step).abs().argmin()) for step in steps)]
     ]
+    ends = dict.fromkeys(shown["well"].iloc[[0, len(shown) // 2, -1]]) if len(shown) else {}
     return {
+        "outlined": outlined_examples(session, ends),
+        "outlined_channel": channel_shown(session),
+        "legend": legend(has_rings=any(one.role == "nuclei" for one in session.plan.channels)),
         "picture": picture,
         "heat_map": data_address(picture, "png"),
         "curves": curve_charts(curves_of(session)),

@@ -1,8 +1,10 @@
 """The background, the camera's offset and the size of a nucleus are learned on the plate."""
 
+import base64
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import imageio.v3 as iio
 import numpy as np
 import pytest
 import tifffile
@@ -13,6 +15,7 @@ from nextfield.acquire.events import Imaged, Measured
 from nextfield.acquire.export import export
 from nextfield.acquire.loop.learning import Turns
 from nextfield.acquire.offline.measured import measure_plate
+from nextfield.acquire.report.outlines import COLOURS, NUCLEUS, RING, lines_of, outlined_examples
 from nextfield.models.features import Measurer, Plate, Reading, Shown
 from nextfield.models.features.glass import Glass
 from support.runs import offline_run
@@ -20,7 +23,7 @@ from support.sheets import camera, grain, sheet, with_specks
 
 ROLES = {"GFP": "pattern", "DNA": "nuclei"}
 MEASURER = Measurer(ROLES, pixel_size_um=0.65)
-CYTOPLASM, RING = 400, "intensity.GFP.cytoplasm"
+CYTOPLASM, READOUT = 400, "intensity.GFP.cytoplasm"
 
 
 def field(rng, *, reach=np.inf, rough=0.0, glow=0):
@@ -63,11 +66,11 @@ def run(plan, tmp_path_factory):
 
 def intensities(state):
     blocks = {well: found["DNA"] for (well, _), found in state.blocks.items() if "DNA" in found}
-    return {well: one.intensities[RING].tolist() for well, one in blocks.items() if len(one)}
+    return {well: one.intensities[READOUT].tolist() for well, one in blocks.items() if len(one)}
 
 
 def test_confluent_fields_get_the_plates_background_and_a_glowing_well_its_own(run):
-    medians = run.cells.groupby("well")[RING].median()
+    medians = run.cells.groupby("well")[READOUT].median()
     assert medians[["A01", "A02", "A03", "A04"]].tolist() == pytest.approx([CYTOPLASM] * 4, rel=0.1)
 
 
@@ -121,7 +124,7 @@ def test_the_order_in_which_threads_finish_changes_nothing(run):
 def test_a_few_gaps_give_the_background_of_a_plates_first_field(seed):
     images = field(np.random.default_rng(seed), rough=0.2)
     images["GFP"][56:72, 56:72] = camera(np.zeros((16, 16)), np.random.default_rng(seed))
-    found = MEASURER.measure("DNA", images).intensities[RING]
+    found = MEASURER.measure("DNA", images).intensities[READOUT]
     assert np.median(found) == pytest.approx(CYTOPLASM, rel=0.12)
 
 
@@ -147,3 +150,25 @@ def test_a_measurer_of_an_earlier_release_keeps_its_backgrounds():
     del description["reads_plate"]
     reading, _ = Measurer.from_description(description).read(field(np.random.default_rng(0)))
     assert reading == Reading()
+
+
+def test_the_ring_that_is_drawn_is_the_one_that_is_measured():
+    images = field(np.random.default_rng(0), reach=0.42, rough=0.2)
+    block, outlined = MEASURER.measure("DNA", images), MEASURER.outlined(images)
+    parts, lines = outlined.compartments(), lines_of(outlined)
+    for part, name, line in ((1, "nucleus", NUCLEUS), (2, "cytoplasm", RING)):
+        means = ndimage.mean(
+            images["GFP"] - 100.0, outlined.labels * (parts == part), block.cell_ids
+        )
+        assert block.intensities[f"intensity.GFP.{name}"] == pytest.approx(means, abs=2)
+        assert ndimage.binary_dilation(parts == part)[lines == line].all()
+        assert (lines == line).sum() > 16 * 30
+
+
+def test_the_report_of_a_readout_shows_what_was_measured(run, tmp_path):
+    again = replay(run.folder, tmp_path / "s", readout=READOUT)
+    assert "Blue: the nucleus" in (again.folder / "report.html").read_text("utf-8")
+    (example,) = outlined_examples(again, ["A02", "A05"])
+    picture = iio.imread(base64.b64decode(example.source.partition(",")[2]))
+    for colour in COLOURS.values():
+        assert (picture == colour).all(axis=2).any()

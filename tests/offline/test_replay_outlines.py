@@ -13,7 +13,7 @@ from nextfield.acquire.events import Labelled, Undone
 from nextfield.acquire.offline import classify
 from nextfield.acquire.offline.answers import about_the_same_cells
 from nextfield.acquire.session.assembly import UserCode, make_analyser
-from nextfield.models.features import Measurer
+from nextfield.models.features import Measurer, SegmentationSettings
 
 STORED = Path(__file__).parents[1] / "record" / "stored"
 
@@ -64,3 +64,20 @@ def test_a_stored_model_calls_pictures_that_are_outlined_afresh():
     calls = classify(folder / "model.npz", folder / "images.csv", jobs=1).set_index("well")["call"]
     stored = pd.read_csv(folder / "calls.csv").set_index("well")["call"]
     assert calls.to_dict() == stored.to_dict()
+
+
+def test_the_command_line_measures_again_with_other_settings(tmp_path):
+    folder = STORED / "format-1-cells"
+    options = ["--cell-reach", "0.3", "--no-split-touching", "--nucleus-diameter-um", "0"]
+    result = CliRunner().invoke(
+        app, ["replay", str(folder), *options, "--out", str(tmp_path / "a")]
+    )
+    assert result.exit_code == 0
+    again = open_session(tmp_path / "a")
+    wanted = SegmentationSettings(cell_reach=0.3, split_touching=False)
+    assert again.plan.segmentation == wanted
+    assert again.state.started.measurer["segmentation"]["cell_reach"] == 0.3
+    assert len(again.cells)
+
+    refused = CliRunner().invoke(app, ["replay", str(folder), "--cell-reach", "0.3"])
+    assert refused.exit_code != 0

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from nextfield.acquire.plan import Plan, read_positions
+from nextfield.acquire.plugin.remeasure import Remeasure
 from nextfield.acquire.report.colours import class_colours
 from nextfield.acquire.session import Session, StoredSession, open_session
+from support.runs import offline_run, small_plan
 from support.specimens import recorded_plan
 
 
@@ -171,3 +173,24 @@ def test_a_session_takes_over_the_layers_that_the_window_opened_with(user, finis
     user.wait(lambda: user.shown("GFP").any())
     assert list(user.viewer.layers) == before
     assert [layer.name for layer in before] == ["GFP", "DNA", "cell outlines"]
+
+
+def test_a_session_is_measured_again_with_other_settings(user, no_report, tmp_path):
+    plan = small_plan({"controls_per_class": 1}, plate="6-well", fields_per_well=1, strategy="scan")
+    folder = offline_run(plan, tmp_path / "s").run().folder
+    user.drop(folder)
+    user.await_end()
+    user.wait(lambda: user.shown("cell outlines").max() == 3)
+    before = user.shown("cell outlines").copy()
+
+    user.click(user.dock.watch.remeasure)
+    dialog = user.dock.findChild(Remeasure)
+    dialog.reach.setValue(0.4)
+    user.click(dialog.agree)
+    user.wait(lambda: user.dock.session.folder.name == "s-measured-2")
+    user.await_end()
+
+    assert user.dock.session.plan.segmentation.cell_reach == 0.4
+    user.wait(lambda: user.shown("cell outlines").max() == 3)
+    assert (user.shown("cell outlines") != before).any()
+    assert open_session(folder).plan.segmentation.cell_reach == 1

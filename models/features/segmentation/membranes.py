@@ -58,14 +58,15 @@ def _shifted(image: Image, angle: float, distances: Sequence[int]) -> list[Image
 
 
 class Membranes(NamedTuple):
-    """Where membranes run. Strengths are on the root's scale, so that faint ones count.
+    """Where membranes run.
 
     Attributes
     ----------
     ridges
         The height of whatever is narrow. It is unbroken at junctions, but sees thin cytoplasm.
     lines
-        The height of sharp lines alone, which is 0 at a step such as a dark nucleus's edge.
+        The height of sharp lines alone, on the root's scale so that faint ones count. It is 0 at a
+        step, such as a dark nucleus's edge.
     rims
         Where either is high. A membrane may be faint in places, whereas grain is faint throughout.
     """
@@ -85,7 +86,7 @@ def find_membranes(stain: Image, noise: float, body: Mask) -> Membranes:
     for strength in (ridges, lines):
         bright = float(threshold_otsu(strength[around]))
         rims |= apply_hysteresis_threshold(strength, 0.5 * bright, bright)
-    return Membranes(ridges, lines, rims)
+    return Membranes(stain - opened(stain, _RIDGE_REACH_PX), lines, rims)
 
 
 def _line_along(root: Image, angle: float) -> Image:
@@ -115,11 +116,12 @@ def _near(mask: Mask, reach: int) -> Mask:
     return dilate(mask.astype(np.float32), reach) > 0
 
 
-def with_dark_insides(body: Mask, rims: Mask, nuclei: Mask | None) -> Mask:
+def with_dark_insides(body: Mask, faint: Mask, rims: Mask, nuclei: Mask | None) -> Mask:
     """`body` with every space between the membranes that is not glass.
 
     Glass is dark and has no nucleus. Where `nuclei` are not known, it is told by being far larger
-    or smaller than the other spaces, or hollowed by the cells around it.
+    or smaller than the other spaces, or hollowed by the cells around it. `faint` is where there is
+    any stain above the noise.
     """
     spaces = connected(~rims)
     areas = np.bincount(spaces.ravel())
@@ -131,7 +133,10 @@ def with_dark_insides(body: Mask, rims: Mask, nuclei: Mask | None) -> Mask:
     if nuclei is not None:
         is_cell = (is_cell | doubtful) & (np.bincount(spaces[nuclei], minlength=len(areas)) > 0)
     else:
-        doubtful &= areas > _PIECE * typical
+        # Among cells that are stained inside, a space without any stain needs a cell's full size.
+        is_black = np.bincount(spaces[faint], minlength=len(areas)) < _STAINED_SHARE * areas
+        is_unusual = areas[1:][~is_black[1:]].sum() > areas[doubtful & is_black].sum()
+        doubtful &= areas > np.where(is_black & is_unusual, 1, _PIECE) * typical
         is_cell |= doubtful & np.append(False, misfit(spaces, len(areas) - 1) < _OVAL)
         for space in regionprops(spaces * (doubtful & ~is_cell)[spaces]):
             is_cell[space.label] = space.solidity > _CONVEX

@@ -58,7 +58,7 @@ def find_outlines(
     if membranes.is_membrane(stain, body):
         found = membranes.find_membranes(stain, noise, body)
         known = None if own is None else _thinned(own, factor, stain.shape) > 0
-        body = membranes.with_dark_insides(body, found.rims, known)
+        body = membranes.with_dark_insides(body, stain > _SIGMAS * noise, found.rims, known)
     if nuclei and own is not None:
         seeds = _thinned(own, factor, stain.shape)
         size = nuclei.diameter_px / factor
