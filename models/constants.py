@@ -738,6 +738,38 @@ class Pooling:
     """The correlation between two replicates' errors, as one classifier calls both. (tuned)"""
 
 
+class Trends:
+    """A readout's trend with position and time (`screen/trend.py`, `readout/levelling.py`)."""
+
+    chance = 0.1
+    """The probability that a plate has a trend along any one term. (prior)"""
+    spanned = 1 / 3
+    """Replicates show a trend along a term only if they scatter along it by this share of what all
+    the wells do. Two or three neighbouring rows of eight do not, and four do. (policy)
+    """
+    aligned = 0.5
+    """A layout confounds a term with the treatment from this correlation on. (policy)"""
+    rounds = 3
+    """The most steps from each start, in the search for a rival trend. (numerical)"""
+
+
+class Dilutions:
+    """The error in all the doses of one replicate series (`readout/dilution.py`)."""
+
+    usual, log_sd = 0.07, 1.0
+    """Its usual standard deviation in ln dose, which is that of five steps that each err by 3%, and
+    the standard deviation of the logarithm of that between plates. (prior)
+    """
+    mishaps, mishap = 0.02, math.log(3)
+    """The share of curves with a mishap, and its size: one step of a threefold series. (prior)"""
+    disagreeing = 2.0
+    """Replicate series disagree if their potencies surely differ, and by this factor. (policy)"""
+    grid, scales = 19, (0.1, 3.0)
+    """The points of the grids over that deviation and over a factor on the wells' variances, and
+    the ends of the second. (numerical)
+    """
+
+
 class Readouts:
     """Values of wells and of conditions (`readout/wells.py`, `readout/pooling.py`)."""
 
@@ -777,6 +809,10 @@ class Readouts:
     """
     z_prime_wells, z_prime_deviations = 3, 3
     """The least controls of each class for a Z′, and the standard deviations in it. (policy)"""
+    z_prime_points = 4096
+    """The points over which the interval of a Z′ is integrated. (numerical)"""
+    lone_rounds = 3
+    """The times that curves are fitted to find the scatter of wells of one row. (numerical)"""
     firm_fields = 3
     """The fewest fields among which an odd one shows. A control gets them before a run ends,
     and so does a well that speaks against its replicates or its curve. (derived)
@@ -915,6 +951,10 @@ class Curves:
     """An EC50 may lie this factor below the lowest dose, or above the highest. (prior)"""
     hill, hill_sd = 1.2, 0.6
     """The usual Hill slope, and the standard deviation of its logarithm. (prior)"""
+    glows, glow = 0.2, 0.5
+    """The probability that a compound adds to the readout in proportion to its dose, and how much
+    at the top dose, over the range of the plate's values. (prior)
+    """
     hills = (0.25, 8.0)
     """The least and the largest Hill slope. (numerical)"""
     grid = (41, 11)

@@ -109,11 +109,13 @@ def combine(
 ) -> None:
     """Put several plates into one set of tables and one report, each normalised to its controls."""
     from .. import offline
+    from ..goals.readout import z_prime_in_words
 
     combined = offline.combine(folders, out)
     for name, z_prime in combined.summary["z_prime"].items():
         if z_prime is not None:
-            typer.echo(f"{name}: Z′ {z_prime:.2f}")
+            ends = (combined.summary[f"z_prime_{end}"][name] for end in ("low", "high"))
+            typer.echo(f"{name}: Z′ {z_prime_in_words(z_prime, *ends)}")
     typer.echo(combined.summary["message"])
     for note in combined.summary["notes"]:
         typer.echo(f"Note: {note}")

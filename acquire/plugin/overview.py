@@ -7,6 +7,7 @@ from qtpy.QtWidgets import QComboBox, QSizePolicy, QStackedWidget, QTabBar, QWid
 
 from ..goals import goal_for
 from ..report import wording
+from ..report.readout import error_target
 from .charts import Chances, ErrorPlot
 from .curves import CurvePlots
 from .looks import colourings
@@ -133,7 +134,7 @@ class Overview(QWidget):
         self._notes.setVisible(bool(notes))
         self._stage = decision.well if decision and has_stage else None
         self._show_view()
-        target = None if snapshot.courses else snapshot.started.plan.stop.expected_error
+        target = None if snapshot.courses else error_target(snapshot.started.plan)
         self.plot.set_curve(snapshot.curve if has_error else (), target, until_s)
         self._show_well()
 

@@ -18,7 +18,7 @@ from ..ledger import Ledger
 from .colours import heat
 from .course import Courses, CourseView
 from .examples import data_address
-from .readout import CurveView
+from .readout import CurveView, error_target
 
 _LINE, _ACCENT, _QUIET = "#2F5F98", "#D9661F", "#8A9099"
 _PERCENT = FuncFormatter(lambda value, _: f"{100 * value:.3g}%")
@@ -40,7 +40,7 @@ def error_over_time(ledger: Ledger, summary: Mapping[str, Any]) -> str | None:
     figure, axes = _chart(5.4, 3.5)
     axes.step(seconds, errors, where="post", color=_LINE)
     axes.plot(seconds[-1], errors[-1], "o", color=_LINE)
-    target = ledger.plan.stop.expected_error
+    target = error_target(ledger.plan)
     if target:
         axes.axhline(target, color=_QUIET, ls="--", lw=1, label="Target")
     if floor_s := [decision.seconds for decision in ledger.progress.decisions if decision.blind]:

@@ -80,7 +80,8 @@ def for_reading(table: pd.DataFrame) -> pd.DataFrame:
     """A table without the columns that are empty, or that only scripts need."""
     bounds = [f"{name}_{end}" for name in MEASURES if name != "half_s" for end in ("low", "high")]
     table = table.drop(columns=["standard_error", "raw_value", *bounds], errors="ignore")
-    return table.dropna(axis="columns", how="all").rename(columns={"z_prime": "Z′"})
+    names = {"z_prime": "Z′", "z_prime_low": "Z′ low", "z_prime_high": "Z′ high"}
+    return table.dropna(axis="columns", how="all").rename(columns=names)
 
 
 def _title(summary: dict[str, Any], can_call: bool) -> str:

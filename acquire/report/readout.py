@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from ...models.stats.arrays import Floats
 from ..goals.readout import DoseSeries, curve_in_words
+from ..plan import Plan, Stop
 from ..results import SessionView
 from .wording import number
 
@@ -75,6 +76,7 @@ def curve_views(
             along = np.linspace(places[1] - 0.25, places[-1], _LINE_POINTS)
             rise = expit(row["hill"] * np.log(10) * (along - ec50[1]))
             line = np.array([along, row["bottom"] + (row["top"] - row["bottom"]) * rise])
+            line[1] += np.nan_to_num(row.get("per_dose") or 0) * 10**along
         reason = row["reason"] if isinstance(row["reason"], str) else ""
         name = " ".join(key).strip() or "The series"
         shown = points[np.isfinite(points[:, 1])]
@@ -101,6 +103,16 @@ def curves_of(session: SessionView) -> list[CurveView]:
         return []
     series = DoseSeries(session.state.replicates.conditions, spec.within_at)
     return curve_views(series, session.conditions, session.dose_response)
+
+
+def error_target(plan: Plan) -> float | None:
+    """The expected error at which the run is meant to end, if there is one.
+
+    A readout's default rule is to end when more fields would hardly narrow its intervals.
+    """
+    if plan.readout and plan.stop == Stop():
+        return None
+    return plan.stop.expected_error
 
 
 def value_range(values: Sequence[float] | Floats) -> tuple[float, float]:

@@ -1,27 +1,58 @@
 """A number for each cell, and from it one for each well, each condition and each dose series."""
 
+from .confounding import aligned, rival_of_changes, rival_of_curves
 from .curves import CurveFit, Series, fit_curves
-from .pooling import Pooled, pool_wells, z_prime
+from .dilution import Dilution, fit_dilution
+from .levelling import (
+    READOUT_TERMS,
+    Levelled,
+    Repeats,
+    centred,
+    group_means,
+    level_wells,
+    slope_size,
+    spanned,
+)
+from .lone import LoneScatter, lone_scatter
+from .pooling import Pooled, pool_wells
+from .separation import ZPrime, lowest_z_prime, z_prime
 from .variance import fit_scatter, half_width
 from .verdicts import Verdicts, judge_curves, toxic_doses
 from .wells import FieldTable, Readings, WellValues, spread_of, summarise_wells
 from .winsorising import Limits, plate_limits, winsorise, winsorised_mean
 
 __all__ = [
+    "READOUT_TERMS",
     "CurveFit",
+    "Dilution",
     "FieldTable",
+    "Levelled",
     "Limits",
+    "LoneScatter",
     "Pooled",
     "Readings",
+    "Repeats",
     "Series",
     "Verdicts",
     "WellValues",
+    "ZPrime",
+    "aligned",
+    "centred",
     "fit_curves",
+    "fit_dilution",
     "fit_scatter",
+    "group_means",
     "half_width",
     "judge_curves",
+    "level_wells",
+    "lone_scatter",
+    "lowest_z_prime",
     "plate_limits",
     "pool_wells",
+    "rival_of_changes",
+    "rival_of_curves",
+    "slope_size",
+    "spanned",
     "spread_of",
     "summarise_wells",
     "toxic_doses",

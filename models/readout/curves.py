@@ -1,15 +1,17 @@
 """The posterior of four-parameter logistic curves, for all of a plate's dose series at once.
 
-    value = start + span / (1 + (EC50 / dose)^hill)
+    value = start + span / (1 + (EC50 / dose)^hill) + glow × dose / top dose
 
-The curve is linear in `start` and `span`, so those are integrated out exactly, and so is a common
-factor on the variances. That leaves a grid over ln EC50 and ln hill. No random numbers are drawn.
+The curve is linear in `start`, `span` and `glow`, so those are integrated out exactly, and so is a
+common factor on the variances. That leaves a grid over ln EC50 and ln hill. Few compounds glow, so
+the posteriors with and without that term are averaged by their evidence. Nothing is drawn at
+random.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logsumexp
+from scipy.special import expit, logsumexp, softmax
 
 from ..constants import Curves, Readouts
 from ..stats.arrays import Floats
@@ -41,6 +43,11 @@ class Series:
         used = used | ~used.any(axis=1, keepdims=True)
         return np.where(used, doses, np.inf).min(axis=1), np.where(used, doses, -np.inf).max(axis=1)
 
+    @property
+    def relative_dose(self) -> Floats:
+        """Each dose over the highest that has a value, and 1 above that."""
+        return np.exp(np.minimum(self.log_dose - self.tested[1][:, None], 0))
+
 
 @dataclass(frozen=True, eq=False)
 class CurveFit:
@@ -54,6 +61,8 @@ class CurveFit:
         The variance of ln EC50.
     hill, start, span
         The slope, the value without the compound, and the change that an endless dose would give.
+    glow, glows
+        What is added in proportion to the dose, at the highest, and the probability that any is.
     responds
         The probability of such a curve against a flat line, at even prior odds.
     in_range
@@ -67,11 +76,22 @@ class CurveFit:
     hill: Floats
     start: Floats
     span: Floats
+    glow: Floats
+    glows: Floats
     responds: Floats
     in_range: Floats
     fitted: Floats
     fitted_variance: Floats
     covariance: Floats
+
+    def shape(self, series: Series) -> Floats:
+        """Series × doses: the share of its span that the likeliest curve has reached."""
+        return expit(self.hill[:, None] * (series.log_dose - self.log_ec50[1][:, None]))
+
+    def steepness(self, series: Series) -> Floats:
+        """Series × doses: that curve's change with ln dose."""
+        shape = self.shape(series)
+        return (self.span * self.hill)[:, None] * shape * (1 - shape)
 
     def narrowing(self, series: np.ndarray, dose: np.ndarray, precision: Floats) -> Floats:
         """By how much this much more precision at a dose lowers the variance of ln EC50.
@@ -87,68 +107,98 @@ def fit_curves(series: Series, window: float) -> CurveFit:
 
     `window` is the standard deviation of the prior on each span.
     """
-    (lowest, highest), beyond = series.tested, np.log(Curves.beyond)
+    # Each series comes twice: without a glow, and then with one.
+    count = len(series.value)
+    rows = np.tile(np.arange(count), 2)
+    twice = Series(
+        series.log_dose[rows], series.value[rows], series.precision[rows], series.freedom
+    )
+    glow_variance = np.repeat([0, (Curves.glow * window) ** 2], count)
+    lowest, highest = twice.tested
+    beyond = np.log(Curves.beyond)
     ec50s = np.linspace(lowest - beyond, highest + beyond, Curves.grid[0], axis=1)
     hills = np.tile(np.log(np.geomspace(*Curves.hills, Curves.grid[1])), (len(ec50s), 1))
-    wide = _Grid(series, window, ec50s, hills)
-    grid = _Grid(
-        series,
-        window,
-        _zoomed(ec50s, wide.weights.sum(axis=2)),
-        _zoomed(hills, wide.weights.sum(axis=1)),
-    )
-    area = (
-        np.ptp(grid.ec50s, axis=1)
-        / np.ptp(ec50s, axis=1)
-        * np.ptp(grid.hills, axis=1)
-        / np.ptp(hills, axis=1)
-    )
-    log_factor = (
-        grid.log_total + np.log(area) - logsumexp(_hill_prior(hills[0])) - np.log(ec50s.shape[1])
-    )
-    weights, marginal = grid.weights, grid.weights.sum(axis=2)
+    wide = _Grid(twice, window, glow_variance, ec50s, hills)
+    fine_ec50s = _zoomed(ec50s, wide.weights.sum(axis=2))
+    fine_hills = _zoomed(hills, wide.weights.sum(axis=1))
+    grid = _Grid(twice, window, glow_variance, fine_ec50s, fine_hills)
+    area = np.ptp(fine_ec50s, axis=1) / np.ptp(ec50s, axis=1)
+    area *= np.ptp(fine_hills, axis=1) / np.ptp(hills, axis=1)
+    log_evidence = grid.log_total + np.log(area / ec50s.shape[1]) - logsumexp(_hill_prior(hills[0]))
+    log_evidence = log_evidence.reshape(2, count) + np.log([[1 - Curves.glows], [Curves.glows]])
+    chances = softmax(log_evidence, axis=0)
 
-    def mean(of: Floats) -> Floats:
-        return np.einsum("seh,seh...->s...", weights, of)
+    def mixed(means: Floats) -> Floats:
+        return np.einsum("ms,ms...->s...", chances, means.reshape(2, count, *means.shape[1:]))
 
-    centred = grid.ec50s - (marginal * grid.ec50s).sum(axis=1, keepdims=True)
-    changes = grid.spans[..., None] * grid.shapes
-    change = mean(changes)
-    of_linear = grid.scale[..., None] * (
-        1 / grid.total[:, None, None, None] + grid.shapes**2 / grid.information[..., None]
-    )
-    span = mean(grid.spans)
-    tested = (grid.ec50s >= lowest[:, None]) & (grid.ec50s <= highest[:, None])
+    def over_grid(factor: Floats | float, of: Floats) -> Floats:
+        weights = (grid.weights * factor).reshape(2 * count, 1, -1)
+        return (weights @ of.reshape(2 * count, -1, of.shape[-1]))[:, 0]
+
+    marginal = grid.weights.sum(axis=2)
+    centred = fine_ec50s - np.tile(mixed((marginal * fine_ec50s).sum(axis=1)), 2)[:, None]
+    spans = (grid.weights * grid.spans).sum(axis=(1, 2))
+    of_shape = over_grid(grid.spans, grid.shapes)
+    changes = of_shape + grid.of_glow
+    scale = (grid.weights * grid.scale).sum(axis=(1, 2))[:, None]
+    variances = over_grid(grid.spans**2 + grid.scale / grid.information, grid.shapes**2)
+    variances += scale * grid.level_variance - of_shape**2
+    covariances = over_grid(grid.spans * centred[..., None], grid.shapes)
+    covariances += (marginal * centred).sum(axis=1, keepdims=True) * grid.of_glow
+    change = mixed(changes)
+    centre = grid.centre[:count]
+    tested = (fine_ec50s >= lowest[:, None]) & (fine_ec50s <= highest[:, None])
     return CurveFit(
-        log_ec50=_quantiles(grid.ec50s, marginal),
-        log_variance=(marginal * centred**2).sum(axis=1),
-        hill=np.exp((weights.sum(axis=1) * grid.hills).sum(axis=1)),
-        start=grid.centre + change[:, 0],
-        span=span,
-        responds=expit(log_factor - grid.log_flat),
-        in_range=(marginal * tested).sum(axis=1),
-        fitted=grid.centre[:, None] + change,
-        fitted_variance=np.maximum(mean(changes**2 + of_linear) - change**2, 0),
-        covariance=mean(centred[:, :, None, None] * changes),
+        log_ec50=_quantiles(fine_ec50s, marginal, chances),
+        log_variance=mixed((marginal * centred**2).sum(axis=1)),
+        hill=np.exp(mixed((grid.weights.sum(axis=1) * fine_hills).sum(axis=1))),
+        start=centre + change[:, 0],
+        span=mixed(spans),
+        glow=mixed((grid.weights * grid.glows).sum(axis=(1, 2))),
+        glows=chances[1],
+        responds=expit(np.logaddexp(*log_evidence) - grid.log_flat[:count]),
+        in_range=mixed((marginal * tested).sum(axis=1)),
+        fitted=centre[:, None] + change,
+        fitted_variance=np.maximum(mixed(variances + changes**2) - change**2, 0),
+        covariance=mixed(covariances),
     )
 
 
 class _Grid:
-    """The weighted regression of each series on each curve's shape. Axes: series, EC50, hill."""
+    """The weighted regression of each series on each curve's shape. Axes: series, EC50, hill.
 
-    def __init__(self, series: Series, window: float, ec50s: Floats, hills: Floats) -> None:
-        self.ec50s, self.hills = ec50s, hills
-        precision, freedom = series.precision, min(series.freedom, Curves.most_freedom)
-        self.total = np.maximum(precision.sum(axis=1), 1e-6 / window**2)
-        self.centre = (precision * series.value).sum(axis=1) / self.total
+    The mean and the glow are regressed out of the values and of the `shapes` first. So a curve is
+    `centre` + `of_glow` + span × shape, and the first two have the variance `level_variance`.
+    """
+
+    def __init__(
+        self, series: Series, window: float, glow_variance: Floats, ec50s: Floats, hills: Floats
+    ) -> None:
+        precision = series.precision
+        freedom = min(series.freedom, Curves.most_freedom)
+        total = np.maximum(precision.sum(axis=1), 1e-6 / window**2)
+        shares = precision / total[:, None]
+        self.centre = (shares * series.value).sum(axis=1)
         values = series.value - self.centre[:, None]
+        doses = series.relative_dose
+        doses = doses - (shares * doses).sum(axis=1, keepdims=True)
+        narrowed = 1 + glow_variance * (precision * doses**2).sum(axis=1)
+        to_glow = (glow_variance / narrowed)[:, None] * precision * doses
+        glow = (to_glow * values).sum(axis=1)
+        self.of_glow = glow[:, None] * doses
+        self.level_variance = 1 / total[:, None] + (glow_variance / narrowed)[:, None] * doses**2
+
         above = series.log_dose[:, None, None] - ec50s[:, :, None, None]
         shapes = expit(np.exp(hills)[:, None, :, None] * above)
-        shapes -= np.einsum("sehd,sd->seh", shapes, precision / self.total[:, None])[..., None]
-        self.shapes = shapes
-        self.information = np.einsum("sehd,sd->seh", shapes**2, precision) + 1 / window**2
-        cross = np.einsum("sehd,sd->seh", shapes, precision * values)
-        self.spans, flat = cross / self.information, (precision * values**2).sum(axis=1)
+        shapes -= _summed(shapes, shares)[..., None]
+        as_glow = _summed(shapes, to_glow)
+        self.shapes = shapes - as_glow[..., None] * doses[:, None, None]
+        self.information = np.maximum(_summed(shapes * self.shapes, precision), 0) + 1 / window**2
+        cross = _summed(self.shapes, precision * values)
+        self.spans = cross / self.information
+        self.glows = glow[:, None, None] - self.spans * as_glow
+
+        flat = np.maximum((precision * values * (values - self.of_glow)).sum(axis=1), 0)
         misfit = np.maximum(flat[:, None, None] - self.spans * cross, 0)
         count = freedom + np.maximum(np.count_nonzero(precision, axis=1) - 1, 0)
         self.scale = (freedom + misfit) / count[:, None, None]
@@ -156,9 +206,16 @@ class _Grid:
         logs += _hill_prior(hills)[:, None] - np.log(window**2 * self.information) / 2
         top = logs.max(axis=(1, 2), keepdims=True)
         weights = np.exp(logs - top)
-        total = weights.sum(axis=(1, 2), keepdims=True)
-        self.weights, self.log_total = weights / total, (top + np.log(total)).ravel()
+        weight = weights.sum(axis=(1, 2), keepdims=True)
+        self.weights = weights / weight
+        self.log_total = (top + np.log(weight)).ravel() - np.log(narrowed) / 2
         self.log_flat = -count / 2 * np.log1p(flat / freedom)
+
+
+def _summed(shapes: Floats, weights: Floats) -> Floats:
+    """Series × EC50 × hill: the sum over the doses, with each series' own weights."""
+    rows = shapes.reshape(len(shapes), -1, shapes.shape[-1])
+    return (rows @ weights[..., None]).reshape(shapes.shape[:-1])
 
 
 def _hill_prior(logs: Floats) -> Floats:
@@ -173,8 +230,14 @@ def _zoomed(points: Floats, weights: Floats) -> Floats:
     return np.linspace(points[rows, first], points[rows, final], last + 1, axis=1)
 
 
-def _quantiles(points: Floats, weights: Floats) -> Floats:
-    levels, below = (Readouts.tail, 0.5, 1 - Readouts.tail), weights.cumsum(axis=1) - weights / 2
-    return np.reshape(
-        [np.interp(levels, *row) for row in zip(below, points, strict=True)], (-1, 3)
-    ).T
+def _quantiles(points: Floats, weights: Floats, chances: Floats) -> Floats:
+    """3 × series: the interval and the median of a mixture of two grids, one half after another."""
+    levels = Readouts.tail, 0.5, 1 - Readouts.tail
+    points = points.reshape(2, -1, points.shape[1])
+    below = (weights.cumsum(axis=1) - weights / 2).reshape(points.shape)
+    found = []
+    for row in range(points.shape[1]):
+        both = np.sort(points[:, row].ravel())
+        each = [np.interp(both, points[half, row], below[half, row], 0, 1) for half in (0, 1)]
+        found.append(np.interp(levels, chances[:, row] @ each, both))
+    return np.reshape(found, (-1, 3)).T

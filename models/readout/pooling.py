@@ -32,6 +32,8 @@ class Pooled:
         τ, and its degrees of freedom.
     wells
         How many of its wells have a value.
+    well_precision
+        For each well, 1 / its variance about its condition, or 0 without a value.
     disagrees
         For each well, whether it lies further from its replicates than chance allows.
     """
@@ -44,6 +46,7 @@ class Pooled:
     well_ratio: float
     plate_freedom: float
     wells: Ints
+    well_precision: Floats
     disagrees: Flags
 
     @property
@@ -58,7 +61,12 @@ class Pooled:
 
 
 def pool_wells(
-    values: Floats, relative: Floats, spreads: Floats, conditions: Ints, guess: float
+    values: Floats,
+    relative: Floats,
+    spreads: Floats,
+    conditions: Ints,
+    guess: float,
+    least_freedom: float = 0,
 ) -> Pooled:
     """Pool each well's value, which may be NaN, given its relative variance and its cells' spread.
 
@@ -68,6 +76,8 @@ def pool_wells(
     ----------
     guess
         τ as it is taken to be before any replicates have been seen.
+    least_freedom
+        The degrees of freedom behind the spreads, if those hold the scatter between wells already.
     """
     size, known = conditions.max() + 1, np.flatnonzero(np.isfinite(values))
     groups, variances = conditions[known], relative[known]
@@ -77,6 +87,7 @@ def pool_wells(
     standard = values[known] / spread[groups]
     scatter = fit_sound_scatter(standard, variances, groups, size, guess, Readouts.prior_freedom)
     precision = np.where(wells, scatter.precision, np.nan)
+    plate_freedom = max(scatter.freedom, least_freedom)
     own_freedom = Readouts.condition_freedom + np.maximum(wells - 1, 0)
 
     # Each well against the mean of the others. One bad well is not held against those others.
@@ -87,23 +98,19 @@ def pool_wells(
     limit = stdtrit(min(scatter.freedom, Readouts.disagreement_freedom), 1 - Readouts.disagreement)
     disagrees, scaled = np.zeros(len(values), bool), spread * np.sqrt(scatter.scale)
     disagrees[known] = (t > limit) & np.isclose(t, worst[groups])
+    well_precision = np.zeros(len(values))
+    well_precision[known] = 1 / np.maximum(
+        scaled[groups] ** 2 * (variances + scatter.between), 1e-100
+    )
     return Pooled(
         value=scatter.means * spread,
         variance=scaled**2 * scatter.factor(Readouts.condition_freedom) / precision,
-        freedom=1 / (1 / scatter.freedom + 1 / own_freedom),
+        freedom=1 / (1 / plate_freedom + 1 / own_freedom),
         spread=scaled,
         precision=scatter.precision,
         well_ratio=scatter.between,
-        plate_freedom=scatter.freedom,
+        plate_freedom=plate_freedom,
         wells=wells,
+        well_precision=well_precision,
         disagrees=disagrees,
     )
-
-
-def z_prime(one: Floats, other: Floats) -> float | None:
-    """Z′ = 1 − 3 (σ₁ + σ₂) / |μ₁ − μ₂| (Zhang et al. 1999), if there are enough wells."""
-    one, other = one[np.isfinite(one)], other[np.isfinite(other)]
-    if min(len(one), len(other)) < Readouts.z_prime_wells or one.mean() == other.mean():
-        return None
-    noise = Readouts.z_prime_deviations * (one.std(ddof=1) + other.std(ddof=1))
-    return float(1 - noise / abs(one.mean() - other.mean()))

@@ -6,7 +6,7 @@ Its fields have n cells each and N in all. `spread` is the standard deviation be
 cells, once they are winsorised, and ρ the variance between fields over spread².
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,12 +20,13 @@ from .winsorising import group_limits, plate_limits
 
 @dataclass(frozen=True, eq=False)
 class FieldTable:
-    """For each field that has cells: its well, its cells, and their centre and spread.
+    """For each field that has cells: its well, its time, its cells, and their centre and spread.
 
     `values` and `medians` have each well's own, which are NaN without cells. A share has no median.
     """
 
     wells: Ints
+    seconds: Floats
     cells: Floats
     centres: Floats
     spreads: Floats
@@ -33,15 +34,27 @@ class FieldTable:
     medians: Floats
 
     @classmethod
-    def of_shares(cls, members: Flags, fields: Ints, wells: Ints, size: int) -> "FieldTable":
-        """From whether each cell is of the class, each cell's field, and each field's well."""
+    def of_shares(cls, members: Flags, fields: Ints, wells: Ints, seconds: Floats) -> "FieldTable":
+        """From whether each cell is of the class, its field, each field's well, and its time.
+
+        `seconds` has an entry for each well of the plate.
+        """
+        size = len(seconds)
         cells = np.bincount(fields, minlength=len(wells)).astype(float)
         found = np.bincount(fields, members, len(wells))
         total, own = np.bincount(wells, cells, size), np.bincount(wells, found, size)
         # A share of none or all is not free of error.
         padded = (own + Readouts.added_cells) / (total + 2 * Readouts.added_cells)
         spreads, values = np.sqrt(padded * (1 - padded)), own / np.where(total, total, np.nan)
-        return cls(wells, cells, found / cells, spreads[wells], values, np.full(size, np.nan))
+        return cls(
+            wells,
+            seconds[wells],
+            cells,
+            found / cells,
+            spreads[wells],
+            values,
+            np.full(size, np.nan),
+        )
 
 
 def spread_of(ordered: Floats) -> float:
@@ -64,6 +77,7 @@ class Readings:
     def __init__(self, wells: int) -> None:
         self._cells: list[Floats] = []
         self._wells: list[int] = []
+        self._seconds: list[float] = []
         self._fields_of: dict[int, list[int]] = {}
         self._schedule = RefitSchedule()
         self._limits = (-np.inf, np.inf)
@@ -72,14 +86,15 @@ class Readings:
         self._values = np.full(wells, np.nan)
         self._medians = np.full(wells, np.nan)
 
-    def add(self, well: int, values: NDArray) -> None:
-        """Take in a field. Missing values are left out."""
+    def add(self, well: int, values: NDArray, seconds: float = 0.0) -> None:
+        """Take in a field that was imaged at this time. Missing values are left out."""
         cells = values[np.isfinite(values)].astype(float)
         if not len(cells):
             return
         self._fields_of.setdefault(well, []).append(len(self._cells))
         self._cells.append(cells)
         self._wells.append(well)
+        self._seconds.append(seconds)
         self._moments.append((len(cells), np.nan, np.nan))
         self._stale.add(well)
         self._schedule.count += len(cells)
@@ -94,7 +109,10 @@ class Readings:
             self._summarise(self._stale.pop())
         cells, centres, spreads = np.reshape(self._moments, (-1, 3)).T
         wells = np.array(self._wells, int)
-        return FieldTable(wells, cells, centres, spreads, self._values.copy(), self._medians.copy())
+        seconds = np.array(self._seconds, float)
+        return FieldTable(
+            wells, seconds, cells, centres, spreads, self._values.copy(), self._medians.copy()
+        )
 
     def _cells_of(self, well: int) -> Floats:
         return np.concatenate([self._cells[field] for field in self._fields_of[well]])
@@ -148,6 +166,16 @@ class WellValues:
     def margin(self) -> Floats:
         """Half of each 95% interval."""
         return half_width(self.variance, self.freedom)
+
+    def scattering(self, deviation: Floats, freedom: float) -> "WellValues":
+        """These wells, if each of their rows has this standard deviation."""
+        return replace(
+            self,
+            variance=deviation**2 / np.where(self.known, self.cells, np.nan),
+            freedom=np.full(len(deviation), freedom),
+            spread=deviation,
+            field_ratio=1.0,
+        )
 
     def relative_variance(self, fields: Floats | float = 0, each: Floats | float = 0) -> Floats:
         """The variance over spread², after so many more fields of so many cells each.

@@ -7,8 +7,8 @@ import numpy as np
 from ..constants import Screens
 from ..stats.arrays import Flags, Floats
 from .fields import Wells, stratum_means
+from .trend import TERMS, Equations, trend_terms
 
-TERMS = ("time", "x", "y", "edge")
 UNCLEAR = "time or position"
 """The name of a trend that is plain only when the terms are taken together."""
 
@@ -93,8 +93,7 @@ def fit_baseline(wells: Wells, places: Floats, null: Flags) -> Baseline:
     is what revisiting the negative controls gives, tell them apart. Each stratum has a
     level of its own, and the trends are common to all.
     """
-    span_s = max(wells.seconds.max(), 1e-9) / 2
-    terms = np.column_stack([wells.seconds / span_s, places, (places**2).max(axis=1)])
+    terms, span_s = trend_terms(wells.seconds, places)
     usual = np.median(wells.weight[null])
     trust = 2 / (1 + usual / np.maximum(wells.weight, 1e-9))
     terms -= np.average(terms[null], axis=0, weights=trust[null])
@@ -104,12 +103,14 @@ def fit_baseline(wells: Wells, places: Floats, null: Flags) -> Baseline:
         means, terms = means - levels, terms - stratum_means(terms, trust * null, strata)
         of_level = trust / np.bincount(strata, trust * null).clip(1e-12)[strata]
     design = np.column_stack([np.ones(len(terms)), terms])
-    weighted = design.T * (trust * null)
-    lag = wells.field_lag / span_s
-    weighted_lag = lag * null[wells.field_well] * 2 * wells.field_weight / usual
-    information, moments = weighted @ design, weighted @ means
-    information[1, 1] += weighted_lag @ lag
-    moments[1] += weighted_lag @ wells.field_rest
+    of_wells = Equations.of(design, means, trust * null)
+    weights = null[wells.field_well] * 2 * wells.field_weight / usual
+    of_fields = Equations.of_repeats(
+        wells.field_lag / span_s, wells.field_rest, weights, len(TERMS)
+    )
+    information, moments = of_wells.information, of_wells.moments
+    information[1:, 1:] += of_fields.information
+    moments[1:] += of_fields.moments
     prior = np.diag([0, *[Screens.flat_wells] * len(TERMS)])
     covariance = np.linalg.inv(information + prior).astype(float)
     slopes = covariance @ moments

@@ -10,9 +10,10 @@ from ..constants import Screens, Shared
 from ..stats import estimate_share
 from ..stats.arrays import Flags, Floats, Ints
 from .axes import Axis, find_negatives, phenotypes, with_trend
-from .baseline import TERMS, UNCLEAR, Baseline
+from .baseline import UNCLEAR, Baseline
+from .effects import Trend, unconfirmed_trend
 from .fields import Fields, Wells
-from .trend import Trend, unconfirmed_trend
+from .trend import TERMS, scaled_places
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,8 +98,7 @@ class ScreenModel:
 
     def __init__(self, places_um: Floats, strata: Ints | None = None) -> None:
         self._strata = strata if strata is not None and np.ptp(strata) else None
-        low, span = places_um.min(axis=0), np.ptp(places_um, axis=0)
-        self._places = (2 * (places_um - low) - span) / np.maximum(span, 1e-9)
+        self._places = scaled_places(places_um)
         self._size = len(places_um)
         self.negatives, self.positives = np.zeros((2, self._size), bool)
         self._blocks: dict[tuple[str, bool], Fields] = {}

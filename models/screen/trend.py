@@ -1,106 +1,125 @@
-"""Whether a trend across the plate is drift, or an effect such as a dose series.
+"""The model of position and time that screens and readouts share.
 
-The baseline is fitted to every well that looks negative, and so it follows a dose series as readily
-as it follows drift. Only the negative controls can tell the two apart: drift moves them too, and a
-treatment does not. Each subset of the trend's terms is taken in turn to be an effect, and is
-weighed by how well the controls then fit. All subsets are equally likely beforehand, so a term
-about which the controls' places say nothing keeps a probability of one half.
+    a well's level = that of its stratum + Σ slope × term
+
+The terms are when the well was imaged, where it lies across and down the plate, and how near the
+edge. A sweep of the plate confounds time with position, and a layout may confound either with the
+treatment. So each comparison that bears on the slopes is kept as its own `Equations`, and a caller
+adds up those that it trusts.
 """
 
 from dataclasses import dataclass
+from functools import cache
 from itertools import product
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import logit, logsumexp, softmax
 
-from ..constants import Screens
+from ..constants import Trends
 from ..stats.arrays import Flags, Floats
-from .baseline import TERMS, Baseline
-from .fields import Wells
 
-_SUBSETS = np.array(list(product((False, True), repeat=len(TERMS))))
+TERMS = ("time", "x", "y", "edge")
+
+
+def scaled_places(places_um: Floats) -> Floats:
+    """Wells × 2, from −1 at one side of the wells to 1 at the other."""
+    low = places_um.min(axis=0)
+    span = np.ptp(places_um, axis=0)
+    return (2 * (places_um - low) - span) / np.maximum(span, 1e-9)
+
+
+def trend_terms(seconds: Floats, places: Floats) -> tuple[Floats, float]:
+    """Wells × `TERMS`, and the seconds that make one unit of time: half of the run."""
+    span_s = max(seconds.max(), 1e-9) / 2
+    return np.column_stack([seconds / span_s, places, (places**2).max(axis=1)]), span_s
+
+
+@cache
+def subsets(terms: int) -> Flags:
+    """Every subset of so many terms, as a row of flags. The first is empty."""
+    return np.array(list(product((False, True), repeat=terms)))
 
 
 @dataclass(frozen=True, eq=False)
-class Trend:
-    """The part of the baseline's trend that the negative controls do not show.
+class Equations:
+    """The normal equations of a weighted regression. Those of independent data add up.
+
+        ln likelihood(β) = at_zero + momentsᵀ β − ½ βᵀ information β
+
+    `moments` has a column for each feature, if there are several.
+    """
+
+    information: Floats
+    moments: Floats
+    at_zero: float = 0.0
+
+    @classmethod
+    def of(cls, design: Floats, values: Floats, weights: Floats) -> "Equations":
+        """From rows × terms, and each row's value and precision."""
+        weighted = design.T * weights
+        return cls(weighted @ design, weighted @ values)
+
+    @classmethod
+    def of_repeats(cls, lags: Floats, rests: Floats, weights: Floats, terms: int) -> "Equations":
+        """From fields' times and values, less those of their wells. They differ in time alone.
+
+        Time is the first of so many `terms`.
+        """
+        return cls.of(np.outer(lags, np.arange(terms) == 0), rests, weights)
+
+    def __add__(self, other: "Equations") -> "Equations":
+        return Equations(
+            self.information + other.information,
+            self.moments + other.moments,
+            self.at_zero + other.at_zero,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Slopes:
+    """The posterior of one feature's trend. Terms that the data do not call for have no slope.
 
     Attributes
     ----------
     terms
-        Which of `TERMS` it runs along, the strongest first.
-    offsets
-        Wells × features: what it adds to each well, relative to the controls' mean time and place.
-    p_effect
-        The probability that it is an effect, and not drift.
+        The terms of the likeliest model. If there are none, `mean` and `covariance` are 0.
+    log_evidence
+        The logarithm of the marginal likelihood.
     """
 
-    terms: tuple[str, ...]
-    offsets: Floats
-    p_effect: float
+    terms: Flags
+    mean: Floats
+    covariance: Floats
+    log_evidence: float
+
+    def variance(self, design: Floats) -> Floats:
+        """The variance of what the trend adds at each row of `design`."""
+        return np.maximum(((design @ self.covariance) * design).sum(axis=-1), 0)
 
 
-def unconfirmed_trend(
-    wells: Wells, baseline: Baseline, controls: Flags, phenotypes: list[Floats]
-) -> Trend | None:
-    """The part of the trend that may be an effect, or None if that part is not significant.
+def fit_slopes(equations: Equations, prior_sd: float, among: Flags | None = None) -> Slopes:
+    """Average the regressions on the subsets of the terms that lie in Occam's window.
 
-    Parameters
-    ----------
-    phenotypes
-        The directions of the hits found so far. A trend along one shows sooner than overall.
+    A subset is left out if a part of it is likelier (Madigan and Raftery 1994). So a term about
+    which the data say nothing adds no variance, and two that they confound share the trend.
     """
-    along = np.zeros(len(TERMS), bool)
-    for direction in phenotypes:
-        deviation = np.sqrt(np.mean(_residuals(baseline, direction[:, None]) ** 2))
-        error = deviation * np.sqrt(np.diag(baseline.covariance))
-        along |= np.abs(baseline.slopes[1:] @ direction) > Screens.significant_t * error
-    if not (along | baseline.significant(np.ones(len(TERMS), bool))).any():
-        return None
-    controls = controls & (wells.weight > 0)
-    terms = baseline.design[:, 1:]
-    terms = terms - terms[controls if controls.any() else baseline.null].mean(axis=0)
-    p_effect = softmax(_log_likelihoods(wells, baseline, controls, terms)) @ _SUBSETS
-    open_ = p_effect > Screens.least_hit
-    clear = (open_ & along) | baseline.significant(open_)
-    if not clear.any():
-        return None
-    slopes = baseline.slopes[1:]
-    sizes = np.linalg.norm(slopes / baseline.scale, axis=1) * np.abs(terms[baseline.null]).max(
-        axis=0
-    )
-    order = [k for k in np.argsort(-sizes) if clear[k]]
-    offsets = terms[:, open_] @ slopes[open_]
-    return Trend(tuple(TERMS[k] for k in order), offsets, float(p_effect[order[0]]))
-
-
-def _residuals(baseline: Baseline, directions: Floats) -> Floats:
-    null = baseline.null
-    return baseline.shifts[null] @ directions / np.sqrt(baseline.inflation[null, None])
-
-
-def _log_likelihoods(wells: Wells, baseline: Baseline, controls: Flags, terms: Floats) -> Floats:
-    """How well the controls fit, for each subset of the terms that is taken to be an effect."""
-    # The subsets differ only along the slopes, so the wells are whitened in the space of those.
-    directions = (baseline.slopes[1:] / baseline.scale**2).T
-    residuals = _residuals(baseline, directions)
-    variances, turn = np.linalg.eigh(residuals.T @ residuals / len(residuals))
-    kept = variances > 1e-9 * variances.max()
-    directions = directions @ turn[:, kept] / np.sqrt(variances[kept])
-    slopes = baseline.slopes[1:] @ directions
-
-    def log_t(misfits: Floats, weight: Floats) -> Floats:
-        squares = (misfits**2).sum(axis=-1) * weight
-        return -(Screens.tails + kept.sum()) / 2 * np.log1p(squares / Screens.tails).sum(axis=-1)
-
-    # Fields of one well differ in time alone, whatever its treatment, so all null wells count.
-    usual, own = np.median(wells.weight[baseline.null]), baseline.null[wells.field_well]
-    expected = wells.field_lag[own, None] / baseline.span_s * slopes[0]
-    rest, weight = wells.field_rest[own] @ directions, wells.field_weight[own] / usual
-    logs = np.where(_SUBSETS[:, 0], log_t(rest, weight), log_t(rest - expected, weight))
-    if controls.sum() > 1:
-        misfits = (
-            baseline.shifts[controls] @ directions + (terms[controls] * _SUBSETS[:, None]) @ slopes
-        )
-        logs += log_t(misfits - np.median(misfits, axis=1, keepdims=True), np.ones(controls.sum()))
-    return logs
+    count = len(equations.moments)
+    chosen = subsets(count)
+    if among is not None:
+        chosen = chosen[~(chosen & ~among).any(axis=1)]
+    pairs = chosen[:, :, None] & chosen[:, None, :]
+    # In units of the prior's deviation, in which its precision is the identity.
+    variances, axes = np.linalg.eigh(equations.information * pairs * prior_sd**2)
+    precisions = 1 + np.maximum(variances, 0)
+    covariances = (axes / precisions[:, None]) @ axes.transpose(0, 2, 1) * pairs * prior_sd**2
+    means = covariances @ equations.moments
+    logs = (means @ equations.moments - np.log(precisions).sum(axis=1)) / 2
+    logs += chosen.sum(axis=1) * logit(Trends.chance)
+    holds = ~(chosen[None] & ~chosen[:, None]).any(axis=2)
+    kept = logs >= np.where(holds, logs, -np.inf).max(axis=1)
+    weights = softmax(np.where(kept, logs, -np.inf))
+    mean = weights @ means
+    apart = means - mean
+    covariance = np.tensordot(weights, covariances, 1) + (apart.T * weights) @ apart
+    log_evidence = equations.at_zero + float(np.sum(logsumexp(logs[kept])))
+    return Slopes(chosen[logs.argmax()], mean, covariance, log_evidence)

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from ...ledger import Ledger
 from ...plan import listing
 from ...plan.text import duration
 from ..estimate import ANSWER, Results
-from ..readout import DoseSeries, Responses, counted_cells, readout_results
+from ..readout import Design, readout_results
 from ..readout.tables import MEASURED, Bounds
 from .calling import Visits
 from .following import Followed
@@ -122,10 +123,9 @@ def _of_peaks(
     )
     relative = np.where(known, variance / spread**2, np.inf)
     guess = Readouts.field_ratio + (float(np.median(relative[known])) if known.any() else 0)
-    pooled = pool_wells(value, relative, spread, latest.replicates.of_well, guess)
-    spec = latest.plan.conditions
-    doses = DoseSeries(latest.replicates.conditions, spec.within_at if spec else None)
-    responses = Responses(pooled, doses, *counted_cells(latest))
+    sets = latest.replicates.of_well
+    pool = partial(pool_wells, relative=relative, spreads=spread, conditions=sets, guess=guess)
+    responses = Design(latest).responses(latest, value, pool)
     return readout_results(latest, wells, responses, bounds, of_calls)
 
 

@@ -3,12 +3,15 @@
 from .cells import CellReadout
 from .controls import untreated_wells
 from .goal import Readout
-from .responses import DoseSeries, Responses, counted_cells
-from .results import as_measured, curve_in_words, readout_results
+from .measuring import Design
+from .responses import Responses, counted_cells
+from .results import as_measured, curve_in_words, readout_results, z_prime_in_words
+from .series import DoseSeries
 from .tables import conditions_table, curves_table
 
 __all__ = [
     "CellReadout",
+    "Design",
     "DoseSeries",
     "Readout",
     "Responses",
@@ -19,4 +22,5 @@ __all__ = [
     "curves_table",
     "readout_results",
     "untreated_wells",
+    "z_prime_in_words",
 ]

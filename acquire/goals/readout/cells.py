@@ -3,7 +3,10 @@
 from collections.abc import Callable, Collection
 from typing import ClassVar
 
+import numpy as np
+
 from ....models.readout import FieldTable
+from ....models.stats.arrays import Floats
 from ...events import Started
 from ...plan import Plan, name_key, suggestion
 from ..base import Goal
@@ -49,7 +52,14 @@ class CellReadout(Readout):
         assert isinstance(self.calls, Cells) and self.ledger.plan.readout
         if not (share := self.ledger.plan.readout.share):
             return super()._fields()
-        return FieldTable.of_shares(*self.calls.members_of(share), len(self.ledger.wells))
+        return FieldTable.of_shares(*self.calls.members_of(share), self._mean_seconds())
+
+    def _mean_seconds(self) -> Floats:
+        """When on average each well was imaged."""
+        ledger = self.ledger
+        wells = np.array([ledger.progress.index[event.well] for event in ledger.measured], int)
+        total = np.bincount(wells, [event.seconds for event in ledger.measured], len(ledger.wells))
+        return total / np.maximum(np.bincount(wells, minlength=len(total)), 1)
 
     def owed(self) -> Choice | Halt | None:
         """A share needs the classifier, and so the controls' cells first."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ....models.readout import z_prime
+from ....models.readout import ZPrime, lowest_z_prime
 from ....models.stats.arrays import Flags, Floats
 from ...events import Started
 from ...ledger import Ledger
@@ -25,7 +25,7 @@ def untreated_wells(started: Started) -> Flags:
     return np.isin(wells, [*(vehicles or (labels if len(set(labels.values())) == 1 else ()))])
 
 
-def z_prime_of(ledger: Ledger, values: Floats) -> float | None:
+def z_prime_of(ledger: Ledger, values: Floats) -> ZPrime | None:
     """Z′ of the plate's two classes of controls. Under `within`, the strata's lowest."""
     if len(classes := ledger.started.plate_map.classes) != 2:
         return None
@@ -33,8 +33,6 @@ def z_prime_of(ledger: Ledger, values: Floats) -> float | None:
         np.array([ledger.controls.get(well) == name for well in ledger.wells]) for name in classes
     )
     strata = strata_of(ledger.started)
-    found = [
-        z_prime(values[one & (strata == k)], values[other & (strata == k)])
-        for k in np.unique(strata[one])
-    ]
-    return min((z for z in found if z is not None), default=None)
+    return lowest_z_prime(
+        (values[one & (strata == k)], values[other & (strata == k)]) for k in np.unique(strata[one])
+    )

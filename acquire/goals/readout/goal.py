@@ -9,7 +9,7 @@ from ....models.blocks import INTENSITY
 from ....models.classifier import HiddenControls, SavedModel
 from ....models.constants import Readouts
 from ....models.expression import with_signal
-from ....models.readout import FieldTable, Readings, WellValues, pool_wells, summarise_wells
+from ....models.readout import FieldTable, Readings, WellValues
 from ....models.stats.arrays import Flags, Floats
 from ....models.strategies import Loss
 from ...events import Event, Measured, Started
@@ -26,7 +26,9 @@ from ..wells import Wells
 from .columns import find_column, not_found
 from .controls import untreated_wells
 from .gains import readout_gains
-from .responses import DoseSeries, Responses, counted_cells
+from .measuring import Design
+from .places import layout_advice
+from .responses import Responses
 from .results import as_measured, readout_results
 from .stopping import last_control, reason_to_end
 from .tables import CURVE_COLUMNS, WELL_COLUMNS
@@ -98,7 +100,9 @@ class Readout(Goal):
 
     @classmethod
     def advice(cls, started: Started) -> list[str]:
-        return ConditionCalls.advice(started) if started.plan.conditions else []
+        if not started.plan.conditions:
+            return []
+        return [*ConditionCalls.advice(started), *layout_advice(started)]
 
     @classmethod
     def needs_controls(cls) -> bool:
@@ -112,10 +116,7 @@ class Readout(Goal):
         self._measured = None
 
     def _learn_all(self) -> None:
-        spec = self.ledger.plan.conditions
-        self._series = DoseSeries(
-            self.ledger.replicates.conditions, spec.within_at if spec else None
-        )
+        self._design = Design(self.ledger)
         self._readings, self._column = Readings(len(self.ledger.wells)), None
         self._measured: tuple[WellValues, Responses] | None = None
         for event in self.ledger.measured:
@@ -132,7 +133,7 @@ class Readout(Goal):
                 self._column or ""
             )
             if values is not None:
-                self._readings.add(self.ledger.progress.index[event.well], values)
+                self._readings.add(self.ledger.progress.index[event.well], values, event.seconds)
 
     def _learn_class(self, name: str) -> None:
         """Only the calls depend on classes."""
@@ -152,25 +153,17 @@ class Readout(Goal):
     def measured(self) -> tuple[WellValues, Responses]:
         """The wells' values, and the conditions and curves that follow from them."""
         if self._measured is None:
-            ledger, replicates = self.ledger, self.ledger.replicates
+            ledger = self.ledger
             unusable = ledger.junk | ledger.outcomes.mostly_clipped()
-            wells = summarise_wells(
-                self._fields(), ~unusable & (self._is_intensity | ~ledger.expression.blank)
-            )
-            # Until replicates show otherwise, wells are taken to differ as much as fields do.
-            each = (wells.cells.sum() + 1) / (wells.fields.sum() + 1)
-            guess = wells.field_ratio + wells.efficiency / each
-            pooled = pool_wells(
-                wells.value, wells.relative_variance(), wells.spread, replicates.of_well, guess
-            )
-            self._measured = wells, Responses(pooled, self._series, *counted_cells(ledger))
+            usable = ~unusable & (self._is_intensity | ~ledger.expression.blank)
+            self._measured = self._design.measure(ledger, self._fields(), usable)
         return self._measured
 
     def numbers(self) -> Numbers:
         (wells, responses), conditions = self.measured(), self.ledger.replicates.conditions
         if len(series := responses.series):
             logs = np.where(responses.has_ec50, responses.fit.log_ec50[1], np.nan)
-            return Numbers(series.keys, logs, np.sqrt(responses.fit.log_variance), series.units)
+            return Numbers(series.keys, logs, np.sqrt(responses.log_variance), series.units)
         if count := len(conditions):
             return Numbers(
                 conditions,
@@ -184,7 +177,7 @@ class Readout(Goal):
         """The root mean square standard error: of the EC50s, or of the values over their range."""
         responses = self.measured()[1]
         if len(responses.series) and (hopeful := responses.promise > 0.5).any():
-            return min(float(np.expm1(np.sqrt(responses.fit.log_variance[hopeful].mean()))), 1.0)
+            return min(float(np.expm1(np.sqrt(responses.log_variance[hopeful].mean()))), 1.0)
         of = responses.pooled if self.ledger.replicates.conditions else self.measured()[0]
         known = np.isfinite(of.value)
         if not known.any() or not (span := np.ptp(of.value[known])):

@@ -1,90 +1,52 @@
 """From the conditions' values to the curves, whichever plates they are on."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtri
 
-from ....models.constants import Screens
+from ....models.constants import Readouts, Screens
 from ....models.readout import (
     CurveFit,
+    Dilution,
+    Levelled,
     Pooled,
     Series,
     Verdicts,
     fit_curves,
+    fit_dilution,
     judge_curves,
+    rival_of_changes,
+    rival_of_curves,
     toxic_doses,
 )
+from ....models.screen.trend import Slopes
 from ....models.stats.arrays import Flags, Floats, Ints
 from ...ledger import Ledger
-from ...plan import Condition
+from ..conditions import DISAGREE
+from .series import DoseSeries
+
+CONFOUNDED = "confounded"
+CURVE_ANSWERS = ("ok", "flat")
 
 
-class DoseSeries:
-    """The conditions that make up each curve.
-
-    Parameters
-    ----------
-    within_at
-        The place among the `by` columns of one that a borrowed vehicle must share.
+@dataclass(frozen=True, eq=False)
+class OnPlate:
+    """What is known where the conditions are those of one plate.
 
     Attributes
     ----------
-    keys, units
-        Each series' entries in the `by` columns, and the unit of its doses.
-    slots, log_dose
-        Series × doses: the number of the condition, or -1, and its dose. The vehicle comes first.
+    replicate_series
+        Curves × doses × replicate series: the well, or -1.
+    compared
+        Under `within`: each condition's stratum, and whether it is untreated.
     """
 
-    def __init__(self, conditions: Sequence[Condition], within_at: int | None) -> None:
-        dosed: dict[tuple[str, ...], list[int]] = defaultdict(list)
-        vehicles: dict[tuple[str, ...], int] = {}
-        for number, condition in enumerate(conditions):
-            if condition.dose:
-                dosed[condition.by].append(number)
-            elif condition.dose == 0:
-                vehicles[condition.by] = number
-        # A compound at one dose is a control or a single treatment, and nobody expects its curve.
-        self.keys = [key for key, its in dosed.items() if len(its) > 1]
-        self.units = [conditions[dosed[key][0]].unit for key in self.keys]
-        width = 1 + max((len(dosed[key]) for key in self.keys), default=0)
-        self.slots = np.full((len(self.keys), width), -1)
-        self.log_dose = np.full(self.slots.shape, -np.inf)
-        spare = {key: number for key, number in vehicles.items() if key not in dosed}
-        for row, key in enumerate(self.keys):
-            its = sorted(dosed[key], key=lambda number: conditions[number].dose or 0)
-            self.slots[row, : len(its) + 1] = [
-                vehicles.get(key, _borrowed(key, spare, within_at)),
-                *its,
-            ]
-            logs = np.log([conditions[number].dose or 0 for number in its])
-            self.log_dose[row, 1:] = np.pad(logs, (0, width - 1 - len(its)), mode="edge")
-
-    def __len__(self) -> int:
-        return len(self.keys)
-
-    @property
-    def tops(self) -> Ints:
-        """The condition of each series' top dose."""
-        return self.slots[np.arange(len(self)), self.log_dose.argmax(axis=1)]
-
-    def of(self, values: np.ndarray) -> Floats:
-        """A number for each condition, as series × doses. It is 0 where there is none."""
-        return np.where(self.slots >= 0, np.nan_to_num(values[self.slots]), 0.0)
-
-
-def _borrowed(
-    key: tuple[str, ...], vehicles: dict[tuple[str, ...], int], within_at: int | None
-) -> int:
-    """The vehicle, listed under its own name, that differs from a series in just that name."""
-    fitting = [
-        number
-        for other, number in vehicles.items()
-        if sum(a != b for a, b in zip(key, other, strict=True)) == 1
-        and (within_at is None or key[within_at] == other[within_at])
-    ]
-    return fitting[0] if len(fitting) == 1 else -1
+    levelled: Levelled
+    replicate_series: Ints
+    compared: tuple[Ints, Flags] | None
 
 
 def counted_cells(ledger: Ledger) -> tuple[Floats, Floats]:
@@ -104,6 +66,8 @@ class Responses:
     ----------
     cells, fields
         For each condition, the cells that were counted and the fields in which they were.
+    plate
+        Without it, as for several plates together, nothing is known of trends or of dilutions.
 
     Attributes
     ----------
@@ -117,8 +81,11 @@ class Responses:
         series: DoseSeries,
         cells: Floats,
         fields: Floats,
+        plate: OnPlate | None = None,
     ) -> None:
-        self.pooled, self.series = pooled, series
+        self.pooled = pooled
+        self.series = series
+        self.plate = plate
         self.toxic, self.sparse = toxic_doses(series.of(cells), series.of(fields), Screens.clumping)
 
     @cached_property
@@ -134,22 +101,104 @@ class Responses:
         )
 
     @cached_property
-    def fit(self) -> CurveFit:
-        """The curves, whatever their verdicts. There must be a series."""
+    def _window(self) -> float:
+        """The size that a response may have."""
         known = self.pooled.wells > 0
         values, errors = self.pooled.value[known], np.sqrt(self.pooled.variance[known])
         window = np.hypot(np.ptp(values), np.median(errors)) if known.any() else 1
-        return fit_curves(self.points, max(float(window), 1e-30))
+        return max(float(window), 1e-30)
+
+    @cached_property
+    def fit(self) -> CurveFit:
+        """The curves, whatever their verdicts. There must be a series."""
+        return fit_curves(self.points, self._window)
 
     @cached_property
     def verdicts(self) -> Verdicts:
-        """Which curves can be believed."""
+        """Which curves have a sound form."""
         return judge_curves(self.points, self.fit)
+
+    @cached_property
+    def dilution(self) -> Dilution:
+        """What the replicate series' errors of dilution do to each EC50."""
+        if self.plate is None:
+            return Dilution.assumed(len(self.series), 0)
+        levelled, wells = self.plate.levelled, self.plate.replicate_series
+        used = (wells >= 0) & ~self.toxic[..., None]
+        precision = self.pooled.well_precision[wells] * used
+        values = np.where(precision > 0, levelled.values[wells], 0)
+        steepness = self.fit.steepness(self.points) * (self.promise > 0.5)[:, None]
+        return fit_dilution(values, precision, steepness)
+
+    @cached_property
+    def rival(self) -> Slopes | None:
+        """The trend that the plate has if treatments that seem to act only lie along it."""
+        if self.plate is None:
+            return None
+        levelled = self.plate.levelled
+        if len(self.series):
+            terms = levelled.set_terms[self.series.slots]
+            return rival_of_curves(levelled, self.points, self.fit, terms, self._window)
+        return rival_of_changes(levelled, *self.plate.compared) if self.plate.compared else None
+
+    @cached_property
+    def rival_values(self) -> Floats:
+        """The conditions' values, with the rival trend taken off in place of the confirmed one."""
+        assert self.plate and self.rival
+        levelled = self.plate.levelled
+        return self.pooled.value - levelled.set_terms @ (self.rival.mean - levelled.trend.mean)
+
+    @cached_property
+    def _rival_curves(self) -> tuple[Series, CurveFit]:
+        values = self.series.of(self.rival_values) * (self.points.precision > 0)
+        points = replace(self.points, value=values)
+        return points, fit_curves(points, self._window)
+
+    @cached_property
+    def statuses(self) -> NDArray[np.str_]:
+        """Each curve's shape, unless it depends on the rival trend, or its series disagree."""
+        shapes = self.verdicts.shape
+        statuses = np.where((shapes == "ok") & self.dilution.disagrees, DISAGREE, shapes)
+        if self.rival is None:
+            return statuses
+        other = judge_curves(*self._rival_curves).shape
+        matters = np.isin(shapes, CURVE_ANSWERS) | np.isin(other, CURVE_ANSWERS)
+        return np.where((shapes != other) & matters, CONFOUNDED, statuses)
 
     @property
     def has_ec50(self) -> Flags:
         """The series for which an EC50 is given."""
-        return self.verdicts.shape == "ok"
+        return self.statuses == "ok"
+
+    @property
+    def log_variance(self) -> Floats:
+        """The variance of each ln EC50, with that from dilution and from the confirmed trend."""
+        of_trend = self._of_trend(self.fit, self.plate.levelled.trend) if self.plate else 0
+        return self.fit.log_variance + self.dilution.variance + of_trend
+
+    @cached_property
+    def log_ec50(self) -> Floats:
+        """3 × series: each ln EC50, between the ends of an interval that holds on either trend."""
+        if self.plate is None:
+            return self.fit.log_ec50
+        low, high = self._interval(self.fit, self.plate.levelled.trend)
+        if self.rival is not None:
+            other_low, other_high = self._interval(self._rival_curves[1], self.rival)
+            low, high = np.minimum(low, other_low), np.maximum(high, other_high)
+        return np.array([low, self.fit.log_ec50[1], high])
+
+    def _interval(self, fit: CurveFit, trend: Slopes) -> tuple[Floats, Floats]:
+        low, middle, high = fit.log_ec50
+        of_trend = ndtri(1 - Readouts.tail) * np.sqrt(self._of_trend(fit, trend))
+        more = np.hypot(self.dilution.margin, of_trend)
+        return middle - np.hypot(middle - low, more), middle + np.hypot(high - middle, more)
+
+    def _of_trend(self, fit: CurveFit, trend: Slopes) -> Floats:
+        """The variance of ln EC50 from that of the slopes. A value moves it by cov × precision."""
+        assert self.plate
+        terms = self.plate.levelled.set_terms[self.series.slots]
+        pull = fit.covariance * self.points.precision
+        return trend.variance(np.einsum("sd,sdt->st", pull, terms))
 
     @property
     def promise(self) -> Floats:
@@ -169,4 +218,4 @@ class Responses:
     @property
     def fold(self) -> Floats:
         """For each series, the factor from the EC50 to the further end of its interval."""
-        return np.exp(np.diff(self.fit.log_ec50, axis=0).max(axis=0))
+        return np.exp(np.diff(self.log_ec50, axis=0).max(axis=0))

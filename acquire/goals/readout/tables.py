@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ....models.readout import Pooled, WellValues
+from ....models.readout import WellValues, half_width
 from ....models.stats.arrays import Flags, Floats, Ints
 from ...ledger import FAILURES, Ledger
 from ...plan import Condition, Conditions
 from ..conditions import DISAGREE, condition_columns, series_columns
-from .responses import Responses
+from .places import trend_in_words
+from .responses import CONFOUNDED, Responses
 
 MEASURED, TOXIC = "measured", "toxic top dose"
 WELL_COLUMNS = ("well", "value", "low", "high", "cells", "fields")
@@ -30,7 +31,7 @@ _REASONS = {
 
 
 def wells_table(
-    ledger: Ledger, wells: WellValues, pooled: Pooled, calls: pd.DataFrame, bounds: Bounds
+    ledger: Ledger, wells: WellValues, responses: Responses, calls: pd.DataFrame, bounds: Bounds
 ) -> pd.DataFrame:
     """A row for each well. One without a value has the status and the reason of its call."""
     failed = calls["status"].isin(
@@ -43,7 +44,12 @@ def wells_table(
         ~failed & ledger.outcomes.seen | (ledger.progress.pending > 0), "no value"
     )
     without = without.mask(ledger.junk, calls["status"])
-    odd = pooled.disagrees & (ledger.replicates.of_well < len(ledger.replicates.conditions))
+    trend = np.full(len(ledger.wells), np.nan)
+    if (plate := responses.plate) and plate.levelled.trend.terms.any():
+        trend[wells.known] = plate.levelled.offsets[wells.known]
+    odd = responses.pooled.disagrees & (
+        ledger.replicates.of_well < len(ledger.replicates.conditions)
+    )
     reasons = (
         calls["reason"]
         .where(failed & ~wells.known, None)
@@ -57,6 +63,7 @@ def wells_table(
             "fields": ledger.progress.fields.copy(),
             "standard_error": np.sqrt(wells.variance),
             **({} if wells.median is None else {"median": wells.median}),
+            "trend": trend,
             "status": np.where(wells.known, np.where(odd, "disagrees", MEASURED), without),
             "reason": reasons,
         }
@@ -76,6 +83,11 @@ def conditions_table(
     wells, seen, odd = (
         np.bincount(sets, one)[:count].astype(int) for one in (None, imaged, pooled.disagrees)
     )
+    variance, margin = pooled.variance[:count], pooled.margin[:count]
+    if plate := responses.plate:
+        of_trend = plate.levelled.trend.variance(plate.levelled.set_terms[:count])
+        variance = variance + of_trend
+        margin = np.hypot(margin, half_width(of_trend, pooled.plate_freedom))
     statuses = {
         "not imaged": seen == 0,
         "toxic": np.isin(np.arange(count), responses.series.slots[responses.toxic]),
@@ -87,29 +99,11 @@ def conditions_table(
             **condition_columns(spec, conditions),
             "wells": wells,
             "imaged": seen,
-            **_interval(pooled.value[:count], pooled.margin[:count], bounds),
-            "standard_error": np.sqrt(pooled.variance[:count]),
+            **_interval(pooled.value[:count], margin, bounds),
+            "standard_error": np.sqrt(variance),
             "status": np.select([*statuses.values()], [*statuses], MEASURED),
         }
     )
-
-
-def changes(pooled: Pooled, strata: Ints, untreated: Flags) -> dict[str, Floats]:
-    """Each condition less the untreated ones of its stratum, with the errors of both."""
-    count = len(strata)
-    value, margin = pooled.value[:count], pooled.margin[:count]
-    weights = np.where(untreated & np.isfinite(value), pooled.wells[:count], 0)
-    total = np.bincount(strata, weights)
-    weights = weights / np.where(total, total, np.nan)[strata]
-    base = np.bincount(strata, weights * np.nan_to_num(value))[strata]
-    of_base = np.bincount(strata, (weights * np.nan_to_num(margin)) ** 2)[strata]
-    # An untreated condition is part of its own baseline.
-    margin = np.sqrt(np.maximum(margin**2 * (1 - 2 * weights) + of_base, 0))
-    return {
-        "change": value - base,
-        "change_low": value - base - margin,
-        "change_high": value - base + margin,
-    }
 
 
 def curves_table(spec: Conditions, responses: Responses) -> pd.DataFrame:
@@ -117,18 +111,21 @@ def curves_table(spec: Conditions, responses: Responses) -> pd.DataFrame:
     series = responses.series
     names = series_columns(spec, series.keys)
     if not len(series):
-        return pd.DataFrame(columns=pd.Index([*names, *CURVE_COLUMNS, "reason"]))
+        return pd.DataFrame(columns=pd.Index([*names, *CURVE_COLUMNS, "per_dose", "reason"]))
     fit, is_toxic = responses.fit, responses.toxic.any(axis=1)
     shapes = np.where(
-        responses.points.precision[:, 1:].any(axis=1), responses.verdicts.shape, "not imaged"
+        responses.points.precision[:, 1:].any(axis=1), responses.statuses, "not imaged"
     )
     ends = np.array([fit.start, fit.start + fit.span])
-    low, middle, high = np.exp(fit.log_ec50)
+    low, middle, high = np.exp(responses.log_ec50)
     numbers = {"ec50": middle, "ec50_low": low, "ec50_high": high}
     numbers |= {
         "hill": fit.hill * np.sign(fit.span),
         "bottom": ends.min(axis=0),
         "top": ends.max(axis=0),
+        "per_dose": np.where(
+            fit.glows > 0.5, fit.glow / np.exp(responses.points.tested[1]), np.nan
+        ),
     }
     table = pd.DataFrame(
         {
@@ -142,15 +139,35 @@ def curves_table(spec: Conditions, responses: Responses) -> pd.DataFrame:
             "reason": [_reason(responses, row, shape) for row, shape in enumerate(shapes)],
         }
     )
-    return table.loc[:, [*names, *CURVE_COLUMNS, "reason"]]
+    return table.loc[:, [*names, *CURVE_COLUMNS, "per_dose", "reason"]]
+
+
+def _of_shape(responses: Responses, row: int, shape: str) -> str:
+    glows = responses.fit.glows[row] > 0.5
+    if shape == CONFOUNDED and responses.rival:
+        return (
+            f"The doses lie along what may be {trend_in_words(responses.rival.terms)}, and the "
+            "answer depends on whether it is. Lay the doses out in another order."
+        )
+    if shape == DISAGREE:
+        return (
+            f"Its replicate series differ in potency by a factor of "
+            f"{responses.dilution.fold[row]:.2g}. Dilute them afresh."
+        )
+    if shape == "partial" and responses.verdicts.is_potent[row]:
+        return "The response is well under way at the lowest dose. Test lower ones."
+    if shape == "partial":
+        return "The response has not been seen to level off by the top dose."
+    if shape == "ok" and glows:
+        return (
+            "The readout also changes in proportion to the dose, as when a compound glows or "
+            "quenches. The EC50 is that of the rest."
+        )
+    return _REASONS.get(shape, "")
 
 
 def _reason(responses: Responses, row: int, shape: str) -> str | None:
-    reason, toxic = _REASONS.get(shape, ""), responses.toxic[row]
-    if shape == "partial" and responses.verdicts.is_potent[row]:
-        reason = "The response is well under way at the lowest dose. Test lower ones."
-    elif shape == "partial":
-        reason = "The response has not been seen to level off by the top dose."
+    reason, toxic = _of_shape(responses, row, shape), responses.toxic[row]
     if toxic.any():
         amount = np.exp(responses.series.log_dose[row, toxic.argmax()])
         dose = f"{amount:g} {responses.series.units[row]}".strip()

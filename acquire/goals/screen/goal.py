@@ -43,10 +43,10 @@ class Screen(Wells):
     @classmethod
     def advice(cls, started: Started) -> list[str]:
         wells, labels = started.layout.wells, started.plate_map.labels
-        negative, places_um = name_key(started.plan.negative or ""), _places_um(started)
+        negative, wells_um = name_key(started.plan.negative or ""), places_um(started)
         controls = [name_key(labels.get(well.name, "")) == negative for well in wells]
         if not any(controls) or all(
-            2 * np.ptp(places_um[controls], axis=0) >= np.ptp(places_um, axis=0)
+            2 * np.ptp(wells_um[controls], axis=0) >= np.ptp(wells_um, axis=0)
         ):
             return []
         return [
@@ -56,7 +56,7 @@ class Screen(Wells):
         ]
 
     def _learn_all(self) -> None:
-        self.screen = ScreenModel(_places_um(self.ledger.started), strata_of(self.ledger.started))
+        self.screen = ScreenModel(places_um(self.ledger.started), strata_of(self.ledger.started))
         for well in self.ledger.wells:
             self._label(well)
         super()._learn_all()
@@ -265,7 +265,8 @@ class Screen(Wells):
         return False
 
 
-def _places_um(started: Started) -> Floats:
+def places_um(started: Started) -> Floats:
+    """Wells × 2: where each well's first field lies."""
     return np.array([(well.sites[0].x_um, well.sites[0].y_um) for well in started.layout.wells])
 
 

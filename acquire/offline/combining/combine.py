@@ -21,6 +21,7 @@ from .across import across_plates
 from .scales import Scale, scales_of
 
 ALL = "all plates"
+_Z_PRIME = ("z_prime", "z_prime_low", "z_prime_high")
 _OVER_TIME = ("kinetics", "time_course", "curves", "condition_curves")
 """A time course's own tables are put together as they are. Its peaks are treated as a readout."""
 
@@ -67,13 +68,15 @@ def combine(
         for kind, rows in (("conditions", conditions), ("dose_response", pooled)):
             if len(rows):
                 tables[kind] = _stacked([tables[kind], _with_plate(rows, ALL)])
-    z_primes = {name: one.summary.get("z_prime") for name, one in plates.items()}
+    z_primes = {
+        key: {name: one.summary.get(key) for name, one in plates.items()} for key in _Z_PRIME
+    }
     summary = {
         "name": Path(out).resolve().name if out else "",
         "plates": [*plates],
         "readout": readout and first.summary["readout"],
         "message": scale_words or _how_called(plates),
-        "z_prime": z_primes,
+        **z_primes,
         "notes": [f"{name}: {note}" for name, one in plates.items() for note in _notes(one)],
     }
     if out is not None:
@@ -200,7 +203,7 @@ def _plates_table(plates: Mapping[str, SessionView]) -> pd.DataFrame:
             {
                 "plate": name,
                 "date": read_date(session.folder),
-                "z_prime": summary.get("z_prime"),
+                **{key: summary.get(key) for key in _Z_PRIME},
                 "answered": answered
                 and f"{answered['count']} of {answered['of']} {answered['unit']}",
                 "seconds": summary["seconds"],
@@ -208,7 +211,7 @@ def _plates_table(plates: Mapping[str, SessionView]) -> pd.DataFrame:
                 "folder": str(session.folder),
             }
         )
-    return pd.DataFrame(rows).astype({"z_prime": float})
+    return pd.DataFrame(rows).astype(dict.fromkeys(_Z_PRIME, float))
 
 
 def _notes(session: SessionView) -> list[str]:

@@ -31,8 +31,8 @@ class Scale:
             table["standard_error"] /= abs(one)
         if "median" in table:
             table["median"] = (table["median"] - zero) / one
-        if "change" in table:
-            table["change"] /= one
+        for difference in table.columns.intersection(["change", "trend", "per_dose"]):
+            table[difference] = table[difference].astype(float) / one
         if "hill" in table:
             table["hill"] *= np.sign(one)
         for low, high, shift in (
