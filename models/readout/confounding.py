@@ -110,10 +110,10 @@ def rival_of_changes(levelled: Levelled, strata: Ints, untreated: Flags) -> Slop
     return _search(levelled, likeliest, starts)
 
 
-def aligned(terms: Floats, treatment: Floats, blocks: Ints) -> Flags:
+def aligned(terms: Floats, treatment: Ints | Flags, blocks: Ints) -> Flags:
     """The terms that go with the treatment, among the rows that are compared with each other."""
     ones = np.ones(len(blocks))
-    both = centred(np.column_stack([treatment, terms]), ones, blocks)
+    both = centred(np.column_stack([treatment, terms]).astype(float), ones, blocks)
     products = group_means(both[:, :1] * both, ones, 0 * blocks)[0]
     variances = (both**2).mean(axis=0)
     return (products**2 > Trends.aligned**2 * variances * variances[0] + 1e-9)[1:]

@@ -13,7 +13,7 @@ from functools import cache
 from itertools import product
 
 import numpy as np
-from scipy.special import logit, logsumexp, softmax
+from scipy.special import logit, softmax
 
 from ..constants import Trends
 from ..stats.arrays import Flags, Floats
@@ -65,7 +65,7 @@ class Equations:
 
         Time is the first of so many `terms`.
         """
-        return cls.of(np.outer(lags, np.arange(terms) == 0), rests, weights)
+        return cls.of(lags[:, None] * np.eye(terms)[0], rests, weights)
 
     def __add__(self, other: "Equations") -> "Equations":
         return Equations(
@@ -121,5 +121,5 @@ def fit_slopes(equations: Equations, prior_sd: float, among: Flags | None = None
     mean = weights @ means
     apart = means - mean
     covariance = np.tensordot(weights, covariances, 1) + (apart.T * weights) @ apart
-    log_evidence = equations.at_zero + float(np.sum(logsumexp(logs[kept])))
+    log_evidence = equations.at_zero + float(np.logaddexp.reduce(logs[kept]))
     return Slopes(chosen[logs.argmax()], mean, covariance, log_evidence)
