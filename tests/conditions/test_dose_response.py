@@ -115,7 +115,10 @@ def test_every_dose_is_seen_and_the_replicates_go_to_those_around_the_ec50(tmp_p
 def test_a_tight_budget_still_sees_enough_controls_for_a_z_prime(tmp_path):
     state = simulate(dose_plan(tmp_path, labels=CONTROLS, stop={"seconds": 30}))
 
-    assert 0 < state.goal.results().summary["z_prime"] < 1
+    summary = state.goal.results().summary
+
+    assert summary["z_prime_low"] < summary["z_prime"] < summary["z_prime_high"] < 1
+    assert summary["z_prime"] > 0
 
 
 def test_ec50_fold_ends_the_run_once_it_is_met_or_says_that_it_cannot_be(tmp_path):
@@ -235,7 +238,9 @@ def test_combine_normalises_each_plate_and_pools_them_as_replicates(plates, tmp_
     assert done.exit_code == 0, done.output
     assert levels.tolist() == pytest.approx([0, 1, 0, 1])
     assert wells.query("plate == 'P2'")["raw_value"].min() > 4
-    assert about["z_prime"].tolist() == pytest.approx([one.summary["z_prime"] for one in plates])
+    for key in ("z_prime", "z_prime_low", "z_prime_high"):
+        assert about[key].tolist() == pytest.approx([one.summary[key] for one in plates])
+        assert f"{plates[0].summary[key]:.2f}" in done.output
     assert curves["plate"].tolist() == ["P1", "P2", "all plates"]
     assert curves["ec50"][:2].tolist() == pytest.approx(
         [one.dose_response["ec50"][0] for one in plates]
