@@ -185,6 +185,7 @@ def _readout(session: SessionView, grid: Grid, examples: Examples) -> dict[str, 
     ends = dict.fromkeys(shown["well"].iloc[[0, len(shown) // 2, -1]]) if len(shown) else {}
     return {
         "outlined": outlined_examples(session, ends),
+        "covered": sum(bool(one.backgrounds) for one in session.state.assumed.values()),
         "outlined_channel": channel_shown(session),
         "legend": legend(has_rings=any(one.role == "nuclei" for one in session.plan.channels)),
         "picture": picture,

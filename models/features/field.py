@@ -24,6 +24,7 @@ from .segmentation import (
 )
 from .settings import Role, SegmentationSettings, Segmenter
 from .sharing import run_all, shared
+from .specks import could_be_specks
 
 
 class Field:
@@ -84,7 +85,8 @@ class Field:
         }
         if nuclei is None or self._settings.nucleus_diameter_um:
             return Reading(glass)
-        return Reading(glass, nuclei.count, float(nuclei.diameter_px))
+        are_tiny = could_be_specks(nuclei.diameter_px, self._pixel_size_um)
+        return Reading(glass, nuclei.count, float(nuclei.diameter_px), are_tiny)
 
     @shared
     def nuclei(self) -> Nuclei:

@@ -4,12 +4,11 @@
 sheet that is cytoplasm, or the few gaps in it, by the chance of a histogram's shape.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from .kernels import Image, Mask, blur, dilate, ratio, thin_out
+from .kernels import Image, Mask, blur, dilate, ratio, shrink
 from .picture import BLOCK_PX, Picture
+from .plate import Glass
 from .segmentation import RING_DIAMETERS, Nuclei
 
 # The floor is this quantile of the smoothed blocks. A gap of that share of the field sets it.
@@ -22,33 +21,6 @@ _MATTERS = 0.05
 _PLATEAU_SHARE = 0.06
 # Cells may cover a field if this share of it is within so many diameters of a nucleus.
 _CROWDED_SHARE, _CELL_DIAMETERS = 0.8, 2
-
-
-class Glass(NamedTuple):
-    """What one image says about its background, in the camera's counts.
-
-    Attributes
-    ----------
-    own, floor
-        The image's own background, and the level of its darkest patches.
-    slack
-        How far a background may lie from the image's own without changing what is measured.
-    has_gaps
-        Patches lie far below the own background, and that is too grainy for glass.
-    is_on_cells
-        The own background is that of the cells themselves, as the nuclei show.
-    """
-
-    own: float
-    floor: float
-    slack: float
-    has_gaps: bool
-    is_on_cells: bool
-
-    @property
-    def is_bare(self) -> bool:
-        """Whether the image's own background is that of bare glass."""
-        return not (self.has_gaps or self.is_on_cells)
 
 
 def read_glass(picture: Picture, nuclei: Nuclei | None) -> Glass:
@@ -92,7 +64,7 @@ def _lies_on_cells(at_level: Mask, nuclei: Nuclei) -> bool:
 
     An even sheet of cytoplasm is as smooth as glass, but glass does not reach up to the nuclei.
     """
-    distance = thin_out(nuclei.distance, BLOCK_PX)
+    distance = shrink(nuclei.distance, BLOCK_PX)
     on_cells = distance <= RING_DIAMETERS
     if np.mean(distance <= _CELL_DIAMETERS) < _CROWDED_SHARE or not on_cells.any():
         return False

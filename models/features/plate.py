@@ -7,12 +7,9 @@ Readings and assumptions are logged among an image's statistics, so the fold can
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.stats import siegelslopes
-
-from .glass import Glass
 
 # So many fields are remembered, for each constant.
 _FIELDS = 100
@@ -22,17 +19,53 @@ _EXPOSURE_RANGE = 1.5
 _LEAST_NUCLEI = 10
 # Blobs that are this many times narrower or wider than the plate's nuclei are something else.
 _OTHER_SIZE = 2
+# Those that are too wide for dust may be of another cell line, so they must be this much narrower.
+_FAR_SMALLER = 3
 # Up to this many wide blobs may be debris or clumps, if as many fields speak against them.
 _FEW = 3
 
 
+class Glass(NamedTuple):
+    """What one image says about its background, in the camera's counts.
+
+    Attributes
+    ----------
+    own, floor
+        The image's own background, and the level of its darkest patches.
+    slack
+        How far a background may lie from the image's own without changing what is measured.
+    has_gaps
+        Patches lie far below the own background, and that is too grainy for glass.
+    is_on_cells
+        The own background is that of the cells themselves, as the nuclei show.
+    """
+
+    own: float
+    floor: float
+    slack: float
+    has_gaps: bool
+    is_on_cells: bool
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether the image's own background is that of bare glass."""
+        return not (self.has_gaps or self.is_on_cells)
+
+
 @dataclass(frozen=True)
 class Reading:
-    """What one field's images say by themselves."""
+    """What one field's images say by themselves.
+
+    Attributes
+    ----------
+    nuclei, nucleus_px, are_tiny
+        How many nuclei it seems to have, how wide they are, and whether dust can be that wide.
+    """
 
     glass: Mapping[str, Glass] = field(default_factory=dict)
     nuclei: int = 0
     nucleus_px: float = 0.0
+    are_tiny: bool = False
 
     def joined(self, later: "Reading") -> "Reading":
         """With a later reading of the same field, which has had more channels to go by."""
@@ -55,6 +88,7 @@ class Reading:
         }
         if self.nuclei:
             stats |= {"own_nuclei": float(self.nuclei), "own_nucleus_px": self.nucleus_px}
+            stats["own_nuclei_tiny"] = float(self.are_tiny)
         return stats
 
     @classmethod
@@ -64,7 +98,8 @@ class Reading:
         for channel in _by_channel(stats, "glass_own."):
             own, floor, slack, *flags = (stats[f"glass_{one}.{channel}"] for one in Glass._fields)
             glass[channel] = Glass(own, floor, slack, *map(bool, flags))
-        return cls(glass, int(stats.get("own_nuclei", 0)), stats.get("own_nucleus_px", 0.0))
+        nuclei, are_tiny = int(stats.get("own_nuclei", 0)), bool(stats.get("own_nuclei_tiny"))
+        return cls(glass, nuclei, stats.get("own_nucleus_px", 0.0), are_tiny)
 
 
 @dataclass(frozen=True)
@@ -202,7 +237,9 @@ class Plate:
         """The plate's size, if the field's own is that of specks or of a few pieces of debris."""
         if not reading.nuclei or (typical := self.nucleus_px) is None:
             return None
-        are_specks = reading.nucleus_px < typical / _OTHER_SIZE
+        are_specks = reading.nucleus_px < typical / (
+            _OTHER_SIZE if reading.are_tiny else _FAR_SMALLER
+        )
         is_debris = reading.nucleus_px > typical * _OTHER_SIZE
         is_debris &= reading.nuclei <= _FEW <= len(self.sizes)
         return typical if are_specks or is_debris else None
@@ -230,8 +267,10 @@ def _offset(bare: Sequence[_Level]) -> float | None:
     if not bare or max(exposures_ms) < _EXPOSURE_RANGE * min(exposures_ms):
         return None
     counts = [one.counts for one in bare]
-    intercept = siegelslopes(counts, exposures_ms)[1]
-    return float(np.minimum(intercept, np.median(counts)))
+    from scipy.stats import siegelslopes  # It is slow to import, and every log is read with this.
+
+    line: Any = siegelslopes(counts, exposures_ms)
+    return min(float(line.intercept), float(np.median(counts)))
 
 
 def _by_channel(stats: Mapping[str, float], prefix: str) -> dict[str, float]:

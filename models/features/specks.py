@@ -57,6 +57,11 @@ def narrowest_nucleus_px(pixel_size_um: float) -> float:
     return float(np.clip(4.5, 1.5 / pixel_size_um, 4 / pixel_size_um))
 
 
+def could_be_specks(diameter_px: float, pixel_size_um: float) -> bool:
+    """Whether blobs that were outlined as nuclei, and so nearer their foot, may be mere dust."""
+    return bool(diameter_px < 2 * narrowest_nucleus_px(pixel_size_um))
+
+
 def could_be_dust(stands_out: Mask, block_px: int) -> bool:
     """Whether the blocks that stand out of the noise are few enough to be worth a closer look."""
     return int(stands_out.sum()) * block_px**2 <= MOST_SPECKS * _LARGEST_PX**2

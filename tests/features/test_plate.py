@@ -17,7 +17,7 @@ from nextfield.acquire.loop.learning import Turns
 from nextfield.acquire.offline.measured import measure_plate
 from nextfield.acquire.report.outlines import COLOURS, NUCLEUS, RING, lines_of, outlined_examples
 from nextfield.models.features import Measurer, Plate, Reading, Shown
-from nextfield.models.features.glass import Glass
+from nextfield.models.features.plate import Glass
 from support.runs import offline_run
 from support.sheets import camera, grain, sheet, with_specks
 
@@ -143,6 +143,12 @@ def test_a_first_field_of_debris_does_not_turn_nuclei_into_specks():
     debris, nuclei = Reading(nuclei=2, nucleus_px=80), Reading(nuclei=40, nucleus_px=14)
     plate = Plate().after(Shown("A1", 1, "DNA", 1), debris).after(Shown("A2", 2, "DNA", 1), nuclei)
     assert not plate.assume(nuclei)
+
+
+def test_a_cell_line_with_small_nuclei_is_not_taken_for_specks():
+    small = Reading(nuclei=40, nucleus_px=10)
+    plate = Plate().after(Shown("A1", 1, "DNA", 1), Reading(nuclei=40, nucleus_px=25))
+    assert not plate.after(Shown("A2", 2, "DNA", 1), small).assume(small)
 
 
 def test_a_measurer_of_an_earlier_release_keeps_its_backgrounds():

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from nextfield.acquire.plan import Plan, read_positions
-from nextfield.acquire.plugin.remeasure import Remeasure
 from nextfield.acquire.report.colours import class_colours
 from nextfield.acquire.session import Session, StoredSession, open_session
 from support.runs import offline_run, small_plan
@@ -184,7 +183,7 @@ def test_a_session_is_measured_again_with_other_settings(user, no_report, tmp_pa
     before = user.shown("cell outlines").copy()
 
     user.click(user.dock.watch.remeasure)
-    dialog = user.dock.findChild(Remeasure)
+    (dialog,) = [one for one in user.dock.children() if type(one).__name__ == "Remeasure"]
     dialog.reach.setValue(0.4)
     user.click(dialog.agree)
     user.wait(lambda: user.dock.session.folder.name == "s-measured-2")

@@ -29,7 +29,7 @@ from ..kernels import (
 )
 from ..picture import Picture
 from ..settings import SegmentationSettings
-from ..specks import narrowest_nucleus_px, without_hot_pixels
+from ..specks import could_be_specks, without_hot_pixels
 from .seeds import WORKING_PX, Nuclei, maxima, only, square, typical_diameter
 from .splitting import misfit, split_nuclei
 
@@ -47,8 +47,6 @@ _LEAST_AREA = 0.15
 _LEAST_IN_DUST = 0.3
 # At the border a small part of a nucleus is all that shows, so its area counts so many times.
 _CUT_OFF = 8
-# Blobs may be specks up to this many times the width of the narrowest nucleus.
-_SPECK_WIDTHS = 2
 # A blob whose `misfit` is above this does not have the shape of a nucleus.
 _RAGGED = 0.12
 # The first guess at the size is made on a grid of about this side.
@@ -74,7 +72,7 @@ def find_nuclei(
         return _without_specks(_nuclei_of_size(level, noise, plate_px, split), _LEAST_IN_DUST)
     # Clumps and glare make the first guess too large. The nuclei that it finds correct it.
     nuclei = _from_guess(level, noise, _first_guess(level, noise), split)
-    is_tiny = nuclei.diameter_px < _SPECK_WIDTHS * narrowest_nucleus_px(pixel_size_um)
+    is_tiny = could_be_specks(nuclei.diameter_px, pixel_size_um)
     if is_tiny and (wider_px := _among_specks(nuclei, level)):
         return _without_specks(_nuclei_of_size(level, noise, wider_px, split), _LEAST_IN_DUST)
     return nuclei
