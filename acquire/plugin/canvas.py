@@ -21,10 +21,8 @@ _OURS = "nextfield"
 _NEW = "not shown yet"
 _STEP_MS = 60
 _CLICK_PX = 3
-_LINES = (
-    "cell, ring, nucleus",
-    ["black", *("#{:02x}{:02x}{:02x}".format(*one) for one in COLOURS.values())],
-)
+_LINES = "cell, ring, nucleus"
+_LINE_COLOURS = {"name": _LINES, "colors": np.array([(0, 0, 0), *COLOURS.values()]) / 255}
 _LETTERS = string.ascii_letters + string.digits + " ,.:µ"
 
 
@@ -193,7 +191,8 @@ class Canvas(QObject):
         settings = self._settings()[key]
         dark = np.zeros((1, 1), np.uint8 if key == OUTLINES else np.uint16)
         limits = (0, max(COLOURS) if key == OUTLINES else 1)
-        layer = Image(dark, contrast_limits=limits, visible=False, **settings)
+        shown = settings | {"colormap": _LINE_COLOURS} if key == OUTLINES else settings
+        layer = Image(dark, contrast_limits=limits, visible=False, **shown)
         layer.metadata = {_OURS: key, "colormap": settings["colormap"], "limits": [*limits]}
         layer.metadata[_NEW] = True
         self._viewer.layers.insert(place, layer)
