@@ -41,7 +41,7 @@ class Sweep:
         self._heights_um = heights_um
         self._look_at = look_at
         self._scores: dict[int, float] = {}
-        self._faintest = 0.0
+        self._spread = self._faintest = 0.0
         count = len(heights_um)
         if near_um is not None and count > 3:
             middle = int(np.clip(np.abs(np.subtract(heights_um, near_um)).argmin(), 1, count - 2))
@@ -59,7 +59,8 @@ class Sweep:
                 image = self._look_at(self._heights_um[step])
                 self._scores[step], noise = fine_detail(image)
                 # Noise alone spreads the scores by some 14 / √pixels of itself.
-                self._faintest = noise * max(_FAINTEST, 40 / math.sqrt(image.size))
+                self._spread = noise * 14 / math.sqrt(image.size)
+                self._faintest = max(noise * _FAINTEST, 3 * self._spread)
 
     def _has_detail(self) -> bool:
         scores = self._scores.values()
@@ -73,11 +74,17 @@ class Sweep:
         return [one for one in beside if one not in self._scores]
 
     def _peak_um(self) -> float | None:
-        """The top of the parabola through the logarithms of the best score and its neighbours."""
+        """The top of a Lorentzian through the best score and its neighbours.
+
+        Detail falls about as 1 / blur², and blur² is a parabola in the height. A score that is lost
+        in the noise counts as two standard errors.
+        """
         if not self._has_detail() or not 0 < (best := self._best()) < len(self._heights_um) - 1:
             return None
-        low, top, high = (math.log(max(self._scores[best + k], 1e-9)) for k in (-1, 0, 1))
-        shift = (high - low) / max(2 * (2 * top - low - high), 1e-9)
+        least = max(2 * self._spread, 1e-9)
+        top = max(self._scores[best], least)
+        low, high = (top / max(self._scores[best + k], least) for k in (-1, 1))
+        shift = (low - high) / max(2 * (low + high - 2), 1e-9)
         return self._heights_um[best] + shift * (self._heights_um[1] - self._heights_um[0])
 
 

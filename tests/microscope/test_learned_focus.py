@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
+from nextfield.acquire.microscope.search import Sweep
 from nextfield.models.surface import FocusSurface
 from support.microscope import show_cells
 
@@ -71,3 +73,14 @@ def test_a_height_that_is_said_to_be_known_is_nearly_always_right(scatter_um):
                     surface.add(*place, true_um + rng.normal(0, 0.2))
     assert (np.abs(errors_um) > 1).sum() <= 0.05 * 3 * 96
     assert (len(errors_um) > 60) == (scatter_um < 1)
+
+
+@pytest.mark.parametrize("focus_um", [-1.0, 1.5])
+def test_a_search_is_not_drawn_to_the_height_that_it_tried(focus_um):
+    texture = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(256, 256)), 6)
+    cells = 1000.0 * (texture > texture.std())
+
+    def look_at(height_um):
+        return ndimage.gaussian_filter(cells, np.hypot(1, 0.5 * (height_um - focus_um)))
+
+    assert Sweep([-10, -5, 0, 5, 10], look_at).focus_um == pytest.approx(focus_um, abs=0.15)
