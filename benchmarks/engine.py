@@ -24,7 +24,7 @@ from engine_plates import Scan
 from engine_runs import Result, Run, perform
 
 _QUICK_CASES = (
-    "search/sag/0",
+    "search/bowl/0",
     "rigs/A4/options",
     "rigs/B1/default",
     "stacks/A/sequenced",

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from ..errors import HardwareError
-from .link import LinkLostError
-from .lock_switch import IS_ENGAGED
+from .lock_switch import IS_ENGAGED, succeeds
 from .rig import Rig, within
 from .stage import Stage
 
@@ -85,7 +84,7 @@ class OneShot(_Hardware):
         """Focus from this height, at the device's `offset`. Return whether it found the glass."""
         self._stage.note_refocusing()
         with self._never_left_hunting(), self._moving_only_named_drives():
-            has_found = _succeeds(lambda: self._stage.lock.focus_once(offset))
+            has_found = succeeds(lambda: self._stage.lock.focus_once(offset))
         self._let_go()  # Some devices stay on afterwards.
         return has_found and not self.has_strayed()
 
@@ -248,15 +247,4 @@ class FocusLock(_Hardware):
     def engage(self) -> bool:
         """Switch the lock on, without waiting for it. Return whether it took the command."""
         self._stage.note_refocusing()
-        return _succeeds(self._stage.lock.engage)
-
-
-def _succeeds(command: Callable[[], None]) -> bool:
-    """Some devices raise an error when the glass is out of their range."""
-    try:
-        command()
-    except LinkLostError:
-        raise
-    except HardwareError:
-        return False
-    return True
+        return succeeds(self._stage.lock.engage)

@@ -1,10 +1,11 @@
 """Switching a hardware focus lock on and off, and leaving it as it was found."""
 
 import math
+from collections.abc import Callable
 
 from ..errors import HardwareError
 from .calls import Call
-from .link import Link
+from .link import Link, LinkLostError
 from .readings import Readings
 from .rig import Rig
 from .waits import Waits
@@ -38,7 +39,7 @@ class LockSwitch:
 
     def distrust(self) -> None:
         """A lock can report "off" while it is on, so the next release tells it to let go anyway."""
-        self._may_be_on = bool(self._select) and self._rig.focus.method != "one-shot"
+        self._may_be_on = bool(self._select)
 
     def note_as_found(self) -> None:
         """Note its state, before the run's first move."""
@@ -71,6 +72,10 @@ class LockSwitch:
     def release(self) -> None:
         """Switch it off if it may be on, and see that it is off."""
         devices = self._rig.devices
+        switch_off: list[Call] = [*self._select, ("enableContinuousFocus", False)]
+        if self._may_be_on and self._rig.focus.method == "one-shot":
+            succeeds(lambda: self._link.batch(switch_off))  # It may have no continuous mode.
+            self._may_be_on = False
         if not (self._may_be_on or self.is_engaged()):
             return
         if not devices.lock:
@@ -79,7 +84,7 @@ class LockSwitch:
                 "Switch the lock off, and name it under devices.lock in the rig file."
             )
         self._readings.forget(IS_ENGAGED, IS_LOCKED)
-        self._link.batch([*self._select, ("enableContinuousFocus", False), ("onExit", "lock", [])])
+        self._link.batch([*switch_off, ("onExit", "lock", [])])
         if not self._waits.until(lambda: not self.is_engaged(), self._rig.timeout_s):
             raise HardwareError(
                 f"The focus lock {devices.lock} does not answer: it was switched off, but "
@@ -99,3 +104,14 @@ class LockSwitch:
         calls = [] if offset is None else [("setPosition", devices.lock_offset, float(offset))]
         calls += [*self._select, ("fullFocus",), ("waitForDevice", devices.lock)]
         self._link.batch(calls, extra_s=self._rig.focus.lock.wait_s)
+
+
+def succeeds(command: Callable[[], object]) -> bool:
+    """Whether a focus device takes a command. Some refuse when the glass is out of their range."""
+    try:
+        command()
+    except LinkLostError:
+        raise
+    except HardwareError:
+        return False
+    return True

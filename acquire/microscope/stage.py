@@ -92,6 +92,7 @@ class Stage:
 
     def come_to_rest(self) -> None:
         """Wait out a move that began before a pause, or by someone's hand."""
+        self._is_piezo_ahead = False
         self.lock.distrust()
         self.readings.forget()
         drives = self._devices.xy, self._devices.z, self._devices.piezo
@@ -233,8 +234,8 @@ class Stage:
     def recall_piezo(self) -> None:
         """Bring back a piezo that was sent ahead for a stack which was then not taken."""
         if self._is_piezo_ahead:
-            self._mover.make(self._piezo_move(self._rig.piezo_middle_um))
             self._is_piezo_ahead = False
+            self.move_piezo(self._rig.piezo_middle_um)
 
     @contextmanager
     def stepping_on_triggers(self, places_um: Sequence[float]) -> Iterator[None]:

@@ -272,7 +272,23 @@ def test_a_one_shot_device_is_given_its_offset_before_every_focus_and_is_not_ask
     assert [frame.z_um for frame in frames] == [5, 5, 2]
     assert frames[0].lock_offset == {"PFSOffset": 1}
     assert ("getPosition", "PFSOffset") not in lab.calls
-    assert not lab.made("enableContinuousFocus")
+    assert ("enableContinuousFocus", True) not in lab.calls
+
+
+def test_a_one_shot_device_that_is_on_and_reports_off_is_switched_off(lab):
+    lab.fit_lock(lambda *_: 3.0)
+    lab.freeze_lock_state()
+    lab.real.enableContinuousFocus(True)
+    lab.arm(**lock(method="one-shot"))
+    lab.take("A02")
+    assert not lab.real.isContinuousFocusEnabled()
+
+
+def test_a_one_shot_device_needs_no_continuous_mode(lab):
+    lab.fit_lock(lambda *_: 3.0)
+    lab.fail("enableContinuousFocus")
+    lab.arm(**lock(method="one-shot"))
+    assert lab.take("A02").z_um == 3
 
 
 @pytest.mark.parametrize(

@@ -164,7 +164,7 @@ def _audit(lab, rig, broken, asked):
     """Judge each command as it arrives, by the rig's own numbers and the devices' own state."""
     real, limits, focus = lab.real, rig["limits"], rig["focus"]
     sign = 1 if focus["towards_sample"] == "increasing" else -1
-    travel = {"is_under_way": False, "nearest_um": None, "well": None}
+    travel = {"is_under_way": False, "nearest_um": None, "well": None, "was_on": False}
 
     def xy(device, x_um, y_um):
         here = real.getXPosition("Stage"), real.getYPosition("Stage")
@@ -186,7 +186,9 @@ def _audit(lab, rig, broken, asked):
         is_on, well = real.isContinuousFocusEnabled(), asked["shot"].site.well
         is_retreat = _lift_um(lab, rig) * sign < 0
         may_lead = rig.get("stacks", {}).get("sequenced") and is_retreat
-        if abs(real.getPosition("Piezo")) > 0.5 and not is_on and not may_lead:
+        # A lock that loses the glass on the way leaves the piezo where it was, until the arrival.
+        was_on = is_on or (travel["was_on"] and well == travel["well"])
+        if abs(real.getPosition("Piezo")) > 0.5 and not was_on and not may_lead:
             broken.append("travel with the piezo away from its focus")
         is_between = well != travel["well"] and not asked["is_retake_due"]()
         if (
@@ -196,7 +198,7 @@ def _audit(lab, rig, broken, asked):
             and not focus["lock"]["between_wells"]
         ):
             broken.append("travel between wells with the lock on")
-        travel.update(is_under_way=True, nearest_um=sign * lab.z(), well=well)
+        travel.update(is_under_way=True, nearest_um=sign * lab.z(), well=well, was_on=was_on)
 
     def arrived(*_):
         travel["is_under_way"] = False
@@ -215,14 +217,19 @@ def _audit(lab, rig, broken, asked):
             broken.append("Z driven when it should be left alone")
         if (lit := _lights(lab, rig)) and not rig["stacks"]["shutter_open"]:
             broken.append(f"Z driven with {lit} open")
-        if travel["is_under_way"] and abs(z_um - lab.z()) > rig["travel"]["z_together_um"] + 0.01:
-            broken.append(f"Z driven from {lab.z()} to {z_um} while the stage moved")
+        if device == "Piezo":  # It may retreat to a sequence's first plane, and come back.
+            is_barred = not rig["stacks"]["sequenced"] or _lift_um(lab, rig, z_um) * sign > 0
+        else:
+            is_barred = abs(z_um - lab.z()) > rig["travel"]["z_together_um"] + 0.01
+        if travel["is_under_way"] and is_barred:
+            broken.append(f"{device} driven to {z_um} while the stage moved")
 
     def load(device, places_um):
         for place_um in places_um:
             z(device, place_um)
 
     def snap():
+        travel["was_on"] = False
         if not asked["has_told"] and not asked["is_retake_due"]():
             broken.append("light before the caller had stored the last image")
         is_mapped = focus["method"] in ("stored", "surface") and not asked["has_stack"]()
