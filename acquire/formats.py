@@ -101,6 +101,7 @@ ADDED_FIELDS: dict[tuple[type[BaseModel], str], int] = {
     (Labelled, "with_next"): 3,
     (Metered, "ceiling"): 3,
     (Optics, "bit_depths"): 3,
+    (Plan, "least_change"): 3,
     (Started, "critical_path"): 3,
     (Timing, "gap_s"): 3,
     (Timing, "image_s"): 3,

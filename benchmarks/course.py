@@ -21,7 +21,13 @@ from scipy.special import expit
 from nextfield.acquire import Plan, open_session, verify
 from nextfield.acquire.events import Decided, Measured
 from nextfield.acquire.offline import measure_plate
-from nextfield.acquire.offline.schedules import SCHEDULES, read_true_course, run_schedule
+from nextfield.acquire.offline.schedules import (
+    SCHEDULES,
+    TrueCourse,
+    read_true_course,
+    run_schedule,
+)
+from nextfield.models.readout import plate_limits, winsorised_mean
 
 
 def seeds_of(plates: Path, name: str, quick: bool) -> list[Path]:
@@ -39,6 +45,20 @@ def movie(plates: Path, quick: bool) -> bool:
     return min(found) >= 0.85 and np.median(found) >= 0.95
 
 
+def true_means(folder: Path) -> TrueCourse:
+    """The plate's own truth is of each frame's median. This is the same of a visit's own value.
+
+    That is the winsorised mean of all the frame's cells, smoothed by a Gaussian of 1.5 frames.
+    """
+    frames = pd.read_csv(folder / "cells.csv").groupby(["well", "time_s"])["ratio"]
+    limits = plate_limits([cells.to_numpy() for _, cells in frames])
+    means = frames.apply(lambda cells: winsorised_mean(cells.to_numpy(), limits)).unstack()
+    steps = np.arange(means.shape[1])
+    weights = np.exp(-(((steps[:, None] - steps) / 1.5) ** 2) / 2)
+    means[:] = means.to_numpy() @ weights / weights.sum(axis=0)
+    return TrueCourse(means.stack().rename("value").reset_index())
+
+
 def schedules(plates: Path, name: str, quick: bool) -> pd.Series:
     """Print each schedule's mean over the seeds, and return that of the default."""
     rows = []
@@ -46,6 +66,8 @@ def schedules(plates: Path, name: str, quick: bool) -> pd.Series:
         plate = measure_plate(folder / "plan.yaml")
         truth = read_true_course(folder / "truth.csv", plate)
         assert truth is not None
+        if name == "traces":
+            truth = true_means(folder)
         rows += [
             {"schedule": schedule} | run_schedule(plate, truth, schedule, 24)
             for schedule in SCHEDULES[: 1 if quick else None]

@@ -869,6 +869,10 @@ class Courses:
     """The share of the visits that are spread evenly, whatever the curves do, so that no gap is
     longer than three even ones. (policy)
     """
+    front_loaded_share = 2 / 3
+    """The same after a stimulus, where even steps of phase already crowd early. A smaller share
+    leaves too few for a second wave. (policy)
+    """
     proposals, draws = 1500, 300
     """The responses that are tried between the grid's points, and the curves that are drawn from
     the posterior. (numerical)
@@ -905,6 +909,70 @@ class Courses:
     """
     noticeable_loss = 0.1
     """A loss of brightness from this share on gets a note. (policy)"""
+    ruled_out = 0.05
+    """A change is ruled out if its chance is below this. (policy)"""
+    least_share = 0.25
+    """By default, a flat well rules out this share of the plate's usual response. (policy)"""
+    unlucky, noisy_wells = 0.01, 0.75
+    """Where noise forbids that, the default is what a flat well fails to rule out with this chance,
+    if its noise lies at this quantile of the wells'. (policy)
+    """
+    noise_steps = 10
+    """How many steps between visits their stated errors count as, beside their scatter. (prior)"""
+    events, event_rounds, event_shifts = 4000, 10, 20
+    """The events that are drawn to see how many would fall between a well's visits, the steps of
+    expectation–maximisation for their weights, and the times at which each is tried. (numerical)
+    """
+    late_round = 0.02
+    """`check` warns if a round takes over this share of the time after the stimulus. (policy)"""
+
+
+class Cycles:
+    """Curves that oscillate (`course/cycles.py`)."""
+
+    swings = 5
+    """A well oscillates if it rises and falls so many times in turn: to a third peak. (policy)"""
+    least_swing = 1 / 8
+    """A swing is at least this share of the plate's range, however precise the visits. (policy)"""
+    sharpness = (0.7, 2.0)
+    """ℓ of pulses that last about a third of their period, and of a sine wave. (prior)"""
+    coherence = (0.25, 2.0, 6.0)
+    """The cycles for which a rhythm holds. With the first there is none. (prior)"""
+    fading = (0.0, 1.0, 3.0)
+    """f, by which the swings last, or fade to a half or a quarter over a window. (prior)"""
+    drift, roughness = 0.15, 0.03
+    """The standard deviations of the drift over a window, and of detail that is too fine for the
+    kernel, in the well's range. (prior)
+    """
+    prior_wells = 1
+    """How many wells the even prior counts as, beside the other wells. (prior)"""
+    period_blur = 1.5
+    """How far similar wells' periods differ, in steps of the grid, which are about 5%. (prior)"""
+    periods, draws, rounds = 64, 24, 5
+    """The periods on the grid, the points of it that a curve averages, and the steps of
+    expectation–maximisation. (numerical)
+    """
+    window, overlap = 32, 4
+    """The most visits for which one fit speaks, and those that it sees on each side. (numerical)"""
+    period_fold, agreeing = 1.25, 0.8
+    """A period is given if this share of its posterior lies within this factor of it. (policy)"""
+
+
+class Fading:
+    """The correction of an intensity for bleaching (`course/bleaching.py`)."""
+
+    stands_out = 3.0
+    """A loss, or a difference between two, must be so many standard errors. (policy)"""
+    by_time = 2.0
+    """A loss goes by the clock if a line in time fits so many times better than one in the light.
+    (policy)
+    """
+    agreeing = 0.15
+    """The least share of the wells that may stand for the untreated ones. (policy)"""
+    doubt = 0.2
+    """The share by which a well's rate may differ from the plate's. A change that this explains
+    counts as none. (prior)
+    """
 
 
 class Surveys:

@@ -28,6 +28,9 @@ def replay(
     visits: Annotated[
         int | None, typer.Option(min=3, help="Give a time course so many visits a well instead.")
     ] = None,
+    least_change: Annotated[
+        float | None, typer.Option(help="In a time course, a smaller change counts as none.")
+    ] = None,
     seed: Annotated[int | None, typer.Option(help="A seed in place of the plan's.")] = None,
 ) -> None:
     """Check a recorded session's decisions, or run it again with something changed."""
@@ -42,6 +45,7 @@ def replay(
         "stop": {key: value for key, value in stop.items() if value is not None} or None,
         "seed": seed,
         "visits": visits,
+        "least_change": least_change,
     }
     if changes := {key: value for key, value in changes.items() if value is not None}:
         if out is None:

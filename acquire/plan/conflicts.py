@@ -122,6 +122,8 @@ def _questions(keys: Mapping[str, Any]) -> Iterator[str]:
 
 def _course(keys: Mapping[str, Any]) -> Iterator[str]:
     if not keys.get("time"):
+        if keys.get("least_change") and "time" in keys:
+            yield "least_change: says which curves over time are flat. Add time, or remove it."
         return
     if keys.get("min_cells"):
         yield (

@@ -69,6 +69,7 @@ class Plan(Settings):
     conditions: Conditions | None = None
     readout: Readout | None = None
     time: Time | None = None
+    least_change: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     objective: Name | None = None
     survey: Survey | None = None
     find: Find | None = None

@@ -123,12 +123,13 @@ def _half_s(row: dict) -> Floats | None:
 
 def _finding(row: dict, stimulus_s: float | None) -> str:
     if (half_s := _half_s(row)) is None:
-        return (
-            f"flat at {number(row['baseline'])}"
-            if row["status"] != "too few visits"
-            else row["status"]
-        )
+        # A session of an earlier release has no such status for a condition.
+        status = row.get("kinetics_status", row["status"])
+        if status == "unresolved":
+            return "unresolved: a change is not ruled out"
+        return status if status == "too few visits" else f"flat at {number(row['baseline'])}"
     after_s = np.maximum(half_s - (stimulus_s or 0), 0)
     unit, unit_s = _unit_for(after_s[1])
     low, middle, high = map(number, (after_s / unit_s).tolist())
-    return f"halfway after {middle} {unit} ({low} to {high})"
+    halfway = f"halfway after {middle} {unit} ({low} to {high})"
+    return f"oscillates; {halfway}" if row.get("oscillates") else halfway

@@ -26,7 +26,7 @@ from ..record import read_source
 from ..specimens import Specimen, SyntheticPlate
 from .surveying import shared_keys
 
-CHANGEABLE = ("stop", "exclude", "light", "labels", "conditions")
+CHANGEABLE = ("stop", "exclude", "light", "labels", "conditions", "least_change")
 """The keys that leave the meaning of the images taken so far as it is."""
 _LONGER_COURSE = ("time.duration_s", "time.visits")
 

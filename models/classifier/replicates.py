@@ -80,7 +80,7 @@ def pool_calls(
     sound[told] += power[:, None] * np.log(ratios + 1e-12) - of_wells
     # What the plate map or a person says of a well is said of its condition.
     stated = group_sums(own[is_given], groups[is_given], size)
-    is_stated = stated.any(axis=1)
+    is_stated = stated.sum(axis=1) > 0
     pooled[is_stated] = stated[is_stated] / stated[is_stated].sum(axis=1, keepdims=True)
     disagrees = np.zeros(len(told), bool)
     disagrees[told] = _at_odds(own, novelty[told], groups, size)

@@ -1,23 +1,33 @@
 """A well's value over time: its curve, its kinetics, and when to look again."""
 
-from .bleaching import brightness_lost
+from .bleaching import Exposed, bleaching_rate, brightness_lost
 from .curves import Curve, fit_courses
+from .cycles import Oscillation, count_swings, follow_cycles
 from .forecast import Forecasts
 from .kinetics import MEASURES
 from .phase import Phase
 from .pooling import pool_replicates
+from .resolution import Resolution, largest_change, resolve
 from .responses import Visits
 from .values import Reading, Readings
 
 __all__ = [
     "MEASURES",
     "Curve",
+    "Exposed",
     "Forecasts",
+    "Oscillation",
     "Phase",
     "Reading",
     "Readings",
+    "Resolution",
     "Visits",
+    "bleaching_rate",
     "brightness_lost",
+    "count_swings",
     "fit_courses",
+    "follow_cycles",
+    "largest_change",
     "pool_replicates",
+    "resolve",
 ]

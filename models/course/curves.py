@@ -81,7 +81,7 @@ def _fit(
     variance = smooth.var(axis=1) + bridge * (rate.mean() + unseen)
     rough = np.sqrt(bridge[:, None] * rate) * rng.standard_normal(len(rate))
     value = smooth.mean(axis=1)
-    kinetics = kinetics_of(grid_s, value, smooth + rough, phase.stimulus_s)
+    kinetics = kinetics_of(grid_s, value, smooth + rough, phase.stimulus_s, visits.seconds[0])
 
     # Real cells also change for a while and change back, which the fit has counted as noise. That
     # is part of the curve near each visit, and no part of the kinetics.

@@ -38,15 +38,15 @@ class Forecasts:
         self._squares[well] = (odds * squares).sum(axis=0) / total / scale**2
         self._drifts[well] = SCATTERS[:, 0] @ odds / total
 
-    def next_phases(self, last: Floats, left: Ints, sets: Ints, visits: int) -> Floats:
+    def next_phases(self, last: Floats, left: Ints, sets: Ints, even: float) -> Floats:
         """The phase of each well's next visit. Its very last one comes at 1.
 
         Parameters
         ----------
         last, left
             The phase of each well's latest visit, and how many more it may have.
-        visits
-            How many it has in all.
+        even
+            How many of all its visits are to lie at even steps of phase.
         """
         weights = self._likelihoods * shared_priors(self._likelihoods, sets, rounds=1)
         weights /= weights.sum(axis=1, keepdims=True)
@@ -58,7 +58,6 @@ class Forecasts:
         to_come = weights * (RESPONSES[:, 0] - 2 * RESPONSES[:, 1] > last[:, None])
         reserve = (to_come * self._squares) @ slopes().mean(axis=1)
         need = wanted.sum(axis=1) * (1 - to_come[:, :-1].sum(axis=1) / 2) + reserve / 2
-        even = Courses.even_share * visits
         free = np.maximum(left - even * (1 - last), 0)
         density = even * ahead + wanted * (free / np.maximum(need, 1e-12))[:, None]
         # However eager it is now, the visits that are left must reach the end.

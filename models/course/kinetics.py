@@ -1,6 +1,7 @@
 """What a curve comes to: where it starts, how far it goes, how soon, and where it ends."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -24,17 +25,27 @@ class Kinetics:
     variance: Floats
     changes: bool
 
+    def widened(self, measure: int, possible: Floats, variance: float) -> Self:
+        """With one measure's interval stretched to hold these values, and this variance added."""
+        low, high, variances = self.low.copy(), self.high.copy(), self.variance.copy()
+        low[measure] = min(low[measure], possible.min())
+        high[measure] = max(high[measure], possible.max())
+        variances[measure] += variance
+        return replace(self, low=low, high=high, variance=variances)
 
-def kinetics_of(grid_s: Floats, curve: Floats, draws: Floats, stimulus_s: float | None) -> Kinetics:
-    """From the estimate of a curve, and times × draws of it from the posterior."""
+
+def kinetics_of(
+    grid_s: Floats, curve: Floats, draws: Floats, stimulus_s: float | None, first_s: float
+) -> Kinetics:
+    """From the estimate of a curve, and times × draws of it. `first_s` is its first visit."""
     start = max(int(np.searchsorted(grid_s, stimulus_s or 0, side="right")), 1)
     curves = np.column_stack([curve, draws])
     baseline = curves[:start].mean(axis=0)
     times_s, change = grid_s[start - 1 :], curves[start - 1 :] - baseline
     sureness = np.abs(change[:, 0]) / np.maximum(change[:, 1:].std(axis=1), 1e-300)
-    # A rise and a fall can be sure although the baseline is not.
-    swing = change[change[:, 0].argmax()] - change[change[:, 0].argmin()]
-    sureness = max(sureness.max(), swing[0] / max(swing[1:].std(), 1e-300))
+    # A rise or a fall can be sure although the baseline is not, as when the first visit is late.
+    seen = change[min(int(np.searchsorted(times_s, first_s)), len(times_s) - 1) :]
+    sureness = max(sureness.max(), _swing(change), _swing(seen))
     sign = np.sign(change[np.abs(change[:, 0]).argmax(), 0]) or 1
     rise, columns = sign * change, np.arange(curves.shape[1])
     top = rise.argmax(axis=0)
@@ -55,3 +66,9 @@ def kinetics_of(grid_s: Floats, curve: Floats, draws: Floats, stimulus_s: float 
         ((found[:, 1:] - value[:, None]) ** 2).mean(axis=1),
         bool(sureness > Courses.stands_out),
     )
+
+
+def _swing(curves: Floats) -> float:
+    """The range of the first column, in standard deviations of that difference in the others."""
+    swing = curves[curves[:, 0].argmax()] - curves[curves[:, 0].argmin()]
+    return float(swing[0] / max(swing[1:].std(), 1e-300))

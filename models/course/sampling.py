@@ -24,12 +24,12 @@ def draw_responses(
     for prior, likelihood in (of_responses, of_scatters):
         # A cell of the grid may hold better points than its centre, hence the square root.
         proposal = prior * np.sqrt(likelihood)
-        picks.append(picked := _evenly(proposal / proposal.sum(), count, rng))
+        picks.append(picked := resample(proposal / proposal.sum(), count, rng))
         log_weights -= np.log(likelihood[picked]) / 2
     has_one = picks[0] < len(RESPONSES) - 1
     places = np.transpose(np.unravel_index(picks[0] * has_one, GRID_SHAPE)) + rng.random((count, 3))
     found = weigh(visits, phase, scale, _at(places, has_one), SCATTERS[picks[1]])
-    kept = _evenly(softmax(log_weights + found.log_likelihood), Courses.draws, rng)
+    kept = resample(softmax(log_weights + found.log_likelihood), Courses.draws, rng)
     places, has_one, scatters = places[kept], has_one[kept], picks[1][kept]
 
     def log_posterior(places: Floats, scatters: Ints) -> Floats:
@@ -69,7 +69,7 @@ def _at(places: Floats, has_one: np.ndarray) -> Floats:
     return np.where(has_one[:, None], np.transpose(responses), RESPONSES[-1])
 
 
-def _evenly(chances: Floats, count: int, rng: np.random.Generator) -> Ints:
+def resample(chances: Floats, count: int, rng: np.random.Generator) -> Ints:
     """Systematic resampling, in random order."""
     marks = (rng.permutation(count) + 0.5) / count
     return np.minimum(np.searchsorted(chances.cumsum(), marks), len(chances) - 1)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.stats import median_abs_deviation
 
 from ..constants import Courses, Readouts
-from ..readout import spread_of
+from ..readout import Limits, plate_limits, winsorise
 from ..stats.arrays import Floats
 from .responses import Visits
 
@@ -19,34 +19,50 @@ class Reading:
 
     Attributes
     ----------
-    spread, efficiency
+    value, median
+        The winsorised mean of the rows, or their plain mean if it `is_share`; and their median.
+    spread
         The standard deviation between cells, or 0 where the rows cannot show it. The value's
-        variance is efficiency × spread² / cells.
+        variance is spread² / cells.
     between
         The variance between the fields' own values.
     """
 
     seconds: float
     value: float
+    median: float
     spread: float
-    efficiency: float
+    is_share: bool
     cells: int
     fields: int
     between: float
 
     @classmethod
     def of(
-        cls, seconds: float, fields: Sequence[Floats], *, per_cell: bool, is_share: bool
+        cls,
+        seconds: float,
+        fields: Sequence[Floats],
+        limits: Limits | None = None,
+        *,
+        per_cell: bool,
+        is_share: bool,
     ) -> Self:
-        """The median of the fields' rows, or their mean if it is a share. No field may be empty."""
-        rows, centre = np.sort(np.concatenate(fields)), np.mean if is_share else np.median
-        # A share of none or all is not free of error.
-        padded = (rows.sum() + Readouts.added_cells) / (len(rows) + 2 * Readouts.added_cells)
-        spread = float(np.sqrt(padded * (1 - padded))) if is_share else spread_of(rows)
-        between = float(np.var([centre(one) for one in fields], ddof=1)) if fields[1:] else 0.0
-        efficiency = 1 if is_share else Readouts.of_median
-        value = float(centre(rows))
-        return cls(seconds, value, spread * per_cell, efficiency, len(rows), len(fields), between)
+        """From each field's rows, which may not be empty. Without `limits`, it has its own."""
+        rows = np.concatenate(fields)
+        median = np.nan if is_share else float(np.median(rows))
+        if is_share:
+            # A share of none or all is not free of error.
+            padded = (rows.sum() + Readouts.added_cells) / (len(rows) + 2 * Readouts.added_cells)
+            spread = float(np.sqrt(padded * (1 - padded)))
+        else:
+            rows = winsorise(rows, limits or plate_limits([rows]))
+            spread = float(rows.std(ddof=1)) if np.ptp(rows) else 0.0
+        parts = np.split(rows, np.cumsum([len(one) for one in fields[:-1]], dtype=int))
+        between = float(np.var([one.mean() for one in parts], ddof=1)) if parts[1:] else 0.0
+        value = float(rows.mean())
+        return cls(
+            seconds, value, median, spread * per_cell, is_share, len(rows), len(fields), between
+        )
 
 
 class Readings:
@@ -64,12 +80,17 @@ class Readings:
             own.pop(round, None)
         else:
             own[round] = reading
+        self.summarise(well)
+
+    def summarise(self, well: int) -> None:
+        """Take note of a well's readings, after they were changed."""
+        own = self.of_well[well]
         self._summary[well] = np.nan
         if values := [one.value for one in own.values()]:
             weights = [(one.cells - 1) * (one.spread > 0) for one in own.values()]
             if any(weights):
-                spreads = [one.spread for one in own.values()]
-                self._summary[well, 0] = np.average(spreads, weights=weights)
+                squares = [one.spread**2 for one in own.values()]
+                self._summary[well, 0] = np.sqrt(np.average(squares, weights=weights))
             elif values[2:]:  # Most steps between visits are noise alone (von Neumann 1941).
                 steps = median_abs_deviation(np.diff(values), scale="normal")  # pyright: ignore
                 self._summary[well, 1] = steps / np.sqrt(2)
@@ -97,16 +118,13 @@ class Readings:
     def variances(self, well: int) -> Floats:
         """The variance of each of a well's readings, with its spread shrunk to the well's own."""
         own = [*self.of_well[well].values()]
-        spread, efficiency, cells, fields, between = np.reshape(
-            [(one.spread, one.efficiency, one.cells, one.fields, one.between) for one in own],
-            (-1, 5),
+        spread, cells, fields, between = np.reshape(
+            [(one.spread, one.cells, one.fields, one.between) for one in own], (-1, 4)
         ).T
         freedom, prior = (cells - 1) * (spread > 0), Readouts.spread_cells
         usual = (freedom @ spread + prior * self.spread) / (freedom.sum() + prior)
-        spread = (freedom * spread + prior * usual) / (freedom + prior)
-        variances = efficiency * spread**2 / cells
-        if not np.isfinite(self._summary[:, 0]).any():
-            variances = spread**2
+        squares = (freedom * spread**2 + prior * usual**2) / (freedom + prior)
+        variances = squares / cells if np.isfinite(self._summary[:, 0]).any() else squares
         # A visit that lacks some of the fields is off by how those differ from the rest.
         if (fields > 1).any():
             variances = variances + between[fields > 1].mean() * (1 / fields - 1 / fields.max())
@@ -120,6 +138,6 @@ class Readings:
         )
         is_new = np.ones(len(own), bool)
         is_new[1:] = np.diff(table[:, 1:], axis=0).any(axis=1)
-        is_new |= np.array([one.efficiency == 1 or not one.spread for one in own], bool)
+        is_new |= np.array([one.is_share or not one.spread for one in own], bool)
         is_new[1:] &= np.diff(table[:, 0]) > 0
         return Visits(table[is_new, 0], table[is_new, 1], self.variances(well)[is_new])

@@ -135,7 +135,8 @@ def test_conditions_pool_their_curves_and_a_dose_series_gives_an_ec50_of_the_pea
     top = tables["condition_curves"].query("dose == 3000").set_index("time_s")
     assert top["value"][1200] == pytest.approx(0.98, abs=0.08) and (top["wells"] == 2).all()
     last = tables["conditions"].iloc[-1]
-    assert last["half_s_low"] < 700 < last["half_s_high"]
+    # The record serves its latest frame, which is on average half a step of 20 s old.
+    assert last["half_s_low"] < 710 < last["half_s_high"]
 
 
 @pytest.fixture(scope="module")

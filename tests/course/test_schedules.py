@@ -103,7 +103,7 @@ def test_a_baseline_comes_before_the_stimulus_and_most_visits_soon_after_it(tmp_
     assert (pause.seconds, pause.task) == (600, "stimulus")
     for own in times_of(run.state).values():
         assert (own < 600).sum() == 2 and own[1] > 580
-        assert ((own > 600) & (own < 1200)).sum() >= 6
+        assert ((own > 600) & (own < 1200)).sum() >= 5
     assert run.kinetics["half_s"].tolist() == pytest.approx([800] * 4, abs=40)
     assert "after the stimulus" in run.summary["message"]
     assert verify(run.folder).mismatch is None

@@ -3,11 +3,19 @@
 import math
 from collections.abc import Iterator
 
+from ....models.constants import Courses
 from ...events import Started
 from ...ledger import planned_round_s
 from ...plan.limits import MAX_FIELD_VISITS
 
 _SHORTEN = "or take fewer wells, fields or channels"
+_SOONER = {
+    True: "Take fewer wells, fields or channels.",
+    False: (
+        "With stimulus_s: 0 they have no baseline either. Treat the plate during the run, with "
+        f"pause_for_stimulus, {_SHORTEN}."
+    ),
+}
 
 
 def _round_s(started: Started) -> float:
@@ -61,6 +69,15 @@ def schedule_advice(started: Started) -> Iterator[str]:
             f"A round takes {round_s:.0f} s of every {time.even_s:.0f} s, by the plan's timing. If "
             "the rig is much slower than that, visits will be late or missed."
         )
+    if time.stimulus_s is not None:
+        # Even rounds keep to their own times, and so the first after the stimulus may start late.
+        wait_s = -time.stimulus_s % time.interval_s if time.interval_s else 0
+        if round_s > Courses.late_round * (time.duration_s - time.stimulus_s):
+            yield (
+                f"The first round after the stimulus comes late: it reaches its last well after "
+                f"{wait_s + round_s:.0f} s. A faster response will be missed there, and such wells "
+                f"are unresolved. {_SOONER[bool(time.stimulus_s)]}"
+            )
     if started.focus_method in ("none", "stored", "surface"):
         yield (
             f"The focus method {started.focus_method} cannot follow a drift. For a long course, "

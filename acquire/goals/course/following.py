@@ -7,9 +7,11 @@ from ....models.classifier import SavedModel
 from ....models.constants import Courses
 from ....models.course import Reading, Readings
 from ....models.expression import with_signal
+from ....models.readout import Limits, plate_limits
 from ...ledger import Ledger
 from ...plan import name_key
 from ..readout.columns import find_column
+from .bleaching import Correction, correction_of
 from .calling import Visits, first_classes, row_calls
 from .visits import WellVisit
 
@@ -26,6 +28,8 @@ class Followed:
     ----------
     classes
         For each well, the class whose share is followed: the readout's, or the one it began in.
+    readings
+        For steering, as they came: each is winsorised by itself, and none is corrected.
     """
 
     def __init__(self, ledger: Ledger, visits: Visits, model: SavedModel | None) -> None:
@@ -58,6 +62,31 @@ class Followed:
         if self.classes[visit.well] is None and visit.has_cells:
             self._find_classes(ledger, visits)
         self._read(visit, visits[visit.well])
+
+    def final(self, ledger: Ledger, visits: Visits) -> tuple[Readings, Correction]:
+        """The readings for the results: corrected for bleaching, and within the plate's limits."""
+        correction = Correction()
+        if not self.column:
+            return self.readings, correction
+        if self.is_intensity:
+            correction = correction_of(ledger, visits, self.column)
+        taken = []
+        for well, its in enumerate(self.readings.of_well):
+            for number in its:
+                fields, per_cell = self._rows(visits[well][number])
+                factor = correction.factors.get((well, number), 1.0)
+                taken.append((visits[well][number], [one * factor for one in fields], per_cell))
+        groups = [
+            np.concatenate(fields) for visit, fields, _ in taken if not ledger.junk[visit.well]
+        ]
+        limits: Limits | None = plate_limits(groups) if groups else None
+        readings = Readings(len(visits))
+        for visit, fields, per_cell in taken:
+            reading = Reading.of(visit.seconds, fields, limits, per_cell=per_cell, is_share=False)
+            readings.of_well[visit.well][visit.round] = reading
+        for well in range(len(visits)):
+            readings.summarise(well)
+        return readings, correction
 
     def _find_classes(self, ledger: Ledger, visits: Visits) -> None:
         if self._model and self._share:

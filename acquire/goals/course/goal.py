@@ -198,11 +198,12 @@ class Course(Goal):
         while self._unweighed:
             well, (visits, scale) = self._unweighed.popitem()
             self._forecasts.learn(well, visits, phase, scale)
+        share = Courses.even_share if phase.stimulus_s is None else Courses.front_loaded_share
         due = self._forecasts.next_phases(
             np.minimum(phase.of(rounds.last_s), 1),
             np.maximum(frame.time.rounds - np.maximum(rounds.count, frame.baseline), 1),
             ledger.replicates.of_well,
-            frame.time.rounds - frame.baseline,
+            share * (frame.time.rounds - frame.baseline),
         )
         return phase.seconds(due), "Its curve has gathered enough doubt to be worth a visit."
 

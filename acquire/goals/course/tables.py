@@ -16,55 +16,52 @@ from ..conditions import condition_columns
 from ..estimate import CALLED
 from ..readout.tables import MEASURED, Bounds
 from .calling import Visits, call_visits
+from .fitting import CHANGES, FLAT, UNRESOLVED, Fitted
 from .following import Followed
 from .visits import most_common
 
 TIME_COURSE = ("well", "time_s", "value", "low", "high", "cells")
 CURVES = ("well", "time_s", "value", "low", "high")
 KINETICS = ("well", *MEASURES)
-CHANGES, FLAT = "changing", "flat"
 _NORMAL = float(half_width(np.ones(1), np.inf)[0])
 _OF_A_CHANGE = np.isin(MEASURES, ["peak_s", "half_s"])
 
 
 def visits_table(
-    ledger: Ledger, visits: Visits, followed: Followed, model: SavedModel | None, bounds: Bounds
+    ledger: Ledger,
+    visits: Visits,
+    followed: Followed,
+    fitted: Fitted,
+    model: SavedModel | None,
+    bounds: Bounds,
 ) -> pd.DataFrame:
     """A row for each visit, well by well. One without a value has the reason as its status."""
     rows: list[tuple[Any, ...]] = []
     for well, its in enumerate(visits):
-        readings = followed.readings.of_well[well]
-        variances = dict(zip(readings, followed.readings.variances(well), strict=True))
+        readings = fitted.readings.of_well[well]
+        variances = dict(zip(readings, fitted.readings.variances(well), strict=True))
         for number, visit in its.items():
-            value, variance, cells, status = np.nan, np.nan, 0, TOO_DIM
+            found = np.nan, np.nan, np.nan, 0
             if reading := readings.get(number):
-                value, variance, cells, status = (
-                    reading.value,
-                    variances[number],
-                    reading.cells,
-                    MEASURED,
-                )
-            elif (well, number) not in followed.faded:
-                status = visit.failure(ledger)
-            rows.append(
-                (
-                    ledger.wells[well],
-                    visit.seconds,
-                    value,
-                    variance,
-                    cells,
-                    number,
-                    len(visit.blocks),
-                    status,
-                )
-            )
-    names = ["well", "time_s", "value", "variance", "cells", "round", "fields", "status"]
+                found = reading.value, reading.median, variances[number], reading.cells
+                status = MEASURED
+            else:
+                status = TOO_DIM if (well, number) in followed.faded else visit.failure(ledger)
+            factor = fitted.correction.factors.get((well, number), 1.0)
+            place = ledger.wells[well], visit.seconds, number, len(visit.blocks)
+            rows.append((*place, status, factor, *found))
+    names = "well time_s round fields status factor value median variance cells".split()
     table = pd.DataFrame(rows, columns=pd.Index(names))
     freedom = table["cells"].to_numpy(float) + Readouts.spread_cells
     margin = half_width(table["variance"].to_numpy(float), freedom)
     table = table.assign(**_interval(table["value"].to_numpy(float), margin, bounds))
     table = table.assign(time_s=table["time_s"].astype(float).round(3))
-    table = table.loc[:, [*TIME_COURSE, *names[5:]]]
+    table = table.assign(
+        median=_short(table["median"].to_numpy(float)),
+        raw_value=_short((table["value"] / table["factor"]).to_numpy(float)),
+    )
+    more = ["median"] * bool(followed.column) + ["raw_value"] * bool(fitted.correction.factors)
+    table = table.loc[:, [*TIME_COURSE, "round", "fields", "status", *more]]
     every = [visit for its in visits for visit in its.values()]
     if model is None:
         return table
@@ -95,14 +92,10 @@ def curves_table(
 
 
 def kinetics_table(
-    ledger: Ledger,
-    curves: Sequence[Curve | None],
-    visits: pd.DataFrame,
-    followed: Followed,
-    end_s: float,
-    bounds: Bounds,
+    ledger: Ledger, fitted: Fitted, visits: pd.DataFrame, followed: Followed, bounds: Bounds
 ) -> pd.DataFrame:
     """A row for each well. A curve that does not change has no times."""
+    curves, end_s = fitted.curves, fitted.grid_s[-1]
     numbers = {part: _measures(curves, part, bounds) for part in ("value", "low", "high")}
     table = pd.DataFrame({"well": ledger.wells, **_by_measure(*numbers.values())})
     statuses, gaps_s, counts, groups = [], [], [], visits.groupby("well").indices
@@ -115,15 +108,14 @@ def kinetics_table(
         if ledger.junk[well]:
             status = "excluded" if ledger.progress.excluded[well] else "junk"
         elif curve:
-            status = (
-                CHANGES
-                if curve.kinetics.changes
-                else FLAT
-                if len(times_s) > 2
-                else "too few visits"
-            )
+            status = str(fitted.statuses[well])
         statuses.append(status)
     table = table.assign(status=statuses, visits=counts, longest_gap_s=gaps_s)
+    has_curve = np.array([curve is not None for curve in curves])
+    table = table.assign(
+        least_change=_short(np.where(has_curve, fitted.least_change, np.nan)),
+        oscillates=fitted.oscillation.wells,
+    )
     if ledger.stimulus_s is not None:
         table = table.assign(stimulus_s=ledger.stimulus_s)
     if any(number is not None for number in followed.classes):
@@ -137,10 +129,11 @@ def kinetics_table(
 
 
 def condition_tables(
-    ledger: Ledger, curves: Sequence[Curve | None], grid_s: Floats, bounds: Bounds
+    ledger: Ledger, fitted: Fitted, bounds: Bounds
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Each condition's curve, and its kinetics. The times are of the wells that change."""
     spec, replicates = ledger.plan.conditions, ledger.replicates
+    curves, grid_s = fitted.curves, fitted.grid_s
     assert spec is not None
     count, unknown = len(replicates.conditions), np.full(len(grid_s), np.nan)
     parts = (
@@ -164,7 +157,15 @@ def condition_tables(
         _by_measure(value.astype(float), *np.clip([value - margin, value + margin], *ends))
     )
     kinetics = kinetics.drop(columns=["peak", "peak_low", "peak_high"])
-    return table, kinetics.assign(changing_wells=wells[:, MEASURES.index("half_s")])
+    changing, seen = wells[:, MEASURES.index("half_s")], wells[:, 0]
+    flat = replicates.total(fitted.statuses == FLAT)[:count]
+    statuses = np.select([2 * changing > seen, 2 * flat > seen], [CHANGES, FLAT], UNRESOLVED)
+    kinetics = kinetics.assign(
+        changing_wells=changing,
+        kinetics_status=statuses,
+        oscillates=2 * replicates.total(fitted.oscillation.wells)[:count] > seen,
+    )
+    return table, kinetics.assign(kinetics_status=kinetics["kinetics_status"].where(known, None))
 
 
 def _measures(curves: Sequence[Curve | None], part: str, bounds: Bounds) -> Floats:

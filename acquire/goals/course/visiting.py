@@ -171,6 +171,9 @@ def _most_urgent(
     ready = open_ & (leave_s <= now_s)
     if not ready.any():
         ready = open_ & ~is_fixed & (leave_s - Courses.early * gap_s <= now_s)
+    # No well is seen twice after the stimulus while another one waits for its first look.
+    if (waiting := ready & (rounds.last_s < stimulus_s) & (now_s >= stimulus_s)).any():
+        ready = waiting
     if ready.any():
         # A curve's error grows with the square of the wait, and is held against the visit's cost.
         urgency = ((now_s + way_s - rounds.last_s) / gap_s) ** 2

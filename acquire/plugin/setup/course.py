@@ -12,7 +12,7 @@ _USUAL = {"duration_s": 7200, "interval_s": 300, "visits": 24}
 class TimeSection(Section):
     """The plan's `time`, in minutes."""
 
-    owns = ("time",)
+    owns = ("time", "least_change")
 
     def __init__(self) -> None:
         super().__init__("Time course")
@@ -32,7 +32,12 @@ class TimeSection(Section):
         lasts = row(
             Text("For", wrap=False), self.duration, self._every, self.interval, self.visits, None
         )
-        self._details = panel(column(lasts, row(self.stimulus, self.stimulus_at, self.pause, None)))
+        self.least_change = Number("", 1e9, self._edit, unset="automatic")
+        self.least_change.setDecimals(6)
+        self.least_change.setToolTip("On the readout's scale. A smaller change counts as none")
+        stimulus = row(self.stimulus, self.stimulus_at, self.pause, None)
+        least = row(Text("Least change", wrap=False), self.least_change, None)
+        self._details = panel(column(lasts, stimulus, least))
         self.arrange(self.spacing, self._details)
 
     def _edit(self) -> None:
@@ -44,7 +49,8 @@ class TimeSection(Section):
             "stimulus_s": _seconds(self.stimulus_at) if has_stimulus else None,
             "pause_for_stimulus": has_stimulus and self.pause.isChecked(),
         }
-        self.change(time=keys if spacing else None)
+        least_change = self.least_change.value() if spacing else None
+        self.change(time=keys if spacing else None, least_change=least_change or None)
 
     def _show_parts(self) -> None:
         spacing = self.spacing.currentData()
@@ -68,6 +74,7 @@ class TimeSection(Section):
         self.interval.setValue(time["interval_s"] / 60)
         self.stimulus_at.setValue(time.get("stimulus_s", 0) / 60)
         self.visits.setValue(time["visits"])
+        self.least_change.setValue(self.keys.get("least_change") or 0)
 
 
 def _seconds(minutes: Number) -> float:

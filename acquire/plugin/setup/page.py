@@ -41,6 +41,7 @@ _SHOWN = (
     *("microscope", "specimen", "plate", "positions", "calibration", "fields_per_well", "channels"),
     *("labels", "exclude", "stop", "unit", "strategy", "negative", "segmentation"),
     *("conditions", "readout", "plate_name", "min_cells", "model", "time", "objective", "survey"),
+    "least_change",
 )
 
 
