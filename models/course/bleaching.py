@@ -76,7 +76,7 @@ def bleaching_rate(wells: Sequence[Exposed], untreated: Flags, *, is_recorded: b
     """
     usable = np.array([len(set(one.light_ms.tolist())) > 2 for one in wells], bool)
     is_reference = (usable & untreated).any()
-    chosen = [wells[well] for well in np.flatnonzero(usable & (untreated | ~is_reference))]
+    chosen = [wells[well] for well in np.flatnonzero(usable & (untreated | ~is_reference)).tolist()]
     if not chosen:
         return Bleaching(0.0, by_time=False)
     of_light = np.median([_line(one.light_ms, one.logs)[1] for one in chosen])

@@ -31,7 +31,9 @@ def chance_of_hiding(
     chances = np.zeros(len(wells))
     if not changing.any() or changing[seen].all():
         return chances
-    events = np.array([_event(wells[k], least_change[k], phase) for k in np.flatnonzero(changing)])
+    events = np.array(
+        [_event(wells[k], least_change[k], phase) for k in np.flatnonzero(changing).tolist()]
+    )
     end_s = max(wells[well].seconds[-1] for well in seen)
     starts_s, ends_s = _draw(events, phase, end_s)
     missed = np.array(
@@ -47,7 +49,7 @@ def chance_of_hiding(
     return chances
 
 
-def _event(visits: Visits, least_change: float, phase: Phase) -> tuple[float, ...]:
+def _event(visits: Visits, least_change: float, phase: Phase) -> Floats:
     """The earliest and the latest start of a well's longest event, and the same of its end."""
     away = np.abs(visits.values - np.median(visits.values))
     is_away = away >= min(least_change, away.max()) / 2
@@ -57,10 +59,10 @@ def _event(visits: Visits, least_change: float, phase: Phase) -> tuple[float, ..
     start_s = phase.stimulus_s or 0.0
     times_s = np.array([0, *visits.seconds, np.inf])
     if first == 0:
-        return -np.inf, -np.inf, times_s[after], times_s[after + 1]
+        return np.array([-np.inf, -np.inf, times_s[after], times_s[after + 1]])
     if times_s[first + 1] > start_s:
         times_s[first] = max(times_s[first], start_s)
-    return times_s[first], times_s[first + 1], times_s[after], times_s[after + 1]
+    return times_s[[first, first + 1, after, after + 1]]
 
 
 def _draw(events: Floats, phase: Phase, end_s: float) -> tuple[Floats, Floats]:
@@ -72,7 +74,7 @@ def _draw(events: Floats, phase: Phase, end_s: float) -> tuple[Floats, Floats]:
     anywhere.
     """
     rng, start_s = np.random.default_rng(0), phase.stimulus_s or 0.0
-    is_closed = np.isfinite(events).all(axis=1)
+    is_closed = np.isfinite(events[:, 0]) & np.isfinite(events[:, 3])
     events = np.nan_to_num(events, neginf=0, posinf=end_s)
     picks = np.arange(max(Courses.events, len(events))) % len(events)
     starts_s = rng.uniform(events[picks, 0], events[picks, 1])

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -58,7 +57,7 @@ def course_results(
     kinetics = kinetics_table(ledger, fitted, course, followed, bounds)
     tables = {**results.tables, "time_course": course, "kinetics": kinetics}
     tables["curves"] = curves_table(ledger.wells, fitted.curves, grid_s, bounds)
-    is_open = kinetics["status"].eq(UNRESOLVED)
+    is_open = kinetics["status"].to_numpy() == UNRESOLVED
     tables["wells"] = tables["wells"].assign(
         status=tables["wells"]["status"].mask(is_open, UNRESOLVED),
         reason=tables["wells"]["reason"].mask(is_open, _NOT_RULED_OUT),
@@ -68,14 +67,13 @@ def course_results(
         table = pd.concat([tables["conditions"], pooled], axis=1)
         is_open = table["kinetics_status"].eq(UNRESOLVED) & table["status"].eq(MEASURED)
         tables["conditions"] = table.assign(status=table["status"].mask(is_open, UNRESOLVED))
-        if results.answered == "conditions":
-            unresolved = Counter({UNRESOLVED: int(is_open.sum())})
-            answers = results.answers - Counter({ANSWER: unresolved.total()}) + unresolved
-            results = replace(results, answers=answers)
     answers = results.answers
     if results.answered == "wells":
         statuses = kinetics["status"]
         answers = Counter(statuses.mask(statuses.isin([CHANGES, FLAT]), ANSWER).tolist())
+    elif results.answered == "conditions":
+        count = tables["conditions"]["status"].tolist().count(UNRESOLVED)
+        answers = answers - Counter({ANSWER: count}) + Counter({UNRESOLVED: count})
     about = _about(ledger, kinetics, len(course), fitted)
     what = str(readout or "share of the cells in their first class")
     notes = [*_notes(ledger, about, course, fitted), *results.notes]
