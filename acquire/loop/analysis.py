@@ -112,13 +112,12 @@ class PixelAnalyser:
         assert self.measurer is not None
         logged: dict[str, float] = {}
         try:
-            stats, plane = self._stats(channel, newest)
+            plane = flatten(newest, self.projections.get(channel, "max"))
             images = {
                 name: self.prepared(name, plane if name == channel else raw)
                 for name, raw in visit.items()
                 if not isinstance(raw, Block)
             }
-            stats |= self.locate(key[:2], channel, images[channel]) if self.locate else {}
             due = {
                 name: {one: images[one] for one in images if one in needs}
                 for name, needs in self.measurer.needs.items()
@@ -126,9 +125,12 @@ class PixelAnalyser:
             }
             used = {name: image for needed in due.values() for name, image in needed.items()}
             reading, own = self.measurer.read(used) if used else (Reading(), None)
+            stats = self._stats(channel, newest, plane, own)
+            stats |= self.locate(key[:2], channel, images[channel]) if self.locate else {}
             assumed = consult(reading)
             logged = stats | reading.as_stats() | assumed.as_stats()
-            fields = {name: self.measurer.field(name, due[name], own, assumed) for name in due}
+            shared = own.assuming(assumed) if own and assumed else own
+            fields = {name: self.measurer.field(name, due[name], shared, assumed) for name in due}
             blocks = tuple(self._block(name, one, key) for name, one in fields.items())
             if own and channel in assumed.backgrounds:
                 logged |= _with_background(stats, own, channel, assumed.backgrounds[channel])
@@ -141,20 +143,24 @@ class PixelAnalyser:
             return Analysis(logged, fault="not measured")
         return Analysis(logged, blocks)
 
-    def _stats(self, channel: str, raw: NDArray[Any]) -> tuple[dict[str, float], NDArray[Any]]:
-        """An image's statistics, and the one plane that they are of."""
+    def _stats(
+        self, channel: str, raw: NDArray[Any], plane: NDArray[Any], own: Field | None
+    ) -> dict[str, float]:
+        """The statistics of a raw image's one `plane`, whose picture the `own` field may have."""
         assert self.measurer is not None
         projection = self.projections.get(channel, "max")
-        plane = flatten(raw, projection)
+        picture = own.pictures.get(channel) if own and channel not in self.corrections else None
         bit_depth = self.bit_depths.get(channel, self.bit_depth)
-        stats = image_stats(plane, bit_depth=bit_depth, pixel_size_um=self.pixel_size_um)
+        stats = image_stats(
+            plane, bit_depth=bit_depth, pixel_size_um=self.pixel_size_um, picture=picture
+        )
         if raw.ndim == 3:
             if projection == "mean":  # A mean hides its planes' clipping.
                 stats |= clipping(flatten(raw), bit_depth)
             is_stained = self.measurer.channels[channel] != "transmitted"
             if is_stained and (sharpest := sharpest_plane(raw)) is not None:
                 stats["sharpest_plane"] = sharpest
-        return stats, plane
+        return stats
 
     def _block(self, name: str, field: Field, key: VisitKey) -> Block:
         assert self.measurer is not None

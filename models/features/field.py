@@ -75,6 +75,11 @@ class Field:
             return original.pictures[channel]
         return Picture(image, f"The {channel} image", background)
 
+    def assuming(self, assumed: Assumed) -> "Field":
+        """The same images with other assumptions. What those leave alone is shared."""
+        settings = self._roles, self._settings, self._pixel_size_um, self._segmenter
+        return Field(self.images, *settings, self, assumed)
+
     def reading(self) -> Reading:
         """What the images say about the plate's constants. Between nuclei, DNA shows the glass."""
         nuclei = self.nuclei if "nuclei" in self._by_role else None

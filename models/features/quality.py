@@ -26,11 +26,18 @@ _WINDOW_PX = 512
 
 
 def image_stats(
-    image: NDArray[Any], *, bit_depth: int | None, pixel_size_um: float
+    image: NDArray[Any],
+    *,
+    bit_depth: int | None,
+    pixel_size_um: float,
+    picture: Picture | None = None,
 ) -> dict[str, float]:
-    """The numbers by which a raw image is judged. `docs/quality.md` defines them."""
+    """The numbers by which a raw image is judged. `docs/quality.md` defines them.
+
+    `picture` is the image's, if that has been made already.
+    """
     plane = as_plane(image)
-    picture = Picture(plane)
+    picture = picture or Picture(plane)
     stained = picture.blocks[picture.blocks > li_threshold(picture.blocks)]
     return {
         "background": picture.background,

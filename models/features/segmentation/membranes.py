@@ -18,7 +18,7 @@ from skimage.measure import regionprops
 from skimage.segmentation import watershed
 
 from ..components import connected
-from ..kernels import Image, Labels, Mask, dilate, nearest, opened
+from ..kernels import Image, Labels, Mask, along_border, dilate, nearest, opened
 from .necks import cut_at_necks
 from .seeds import only
 from .splitting import misfit
@@ -32,9 +32,12 @@ _LINE_CONTRAST = 1.5
 # Shares of the typical membrane's strength: what a gap in a border counts as, and the least mean
 # of a border between cells. More is asked of a piece with under `_PIECE` of a cell's area.
 _GAP, _FAINTEST_BORDER, _FAINTEST_BORDER_OF_PIECE, _PIECE = 0.05, 0.16, 0.55, 0.4
-# A space between membranes is a cell if this share of it is stained. A darker one must be under so
-# many times the typical space, and have a `misfit` below, or a solidity above, these limits.
-_STAINED_SHARE, _LARGEST, _OVAL, _CONVEX = 0.4, 4, 0.06, 0.8
+# A space between membranes is a cell if the first share of it is stained, or the second if it is
+# so many times the typical space. Below the first share with any stain at all, it is black.
+_STAINED_SHARE, _FILLED_SHARE, _LARGE = 0.4, 0.7, 2
+# A darker one must be under so many times the typical space, and have a `misfit` below, or a
+# solidity above, these limits.
+_LARGEST, _OVAL, _CONVEX = 4, 0.06, 0.8
 
 
 def without_spots(stain: Image) -> Image:
@@ -76,14 +79,18 @@ class Membranes(NamedTuple):
     rims: Mask
 
 
-def find_membranes(stain: Image, noise: float, body: Mask) -> Membranes:
-    """The membranes in a stain without spots."""
+def find_membranes(stain: Image, noise: float, body: Mask, *, with_lines: bool) -> Membranes:
+    """The membranes in a stain without spots. Where nuclei tell the cells apart, ridges will do."""
     root = np.sqrt(np.maximum(stain, 0) + np.float32(3 * noise))
     ridges = root - opened(root, _RIDGE_REACH_PX)
-    lines = reduce(np.maximum, (_line_along(root, angle) for angle in _ANGLES))
+    lines = (
+        reduce(np.maximum, (_line_along(root, angle) for angle in _ANGLES))
+        if with_lines
+        else ridges
+    )
     around = _near(body, _RIDGE_REACH_PX)
     rims = np.zeros_like(body)
-    for strength in (ridges, lines):
+    for strength in (ridges, lines)[: 1 + with_lines]:
         bright = float(threshold_otsu(strength[around]))
         rims |= apply_hysteresis_threshold(strength, 0.5 * bright, bright)
     return Membranes(stain - opened(stain, _RIDGE_REACH_PX), lines, rims)
@@ -125,9 +132,11 @@ def with_dark_insides(body: Mask, faint: Mask, rims: Mask, nuclei: Mask | None) 
     """
     spaces = connected(~rims)
     areas = np.bincount(spaces.ravel())
-    is_cell = np.bincount(spaces[body], minlength=len(areas)) > _STAINED_SHARE * areas
     others = np.sort(areas[1:])[:-1]  # The largest may be the glass.
     typical = np.average(others, weights=np.sqrt(others)) if len(others) else 0
+    # Where a faint rim has a gap, a cell and the glass beside it make one large space.
+    least = np.where(areas < _LARGE * typical, _STAINED_SHARE, _FILLED_SHARE)
+    is_cell = np.bincount(spaces[body], minlength=len(areas)) > least * areas
     doubtful = ~is_cell & (areas < _LARGEST * typical)
     doubtful[0] = False
     if nuclei is not None:
@@ -142,7 +151,12 @@ def with_dark_insides(body: Mask, faint: Mask, rims: Mask, nuclei: Mask | None) 
             is_cell[space.label] = space.solidity > _CONVEX
     is_cell[0] = False
     dark = is_cell[spaces] & ~body
-    return body | dark | (rims & _near(dark, 1))
+    body = body | dark | (rims & _near(dark, 1))
+    # Between cells the glass has corners, and a dark nucleus has none.
+    holes = connected(~body)
+    is_nucleus = np.append(False, misfit(holes, int(holes.max())) < _OVAL)
+    is_nucleus[along_border(holes)] = False
+    return body | is_nucleus[holes]
 
 
 def inside_rims(rims: Mask, body: Mask, size: float | None) -> tuple[Labels, float]:

@@ -56,7 +56,7 @@ def find_outlines(
     own = nuclei.labels() if nuclei else None
     found = None
     if membranes.is_membrane(stain, body):
-        found = membranes.find_membranes(stain, noise, body)
+        found = membranes.find_membranes(stain, noise, body, with_lines=not nuclei)
         known = None if own is None else _thinned(own, factor, stain.shape) > 0
         body = membranes.with_dark_insides(body, stain > _SIGMAS * noise, found.rims, known)
     if nuclei and own is not None:
