@@ -43,7 +43,7 @@ def _random_rig(rng):
                 "empty": LABELS[4:] * int(rng.integers(2)),
             },
             "alignment": {"offsets_um": {name: [0, 0, rng.normal(0, 12)] for name in lenses}},
-            "timeout_s": 0.1,
+            "timeout_s": 0.4,
         },
     )
 
