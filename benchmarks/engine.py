@@ -21,6 +21,7 @@ from pathlib import Path
 
 from engine_cases import Case, Figure, cases
 from engine_plates import Scan
+from engine_rival import Rival
 from engine_runs import Result, Run, perform
 
 _QUICK_CASES = (
@@ -83,7 +84,9 @@ def _problems(run: Run, result: Result) -> Iterator[str]:
     if run.warp:
         return
     images = result.summary.get("images", result.planes)
-    if result.files != images:
+    # The MDA loses a sequence's last frame if that arrives between two of its questions.
+    may_lose = isinstance(run.engine, Rival) and run.engine.stacks == "sequenced"
+    if not 0 <= images - result.files <= may_lose * result.fields:
         yield f"{result.files} files for {images} images"
     if isinstance(run.plate, Scan):
         exposures = result.exposures

@@ -38,6 +38,9 @@ class Channels:
         self._opened: dict[str, list[str]] = {}
         self._in_place: dict[str, list[str]] = {}
         self._turning: list[str] = []
+        self._sent_at = 0.0
+        self._quickest_s: dict[tuple[str | None, str], float] = {}  # From a preset to another.
+        self._change: tuple[str | None, str] = None, ""
         self.current: str | None = None
 
     def may_give_light(self, name: str) -> bool:
@@ -59,9 +62,10 @@ class Channels:
         """Set the devices off. A shutter that the preset opens is closed until the exposure."""
         preset = self._presets[name]
         self._stage.waits.check_stop()
+        self._change = self.current, name
         self.current = None
         self._stage.readings.forget(*self.questions(name))
-        started = time.perf_counter()
+        self._sent_at = time.perf_counter()
         self._link.batch(
             [
                 *self._sensitivity.resets(preset),
@@ -72,10 +76,14 @@ class Channels:
         are_open = self._link.batch([("getShutterOpen", shutter) for shutter in preset.touched])
         if opened := list(compress(preset.touched, are_open)):
             self._link.batch(set_open(opened, False))
-            self._camera.meter.spend(1000 * (time.perf_counter() - started))
+            self._camera.meter.spend(1000 * (time.perf_counter() - self._sent_at))
         self._opened[name] = opened
         self._turning = preset.devices
         self.current = name
+
+    def seconds_left(self) -> float:
+        """How much longer the change that is under way will take, by the quickest one like it."""
+        return self._sent_at + self._quickest_s.get(self._change, 0.0) - time.perf_counter()
 
     def wait(self) -> None:
         """Wait for the devices of the preset that was sent.
@@ -95,6 +103,8 @@ class Channels:
                 f"of the change to '{self.current}'. Check that it works in Micro-Manager. If it "
                 "is only slow, raise timeout_s in the rig file."
             )
+        took_s = time.perf_counter() - self._sent_at
+        self._quickest_s[self._change] = min(took_s, self._quickest_s.get(self._change, took_s))
         if self.current not in self._in_place:
             self._in_place[self.current] = self._stage.readings.ask(*self.questions(self.current))
 

@@ -337,6 +337,8 @@ class Exposing:
             self.fetch(is_hidden=switches)
             self._watch.check(self._check_since())
         with clock.part("switch" if switches else "image"):
+            if 1000 * self._channels.seconds_left() > taking.shot.exposure_ms:
+                taking.overlap.meanwhile()  # The wheel hides more of it than the exposure would.
             self._switch_to(taking, taking.shot.preset)
         exposure_ms = self.camera.set_exposure(taking.shot.exposure_ms)
         self._before_light(taking)

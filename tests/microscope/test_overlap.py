@@ -1,13 +1,15 @@
 """Shots back to back: what is done together, what is asked once, and that no image is lost."""
 
 from collections import Counter
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 import pytest
 
 from nextfield.acquire.errors import HardwareError, InstrumentChangedError, StoppedError
-from nextfield.acquire.microscope import exposing
+from nextfield.acquire.microscope import LightMeter, Overlap, exposing
+from nextfield.acquire.plan import Shot
 from support.microscope import SURFACE
 
 WARM_UP = ("B01", 0, 0), ("B01", 0, 1)
@@ -125,3 +127,14 @@ def test_after_a_long_exposure_the_state_is_checked_again_before_the_stage_moves
     with pytest.raises(InstrumentChangedError, match="objective changed"):
         lab.stream(("B02", 0, 0), ("B03", 0, 0))
     assert len(lab.made("setXYPosition")) == 1
+
+
+def test_the_caller_has_spare_time_while_a_slow_wheel_turns(lab):
+    lab.slow_wheel(0.3)
+    scope = lab.arm()
+    lab.stream(*WARM_UP, WARM_UP[0])
+    is_turning = []
+    overlap = Overlap(lambda _: None, meanwhile=lambda: is_turning.append(is_wheel_busy()))
+    is_wheel_busy = partial(lab.real.deviceBusy, "Wheel")
+    scope.take(Shot.of(lab.site("B01"), lab.plan.channels[1]), LightMeter(), overlap)
+    assert is_turning == [True, False]
