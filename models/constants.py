@@ -1019,7 +1019,7 @@ class Curves:
     """An EC50 may lie this factor below the lowest dose, or above the highest. (prior)"""
     hill, hill_sd = 1.2, 0.6
     """The usual Hill slope, and the standard deviation of its logarithm. (prior)"""
-    glows, glow = 0.2, 0.5
+    glows, glow = 0.1, 0.5
     """The probability that a compound adds to the readout in proportion to its dose, and how much
     at the top dose, over the range of the plate's values. (prior)
     """

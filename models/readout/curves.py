@@ -8,13 +8,15 @@ the posteriors with and without that term are averaged by their evidence. Nothin
 random.
 """
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 from scipy.special import expit, logsumexp, softmax
 
 from ..constants import Curves, Readouts
-from ..stats.arrays import Floats
+from ..stats.arrays import Floats, Ints
+
+_BATCH = 8  # The grids of so many series stay in the processor's cache.
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,10 @@ class Series:
     value: Floats
     precision: Floats
     freedom: float
+
+    def rows(self, rows: Ints) -> "Series":
+        """These of the series."""
+        return Series(self.log_dose[rows], self.value[rows], self.precision[rows], self.freedom)
 
     @property
     def tested(self) -> tuple[Floats, Floats]:
@@ -103,16 +109,19 @@ class CurveFit:
 
 
 def fit_curves(series: Series, window: float) -> CurveFit:
-    """Fit on a wide grid, and again where that one has its weight.
+    """The posterior of each curve. `window` is the standard deviation of the prior on a span."""
+    rows = np.arange(len(series.value))
+    batches = np.split(rows, rows[_BATCH::_BATCH])
+    fits = [astuple(_fit(series.rows(batch), window)) for batch in batches]
+    log_ec50, *others = zip(*fits, strict=True)
+    return CurveFit(np.hstack(log_ec50), *map(np.concatenate, others))
 
-    `window` is the standard deviation of the prior on each span.
-    """
+
+def _fit(series: Series, window: float) -> CurveFit:
+    """Fit on a wide grid, and again where that one has its weight."""
     # Each series comes twice: without a glow, and then with one.
     count = len(series.value)
-    rows = np.tile(np.arange(count), 2)
-    twice = Series(
-        series.log_dose[rows], series.value[rows], series.precision[rows], series.freedom
-    )
+    twice = series.rows(np.tile(np.arange(count), 2))
     glow_variance = np.repeat([0, (Curves.glow * window) ** 2], count)
     lowest, highest = twice.tested
     beyond = np.log(Curves.beyond)
@@ -132,18 +141,18 @@ def fit_curves(series: Series, window: float) -> CurveFit:
         return np.einsum("ms,ms...->s...", chances, means.reshape(2, count, *means.shape[1:]))
 
     def over_grid(factor: Floats | float, of: Floats) -> Floats:
-        weights = (grid.weights * factor).reshape(2 * count, 1, -1)
-        return (weights @ of.reshape(2 * count, -1, of.shape[-1]))[:, 0]
+        return (of @ (grid.weights * factor).reshape(2 * count, -1, 1))[..., 0]
 
     marginal = grid.weights.sum(axis=2)
     centred = fine_ec50s - np.tile(mixed((marginal * fine_ec50s).sum(axis=1)), 2)[:, None]
     spans = (grid.weights * grid.spans).sum(axis=(1, 2))
-    of_shape = over_grid(grid.spans, grid.shapes)
+    shapes = grid.shapes()
+    of_shape = over_grid(grid.spans, shapes)
     changes = of_shape + grid.of_glow
     scale = (grid.weights * grid.scale).sum(axis=(1, 2))[:, None]
-    variances = over_grid(grid.spans**2 + grid.scale / grid.information, grid.shapes**2)
+    variances = over_grid(grid.spans**2 + grid.scale / grid.information, shapes**2)
     variances += scale * grid.level_variance - of_shape**2
-    covariances = over_grid(grid.spans * centred[..., None], grid.shapes)
+    covariances = over_grid(grid.spans * centred[..., None], shapes)
     covariances += (marginal * centred).sum(axis=1, keepdims=True) * grid.of_glow
     change = mixed(changes)
     centre = grid.centre[:count]
@@ -167,7 +176,7 @@ def fit_curves(series: Series, window: float) -> CurveFit:
 class _Grid:
     """The weighted regression of each series on each curve's shape. Axes: series, EC50, hill.
 
-    The mean and the glow are regressed out of the values and of the `shapes` first. So a curve is
+    The mean and the glow are regressed out of the values and of the shapes first. So a curve is
     `centre` + `of_glow` + span × shape, and the first two have the variance `level_variance`.
     """
 
@@ -188,13 +197,18 @@ class _Grid:
         self.of_glow = glow[:, None] * doses
         self.level_variance = 1 / total[:, None] + (glow_variance / narrowed)[:, None] * doses**2
 
-        above = series.log_dose[:, None, None] - ec50s[:, :, None, None]
-        shapes = expit(np.exp(hills)[:, None, :, None] * above)
-        shapes -= _summed(shapes, shares)[..., None]
-        as_glow = _summed(shapes, to_glow)
-        self.shapes = shapes - as_glow[..., None] * doses[:, None, None]
-        self.information = np.maximum(_summed(shapes * self.shapes, precision), 0) + 1 / window**2
-        cross = _summed(self.shapes, precision * values)
+        # A shape is its sigmoid less the mean of that, and less the part that a glow could be.
+        self._sigmoids = _sigmoids(series.log_dose, ec50s, np.exp(hills))
+        self._doses = doses
+        size = *ec50s.shape, hills.shape[1]
+        factors = np.stack([shares, to_glow, precision * doses, precision * values], axis=1)
+        sums = (factors @ self._sigmoids).transpose(1, 0, 2)
+        self._means, as_glow, with_doses, cross = sums.reshape(-1, *size)
+        self._as_glow = as_glow
+        squares = (precision[:, None] @ self._sigmoids**2).reshape(size)
+        squares = squares - total[:, None, None] * self._means**2 - as_glow * with_doses
+        self.information = np.maximum(squares, 0) + 1 / window**2
+        cross = cross - glow[:, None, None] * with_doses
         self.spans = cross / self.information
         self.glows = glow[:, None, None] - self.spans * as_glow
 
@@ -211,11 +225,26 @@ class _Grid:
         self.log_total = (top + np.log(weight)).ravel() - np.log(narrowed) / 2
         self.log_flat = -count / 2 * np.log1p(flat / freedom)
 
+    def shapes(self) -> Floats:
+        """Series × dose × the grid's points."""
+        count = len(self._doses)
+        shapes = self._sigmoids - self._means.reshape(count, 1, -1)
+        shapes -= self._doses[..., None] * self._as_glow.reshape(count, 1, -1)
+        return shapes
 
-def _summed(shapes: Floats, weights: Floats) -> Floats:
-    """Series × EC50 × hill: the sum over the doses, with each series' own weights."""
-    rows = shapes.reshape(len(shapes), -1, shapes.shape[-1])
-    return (rows @ weights[..., None]).reshape(shapes.shape[:-1])
+
+def _sigmoids(log_dose: Floats, ec50s: Floats, hills: Floats) -> Floats:
+    """Series × dose × the grid's points: 1 / (1 + EC50^hill × dose^−hill).
+
+    The two powers are taken apart, which needs few exponentials.
+    """
+    middle = ec50s.mean(axis=1, keepdims=True)
+    of_ec50 = np.exp(((ec50s - middle)[..., None] * hills[:, None]).clip(-200, 200))
+    of_dose = np.exp(((middle - log_dose)[..., None] * hills[:, None]).clip(-400, 400))
+    found = np.tile(of_dose, ec50s.shape[1])
+    found *= of_ec50.reshape(len(ec50s), 1, -1)
+    found += 1
+    return np.reciprocal(found, out=found)
 
 
 def _hill_prior(logs: Floats) -> Floats:
