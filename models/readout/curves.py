@@ -8,15 +8,13 @@ the posteriors with and without that term are averaged by their evidence. Nothin
 random.
 """
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit, logsumexp, softmax
 
 from ..constants import Curves, Readouts
 from ..stats.arrays import Floats, Ints
-
-_BATCH = 8  # The grids of so many series stay in the processor's cache.
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,16 +107,10 @@ class CurveFit:
 
 
 def fit_curves(series: Series, window: float) -> CurveFit:
-    """The posterior of each curve. `window` is the standard deviation of the prior on a span."""
-    rows = np.arange(len(series.value))
-    batches = np.split(rows, rows[_BATCH::_BATCH])
-    fits = [astuple(_fit(series.rows(batch), window)) for batch in batches]
-    log_ec50, *others = zip(*fits, strict=True)
-    return CurveFit(np.hstack(log_ec50), *map(np.concatenate, others))
+    """Fit on a wide grid, and again where that one has its weight.
 
-
-def _fit(series: Series, window: float) -> CurveFit:
-    """Fit on a wide grid, and again where that one has its weight."""
+    `window` is the standard deviation of the prior on each span.
+    """
     # Each series comes twice: without a glow, and then with one.
     count = len(series.value)
     twice = series.rows(np.tile(np.arange(count), 2))

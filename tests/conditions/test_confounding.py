@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from nextfield.acquire import combine
 from nextfield.acquire.goals import goal_for
 from nextfield.acquire.report.readout import error_target
+from support.runs import offline_run
 from support.samples import layout_of, simulate, value_plan
 
 ROWS = "ABCDEFGH"
@@ -53,6 +55,30 @@ def test_a_gradient_along_the_doses_is_no_response_and_hides_no_real_one(tmp_pat
     assert "from side to side" in curves["reason"][1]
     assert state.goal.results().answers["confounded"] == 1
     assert "confounds the dose with position" in advice_on(state)
+
+
+def test_a_second_plate_of_the_same_layout_does_not_settle_a_gradient(tmp_path):
+    sessions = []
+    for seed in range(2):
+        folder = tmp_path / f"p{seed}"
+        state = dosed(folder, lambda row, column, dose: 0.025 * column, cells=40, seed=seed)
+        plan = state.started.plan.with_changes(strategy="scan", plate_name=folder.name)
+        sessions.append(offline_run(plan, folder / "s").run())
+
+    curves = combine(sessions).tables["dose_response"]
+
+    assert curves["status"].tolist() == 6 * ["confounded"]
+    assert curves["ec50"].isna().all()
+
+
+@pytest.mark.parametrize("cells", [1, 3])
+@pytest.mark.parametrize("span", [0, 1e6])
+def test_data_without_any_noise_are_no_trouble(tmp_path, cells, span):
+    state = dosed(tmp_path, lambda *at: span * hill(at[2]), rows=2, cells=cells, noise=(0, 0, 0))
+    curves = curves_of(state)
+
+    assert curves["status"].tolist() == ["ok" if span else "flat"]
+    assert curves["ec50"].fillna(10).tolist() == pytest.approx([10], rel=0.05)
 
 
 def test_replicates_that_run_the_other_way_settle_a_gradient(tmp_path):

@@ -9,7 +9,9 @@ from scipy.special import ndtri
 from ....models.constants import Readouts
 from ....models.readout import Pooled, pool_wells
 from ....models.stats.arrays import Floats, Ints
+from ...goals.conditions import DISAGREE
 from ...goals.readout import DoseSeries, Responses, conditions_table, counted_cells, curves_table
+from ...goals.readout.responses import CONFOUNDED
 from ...ledger import Replicates
 from ...plan import Conditions, PlateMap, name_key
 from ...plan.conditions import conditions_in
@@ -58,7 +60,10 @@ def across_plates(
             for state in states
             for key in DoseSeries(state.replicates.conditions, spec.within_at).keys
         ]
-        _pool_ec50s(curves, series, tables["dose_response"], keys)
+        numbers = {tuple(map(name_key, key)): k for k, key in enumerate(series.keys)}
+        own_series = np.array([numbers[tuple(map(name_key, key))] for key in keys], int)
+        _pool_ec50s(curves, series, tables["dose_response"], own_series)
+        _keep_doubts(curves, tables["dose_response"], own_series)
     views = [
         view
         for view, is_shared in zip(curve_views(series, conditions, curves), shared, strict=True)
@@ -74,18 +79,14 @@ def _pool(values: Floats, errors: Floats, sets: Ints) -> Pooled:
     return pool_wells(values, errors**2, np.ones(len(values)), sets, guess)
 
 
-def _pool_ec50s(
-    curves: pd.DataFrame, series: DoseSeries, own: pd.DataFrame, keys: list[tuple[str, ...]]
-) -> None:
+def _pool_ec50s(curves: pd.DataFrame, series: DoseSeries, own: pd.DataFrame, sets: Ints) -> None:
     """Where several plates have an EC50 of their own, put the pool of those in place of the fit's.
 
     A plate's shift in potency moves all its doses together, which one fit would take for precision.
     """
-    numbers = {tuple(map(name_key, key)): k for k, key in enumerate(series.keys)}
-    sets = np.array([numbers[tuple(map(name_key, key))] for key in keys], int)
     if not len(sets):
         return
-    units = zip(own["unit"].fillna(""), sets, strict=True)
+    units = zip(own["unit"].astype(object).fillna(""), sets, strict=True)
     factors = [
         convert(1, read_unit(unit), read_unit(series.units[k])) if unit else 1 for unit, k in units
     ]
@@ -97,3 +98,16 @@ def _pool_ec50s(
         if np.isfinite(curves.loc[k, "ec50"]):
             ends = np.exp(pooled.value[k] + pooled.margin[k] * np.array([0, -1, 1]))
             curves.loc[k, ["ec50", "ec50_low", "ec50_high"]] = ends
+
+
+def _keep_doubts(curves: pd.DataFrame, own: pd.DataFrame, sets: Ints) -> None:
+    """A fit through a plate's confounded doses, or its series that disagree, is no sounder.
+
+    So it has that plate's status, unless the EC50 is the pool of two other plates' own.
+    """
+    sound = np.bincount(sets, own["ec50"].notna().to_numpy(), len(curves))
+    numbers = ["ec50", "ec50_low", "ec50_high", "hill", "bottom", "top", "per_dose"]
+    for k, row in zip(sets, own.to_dict("records"), strict=True):
+        if row["status"] in (CONFOUNDED, DISAGREE) and sound[k] < 2:
+            curves.loc[k, numbers] = np.nan
+            curves.loc[k, ["status", "reason"]] = row["status"], f"{row['plate']}: {row['reason']}"
