@@ -1,6 +1,6 @@
 """A number for each cell, and from it one for each well, each condition and each dose series."""
 
-from .confounding import aligned, rival_of_changes, rival_of_curves
+from .confounding import aligned, changes_skew, rival_of_changes, rival_of_curves
 from .curves import CurveFit, Series, fit_curves
 from .dilution import Dilution, fit_dilution
 from .levelling import (
@@ -38,6 +38,7 @@ __all__ = [
     "ZPrime",
     "aligned",
     "centred",
+    "changes_skew",
     "fit_curves",
     "fit_dilution",
     "fit_scatter",

@@ -9,23 +9,26 @@ only a rival reading of the plate: an answer stands if it holds under both.
 from collections.abc import Callable, Iterable
 
 import numpy as np
-from scipy.special import betaln, logit
+from scipy.special import betaln, logit, ndtri
 
 from ..constants import Curves, Readouts, Trends
 from ..screen.trend import Equations, Slopes, fit_slopes
 from ..stats.arrays import Flags, Floats, Ints
 from .curves import CurveFit, Series
 from .levelling import Levelled, centred, group_means
+from .pooling import pool_wells
+from .wells import WellValues
 
 _MOST_PRECISION = 1e10  # over the window's, so that data without noise can still be solved
 
 
 def rival_of_curves(
-    levelled: Levelled, series: Series, fit: CurveFit, terms: Floats, window: float
+    levelled: Levelled, series: Series, fit: CurveFit, terms: Floats, window: float, acts: Flags
 ) -> Slopes | None:
     """The likeliest trend, if each series is flat on it, a curve on it, or neither.
 
-    The curve is linearised about `fit`. `terms` are series × doses × terms.
+    The curve is linearised about `fit`. `terms` are series × doses × terms. A series that is known
+    to act is not flat.
     """
     precision = np.minimum(series.precision, _MOST_PRECISION / window**2)
     values = series.value + terms @ levelled.trend.mean - fit.start[:, None]
@@ -49,6 +52,7 @@ def rival_of_curves(
         _marginal(terms, values, precision, np.dstack([level, anything])),
     ]
     information, moments, at_zero = (np.stack(parts) for parts in zip(*forms, strict=True))
+    at_zero[0, acts] = -np.inf
     rows = np.arange(len(values))
 
     def likeliest(slopes: Floats) -> Equations:
@@ -63,6 +67,29 @@ def rival_of_curves(
     return _search(
         levelled, likeliest, (fit_slopes(one, levelled.prior_sd).mean for one in if_flat)
     )
+
+
+def changes_skew(wells: WellValues, sets: Ints, slots: Ints, shape: Floats) -> Flags:
+    """The series along which the skew of the cells, (mean − median) / spread, follows the curve.
+
+    A trend shifts or scales all of a well's cells alike, so it cannot do that. A share of cells
+    that respond does. `slots` and `shape` are series × doses: the set, and the share of the span.
+    """
+    if wells.median is None or not wells.efficiency:
+        return np.zeros(len(slots), bool)
+    skews = (wells.value - wells.median) / wells.spread
+    if not np.isfinite(skews).any():
+        return np.zeros(len(slots), bool)
+    # A mean is uncorrelated with its difference from the median, so their variances subtract.
+    variances = (np.pi / 2 - 1) / np.maximum(wells.cells, 1)
+    guess = float(np.median(variances[wells.known]))
+    pooled = pool_wells(skews, variances, np.ones(len(sets)), sets, guess)
+    precision = np.nan_to_num(1 / pooled.cautious_variance)[slots] * (slots >= 0)
+    total = np.maximum(precision.sum(axis=1, keepdims=True), 1e-100)
+    shape = shape - (precision * shape).sum(axis=1, keepdims=True) / total
+    moment = (precision * shape * np.nan_to_num(pooled.value)[slots]).sum(axis=1)
+    error = np.sqrt((precision * shape**2).sum(axis=1))
+    return np.abs(moment) > ndtri(1 - Readouts.disagreement) * error
 
 
 def rival_of_changes(levelled: Levelled, strata: Ints, untreated: Flags) -> Slopes | None:

@@ -57,6 +57,19 @@ def test_a_gradient_along_the_doses_is_no_response_and_hides_no_real_one(tmp_pat
     assert "confounds the dose with position" in advice_on(state)
 
 
+def test_a_responding_minority_is_not_taken_for_a_gradient(tmp_path):
+    state = dosed(tmp_path, lambda *_: 0, rows=8, noise=(0.15, 0, 0.04))
+    cells = pd.read_csv(tmp_path / "cells.csv")
+    doses = np.take(DOSES, cells["well"].str[1:].astype(int) - 1)
+    cells["ratio"] += np.random.default_rng(0).random(len(cells)) < 0.25 * hill(doses)
+    cells.to_csv(tmp_path / "cells.csv", index=False)
+
+    curves = curves_of(simulate(state.started.plan, "scan"))
+
+    assert curves["status"].tolist() == 4 * ["ok"]
+    assert curves["holds"].all()
+
+
 def test_a_second_plate_of_the_same_layout_does_not_settle_a_gradient(tmp_path):
     sessions = []
     for seed in range(2):

@@ -129,7 +129,7 @@ def _of_peaks(latest: Ledger, fitted: Fitted, bounds: Bounds, of_calls: Results)
     guess = Readouts.field_ratio + (float(np.median(relative[known])) if known.any() else 0)
     sets = latest.replicates.of_well
     pool = partial(pool_wells, relative=relative, spreads=spread, conditions=sets, guess=guess)
-    responses = Design(latest).responses(latest, value, pool)
+    responses = Design(latest).responses(latest, wells, pool)
     return readout_results(latest, wells, responses, bounds, of_calls)
 
 

@@ -73,20 +73,20 @@ class Design:
             guess=guess,
             least_freedom=freedom,
         )
-        return wells, self.responses(ledger, wells.value, pool, terms, repeats)
+        return wells, self.responses(ledger, wells, pool, terms, repeats)
 
     def responses(
         self,
         ledger: Ledger,
-        values: Floats,
+        wells: WellValues,
         pool: Callable[[Floats], Pooled],
         terms: Floats | None = None,
         repeats: Repeats | None = None,
     ) -> Responses:
         """The conditions and curves. Without `terms`, a trend is one with position alone."""
         terms = self._places.terms()[0] if terms is None else terms
-        levelled = level_wells(values, self._sets, pool, terms, repeats)
-        plate = OnPlate(levelled, self._replicate_series, self._compared)
+        levelled = level_wells(wells.value, self._sets, pool, terms, repeats)
+        plate = OnPlate(wells, levelled, self._replicate_series, self._compared)
         return Responses(levelled.pooled, self._series, *counted_cells(ledger), plate)
 
     def _lone_scatter(self, wells: WellValues) -> LoneScatter | None:

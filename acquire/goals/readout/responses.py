@@ -15,6 +15,8 @@ from ....models.readout import (
     Pooled,
     Series,
     Verdicts,
+    WellValues,
+    changes_skew,
     fit_curves,
     fit_dilution,
     judge_curves,
@@ -44,6 +46,7 @@ class OnPlate:
         Under `within`: each condition's stratum, and whether it is untreated.
     """
 
+    wells: WellValues
     levelled: Levelled
     replicate_series: Ints
     compared: tuple[Ints, Flags] | None
@@ -137,8 +140,11 @@ class Responses:
             return None
         levelled = self.plate.levelled
         if len(self.series):
-            terms = levelled.set_terms[self.series.slots]
-            return rival_of_curves(levelled, self.points, self.fit, terms, self._window)
+            slots = self.series.slots
+            shape = self.fit.shape(self.points)
+            acts = changes_skew(self.plate.wells, levelled.sets, slots, shape)
+            terms = levelled.set_terms[slots]
+            return rival_of_curves(levelled, self.points, self.fit, terms, self._window, acts)
         return rival_of_changes(levelled, *self.plate.compared) if self.plate.compared else None
 
     @cached_property
