@@ -39,6 +39,7 @@ from .plan import (
     Stop,
     SyntheticSpec,
     Timing,
+    WellCount,
 )
 from .plan.synthetic import ResponseSpec
 
@@ -110,6 +111,7 @@ ADDED_FIELDS: dict[tuple[type[BaseModel], str], int] = {
     (Timing, "shutter_s"): 3,
     (Timing, "start_s"): 3,
     (Timing, "well_s"): 3,
+    (WellCount, "intervals"): 3,
 }
 ADDED_ROLES = {"cells": 2, "transmitted": 2}
 ADDED_STOP_REASONS = {"controls": 2, "ec50_fold": 2}

@@ -104,10 +104,10 @@ def main() -> None:
     print("Seconds, and percent of wells")
     print(means.to_string(float_format="{:.1f}".format, na_rep="-"))
     # The quick plate has three wells of a kind, and must find two.
-    name, least = ("small", 60) if options.quick else ("synthetic", 80)
+    name, least = ("small", 60) if options.quick else ("synthetic", 90)
     found = means.reindex([name])[["mixed", "dual", "blank"]]
     if (found < least).any(axis=None) or means["clean flagged"].max() > 5:
-        sys.exit("Wanted: 80% of each kind found, and at most 5% of clean wells flagged.")
+        sys.exit("Wanted: 90% of each kind found, and at most 5% of clean wells flagged.")
 
 
 if __name__ == "__main__":

@@ -28,6 +28,8 @@ class Shared:
 
     called = 0.9
     """The least confidence of a call that is stated as settled. (policy)"""
+    tail = 0.025
+    """The chance that lies beyond each end of a 95% interval. (derived)"""
     refit_growth = 1.15
     """A slow fit is redone when its data have grown by this factor. (numerical)"""
     share_rounds = 8
@@ -102,6 +104,10 @@ class Groups:
     """The prior odds that a group of `full_size` wells is a class of its own. (searched)"""
     full_size, size_power = 12.0, 1.5
     """A smaller group's odds fall with this power of its size: chance groups are small. (tuned)"""
+    full_plate, least_full_size = 48, 4
+    """Among fewer wells than the first, `full_size` and `seed_wells` shrink in proportion, and
+    `full_size` to no less than the second. (prior)
+    """
     alone_wells = 20
     """How many wells the prior share of lone patterns counts as, when that share is estimated.
     (prior)
@@ -355,6 +361,27 @@ class Signal:
     """
     dark_cells, lit_cells = 2, 8
     """Pseudo-counts for the share of dark cells in a well that has the protein. (prior)"""
+
+
+class Lookalikes:
+    """Cells of an unnamed pattern that pass for a named class (`classifier/cell_novelty.py`)."""
+
+    distance = 0.25
+    """The squared distance from a class to its nearest neighbour, among single cells. It is the
+    median over the ten classes of HeLa. (measured)
+    """
+    odds = 1 / 3
+    """The prior odds that the cells of a rare class are of another pattern. (tuned)"""
+    usual_share, power = 0.2, 3
+    """Beyond this share of all cells, the odds fall with this power of the share. (tuned)"""
+    least_between = 0.02
+    """The least variance between wells. The public collections show 0 to 0.04. (prior)"""
+    least_cells, least_called = 8, 3
+    """The control cells that a test needs, which is also the least size of a part of a class, and
+    the called cells that it needs. (policy)
+    """
+    parts, most_cells = 3, 400
+    """A class's cells are cut into so many parts, found on up to so many of them. (numerical)"""
 
 
 class Untidy:

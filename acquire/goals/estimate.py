@@ -93,9 +93,18 @@ class Estimate:
         """The chance that each subject's call is right."""
         return self.proba.max(axis=1, initial=0) * (1 - self.novelty)
 
+    @cached_property
+    def _groups_by_well(self) -> dict[str, Group]:
+        return {well: group for group in self.groups for well in group.wells}
+
+    def group_with(self, well: str) -> Group | None:
+        """A novel well's group, which may hold it alone."""
+        return self._groups_by_well.get(well)
+
     def group_of(self, well: str) -> Group | None:
         """The group that a novel well shares with others, if it does."""
-        return next((one for one in self.groups if well in one.wells and one.wells[1:]), None)
+        group = self.group_with(well)
+        return group if group and group.wells[1:] else None
 
     def call(self, subject: Subject) -> Call | None:
         """A subject's call, if it has one and there is another class that it could have had."""

@@ -1,6 +1,6 @@
 """What a survey hands on to the close run."""
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 
 class _Value(BaseModel):
@@ -32,12 +32,15 @@ class WellCount(_Value):
         The cells in each of its fields in which they could be counted.
     shares
         Each class's share of the cells that have a call.
+    intervals
+        The 95% interval of each class's true share, which allows for wrong calls.
     """
 
     cells: tuple[int, ...]
     with_signal: int
     shares: dict[str, float]
     light_ms: float
+    intervals: dict[str, tuple[float, float]] = Field(default_factory=dict)
 
 
 class Surveyed(_Value):

@@ -59,11 +59,11 @@ def _with_whole_numbers(calls: pd.DataFrame) -> pd.DataFrame:
 
 
 def _with_whole_cells(table: pd.DataFrame) -> pd.DataFrame:
-    """A target need not be a cell, nor have been found."""
-    is_targets = "survey_cell" in table
-    return table.astype(
-        {name: "Int64" for name in ("survey_cell", "cell") if is_targets and name in table}
+    """A target need not be a cell, nor have been found, and a condition need not be in a group."""
+    names = ["survey_cell", "cell"] * ("survey_cell" in table) + ["novel_group"] * (
+        "imaged" in table
     )
+    return table.astype({name: "Int64" for name in names if name in table})
 
 
 def _replace(path: Path, write: Callable[[Path], None], *, or_beside: bool) -> None:

@@ -132,7 +132,7 @@ def close_run(survey: SessionView, plan: Plan, rig: Rig, close: Optics) -> tuple
         raise InputError(
             f"survey: {survey.folder} has no {name or 'single cells with signal'} to aim at."
         )
-    progress, counts = state.progress, count_wells(state, cells)
+    progress, counts = state.progress, count_wells(state.goal, cells)
     found = Surveyed(
         objective=state.plan.objective,
         seconds=round(progress.seconds, 6),

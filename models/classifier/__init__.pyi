@@ -2,6 +2,7 @@ from .belief import Belief as Belief
 from .estimator import WellClassifier as WellClassifier
 from .hidden_controls import HiddenControls as HiddenControls
 from .hidden_controls import check_hidden_controls as check_hidden_controls
+from .offered import Offered as Offered
 from .plate import PlateModel as PlateModel
 from .replicates import PooledCalls as PooledCalls
 from .replicates import pool_calls as pool_calls

@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from ..stats import Rows, Whitening
 from ..stats.arrays import Flags, Floats, Ints, one_hot
+from ..stats.proportions import Proportion
 from ..stats.ridge import Ridge
+from .cell_novelty import CellNovelty, Sample
 from .cells_fit import CellRule, fit_rule, spread_out, whiten_cells
 from .odds import Rule
 from .saved import SavedBlock, SavedModel
@@ -26,17 +28,20 @@ class CellBelief:
         One-hot for a labelled cell.
     labels
         The class given by the plate map or a person, or -1.
+    novelty
+        The chance of being of no named class, which `proba` leaves aside.
     in_risk
         Whether the cell has no label and is not set aside.
     trained
         How many classes have a labelled cell. It takes two to call any other cell.
     expected_error
-        The mean of 1 − confidence over the cells that are neither controls nor set aside.
+        The mean of 1 − confidence over the cells that are neither controls, novel nor set aside.
     """
 
     classes: tuple[str, ...]
     proba: Floats
     labels: Ints
+    novelty: Floats
     in_risk: Flags
     trained: int
     expected_error: float
@@ -44,12 +49,14 @@ class CellBelief:
 
 @dataclass(eq=False)
 class _Fit:
-    """A rule, and its probabilities for the cells up to the last refit and each later field."""
+    """A rule, and what it says of the cells up to the last refit and each later field."""
 
     rule: CellRule
     examples: NDArray[np.float32]
     example_classes: Ints
+    lookalikes: CellNovelty
     proba: list[Floats]
+    novelty: list[Floats]
 
 
 class CellModel:
@@ -76,7 +83,9 @@ class CellModel:
         self._fit: _Fit | None = None
         self._belief: CellBelief | None = None
 
-    def add(self, block: str, columns: Sequence[str], values: NDArray[np.float32]) -> range:
+    def add(
+        self, block: str, columns: Sequence[str], values: NDArray[np.float32], well: int = 0
+    ) -> range:
         """Take in one field's cells, at least one, and return their rows."""
         if self._rows.values and tuple(columns) != self._columns:
             raise InputError(
@@ -84,7 +93,7 @@ class CellModel:
                 "Every field must give the same columns."
             )
         self._block, self._columns = block, tuple(columns)
-        self._rows.append(0, values)
+        self._rows.append(well, values)
         self._belief = None
         if self._rows.due == len(self._rows.values):
             self._whitening = self._fit = None
@@ -123,6 +132,26 @@ class CellModel:
         calls = np.where((belief.labels >= 0) & ~self._among(self._controls), belief.labels, calls)
         return np.where(self._among(self._aside), -1, calls)
 
+    def error_rates(self, number: int) -> tuple[Proportion, Proportion]:
+        """How often a class's cells are called as it, and how often the others are.
+
+        Each is the worse of what the confidences expect and what the controls show. It counts as
+        resting on the labelled cells alone, since those set the confidences.
+        """
+        belief, is_called = self.belief(), self.calls() == number
+        examples = self._fitted().example_classes
+        controls = self._among(self._controls) & (belief.labels >= 0)
+        own = belief.proba[:, number]
+
+        def rates(weights: Floats) -> list[float]:
+            sets = (weights * belief.in_risk, weights * controls)
+            return [float(one @ is_called / one.sum()) for one in sets if one.sum() >= 1]
+
+        return (
+            Proportion(min(rates(own), default=1), int((examples == number).sum())),
+            Proportion(max(rates(1 - own), default=0), int((examples != number).sum())),
+        )
+
     def ridge(self) -> Ridge:
         """The linear posterior on all the cells, of which there must be one."""
         return self._fitted().rule.ridge(np.concatenate(self._whitened()), self.belief().labels)
@@ -142,16 +171,21 @@ class CellModel:
 
     def _believe(self) -> CellBelief:
         classes, labels = len(self._classes), self._label_array()
-        proba, trained = np.zeros((0, classes)), 0
+        proba, novelty, trained = np.zeros((0, classes)), np.zeros(0), 0
         if self._rows.values:
             fit = self._fitted()
-            fit.proba += [fit.rule.proba(z) for z in self._whitened()[len(fit.proba) :]]
+            for z in self._whitened()[len(fit.proba) :]:
+                fit.proba.append(fit.rule.proba(z))
+                fit.novelty.append(fit.lookalikes.of(z, fit.proba[-1]))
+            novelty = np.concatenate(fit.novelty) * (labels < 0)
             proba, trained = np.concatenate(fit.proba), len(fit.rule.trained)
             proba[labels >= 0] = one_hot(labels[labels >= 0], classes)
         kept = ~self._among(self._aside)
-        errors = 1 - proba[kept & ~self._among(self._controls)].max(axis=1, initial=0)
+        confidence = proba.max(axis=1, initial=0) * (1 - novelty)
+        errors = 1 - confidence[kept & ~self._among(self._controls) & (novelty <= 0.5)]
         error = 1.0 if trained < 2 else float(errors.sum() / max(len(errors), 1))
-        return CellBelief(tuple(self._classes), proba, labels, kept & (labels < 0), trained, error)
+        in_risk = kept & (labels < 0)
+        return CellBelief(tuple(self._classes), proba, labels, novelty, in_risk, trained, error)
 
     def _whitened(self) -> list[Floats]:
         """One array up to the last refit and one for each later field, so that rounding repeats."""
@@ -182,8 +216,27 @@ class CellModel:
                 np.concatenate([example_classes, np.full(len(unknown), -1)]),
                 len(self._classes),
             )
-            self._fit = _Fit(rule, examples, example_classes, [])
+            lookalikes = self._lookalikes(rule, labels, controls, free)
+            self._fit = _Fit(rule, examples, example_classes, lookalikes, [], [])
         return self._fit
+
+    def _lookalikes(
+        self, rule: CellRule, labels: Ints, controls: Flags, free: Flags
+    ) -> CellNovelty:
+        """The test of the cells up to the last refit. A person's labels count at once."""
+        if len(rule.trained) < 2 or not controls.any():
+            return CellNovelty({}, {})
+        z = np.concatenate(self._whitened())
+        wells = np.repeat(self._rows.wells, [len(values) for values in self._rows.values])
+        settled = np.arange(len(z)) < len(self._whitened()[0])
+        cells = Sample(z, labels, wells)
+        unknown = spread_out(np.flatnonzero(free & settled))
+        if not len(unknown):
+            return CellNovelty({}, {})
+        called = Sample(z[unknown], rule.proba(z[unknown]).argmax(axis=1), wells[unknown])
+        given = labels >= 0
+        references = cells[spread_out(np.flatnonzero(given & controls))]
+        return CellNovelty.fit(references, called, cells[given & ~controls])
 
     def _inherited(self) -> tuple[NDArray[np.float32], Ints]:
         """The earlier model's examples in this one's columns, and their classes."""

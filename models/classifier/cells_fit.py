@@ -55,11 +55,9 @@ def unseen_doubt(trained: int, classes: int) -> float:
     return Single.lookalike * (1 - trained / classes)
 
 
-def spread_out(rows: NDArray) -> NDArray:
-    """Up to `Single.most_cells` of these rows, at even steps."""
-    return rows[
-        np.linspace(0, len(rows) - 1, min(len(rows), Single.most_cells)).round().astype(int)
-    ]
+def spread_out(rows: NDArray, most: int = Single.most_cells) -> NDArray:
+    """Up to so many of these rows, at even steps."""
+    return rows[np.linspace(0, len(rows) - 1, min(len(rows), most)).round().astype(int)]
 
 
 def whiten_cells(values: ArrayLike) -> Whitening:

@@ -106,6 +106,7 @@ class Mixture:
         self._blur = (wells.between + wells.sampling) @ self._weights**2
         self._well_sd = np.sqrt(2 / wells.dimensions)  # That of the logarithm of a χ² variable.
         self._distances = pair_distances(self._centres @ self._centres.T)
+        self._apart = self._distances - self._blur[:, None] - self._blur
 
     @classmethod
     def fit(cls, wells: Means, given: Floats, odds: float) -> "Mixture":
@@ -115,7 +116,8 @@ class Mixture:
         free, groups = ~labels.any(axis=1), np.full(len(seeded), -1)
         if free.sum() > 1:
             tree = linkage(pdist(some.values[free]), "ward")
-            groups[free] = fcluster(tree, max(free.sum() // Groups.seed_wells, 2), "maxclust") - 1
+            seed_wells = max(Groups.seed_wells * _plate_scale(len(given)), 2)
+            groups[free] = fcluster(tree, max(free.sum() // seed_wells, 2), "maxclust") - 1
         mixture = cls(some, labels, np.hstack([labels, one_hot(groups, groups.max() + 1)]), odds)
         for _ in range(Groups.rounds):
             mixture = mixture._merged()._reassigned()
@@ -143,7 +145,7 @@ class Mixture:
     @cached_property
     def _neighbours(self) -> Floats:
         """The distance to the nearest other of each named class, and of each plainly new one."""
-        named, apart = self.named, self._distances - self._blur[:, None] - self._blur
+        named, apart = self.named, self._apart
         if named < 2:
             return np.zeros(0)
         apart = np.where(np.eye(len(apart)), np.inf, apart.clip(Groups.least_distance))
@@ -170,15 +172,34 @@ class Mixture:
         # Controls lie in the midst of their class, whereas two groups can lie on opposite sides.
         is_group = np.arange(count) >= named
         variant = Groups.variant * self.wells.between * (1 + np.outer(is_group, is_group))
-        breadth = np.full((count, count), self.breadth)
+        return variant + self._sideways
+
+    @property
+    def _sideways(self) -> float:
+        """The breadth in any direction: no more than if the classes lay as they usually do."""
+        return min(self.breadth, Groups.breadth * Groups.distance)
+
+    def _weakening(self, distances: Floats) -> Floats:
+        """Points × components: the part of each squared distance that a weaker form explains.
+
+        A weaker form of a class lies on the way to the next one. By the law of cosines, a point
+        has gone the share t = (d² + D² − e²) / 2D² of that way, where d, e and D are the distances
+        from it to the class, from it to the next, and between the two. That explains t²D², up to
+        the class's `breadth`. `distances` must be free of blur.
+        """
+        named, explained = self.named, np.zeros(distances.shape)
         if named > 1:
-            # A weaker form lies on the way to the next class. Any other gets no more room than
-            # it would if the classes were as far apart as they usually are.
-            apart = (self._distances - self._blur[:, None] - self._blur)[:, :named]
-            classes = np.where(np.eye(named), np.inf, apart[:named])
-            aside = apart[named:, classes.argmin(axis=1)] > classes.min(axis=1)
-            breadth[named:, :named][aside] = min(self.breadth, Groups.breadth * Groups.distance)
-        return variant + breadth
+            classes = np.where(np.eye(named), np.inf, self._apart[:named, :named])
+            between = classes.min(axis=1).clip(Groups.least_distance)
+            to_next = distances[:, classes.argmin(axis=1)]
+            shares = ((distances[:, :named] + between - to_next) / (2 * between)).clip(0)
+            explained[:, :named] = np.minimum(shares**2 * between, self.breadth - self._sideways)
+        return explained
+
+    @cached_property
+    def _unexplained(self) -> Floats:
+        """The squared distances between components, less what `_weakening` explains."""
+        return np.maximum(self._distances - self._weakening(self._apart), 0)
 
     def narrowed(self) -> "Mixture":
         """The same wells and groups, if no class had weaker or stronger forms."""
@@ -196,7 +217,7 @@ class Mixture:
         labelled = self.given.any(axis=1)
         distances, blur, _ = (part[labelled] for part in self._left_out)
         usual = (self.wells.between + self.wells.sampling)[labelled, None] + blur
-        fits = _student(np.log(np.maximum(distances / usual, 1)) / self._well_sd)
+        fits = student(np.log(np.maximum(distances / usual, 1)) / self._well_sd)
         # A well of few rows fits anywhere, so it counts only as far as it is more in than out.
         amidst = (self._by_images[labelled] * fits)[:, groups]
         amidst = np.maximum(2 * amidst - 1, 0)
@@ -213,7 +234,9 @@ class Mixture:
         wells, (distances, blur, _) = self.wells, self._left_out
         if not len(self.sizes):
             return np.full(len(distances), np.inf)
-        usual = (wells.between + self.breadth + wells.sampling)[:, None] + blur
+        scatter = (wells.between + wells.sampling)[:, None] + blur
+        distances = distances - self._weakening(distances - scatter)
+        usual = scatter + self._sideways
         at = np.arange(len(usual)), (distances / usual).argmin(axis=1)
         return self._log_factor(distances[at], usual[at], usual[at], self._well_sd)
 
@@ -259,7 +282,7 @@ class Mixture:
 
     @cached_property
     def _ratios(self) -> Floats:
-        return np.where(np.eye(len(self.sizes)), np.inf, self._distances / self._as_parts)
+        return np.where(np.eye(len(self.sizes)), np.inf, self._unexplained / self._as_parts)
 
     def _log_odds(self, groups: Ints, others: Ints) -> Floats:
         """The log-odds that each of these groups is of another class than its counterpart."""
@@ -268,10 +291,10 @@ class Mixture:
             Groups.group_sd * self._well_sd,
             Groups.variant_sd * self._as_variants[groups, others] / usual,
         )
-        factor = self._log_factor(self._distances[groups, others], usual, blur, spread)
+        factor = self._log_factor(self._unexplained[groups, others], usual, blur, spread)
         if degradation := self.wells.degradation:
             factor -= degradation.log_factor(self._weights[:, groups], self._weights[:, others])
-        return factor + np.log(self._odds * size_factor(self.sizes[groups]))
+        return factor + np.log(self._odds * size_factor(self.sizes[groups], len(self.given)))
 
     def _log_factor(
         self, distance: Floats, usual: Floats, blur: Floats, spread: Floats | float
@@ -282,7 +305,7 @@ class Mixture:
         # Neither hypothesis is refuted by a distance that lies on the far side of it.
         as_new = (np.minimum(seen[:, None], new[:, -1:]) - new) / np.reshape(spread, (-1, 1))
         as_known = np.maximum(seen - np.log(usual), 0) / spread
-        return np.log(_student(as_new).mean(axis=1) / _student(as_known))
+        return np.log(student(as_new).mean(axis=1) / student(as_known))
 
     def _merged(self) -> "Mixture":
         """Each group joins its nearest component, if that is a like group or surely its class."""
@@ -308,12 +331,19 @@ class Mixture:
         return Mixture(self.wells, self.given, members[:, kept], self._odds)
 
 
-def size_factor(sizes: Floats | float) -> Floats:
-    """The factor on the prior odds for groups of these sizes."""
-    return (np.clip(sizes, 1, Groups.full_size) / Groups.full_size) ** Groups.size_power
+def size_factor(sizes: Floats | float, wells: int = Groups.full_plate) -> Floats:
+    """The factor on the prior odds for groups of these sizes, among so many wells."""
+    full_size = max(Groups.full_size * _plate_scale(wells), Groups.least_full_size)
+    return (np.clip(sizes, 1, full_size) / full_size) ** Groups.size_power
 
 
-def _student(t: Floats) -> Floats:
+def _plate_scale(wells: int) -> float:
+    """Among fewer wells a class has fewer, and the sizes that were set on full plates shrink."""
+    return min(wells / Groups.full_plate, 1)
+
+
+def student(t: Floats) -> Floats:
+    """The density of Student's t for a log squared distance, over that at its peak."""
     return (1 + t**2 / Groups.tails) ** (-(Groups.tails + 1) / 2)
 
 

@@ -69,6 +69,14 @@ class Novelty:
         ratio = self.distance * rows / ((self.between + self.breadth) * rows + self.noise)
         return 2 * soften(np.log1p(ratio) ** 2 / (2 / self.dimensions) / 2)
 
+    def is_thin(self, rows: NDArray) -> Flags:
+        """Whether so many rows are too few to group a well by.
+
+        Two wells of one class lie 2 × noise / rows apart by sampling alone. While that is further
+        than neighbouring classes lie, a group may hold two classes and show no sign of it.
+        """
+        return 2 * self.noise > rows * min(self.distance, Groups.distance)
+
     def irreducible(self, rows: NDArray) -> Floats:
         """The part of each well's `chance` that more rows than these would not remove.
 

@@ -17,6 +17,7 @@ from .coherence import incoherence
 from .fitting import Calibration, Fit, fit_plate
 from .novelty import Novelty, find_novelty
 from .odds import with_doubt
+from .offered import Offered
 from .saved import SavedBlock, SavedModel
 from .store import Store, Summary
 
@@ -69,6 +70,7 @@ class PlateModel:
         self._pattern = self._stores[blocks[0]]
         self._checks: tuple[object, _Checks] | None = None
         self._belief: Belief | None = None
+        self._offered: Offered | None = None
         for block in start.blocks if start else ():
             if block.name in self._stores:
                 examples = block.examples, len(wells) + block.example_wells
@@ -112,6 +114,12 @@ class PlateModel:
         at = self._index[well]
         if (self._aside[at], self._untidy[at]) != (aside, untidy):
             self._aside[at], self._untidy[at] = aside, untidy
+            self._belief = None
+
+    def keep_groups(self, offered: Offered | None) -> None:
+        """Let these groups stand, whatever the other wells are labelled as."""
+        if offered is not self._offered:
+            self._offered = offered
             self._belief = None
 
     def belief(self) -> Belief:
@@ -204,7 +212,10 @@ class PlateModel:
         imaged = self._controls & (self._pattern.fields > 0)
         lacking = not np.isin(self._labels[imaged], self._labels[shown]).all()
         between = checks.calibration.between
-        return find_novelty(summaries, between, self._labels, usable, lacks_a_class=lacking)
+        novelty = find_novelty(summaries, between, self._labels, usable, lacks_a_class=lacking)
+        if self._offered is None:
+            return novelty
+        return self._offered.kept_in(novelty, self._pattern.counts, self._labels >= 0)
 
     def _believe(self) -> Belief:
         size, classes = len(self.wells), len(self._classes)

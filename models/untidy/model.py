@@ -66,10 +66,7 @@ class Verdicts:
             A number that look-alike wells share, or -1.
         """
         size = len(novel)
-        # Several wells with the same blend are more likely a class of their own.
-        doubted = (novelty > 1 - Shared.called) & (cluster >= 0)
-        fellows = np.bincount(cluster + 1, doubted)[cluster + 1]
-        own_class = doubted & (fellows >= Untidy.class_wells)
+        own_class = self._own_class(novelty, cluster)
         multiple = (
             self.multiple[:size] & ~(self.foreign[:size] & novel) | novel & self.between[:size]
         )
@@ -81,6 +78,26 @@ class Verdicts:
             "novel": novel,
             "uncertain": suspect & ~own_class,
         }
+
+    def _own_class(self, novelty: Floats, cluster: Ints) -> Flags:
+        """The wells that look so alike that they are more likely a class than each a blend.
+
+        But blends that share a strong pattern look alike too. So a well stays one if its cells lie
+        between its pair, the plate has untidy wells besides, and its group is smaller than a class.
+        """
+        size = len(cluster)
+        doubted = (novelty > 1 - Shared.called) & (cluster >= 0)
+        fellows = np.bincount(cluster + 1, doubted)[cluster + 1]
+        grouped = doubted & (fellows >= Untidy.class_wells)
+        named = np.unique(cluster[(cluster >= 0) & ~doubted], return_counts=True)[1]
+        if not len(named) or np.count_nonzero(self._shown[:size] & ~grouped) < 2:
+            return grouped
+        return grouped & ~(self.between[:size] & (fellows < np.median(named)))
+
+    @property
+    def _shown(self) -> Flags:
+        """The wells that are flagged on ample evidence."""
+        return (self.mixed | (self.multiple & ~self.foreign)) & ~self.slight
 
     def misjudged(self, cluster: Ints) -> Flags:
         """The wells of clusters that are mostly flagged, but as no one pair of classes.
@@ -103,7 +120,7 @@ class Verdicts:
     @property
     def found(self) -> bool:
         """Whether the plate has been shown to have untidy wells, and more than one."""
-        return bool(((self.mixed | (self.multiple & ~self.foreign)) & ~self.slight).sum() > 1)
+        return bool(self._shown.sum() > 1)
 
     @property
     def doubt(self) -> Floats:

@@ -184,3 +184,28 @@ def test_the_interval_of_sure_calls_and_of_one(errors, interval):
     count = len(errors)
 
     assert wrong_interval(np.array(errors, float), np.full(count, -1), np.zeros(count)) == interval
+
+
+def beside_two(seed, centre):
+    """Two far classes with controls, and four wells with this centre, on a plate of 24."""
+    made = plate(seed, classes=2, truth=[0, 1] * 10 + [2] * 4, apart=0, cells=4)
+    centres = np.repeat([(-3, 0), (3, 0), centre], 6, axis=1)
+    made.cells[..., :12] += centres[made.truth, None]
+    return made.model().belief().novelty.chance
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_beside_two_classes_a_third_is_told_from_a_weaker_form(seed):
+    third, weaker = beside_two(seed, (-2, 3)), beside_two(seed, (-1.5, 0))
+
+    assert third[20:].min() > 0.2
+    assert max(third[:20].max(), weaker.max()) < 0.1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_plate_falls_into_as_many_groups_as_it_has_classes(seed):
+    made = plate(seed, classes=6, wells=24, apart=6)
+
+    clusters = made.model(labels={}).belief().novelty.cluster
+
+    assert len(set(zip(clusters, made.truth, strict=True))) == len(set(clusters)) == 6

@@ -1,6 +1,7 @@
 """Conditions that are called from their replicates, and screens within a protein."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from nextfield.acquire import InputError, Session, combine, verify, write_report
@@ -123,6 +124,11 @@ def test_within_works_with_one_untreated_well_a_protein_and_refuses_none(tmp_pat
 def test_without_controls_the_conditions_are_novel_until_their_groups_are_named(tmp_path):
     session = offline_run(gene_plan(tmp_path, labels=None), tmp_path / "s").run()
     assert set(session.conditions["status"]) == {"novel"}
+    written = pd.read_csv(session.folder / "conditions.csv", dtype=str).set_index("gene")
+    for group in session.groups:
+        assert {written["novel_group"][GENES[well]] for well in {*group.wells} & {*GENES}} == {
+            str(group.number)
+        }
 
     for _ in range(3):
         group = session.groups[0]

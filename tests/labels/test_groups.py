@@ -114,3 +114,32 @@ def test_combine_says_what_the_calls_rest_on(session, finished):
     message = combine([session, finished]).summary["message"]
     assert "was called from labels." in message
     assert "own controls" not in message
+
+
+def test_a_group_that_grows_after_a_stop_keeps_its_number(tmp_path):
+    plan = plan_in(tmp_path, stop={"seconds": 1000})
+    run = offline_run(plan, tmp_path / "s")
+    while run.state.progress.fields.astype(bool).sum() < 18:
+        run.step()
+    run.stop()
+    early = numbered(run)
+
+    late = numbered(offline_run(plan, tmp_path / "s").run())
+
+    assert len(early) == 4
+    assert all(wells <= late[number] for number, wells in early.items())
+    assert [len(wells) for wells in late.values()] != sorted(map(len, late.values()))[::-1]
+
+
+def test_naming_two_far_groups_does_not_give_a_close_one_their_name(tmp_path):
+    means = [look(0, 5), look(0, 5) + look(1, 2), look(2, 5), look(3, 5)]
+    plan = cell_plan(tmp_path, lambda well: [means[KINDS[well]]], wells=[*KINDS], cells=6)
+    session = offline_run(plan, tmp_path / "s").run()
+    first = numbered(session)
+    numbers = {KINDS[min(wells)]: number for number, wells in first.items()}
+
+    session.label_groups({numbers[0]: "a", numbers[2]: "c"})
+
+    assert len(numbers) == 4
+    assert numbered(open_session(session.folder)) == without(first, numbers[0], numbers[2])
+    assert numbered(session) == without(first, numbers[0], numbers[2])

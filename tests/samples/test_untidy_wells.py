@@ -196,6 +196,23 @@ def test_many_novel_wells_of_one_look_are_a_class_unless_plainly_mixed(wells, ch
     assert next(name for name, flags in statuses.items() if flags.any()) == status
 
 
+@pytest.mark.parametrize(
+    ("alike", "mixed", "status"), [(4, 2, "multiple"), (4, 0, "novel"), (9, 2, "novel")]
+)
+def test_a_few_like_blends_are_multiple_on_a_plate_with_other_untidy_wells(alike, mixed, status):
+    cluster = np.repeat([0, 1, 2], [alike, 8, 8])
+    blend, no = cluster == 0, np.zeros(len(cluster), bool)
+    is_mixed = np.arange(len(cluster))[::-1] < mixed
+    pairs, rows = np.tile([0, 1], (len(cluster), 1)), np.full(len(cluster), 20)
+    verdicts = Verdicts(
+        is_mixed, blend, 1.0 * is_mixed, 1.0 * blend, no, blend, no, pairs, rows, no
+    )
+
+    statuses = verdicts.statuses(1.0 * blend, blend, cluster)
+
+    assert next(name for name, wells in statuses.items() if wells[0]) == status
+
+
 def test_look_alike_wells_that_are_flagged_as_no_one_pair_are_taken_for_a_class():
     def misjudged(second, flagged):
         flags, none = np.arange(20) < flagged, np.zeros(20, bool)

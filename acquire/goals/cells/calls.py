@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...ledger import FAILURES, Ledger
+from ...plan import name_key
 from ..estimate import CALLED, Estimate
 from .pool import CellPool
 
@@ -20,7 +21,8 @@ def estimate_cells(ledger: Ledger, pool: CellPool) -> Estimate:
             [bool(k in standing and standing[k].label) for k in pool.subjects], bool
         ),
         "control": labelled,
-        "called": known & (belief.proba.max(axis=1, initial=0) >= CALLED),
+        "novel": belief.novelty > 0.5,
+        "called": known & (belief.proba.max(axis=1, initial=0) * (1 - belief.novelty) >= CALLED),
     }
     prior = np.full((len(faint), len(belief.classes)), 1 / max(len(belief.classes), 1))
     return Estimate(
@@ -35,7 +37,25 @@ def estimate_cells(ledger: Ledger, pool: CellPool) -> Estimate:
             ],
             str,
         ),
+        novelty=np.pad(belief.novelty, (0, len(faint))),
     )
+
+
+def notes_on_lookalikes(cells: Estimate, only: str | None = None) -> list[str]:
+    """For each class, the cells that are nearest to it but may be of a pattern without a name."""
+    novelty = np.broadcast_to(cells.novelty, len(cells.subjects))
+    doubted = np.flatnonzero((novelty > 1 - CALLED) & (cells.status != "junk"))
+    notes = []
+    for number, name in enumerate(cells.classes):
+        rows = doubted[cells.proba[doubted].argmax(axis=1) == number]
+        if len(rows) and name_key(only or name) == name_key(name):
+            well, field, cell = cells.subjects[int(rows[cells.proba[rows, number].argmax()])]
+            notes.append(
+                f"{len(rows)} cells are nearest to {name}, but differ from its controls enough to "
+                f"be another pattern ({novelty[rows].mean():.0%}), so they are not called. To "
+                f"settle it, label one, such as {well} field {field} cell {cell}."
+            )
+    return notes
 
 
 def sum_by_well(ledger: Ledger, cells: Estimate) -> Estimate:
@@ -50,6 +70,10 @@ def sum_by_well(ledger: Ledger, cells: Estimate) -> Estimate:
             progress.index[well]
         ].any()
     shares, known = sums / np.maximum(sums.sum(axis=1, keepdims=True), 1), sums.sum(axis=1) > 0
+    # A cell that may be of no named class adds that much less to any class's share.
+    unnamed = np.zeros_like(sums)
+    np.add.at(unnamed, wells[counted], (cells.proba * np.reshape(cells.novelty, (-1, 1)))[counted])
+    shares -= unnamed / np.maximum(sums.sum(axis=1, keepdims=True), 1)
     has_cells = np.isin(np.arange(size), wells[cells.status != "not expressed"])
     unusable = ~has_cells & (progress.pending == 0)
     statuses = {

@@ -20,7 +20,7 @@ from ..choices import Choice, Gains, Halt, KnownGains, current_well, nearest, ne
 from ..estimate import Estimate, Results
 from ..subjects import Subjects
 from ..wells import failed_wells
-from .calls import estimate_cells, sum_by_well
+from .calls import estimate_cells, notes_on_lookalikes, sum_by_well
 from .pool import CellPool
 
 _COLUMNS = ("well", "field", "cell", "call", "confidence", "status")
@@ -82,7 +82,7 @@ class Cells(Goal):
 
     def _report(self) -> Results:
         cells = self.estimate()
-        wells, notes = sum_by_well(self.ledger, cells), []
+        wells, notes = sum_by_well(self.ledger, cells), notes_on_lookalikes(cells)
         if self.pool.model.belief().trained > 1 and not self.ledger.answers.audited:
             notes.append(
                 "The expected error rests on cells that were chosen, not drawn at random. "
@@ -195,8 +195,12 @@ class Cells(Goal):
         if not self.pool.subjects:
             return None
         belief, none = self.pool.model.belief(), np.zeros(len(self.pool.subjects), bool)
-        pool = Pool(belief.proba, belief.labels, self.pool.model.ridge(), belief.in_risk, rng)
-        return Subjects(list(self.pool.subjects), pool, none, none, belief.trained > 1)
+        # A strategy sees the doubt about an unknown class as doubt among the known ones.
+        novelty = belief.novelty[:, None]
+        proba = belief.proba * (1 - novelty) + novelty / max(len(belief.classes), 1)
+        pool = Pool(proba, belief.labels, self.pool.model.ridge(), belief.in_risk, rng)
+        novel = belief.in_risk & (belief.novelty > 0.5)
+        return Subjects(list(self.pool.subjects), pool, novel, none, belief.trained > 1)
 
     def subject(self, well: str, field: object, cell: object, *, junk: bool) -> Subject:
         if junk and field is None and cell is None:

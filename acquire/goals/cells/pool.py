@@ -52,7 +52,8 @@ class CellPool:
         self.subjects += subjects
         self.fields += [len(self.wells)] * len(subjects)
         self.wells.append(ledger.progress.index[key[0]])
-        self.rows.update(zip(subjects, self.model.add(parts[0].name, columns, values), strict=True))
+        rows = self.model.add(parts[0].name, columns, values, self.wells[-1])
+        self.rows.update(zip(subjects, rows, strict=True))
         told = key[0] in ledger.controls or ledger.junk[ledger.progress.index[key[0]]]
         for subject in subjects:
             if told or subject in ledger.answers.standing:

@@ -21,7 +21,7 @@ COLUMNS = ("wells", "imaged")
 _OWN = (
     "plate dose unit wells imaged call confidence status hit p_hit novelty value low high change "
     "change_low change_high ec50 ec50_low ec50_high hill bottom top reason call_status raw_value "
-    "standard_error kinetics_status oscillates"
+    "standard_error kinetics_status oscillates novel_group"
 )
 _GIVEN = ("control", "labelled")
 
@@ -94,6 +94,7 @@ def _row(
 ) -> dict[str, Any]:
     statuses, imaged = estimate.status[wells], ledger.progress.fields[wells] > 0
     proba, novelty, has_call = pooled.proba[k], pooled.novelty[k], bool(pooled.wells[k])
+    names = [ledger.wells[well] for well in wells]
     untidy = wells[np.isin(statuses, ["mixed", "multiple"])]
     if not has_call and len(untidy):
         proba, has_call = estimate.proba[untidy].mean(axis=0), True
@@ -141,4 +142,8 @@ def _row(
             else None,
             "p_hit": p_hit,
         }
-    return row | {"reason": reason}
+    groups = {one.number for one in map(estimate.group_with, names) if one}
+    if status == "novel" and len(groups) > 1:
+        reason = f"Its wells are in the groups {listing(sorted(groups))}."
+    group = min(groups) if status == "novel" and len(groups) == 1 else None
+    return row | {"reason": reason, "novel_group": group}

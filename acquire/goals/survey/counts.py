@@ -5,37 +5,77 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from ...ledger import Ledger
+from ....models.stats.proportions import Proportion, share_interval
 from ...plan import WellCount
+from ..base import Goal
+from ..cells import Cells
+from ..estimate import CALLED
 
 
-def count_wells(ledger: Ledger, cells: pd.DataFrame) -> dict[str, WellCount]:
+def count_wells(goal: Goal, cells: pd.DataFrame) -> dict[str, WellCount]:
     """From the table of all the cells that were seen."""
+    ledger, rates = goal.ledger, {}
+    if isinstance(goal, Cells) and goal.pool.model.belief().trained > 1:
+        rates = {name: goal.pool.model.error_rates(k) for k, name in enumerate(goal.classes)}
     counted: dict[str, list[int]] = {well: [] for well in ledger.wells}
     for (well, _), count in ledger.outcomes.counts.items():
         counted[ledger.wells[well]].append(count)
     lit = cells.loc[cells["weight"] > 0]
-    groups, calls = lit.groupby("well").indices, lit["call"]
+    groups, called = lit.groupby("well").indices, lit["call"].notna().to_numpy()
+    own = {
+        well: lit.iloc[rows[called[rows]]] for well, rows in groups.items() if called[rows].any()
+    }
+    shares = {well: _shares(its) for well, its in own.items()}
     return {
         well: WellCount(
             cells=tuple(counted[well]),
-            with_signal=len(rows := groups.get(well, [])),
-            shares=calls.iloc[rows].value_counts(normalize=True).sort_index().to_dict(),
+            with_signal=len(groups.get(well, [])),
+            shares=shares.get(well, {}),
             light_ms=float(light_ms),
+            intervals={
+                name: _interval(own[well], name, shares[well].get(name, 0), *its)
+                for name, its in rates.items()
+                if well in own
+            },
         )
         for well, light_ms in zip(ledger.wells, ledger.progress.light_ms, strict=True)
     }
 
 
+def _shares(cells: pd.DataFrame) -> dict[str, float]:
+    """A novel cell counts towards no class."""
+    calls, is_named = cells["call"].to_numpy(str), cells["novelty"].to_numpy() <= 0.5
+    return {name: float((is_named & (calls == name)).mean()) for name in np.unique(calls).tolist()}
+
+
+def _interval(
+    cells: pd.DataFrame, name: str, share: float, sensitivity: Proportion, false_rate: Proportion
+) -> tuple[float, float]:
+    """It is widened to hold the `share` that was counted."""
+    is_called, novelty = cells["call"].to_numpy() == name, cells["novelty"].to_numpy()
+    least = Proportion(float((is_called & (novelty <= 1 - CALLED)).mean()), len(cells))
+    most = Proportion(float((is_called & (novelty < CALLED)).mean()), len(cells))
+    low, high = share_interval(least, most, sensitivity, false_rate)
+    return min(round(low, 4), share), max(round(high, 4), share)
+
+
 def counts_table(counts: Mapping[str, WellCount], field_mm2: float) -> pd.DataFrame:
     """The table of `survey.csv`."""
-    classes = sorted({name for one in counts.values() for name in one.shares})
+    classes = sorted({name for one in counts.values() for name in (*one.shares, *one.intervals)})
     fields, cells = (np.array([f(one.cells) for one in counts.values()], int) for f in (len, sum))
     shares = {
         f"share_{name}": [
             one.shares.get(name, 0.0) if one.shares else np.nan for one in counts.values()
         ]
         for name in classes
+    }
+    bounds = {
+        f"share_{name}_{end}": [
+            one.intervals[name][k] if name in one.intervals else np.nan for one in counts.values()
+        ]
+        for name in classes
+        for k, end in enumerate(("low", "high"))
+        if any(one.intervals for one in counts.values())
     }
     return pd.DataFrame(
         {
@@ -45,5 +85,6 @@ def counts_table(counts: Mapping[str, WellCount], field_mm2: float) -> pd.DataFr
             "with_signal": [one.with_signal for one in counts.values()],
             "cells_per_mm2": (cells / np.where(fields, fields * field_mm2, np.nan)).round(1),
             **shares,
+            **bounds,
         }
     )

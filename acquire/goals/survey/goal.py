@@ -17,7 +17,7 @@ from ...errors import InputError
 from ...events import Measured, Started, Targeted
 from ...plan import Find, Target, listing, name_key, suggestion
 from .. import pace
-from ..cells import Cells
+from ..cells import Cells, notes_on_lookalikes
 from ..choices import Choice, Halt, current_well, nearest, new_field
 from ..estimate import ANSWER, CALLED, Results
 from .counts import count_wells, counts_table
@@ -93,9 +93,9 @@ class Surveying(Cells):
         keys = [name_key(one) for one in belief.classes]
         if belief.trained < 2 or name_key(name) not in keys:
             return None
-        is_it = (belief.proba[:, keys.index(name_key(name))] >= CALLED) & (
-            belief.in_risk | (belief.labels >= 0)
-        )
+        is_it = belief.proba[:, keys.index(name_key(name))] >= CALLED
+        # Cells that may be another pattern count, since more fields would not settle that.
+        is_it &= (belief.in_risk & (belief.novelty <= 0.5)) | (belief.labels >= 0)
         wells = np.array(self.pool.wells, int)[np.array(self.pool.fields, int)]
         return np.bincount(wells, is_it, size).astype(float)
 
@@ -136,7 +136,8 @@ class Surveying(Cells):
         if not found.any() and not any(mark.wanted for mark in ledger.targeted):
             remedy = "Label some, and resume." if name else "Look at its pictures."
             return Halt("min_gain_per_s", f"The survey found no {what}. {remedy}")
-        return Halt("complete", "The survey is complete.")
+        doubts = notes_on_lookalikes(self.estimate(), only=name) if name else []
+        return Halt("complete", " ".join(["The survey is complete.", *doubts]))
 
     def _gather_to_label(self, onward: int | None, open_: Flags) -> Choice | Halt:
         ledger, reason = self.ledger, "The first questions need cells."
@@ -272,7 +273,7 @@ class Surveying(Cells):
                 [one.model_dump() for one in targets], columns=pd.Index(TARGET_COLUMNS)
             ),
             "survey": counts_table(
-                count_wells(ledger, cells), math.prod(ledger.layout.field_size_um) / 1e6
+                count_wells(self, cells), math.prod(ledger.layout.field_size_um) / 1e6
             ),
         }
         have = (

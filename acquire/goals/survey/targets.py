@@ -60,13 +60,16 @@ def seen_cells(ledger: Ledger, optics: Optics, calls: Estimate | None) -> pd.Dat
                 weights,
                 strict=True,
             )
-    cells = pd.DataFrame(parts, columns=pd.Index(_COLUMNS)).assign(call=None, confidence=np.nan)
+    cells = pd.DataFrame(parts, columns=pd.Index(_COLUMNS))
+    cells = cells.assign(call=None, confidence=np.nan, novelty=0.0)
     if calls is not None and len(cells):
         found = [calls.call(key[:3]) for key in parts]
         is_junk = [
             key[:3] in calls.rows and calls.status[calls.rows[key[:3]]] == "junk" for key in parts
         ]
+        novelty = np.broadcast_to(calls.novelty, len(calls.subjects))
         cells = cells.assign(
+            novelty=[novelty[calls.rows[key[:3]]] if key[:3] in calls.rows else 0 for key in parts],
             call=[one and one.name for one in found],
             confidence=[one.confidence if one else np.nan for one in found],
             weight=np.where(is_junk, 0, cells["weight"]),

@@ -20,12 +20,16 @@ _FIRST_FIELDS = 2
 
 
 def owed_here(ledger: Ledger, evidence: Evidence, well: int) -> Choice | None:
-    """The channels that may split the well's group, and two fields with cells."""
+    """The channels that may split the well's group, and enough fields to group it by."""
     if choice := _channel_here(ledger, evidence, well):
         return choice
-    if ledger.health.good[well] + (ledger.progress.pending[well] > 0) >= _FIRST_FIELDS:
+    belief = evidence.model.belief()
+    rows, is_pending = next(iter(belief.counts.values())), ledger.progress.pending[well] > 0
+    to_come = is_pending * rows.sum() / max(belief.fields.sum(), 1)
+    has_fields = ledger.health.good[well] + is_pending >= _FIRST_FIELDS
+    if has_fields and not belief.novelty.is_thin(rows + to_come)[well]:
         return None
-    reason = "No two classes are known yet, so each well gets two fields with cells."
+    reason = "No two classes are known yet, so each well gets enough cells to be grouped by."
     return field_if_alive(ledger, evidence, well, Planning.least_alive, reason, "tour")
 
 
@@ -35,8 +39,10 @@ def go_back(ledger: Ledger, evidence: Evidence) -> Choice | None:
     rows = next(iter(belief.counts.values()))
     novelty, more = belief.novelty, rows / np.maximum(belief.fields, 1)
     told = novelty.information(rows + more) - novelty.information(rows)
-    # One field alone is no ground for naming a well with its group.
-    sureness = np.where(belief.fields < _FIRST_FIELDS, 0.5, novelty.sureness)
+    # One field alone is no ground for naming a well with its group. Nor are too few cells where
+    # all wells have to be grouped, or where most replicates go unseen and so groups are small.
+    thin = novelty.is_thin(rows) & (belief.fit is None or bool(ledger.replicates.conditions))
+    sureness = np.where(thin | (belief.fields < _FIRST_FIELDS), 0.5, novelty.sureness)
     for doubt in novelty.pending.values():
         sureness = sureness / (1 - doubt)  # No field of the pattern settles that part.
     gains = pair_gain(logit(sureness.clip(0.5, 1 - 1e-9)), told, "brier")
@@ -50,7 +56,7 @@ def go_back(ledger: Ledger, evidence: Evidence) -> Choice | None:
     if belief.fit is not None:
         # Whether a well is novel has been weighed already. Which group it is in has not.
         groups = np.unique(novelty.cluster[belief.novel & (novelty.cluster >= 0)])
-        is_open &= belief.novel & (len(groups) > 1)
+        is_open &= belief.novel & (thin | (len(groups) > 1))
     rates = np.where(is_open, gains / cost_s, 0)
     well = int(rates.argmax())
     if rates[well] <= (ledger.plan.stop.min_gain_per_s or DEFAULT_MIN_GAIN_PER_S):

@@ -16,7 +16,7 @@ from ....models.constants import Planning
 from ....models.stats.arrays import Floats
 from ....models.strategies import Loss, Pool
 from ...errors import InputError
-from ...events import Event, Labelled, Measured, Paused, Reported, Stopped, Undone
+from ...events import Amended, Event, Labelled, Measured, Paused, Reported, Stopped, Undone
 from ...ledger import Ledger, Subject
 from .. import pace
 from ..base import Goal
@@ -29,7 +29,8 @@ from .closer import look_closer
 from .evidence import Evidence
 from .focus import notes_on_focus
 from .groups import left_out
-from .numbering import GroupNumbers, recorded_groups
+from .history import GroupHistory
+from .numbering import recorded_groups
 from .offers import Offers, field_if_alive
 from .tally import in_words, wrong_wells
 
@@ -42,8 +43,7 @@ class Wells(Goal):
     """Whether the visited wells may be expected to hold about as many of each class."""
 
     def __init__(self, ledger: Ledger, start: SavedModel | None) -> None:
-        self._group_numbers = GroupNumbers()
-        self._has_new_results = False
+        self._history = GroupHistory()
         super().__init__(ledger, start)
 
     @property
@@ -56,28 +56,28 @@ class Wells(Goal):
         return self.model.belief()
 
     def apply(self, event: Event) -> None:
-        """Learn, and keep the groups' numbers whenever a person may have gone by them."""
-        is_answer = isinstance(event, Labelled | Undone)
-        if is_answer and self._has_new_results:
-            self._keep_numbers()
+        """Learn, and note the groups whenever a person may have gone by them."""
+        history, is_answer = self._history, isinstance(event, Labelled | Undone)
+        if is_answer and history.is_outdated:
+            history.note(self._believe().groups, self.model.belief())
+        if is_answer:
+            history.answer(event, len(self.ledger.answers.stack))
+            self.model.keep_groups(history.kept)
         super().apply(event)
-        self._has_new_results |= isinstance(event, Measured)
+        history.is_outdated |= isinstance(event, Measured | Amended)
         is_complete = not (isinstance(event, Labelled) and event.with_next)
         if (is_answer and is_complete) or isinstance(event, Paused | Stopped):
-            self._keep_numbers()
+            history.note(self._believe().groups, self.model.belief())
         elif isinstance(event, Reported):  # Another release may have found other groups.
-            self._group_numbers.keep(recorded_groups(event.calls))
-
-    def _keep_numbers(self) -> None:
-        self._group_numbers.keep({one.number: one.wells for one in self._believe().groups})
-        self._has_new_results = False
+            history.numbers.keep(recorded_groups(event.calls))
 
     def _learn_all(self) -> None:
         self.evidence = Evidence(
-            self.ledger, self.start, self._group_numbers, may_be_even=self.may_be_even
+            self.ledger, self.start, self._history.numbers, may_be_even=self.may_be_even
         )
         for event in self.ledger.measured:
             self._learn_result(event)
+        self.model.keep_groups(self._history.kept)
 
     def _learn_result(self, event: Measured) -> None:
         self.evidence.measure(self.ledger, event)

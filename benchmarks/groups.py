@@ -1,0 +1,154 @@
+"""Patterns without controls on synthetic plates: in groups, beside two classes, and in a survey.
+
+    python benchmarks/groups.py [--seeds 10] [--quick] [beside] [replicates] [survey]
+
+beside: four wells of a third pattern on a plate of 24, whose other two patterns have controls.
+replicates: 24 genes of six patterns in duplicate, without controls. Each group is then named, in
+the order of the numbers, as its most typical well.
+survey: a search at 10× for the Golgi, in wells that hold none but 10% vesicles, and in wells that
+hold 5%.
+"""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from screen import DNA, GFP, measured
+
+from nextfield.acquire import Plan, RunState, Session
+from nextfield.acquire.events import Labelled
+from nextfield.acquire.specimens import SyntheticPlate
+
+Row = dict[str, float]
+TRIOS = [
+    ("nucleus", "er", "microtubules"),
+    ("cytoplasm", "golgi", "er"),
+    ("membrane", "nucleus", "cytoplasm"),
+    ("nucleus", "vesicles", "mitochondria"),
+    ("nucleus", "golgi", "vesicles"),
+]
+"""Two patterns with controls and one without, which lies closest to a named one in the last."""
+SIX = ["nucleus", "golgi", "er", "mitochondria", "vesicles", "cytoplasm"]
+GOALS = {
+    "beside": "`unnamed called` <= 25 and `others called` >= 95",
+    "replicates": "`wells astray` <= 5 and `genes wrong` <= 5 and `groups changed` == 0",
+    "survey": "`absent found` <= 25 and `rare found` >= 75 and `intervals hold` >= 85",
+}
+
+
+def simulated(synthetic: dict[str, Any], **keys: Any) -> tuple[RunState, pd.Series]:
+    plan = Plan.from_mapping({"microscope": "demo", "specimen": {"synthetic": synthetic}} | keys)
+    scored = measured(argparse.Namespace(jobs=1, cache=None), plan, ahead=False)
+    return scored.plate.simulate(), pd.Series(SyntheticPlate(plan).truth)
+
+
+def beside(seed: int, _: Path) -> Row:
+    first, second, unnamed = trio = TRIOS[seed % len(TRIOS)]
+    state, truth = simulated(
+        {"seed": seed, "shape": [160, 160], "classes": trio, "weights": {first: 2, second: 2}},
+        plate="24-well",
+        fields_per_well=4,
+        labels={"A01-B01": first, "C01-D01": second},
+        channels=[GFP | {"exposure_ms": 100}],
+    )
+    status = state.goal.results().tables["calls"].set_index("well")["status"]
+    status = status[status != "control"]
+    its = truth[status.index] == unnamed
+    return {
+        "unnamed called": 100 * (status[its] == "called").mean(),
+        "others called": 100 * (status[~its] == "called").mean(),
+        "seconds": state.progress.seconds,
+    }
+
+
+def replicates(seed: int, folder: Path) -> Row:
+    wells = [f"{row}{column:02d}" for row in "ABCDEF" for column in range(1, 9)]
+    genes = pd.Series([f"gene {k // 2}" for k in range(len(wells))], wells, name="gene")
+    genes.to_csv(folder / "layout.csv", index_label="well")
+    state, truth = simulated(
+        {"seed": seed, "shape": [192, 192], "classes": SIX, "controls_per_class": 0},
+        plate="48-well",
+        fields_per_well=6,
+        channels=[GFP, DNA],
+        conditions={"file": str(folder / "layout.csv"), "by": ["gene"]},
+    )
+    groups, changed = state.goal.estimate().groups, 0
+    patterns = [truth[list(group.wells)] for group in groups]
+    for group in groups:
+        now = {one.number: {*one.wells} for one in state.goal.estimate().groups}
+        changed += len(group.wells) > 1 and not {*group.wells} <= now.get(group.number, set())
+        well, *others = group.core
+        state.apply(Labelled(seconds=0, well=well, with_wells=tuple(others), label=truth[well]))
+    calls = state.goal.results().tables["conditions"].set_index("gene")["call"]
+    astray = sum(len(one) - one.value_counts().max() for one in patterns)
+    return {
+        "groups": len(groups),
+        "patterns": truth.nunique(),
+        "wells astray": 100 * astray / sum(map(len, patterns)),
+        "groups changed": changed,
+        "genes wrong": 100 * (calls != truth.groupby(genes).first()[calls.index]).mean(),
+        "seconds": state.progress.seconds,
+    }
+
+
+def surveyed(seed: int, folder: Path, weights: dict[str, float]) -> tuple[bool, list[bool]]:
+    """Whether there are targets outside the controls, and whether each share's interval holds."""
+    labels = {"A01": "golgi", "A02": "cytoplasm", "A03": "nucleus"}
+    synthetic = {"seed": seed, "classes": [*weights], "weights": weights, "per_cell": True}
+    plan = {
+        "microscope": "demo",
+        "specimen": {"synthetic": synthetic | {"controls_per_class": 1}},
+        "plate": "6-well",
+        "objective": "40x",
+        "unit": "cell",
+        "labels": labels,
+        "survey": {"objective": "10x", "find": "golgi", "cells_per_well": 3, "fields_per_well": 4},
+        "channels": [GFP | {"exposure_ms": 300}, DNA],
+        "allow_for_focus": False,
+    }
+    run = Session(Plan.from_mapping(plan), out=tempfile.mkdtemp(dir=folder), report=False).run()
+    counts = run.table("survey").set_index("well").drop([*labels])
+    holds = []
+    for name in labels.values():
+        share = round(weights[name] / sum(weights.values()), 4)
+        holds += [*(counts[f"share_{name}_low"] <= share) & (share <= counts[f"share_{name}_high"])]
+    return bool({*run.targets["well"]} - {*labels}), holds
+
+
+def survey(seed: int, folder: Path) -> Row:
+    usual = {"cytoplasm": 45.0, "nucleus": 45.0}
+    false, hold_absent = surveyed(seed, folder, {"golgi": 1e-6, **usual, "vesicles": 10})
+    found, hold_rare = surveyed(seed, folder, {"golgi": 5, **usual})
+    return {
+        "absent found": 100.0 * false,
+        "rare found": 100.0 * found,
+        "intervals hold": 100 * float(np.mean(hold_absent + hold_rare)),
+    }
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (beside, replicates, survey)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
+    parser.add_argument("parts", nargs="*", default=[*parts])
+    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--quick", action="store_true", help="the first two parts, on one seed")
+    options = parser.parse_args()
+    missed = []
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in options.parts[: 2 if options.quick else None]:
+            seeds = range(1 if options.quick else options.seeds)
+            table = pd.DataFrame([parts[name](seed, Path(scratch)) for seed in seeds])
+            table.loc["mean"] = table.mean()
+            print(f"{name}, by seed. Shares are percentages\n{table.round(1)}\n", flush=True)
+            missed += [name] * table.loc[["mean"]].query(GOALS[name]).empty
+    if missed:
+        sys.exit(f"Goals missed: {', '.join(missed)}.")
+
+
+if __name__ == "__main__":
+    main()

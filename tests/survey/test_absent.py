@@ -1,0 +1,28 @@
+"""A survey for a class that the sample does not hold."""
+
+from nextfield.acquire import Session
+from support.specimens import DNA, GFP, plan_for
+
+
+def test_a_survey_does_not_find_a_class_that_is_absent(tmp_path):
+    weights = {"golgi": 1e-6, "cytoplasm": 45, "nucleus": 45, "mitochondria": 10}
+    synthetic = {"classes": [*weights], "weights": weights, "per_cell": True}
+    plan = plan_for(
+        {"synthetic": synthetic | {"controls_per_class": 1}},
+        plate="6-well",
+        objective="40x",
+        unit="cell",
+        labels={"A01": "golgi", "A02": "cytoplasm", "A03": "nucleus"},
+        survey={"objective": "10x", "find": "golgi", "cells_per_well": 2, "fields_per_well": 2},
+        channels=[GFP, DNA],
+        allow_for_focus=False,
+    )
+
+    session = Session(plan, out=tmp_path / "s", report=False).run()
+
+    wells = session.table("survey").set_index("well").loc["B01":]
+    assert set(session.targets["well"]) == {"A01"}
+    assert (wells["share_golgi_low"] == 0).all()
+    assert (wells["share_nucleus_low"] > 0.25).all()
+    assert (wells["share_nucleus_high"] > wells["share_nucleus"]).all()
+    assert any("nearest to golgi, but differ" in note for note in session.summary["notes"])
