@@ -111,7 +111,7 @@ def surveyed(seed: int, folder: Path, weights: dict[str, float]) -> tuple[bool, 
         "allow_for_focus": False,
     }
     run = Session(Plan.from_mapping(plan), out=tempfile.mkdtemp(dir=folder), report=False).run()
-    counts = run.table("survey").set_index("well").drop([*labels])
+    counts = run.table("survey").set_index("well").drop([*labels], errors="ignore")
     holds = []
     for name in labels.values():
         share = round(weights[name] / sum(weights.values()), 4)

@@ -370,9 +370,9 @@ class Lookalikes:
     """The squared distance from a class to its nearest neighbour, among single cells. It is the
     median over the ten classes of HeLa. (measured)
     """
-    odds = 1 / 3
+    odds = 0.5
     """The prior odds that the cells of a rare class are of another pattern. (tuned)"""
-    usual_share, power = 0.2, 3
+    usual_share, power = 0.2, 4
     """Beyond this share of all cells, the odds fall with this power of the share. (tuned)"""
     least_between = 0.02
     """The least variance between wells. The public collections show 0 to 0.04. (prior)"""
