@@ -17,8 +17,10 @@ _FLOOR_SHARE = 0.002
 _SMOOTH_NOISE = 0.07
 # A difference of level matters from this share of the stain's brightness.
 _MATTERS = 0.05
-# Bare glass makes at least this share of a field flat. Real confluent fields have under half of it.
+# Bare glass makes at least this share of a field flat. Real confluent fields stay under 0.04.
 _PLATEAU_SHARE = 0.06
+# Under white noise, 5 × 5 smoothed blocks span about this many times the blocks' median grain.
+_NOISE_SPAN = 1.5
 # Cells may cover a field if this share of it is within so many diameters of a nucleus.
 _CROWDED_SHARE, _CELL_DIAMETERS = 0.8, 2
 
@@ -30,7 +32,7 @@ def read_glass(picture: Picture, nuclei: Nuclei | None) -> Glass:
     depth = -float(np.quantile(sample, _FLOOR_SHARE))
     brightness = float(sample[sample >= min(sample.mean(), sample.max())].mean())
     slack = max(_MATTERS * brightness, 6 * _SMOOTH_NOISE * picture.resolution)
-    has_gaps = depth > slack and not _shows_plateau(smooth, depth)
+    has_gaps = depth > slack and not _shows_plateau(picture.blocks, smooth, depth)
     is_on_cells = bool(nuclei and nuclei.count and _lies_on_cells(np.abs(smooth) <= slack, nuclei))
     if (has_gaps or is_on_cells) and picture.is_empty:
         has_gaps = is_on_cells = False
@@ -47,7 +49,7 @@ def _sample(blocks: Image) -> Image:
     return blocks[::step, ::step]
 
 
-def _shows_plateau(smooth: Image, depth: float) -> bool:
+def _shows_plateau(blocks: Image, smooth: Image, depth: float) -> bool:
     """Whether a fair part of the field is flat at the background's level, over 20 px at a time.
 
     Then the darker places, which lie `depth` below it, are shading or shadows and not gaps.
@@ -55,7 +57,9 @@ def _shows_plateau(smooth: Image, depth: float) -> bool:
     light = np.maximum(_sample(smooth), 0)
     typical = float(ratio(np.square(light).sum(), light.sum()))
     span = dilate(smooth, 2) + dilate(-smooth, 2)
-    is_flat = span < max(_MATTERS * typical, depth / 4)
+    # The blocks' own grain is used, since a deconvolved image's pixels share their noise.
+    grain = float(np.median(np.abs(_sample(blocks) - _sample(smooth))))
+    is_flat = span < max(_MATTERS * typical, depth / 4, _NOISE_SPAN * grain)
     return bool(np.mean(is_flat & (np.abs(smooth) < depth)) >= _PLATEAU_SHARE)
 
 
