@@ -88,7 +88,7 @@ def follow_cycles(
     windows = [
         window
         for well in np.flatnonzero(swings >= (2 if is_usual else 3)).tolist()
-        for window in _windows(well, wells[well], phase, grid_s)
+        for window in _windows(well, wells[well], _start_s(wells[well], phase, scale), grid_s)
     ]
     span_s = float(np.median([one.span_s for one in windows]))
     gap_s = span_s / float(np.median([len(one.visits) for one in windows]))
@@ -107,7 +107,15 @@ def follow_cycles(
     return Oscillation(followed, oscillates, _period_s(own.mean(axis=0), periods_s))
 
 
-def _windows(well: int, visits: Visits, phase: Phase, grid_s: Floats) -> Iterator[_Window]:
+def _start_s(visits: Visits, phase: Phase, scale: float) -> float:
+    """When the swings may begin: at the stimulus, unless the baseline has some too."""
+    stimulus_s = phase.stimulus_s or 0.0
+    early = visits.seconds < stimulus_s
+    baseline = Visits(visits.seconds[early], visits.values[early], visits.variances[early])
+    return 0.0 if count_swings(baseline, scale) else stimulus_s
+
+
+def _windows(well: int, visits: Visits, start_s: float, grid_s: Floats) -> Iterator[_Window]:
     """Overlapping stretches, so that the time grows with the visits and not with their cube."""
     count = int(np.ceil(len(visits) / Cycles.window))
     edges = np.linspace(0, len(visits), count + 1).astype(int)
@@ -115,8 +123,8 @@ def _windows(well: int, visits: Visits, phase: Phase, grid_s: Floats) -> Iterato
     for number in range(count):
         part = slice(max(edges[number] - Cycles.overlap, 0), edges[number + 1] + Cycles.overlap)
         own = Visits(visits.seconds[part], visits.values[part], visits.variances[part])
-        start_s = max(phase.stimulus_s or 0.0, own.seconds[0] if number else 0.0)
-        yield _Window(well, own, numbers == number, start_s, float(np.ptp(own.seconds)))
+        from_s = max(start_s, own.seconds[0] if number else 0.0)
+        yield _Window(well, own, numbers == number, from_s, float(np.ptp(own.seconds)))
 
 
 def _kernels(window: _Window, one_s: Floats, periods_s: Floats, forms: Floats) -> Floats:
@@ -216,8 +224,12 @@ def _as_curve(curve: Curve, value: Floats, variance: Floats, oscillates: bool) -
 
 
 def _period_s(posterior: Floats, periods_s: Floats) -> float | None:
-    """The median period, if most of the posterior has a rhythm that holds, and lies close to it."""
+    """The median period, if most of the posterior has a rhythm that holds, and lies close to it.
+
+    A window that does not hold two cycles cannot show one.
+    """
     rhythmic = posterior[:, _FORMS[:, 1] > 1].sum(axis=1)
     median_s = periods_s[np.searchsorted(rhythmic.cumsum(), rhythmic.sum() / 2)]
     is_near = np.abs(np.log(periods_s / median_s)) < np.log(Cycles.period_fold)
-    return float(median_s) if rhythmic[is_near].sum() > Cycles.agreeing else None
+    is_sure = rhythmic[is_near].sum() > Cycles.agreeing and 2 * median_s < periods_s[-1]
+    return float(median_s) if is_sure else None

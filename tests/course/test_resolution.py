@@ -188,9 +188,24 @@ def test_the_band_holds_in_the_pulses_of_curves_that_oscillate(curves, visits, p
     assert found.period_s == (period_s and pytest.approx(period_s, rel=0.1))
 
 
+def test_a_dense_course_is_followed_through_swings_before_its_stimulus_and_gets_no_false_period():
+    def wave(times_s):
+        return np.sin(times_s / 80) ** 2
+
+    wells, phase = series([wave], np.linspace(0, 1000, 200)), Phase(1000, 500)
+    first = fit_courses(wells, np.arange(1), phase, 1.0, GRID_S)
+
+    found = follow_cycles(wells, first, phase, 1.0, GRID_S)
+
+    (curve,) = found.curves
+    assert (np.abs(curve.value - wave(GRID_S)) < 1.96 * np.sqrt(curve.variance)).mean() > 0.9
+    assert np.sqrt(curve.variance.mean()) < 0.06
+    assert found.period_s is None or found.period_s == pytest.approx(80 * np.pi, rel=0.1)
+
+
 def test_the_likelihood_of_a_rhythm_is_that_of_its_normal_distribution():
     (visits,) = series([train(140)], np.linspace(0, 1000, 12))
-    (window,) = cycles._windows(0, visits, Phase(1000), GRID_S)
+    (window,) = cycles._windows(0, visits, 0.0, GRID_S)
     periods_s = np.array([140.0])
     covariance = cycles._kernels(window, visits.seconds, periods_s, cycles._FORMS)[0, 3]
     normal = multivariate_normal(cov=covariance + np.diag(cycles._noise(visits)))

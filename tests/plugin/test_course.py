@@ -22,9 +22,11 @@ def test_the_form_makes_a_course_whose_curves_show_and_whose_wells_play(
     user.type(setup.time.visits, "5")
     user.click(setup.time.stimulus)
     user.type(setup.time.stimulus_at, "1")
+    user.type(setup.time.least_change, "0.25")
     user.settle()
     wanted = {"duration_s": 600, "visits": 5, "stimulus_s": 60}
     assert setup.review.plan.time.model_dump(exclude_defaults=True) == wanted
+    assert setup.review.plan.least_change == 0.25
     user.click(setup.start)
     user.await_end()
 
