@@ -142,7 +142,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for name in options.parts[: 2 if options.quick else None]:
             seeds = range(1 if options.quick else options.seeds)
-            table = pd.DataFrame([parts[name](seed, Path(scratch)) for seed in seeds])
+            table = pd.DataFrame([parts[name](seed, Path(scratch)) for seed in seeds], dtype=float)
             table.loc["mean"] = table.mean()
             print(f"{name}, by seed. Shares are percentages\n{table.round(1)}\n", flush=True)
             missed += [name] * table.loc[["mean"]].query(GOALS[name]).empty

@@ -370,7 +370,7 @@ class Lookalikes:
     """The squared distance from a class to its nearest neighbour, among single cells. It is the
     median over the ten classes of HeLa. (measured)
     """
-    odds = 0.5
+    odds = 0.4
     """The prior odds that the cells of a rare class are of another pattern. (tuned)"""
     usual_share, power = 0.2, 4
     """Beyond this share of all cells, the odds fall with this power of the share. (tuned)"""
@@ -380,6 +380,8 @@ class Lookalikes:
     """The control cells that a test needs, which is also the least size of a part of a class, and
     the called cells that it needs. (policy)
     """
+    well_axes = 4
+    """The directions between wells that are left out, up to one in eight features. (tuned)"""
     parts, most_cells = 3, 400
     """A class's cells are cut into so many parts, found on up to so many of them. (numerical)"""
 

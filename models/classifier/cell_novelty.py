@@ -8,7 +8,7 @@ at a squared distance d² from that of the class's control cells, and Student's 
 
 `blur` is the error of the two means. `selection` is nil for all of a class's cells, and allows for
 a part of them having been chosen for lying apart. Directions between named classes are left out of
-d², since weaker forms and wrong calls lie that way.
+d², since weaker forms and wrong calls lie that way, and so are those in which wells differ most.
 """
 
 from dataclasses import dataclass
@@ -64,7 +64,7 @@ class CellNovelty:
         if not tested:
             return fitted
         means = np.array([controls.of_class(k).z.mean(axis=0) for k in enough])
-        axes = orth((means - means[0]).T)
+        axes = orth(np.vstack([means - means[0], _axes_of_wells(called)]).T)
         across = [
             Sample(one.z - one.z @ axes @ axes.T, one.classes, one.wells)
             for one in (controls, called)
@@ -73,7 +73,9 @@ class CellNovelty:
         shifts = {k: _shift(*pair) for k, pair in pairs.items()}
         for k, (reference, cells) in pairs.items():
             others = [shift for other, shift in shifts.items() if other != k]
-            between = _between_wells([reference, cells], min(others, default=0))
+            # The directions that were left out were found in these wells, and flatter them.
+            wells = [controls.of_class(k), called.of_class(k)]
+            between = _between_wells(wells, min(others, default=0))
             whole = called.of_class(k).z
             centres = _centres_of_parts(whole)
             parts = _nearest(whole, centres)
@@ -92,6 +94,18 @@ class CellNovelty:
             own = proba.argmax(axis=1) == number
             chance[own] = self.chances[number][_nearest(z[own], centres)]
         return chance
+
+
+def _axes_of_wells(cells: Sample) -> Floats:
+    """The principal directions in which wells differ, within each class."""
+    offsets = []
+    for number in np.unique(cells.classes).tolist():
+        own = cells.of_class(number)
+        _, wells, counts = np.unique(own.wells, return_inverse=True, return_counts=True)
+        sums = group_sums(own.z - own.z.mean(axis=0), wells, len(counts))
+        offsets.append(sums / np.sqrt(counts)[:, None])
+    _, lengths, axes = np.linalg.svd(np.vstack(offsets), full_matrices=False)
+    return axes[lengths > 1e-6][: min(Lookalikes.well_axes, cells.z.shape[1] // 8)]
 
 
 def _centres_of_parts(z: Floats) -> Floats:
