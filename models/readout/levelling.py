@@ -93,13 +93,23 @@ def level_wells(
     levelled = values
     pooled = pool(values)
 
-    def fit() -> tuple[Equations, Slopes]:
-        weights = pooled.well_precision
-        weights = _resistant(weights, centred(np.nan_to_num(levelled), weights, sets))
+    def fit_with(weights: Floats) -> tuple[Equations, Slopes]:
         rests = centred(np.nan_to_num(values), weights, sets)
         evidence = Equations.of(centred(terms, weights, sets), rests, weights)
         evidence = evidence + repeats.equations if repeats else evidence
         return evidence, fit_slopes(evidence, prior_sd, among)
+
+    def fit() -> tuple[Equations, Slopes]:
+        weights = pooled.well_precision
+        weights = _resistant(weights, centred(np.nan_to_num(levelled), weights, sets))
+        evidence, trend = fit_with(weights)
+        if not trend.terms.any():
+            return evidence, trend
+        # One odd well far from its replicates is no trend. It must stand without its best witness.
+        support = weights * centred(np.nan_to_num(values), weights, sets)
+        support *= centred(terms, weights, sets) @ trend.mean
+        without = fit_with(weights * (np.arange(len(weights)) != support.argmax()))
+        return (evidence, trend) if without[1].terms.any() else without
 
     evidence, trend = fit()
     if trend.terms.any():

@@ -67,6 +67,19 @@ def test_a_trend_is_that_of_a_regression_with_a_level_for_each_condition():
     )
 
 
+def test_one_odd_well_far_from_its_replicates_is_no_trend():
+    rng, sets = np.random.default_rng(0), np.arange(48) // 4
+    terms = np.zeros((48, 6))
+    terms[:, 1] = np.where(sets < 2, -1, sets / 24)
+    terms[[0, 4], 1] = 1
+    values = rng.normal(0, 0.05, 48) + 0.25 * (np.arange(48) == 0) + 0.1 * (np.arange(48) == 4)
+    pool = partial(
+        pool_wells, relative=np.full(48, 1e-3), spreads=np.ones(48), conditions=sets, guess=1e-3
+    )
+
+    assert not level_wells(values, sets, pool, terms).trend.terms.any()
+
+
 def test_terms_that_are_confounded_share_a_trend_and_an_idle_one_adds_no_variance():
     rng = np.random.default_rng(0)
     place, weights = rng.uniform(-1, 1, 50), rng.uniform(50, 150, 50)
