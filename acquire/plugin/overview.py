@@ -19,7 +19,7 @@ from .table import Tables
 from .widgets import Notice, Signal, Text, button, column, panel, row, scrolling
 
 _PLATE, _CURVES, _TABLE = range(3)
-_MOST_LINES = 7
+_MOST_LINES = 9
 _MAP = -1
 """Stands for the survey's map among a well's fields."""
 

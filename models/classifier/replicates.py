@@ -99,7 +99,7 @@ def _mishaps(ratios: Floats, weights: Floats, groups: Ints, shares: Floats) -> M
         factors = (1 - rates[:, None]) * ratios[:, None, :] + rates[:, None]
         logs = weights[:, None] * np.log(factors).reshape(len(ratios), -1)
         logs = group_sums(logs, groups, len(numbers)).reshape(len(numbers), len(rates), -1)
-        return np.sum(logsumexp(logs + np.log(shares), axis=2), axis=0)
+        return np.asarray(logsumexp(logs + np.log(shares), axis=2)).sum(axis=0)
 
     return Mishaps.weighed(log_likelihood, len(ratios))
 

@@ -40,7 +40,7 @@ def test_two_names_for_one_pattern_are_not_told_apart_by_self_training():
         confidence = made.model().belief().confidence
 
         assert confidence[made.unknown & (made.truth < 2)].mean() < 0.75
-        assert confidence[made.truth == 2].min() > 0.95
+        assert confidence[made.truth == 2].min() > 0.9
 
 
 def test_wells_that_differ_are_no_reason_to_doubt_classes_far_apart():

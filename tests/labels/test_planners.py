@@ -42,8 +42,8 @@ def plate(folder):
     ids=str,
 )
 def test_sees_every_well_and_then_spends_its_budget_on_doubt(plate, strategy):
-    state = plate.simulate(strategy, stop={"seconds": 62})
-    assert 55 < state.progress.seconds <= 62 and np.all(state.progress.fields > 0)
+    state = plate.simulate(strategy, stop={"seconds": 56})
+    assert 49 < state.progress.seconds <= 56 and np.all(state.progress.fields > 0)
     assert len(set(state.progress.fields[~state.is_control])) > 1
     assert score(state, TRUTH)["wrong"] <= 0.25
     purposes = [decision.purpose for decision in state.progress.decisions]

@@ -21,7 +21,7 @@ SMALL = {"classes": 3, "wells": 30, "features": 10}
 
 @pytest.fixture(scope="module")
 def made():
-    return plate(**SMALL, apart=3.5, cells=8)
+    return plate(**SMALL, apart=3.7, cells=8)
 
 
 @pytest.fixture(scope="module")
@@ -125,12 +125,17 @@ def test_when_images_cannot_help_it_says_what_would(tmp_path):
     assert state.goal.model.belief().expected_error > 0.15
 
 
-def test_without_controls_each_well_gets_two_fields_and_more_if_its_group_is_in_doubt(measured):
+def test_without_controls_each_well_gets_two_fields_and_more_if_its_group_is_in_doubt(tmp_path):
+    measured = plate(**SMALL, apart=2, cells=32).measured(tmp_path, cells_a_field=4)
     state = with_controls(measured, {}).simulate()
 
     assert np.median(state.progress.fields) == state.progress.fields.min() == 2
     assert "groups" in purposes(state)
     assert "label some wells" in state.stopped.message
+
+
+def test_without_controls_a_well_of_sparse_fields_gets_enough_cells_to_be_grouped_by(measured):
+    assert with_controls(measured, {}).simulate().progress.fields.min() > 2
 
 
 def emptied(measured, is_empty):

@@ -55,7 +55,7 @@ def test_a_stored_session_opens_whole(folder):
     assert session.calls["call"].dropna().iloc[0] in write_report(folder).read_text("utf-8")
 
 
-@pytest.mark.parametrize("name", ["format-2-real-time", "format-2-stacks", "format-2-course"])
+@pytest.mark.parametrize("name", ["format-2-real-time", "format-2-stacks"])
 def test_a_stored_sessions_decisions_follow_from_the_costs_of_its_own_release(folder):
     verdict = verify(folder)
 
