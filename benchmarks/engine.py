@@ -25,7 +25,6 @@ from engine_rival import Rival
 from engine_runs import Result, Run, perform
 
 _QUICK_CASES = (
-    "search/bowl/0",
     "rigs/A4/options",
     "rigs/B1/default",
     "stacks/A/sequenced",
