@@ -354,6 +354,17 @@ class Amended(BaseEvent):
         return f"The plan was changed: {'; '.join(self.changes)}"
 
 
+class Retaking(BaseEvent):
+    """The plate is back on the stage for its campaign: the run takes just these wells, and ends."""
+
+    kind: Literal["retaking"] = "retaking"
+    fields: dict[str, int]
+    """How many more fields each well is to get."""
+
+    def describe(self) -> str:
+        return f"Back for the campaign's doubts in {', '.join(self.fields)}"
+
+
 class Waiting(BaseEvent):
     """The shutters are closed until a time course's next visit is due."""
 
@@ -439,6 +450,7 @@ Event = (
     | Targeted
     | Undone
     | Amended
+    | Retaking
     | Waiting
     | Clocked
     | Paused

@@ -288,6 +288,33 @@ class Checks:
     """The wells of a class, and the rows of a well, that a saved model hands on. (numerical)"""
 
 
+class Campaigns:
+    """Plates that learn from each other (`classifier/shift.py`, `inheriting.py` and `joint.py`)."""
+
+    most_misfit = 1.0
+    """A plate does not fit if its classes lie further from their centres than this share of the
+    squared distance between neighbouring classes. (policy)
+    """
+    most_miscalled = 0.25
+    """If a campaign calls no more than this share of a plate's controls wrongly, the plate map
+    needs no further test. A false one of two classes gives a half. (policy)
+    """
+    least_wells = 4
+    """The wells that a plate must have shown before its fit is judged: two pairs. (policy)"""
+    half_weight_rows = 4
+    """A class of so many effective rows has half the full weight in a plate's shift. (prior)"""
+    shift_rounds = 4
+    """The rounds of matching wells to classes and estimating the shift. (numerical)"""
+    example_wells, example_rows = 400, 3200
+    """The most wells, and rows in all, that a campaign hands to a new plate. (numerical)"""
+    sample_wells, sample_rows = 1600, 12800
+    """The same for the whitening and the calibration of the whole campaign. (numerical)"""
+    retake_price = 0.02
+    """The wrong calls that a field must be expected to save, to be worth taking again. (policy)"""
+    well_rows = 48
+    """The most rows of a well that a campaign learns from. (numerical)"""
+
+
 class Controls:
     """The test that the controls hold together (`classifier/coherence.py`)."""
 

@@ -10,6 +10,7 @@ import typer
 
 from ...models.errors import NextfieldError
 from .calibrate import calibrate
+from .campaign import campaign
 from .export import export
 from .gui import gui
 from .importing import import_
@@ -61,7 +62,7 @@ def _explained(command: Callable[..., None]) -> Callable[..., None]:
 
 _COMMANDS = {
     "At the microscope": (demo, gui, check, test_shot, calibrate, run, resume),
-    "Afterwards": (report, label, export, combine, replay, compare, classify),
+    "Afterwards": (report, label, export, campaign, combine, replay, compare, classify),
     "Your files": (init, inspect, import_),
 }
 for _panel, _commands in _COMMANDS.items():

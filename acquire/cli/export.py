@@ -1,15 +1,16 @@
 """``nextfield export``: hand a session's results to other programs."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from .running import Folder
+from .running import SessionOrCampaign
 
 
 def export(
-    folder: Folder,
+    folder: SessionOrCampaign,
     to: Annotated[
         str,
         typer.Option(metavar="FORMAT", help="ome-zarr, cellprofiler, positions, masks or xlsx."),
@@ -31,10 +32,14 @@ def export(
         ),
     ] = "field",
 ) -> None:
-    """Hand a session's tables, images, positions or masks to other programs."""
+    """Hand a session's or a campaign's tables, images, positions or masks to other programs."""
+    from ..campaign import export_campaign, is_campaign, open_campaign
     from ..export import export
 
-    done = export(folder, to, out, calls=call or (), statuses=status or (), hits=hits, per=per)
+    write = partial(export, folder)
+    if is_campaign(folder):
+        write = partial(export_campaign, open_campaign(folder))
+    done = write(to, out, calls=call or (), statuses=status or (), hits=hits, per=per)
     typer.echo(f"Exported {done.summary}: {out}")
     for note in done.notes:
         typer.echo(f"Note: {note}")

@@ -8,7 +8,8 @@ import typer
 
 def gui(
     path: Annotated[
-        Path | None, typer.Argument(metavar="[PLAN_OR_DIR]", help="A plan, or a session's folder.")
+        Path | None,
+        typer.Argument(metavar="[PLAN_OR_DIR]", help="A plan, a session or a campaign."),
     ] = None,
 ) -> None:
     """Set up, watch, label and replay a run in napari."""

@@ -160,7 +160,7 @@ def combine(
     folders: Annotated[list[Path], typer.Argument(metavar="DIR...", help="The plates' sessions.")],
     out: Out,
 ) -> None:
-    """Put several plates into one set of tables and one report, each normalised to its controls."""
+    """Make a campaign of finished plates: one set of tables, one report and one model."""
     from .. import offline
     from ..tables.readout import z_prime_in_words
 

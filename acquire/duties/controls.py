@@ -12,6 +12,8 @@ def owed_here(ledger: Ledger, evidence: Evidence, well: int) -> Choice | None:
     """The first rows, in every channel, of the control under the objective."""
     belief = evidence.model.belief()
     progress = ledger.progress
+    if belief.labels[well] in belief.inherited and belief.seen[well]:
+        return None
     peers = ledger.is_control & (belief.labels == belief.labels[well])
     is_early = (peers & belief.seen).sum() - belief.seen[well] < Planning.first_controls
     if is_early and progress.fields[well] <= Planning.trial_fields:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import pandas as pd
+
 from ...models.features import Segmenter
 from ...models.files import patiently, staging_folder
 from ..errors import InputError
@@ -39,6 +41,7 @@ def export(
     hits: bool = False,
     per: str = "field",
     segmenter: Segmenter | None = None,
+    table: pd.DataFrame | None = None,
 ) -> Exported:
     """Export the fields that a session imaged, or its tables. Nothing is ever overwritten.
 
@@ -52,6 +55,8 @@ def export(
         For `positions`: one for each `field`, or one centred on each `cell`.
     segmenter
         For `masks`: your own, if the session ran with one.
+    table
+        Rows to go by in place of the session's own calls, such as its campaign's.
     """
     writers: dict[str, Callable[[Selection, Path], str]] = {
         "ome-zarr": write_plate,
@@ -60,15 +65,12 @@ def export(
         "masks": partial(write_masks, segmenter=segmenter),
         "xlsx": partial(write_tables, narrowed=bool(calls or statuses or hits)),
     }
-    if (write := writers.get(to.casefold())) is None:
-        raise InputError(f"There is no export to '{to}'. {suggestion(to, FORMATS)}")
-    if per.casefold() not in ("field", "cell")[: 1 + (to.casefold() == "positions")]:
-        raise InputError(f"--per is '{per}'. It is field or, for positions alone, cell.")
     out = Path(out).absolute()
-    _refuse_if_there(out)
+    refuse_bad_request(to, per, out)
+    write = writers[to.casefold()]
     if not isinstance(session, SessionView):
         session = SessionView.open(session)
-    chosen = select(session, calls=calls, statuses=statuses, hits=hits)
+    chosen = select(session, calls=calls, statuses=statuses, hits=hits, table=table)
     try:
         with staging_folder(out.parent) as staging:
             summary = write(chosen, staging / out.name)
@@ -82,6 +84,15 @@ def export(
             f"{out} cannot be written: {error.strerror}. Free some space, or name another place."
         ) from error
     return Exported(tuple(moves.values()), summary, tuple(chosen.notes))
+
+
+def refuse_bad_request(to: str, per: str, out: Path) -> None:
+    """Raise for a format or a unit that there is not, and for a path that is taken."""
+    if to.casefold() not in FORMATS:
+        raise InputError(f"There is no export to '{to}'. {suggestion(to, FORMATS)}")
+    if per.casefold() not in ("field", "cell")[: 1 + (to.casefold() == "positions")]:
+        raise InputError(f"--per is '{per}'. It is field or, for positions alone, cell.")
+    _refuse_if_there(out)
 
 
 def _refuse_if_there(path: Path) -> None:

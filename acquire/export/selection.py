@@ -79,24 +79,31 @@ class Selection:
 
 
 def select(
-    session: SessionView, *, calls: Collection[str], statuses: Collection[str], hits: bool
+    session: SessionView,
+    *,
+    calls: Collection[str],
+    statuses: Collection[str],
+    hits: bool,
+    table: pd.DataFrame | None = None,
 ) -> Selection:
-    """The imaged fields of the wells that pass every filter."""
-    state, table = session.state, session.calls
+    """The imaged fields of the wells that pass every filter, in `table` or in its own calls."""
+    state = session.state
+    wells = session.calls if table is None else table
     # Where each cell has its own call, a field passes if one of its cells does.
     by_cell = "cells" in state.tables and bool(calls or statuses)
-    passing = session.cells if by_cell else table
+    passing = session.cells if by_cell else wells
     for column, wanted in (("call", calls), ("status", statuses)):
         if wanted:
-            passing = passing.loc[passing[column].isin(_spelled(wanted, column, session))]
-    table = table.loc[table["well"].isin(passing["well"])]
+            known = classes_shown(session) if column == "call" else STATUSES
+            passing = passing.loc[passing[column].isin(spelled(wanted, column, known))]
+    wells = wells.loc[wells["well"].isin(passing["well"])]
     with_cells = set(zip(passing["well"], passing["field"], strict=True)) if by_cell else None
     if hits:
-        table = table.loc[table["well"].isin(session.hits.query("hit")["well"])]
+        wells = wells.loc[wells["well"].isin(session.hits.query("hit")["well"])]
     progress, pattern = state.progress, state.plan.pattern.name
     channels = sorted(progress.channels, key=lambda name: name != pattern)
     fields = []
-    for row in table.to_dict("records"):
+    for row in wells.to_dict("records"):
         call = {key: None if pd.isna(row[key]) else row[key] for key in _CARRIED}
         rounds = progress.rounds.of_well[progress.index[row["well"]]]
         for site, round in product(state.layout.well(row["well"]).sites, rounds):
@@ -120,15 +127,14 @@ def select(
 
 
 _CARRIED = ("call", "confidence", "status")
-_STATUSES = (
+STATUSES = (
     *("control", "labelled", "measured", "called", "uncertain", "mixed", "multiple", "novel"),
     *("not expressed", "no cells", "not imaged", "junk", "excluded", *FAILURES),
 )
 
 
-def _spelled(wanted: Collection[str], column: str, session: SessionView) -> list[str]:
-    classes = classes_shown(session)
-    known = classes if column == "call" else _STATUSES
+def spelled(wanted: Collection[str], column: str, known: Collection[str]) -> list[str]:
+    """The calls or statuses that a person has typed, as they are `known`."""
     by_key = {name_key(name): name for name in known}
     names = [wanted] if isinstance(wanted, str) else wanted
     for name in names:

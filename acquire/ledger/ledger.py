@@ -24,6 +24,7 @@ from ..events import (
     Metered,
     Paused,
     Resumed,
+    Retaking,
     Started,
     Stopped,
     Targeted,
@@ -79,6 +80,8 @@ class Ledger:
         The time at which the instrument last stopped the run, which may have spoiled all before it.
     controls_doubted
         Whether the run has been stopped for these controls. It is not stopped for them again.
+    retake_until
+        While the plate is back for its campaign, the number of fields that each well is to reach.
     """
 
     def __init__(self, started: Started) -> None:
@@ -98,6 +101,7 @@ class Ledger:
             lambda: deque(maxlen=RECENT_IMAGES)
         )
         self.paused = self.controls_doubted = False
+        self.retake_until: NDArray[np.int_] | None = None
         self.lost_s = 0.0
         self.targeted: list[Targeted] = []
         self.clocked: Clocked | None = None
@@ -221,6 +225,8 @@ class Ledger:
                 return is_due and all(block.name in self.needs for block in event.blocks)
             case Asked() | Targeted():
                 return event.well in progress.index
+            case Retaking():
+                return progress.index.keys() >= event.fields.keys()
             case Labelled():
                 return progress.index.keys() >= {event.well, *event.with_wells}
         return True
@@ -254,6 +260,9 @@ class Ledger:
                 self._mark_junk()
             case Amended():
                 self._amend(event)
+            case Retaking():
+                more = [event.fields.get(well, 0) for well in self.wells]
+                self.retake_until = np.where(more, self.progress.fields + more, 0)
             case Targeted():
                 self.targeted.append(event)
             case Clocked():
@@ -273,6 +282,7 @@ class Ledger:
             case Stopped():
                 self.paused = False
                 self.stopped = event
+                self.retake_until = None if event.reason == "complete" else self.retake_until
                 self.controls_doubted |= event.reason == "controls"
                 self.lost_s = event.seconds if event.reason == "instrument" else self.lost_s
                 if event.reason == "instrument":

@@ -1,7 +1,7 @@
 """Everything that runs without a microscope: replay, comparison and applying a saved model."""
 
+from ..campaign import Combined, combine
 from .classify import classify
-from .combining import Combined, combine
 from .comparison import Comparison, compare, settings_of
 from .measured import MeasuredPlate, measure_plate
 from .parallel import workers

@@ -13,6 +13,7 @@ from joblib import Memory
 
 from ...models.blocks import Block
 from ...models.features import COPIES_VERSION, Assumed, Plate, Reading
+from ..campaign import with_campaign
 from ..errors import InputError, NotRecordedError
 from ..events import Event, Started
 from ..goals import RunState
@@ -262,7 +263,7 @@ def measure_plate(
             check_goal(started, own, next((block.intensities for block in blocks), ()))
     else:
         plan = source if isinstance(source, Plan) else Plan.load(source)
-        plan = plan.with_changes(**changes) if changes else plan
+        plan = with_campaign(plan.with_changes(**changes) if changes else plan)
         if plan.survey:
             raise InputError(
                 "A plan with a survey has no fields until it has run. Run it, and give its "

@@ -8,7 +8,7 @@ from .layout import Area, Calibration, Layout, Site, Well
 from .overview import LayoutOverview
 from .placing import build_layout
 from .plan import Plan, Source
-from .platemap import Condition, PlateMap, read_plate_map, tidy_labels
+from .platemap import Condition, PlateMap, class_name, read_plate_map, tidy_labels
 from .plates import Plate, standard_plate
 from .positions import Position, read_positions, write_positions
 from .row_schemes import read_well_names
@@ -79,6 +79,7 @@ __all__ = [
     "WellCount",
     "WellShare",
     "build_layout",
+    "class_name",
     "explain",
     "is_transmitted",
     "listing",

@@ -40,7 +40,7 @@ from .settings import (
 from .survey import AlignmentOrFile, Find, Survey
 from .text import name_key, refuse
 from .timing import Timing
-from .values import AnyCase, File, Name, Settings, Wells, locate
+from .values import AnyCase, File, Folder, Name, Settings, Wells, locate
 from .wells import well_name, well_range
 
 
@@ -90,6 +90,7 @@ class Plan(Settings):
     min_cells: int = Field(default=0, ge=0)
     allow_for_focus: bool = True
     model: File | None = None
+    campaign: Folder | None = None
     negative: Name | None = None
     unit: Annotated[Literal["well", "cell"], AnyCase] = "well"
     setting: Annotated[Literal["pool", "stream", "transition"], AnyCase] = "pool"

@@ -173,6 +173,21 @@ def tidy_labels(
     return tidy
 
 
+def class_name(name: object, source: str, classes: Iterable[str]) -> str:
+    """A class that a person has typed, spelled as among these `classes` if it is one of them."""
+    longest, tidy = 100, {}
+    if isinstance(name, str) and len(name) <= longest:
+        text = " ".join(name.split())
+        if text.isprintable():
+            tidy = tidy_labels({"the answer": text}, source, classes)
+    if not tidy:
+        raise InputError(
+            f'A class needs a name of up to {longest} letters, such as "golgi", not '
+            f"{name!r:.120}. To give no class, skip the question."
+        )
+    return tidy["the answer"]
+
+
 def _choose(columns: Columns, wanted: str | None, kind: str, path: Path) -> str:
     if not columns:
         raise InputError(f"{path} has wells but no classes. Add a column called class.")

@@ -45,13 +45,14 @@ class Settings(BaseModel):
         return data
 
 
-def locate(value: Any, info: ValidationInfo) -> Path:
+def locate(value: Any, info: ValidationInfo, *, is_folder: bool = False) -> Path:
     """Find a file beside the plan. A plan that comes from a log has no folder: no file is touched.
 
     The folder is ``base_dir`` in the validation's context, and files in ``known`` are not checked.
+    What `is_folder` need not exist yet.
     """
     if not isinstance(value, str | Path) or not str(value).strip():
-        raise ValueError("write the path of a file.")
+        raise ValueError(f"write the path of a {'folder' if is_folder else 'file'}.")
     if not info.context:
         return Path(value)
     if str(value) in info.context.get("known", ()):
@@ -67,7 +68,9 @@ def locate(value: Any, info: ValidationInfo) -> Path:
         raise ValueError(f"{text} is not a path on this computer. Give it relative to the plan.")
     try:
         path = (info.context["base_dir"] / path.expanduser()).resolve()
-        if path.is_file():
+        if is_folder and path.is_file():
+            raise ValueError(f"{path} is a file. Name a folder.")
+        if is_folder or path.is_file():
             return path
         if path.is_dir():
             raise ValueError(f"{path} is a folder. Name a file in it.")
@@ -90,11 +93,16 @@ def expand_wells(value: Any) -> tuple[str, ...]:
     return tuple(wells)
 
 
+def _locate_folder(value: Any, info: ValidationInfo) -> Path:
+    return locate(value, info, is_folder=True)
+
+
 def _lower(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
 File = Annotated[Path, BeforeValidator(locate)]
+Folder = Annotated[Path, BeforeValidator(_locate_folder)]
 Name = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(one_line)]
 Wells = Annotated[tuple[str, ...], BeforeValidator(expand_wells)]
 Positive = Annotated[float, Field(gt=0)]

@@ -18,6 +18,7 @@ def next_image(state: RunState, planner: Planner) -> Choice | Halt:
         _retake(state)
         or check_first_images(state)
         or check_instrument(state, planner)
+        or _for_the_campaign(state)
         or _with_duties(state, planner)
     )
     if isinstance(choice, Halt):
@@ -69,6 +70,22 @@ def _retake(state: RunState) -> Choice | None:
     return Choice(
         last.site, last.channel, reason, last.gain, last.purpose, last.notes, reading.retake_ms
     )
+
+
+def _for_the_campaign(state: RunState) -> Choice | Halt | None:
+    """The wells for which the plate was put back, in every channel, and then the end."""
+    if state.retake_until is None:
+        return None
+    progress = state.progress
+    is_begun = bool(progress.decisions) and progress.decisions[-1].purpose in ("retake", "always")
+    is_begun &= (here := current_well(state)) is not None and bool(state.retake_until[here])
+    if is_begun and (owed := _channel_owed(state, frozenset(progress.channels))):
+        return owed
+    due = (progress.fields < state.retake_until) & state.worth_imaging()
+    if not due.any():
+        return Halt("complete", "The wells that the campaign asked for have been taken.")
+    reason = "The campaign asks for another field of this well."
+    return new_field(state, nearest(state, due), reason, purpose="retake")
 
 
 def _with_duties(state: RunState, planner: Planner) -> Choice | Halt:

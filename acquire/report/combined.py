@@ -1,90 +1,237 @@
-"""The one report of several plates."""
+"""The one report of a campaign's plates."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, Protocol
 
 import pandas as pd
 
-from ...models.files import write_file
-from ..plan import name_key
-from ..results import SessionView
+from ..plan import Conditions, listing, name_key
+from ..tables.conditions import series_columns
 from .colours import class_colours
-from .examples import data_address
+from .examples import Example, data_address
 from .page import READOUTS_DRAWN, curve_charts, for_reading, render
-from .plate_picture import draw_heat, draw_plate
+from .plate_picture import draw_heat
 from .readout import CurveView, value_range
-from .wells import Grid, arrange, classes_shown, describe_wells
+from .wells import MARKS, Grid, WellView
+from .wording import entry, percent
 
 _PLATES_DRAWN = 48
+_PICTURES = 8
+_GROUPS_SHOWN = 24
+_NAMES_LISTED = 300
+_SURE = ("called", "labelled")
 
 
-def write_combined_report(
-    out: Path,
-    sessions: Mapping[str, SessionView],
+class PlateLooks(Protocol):
+    """A plate's map as its own session drew it, and pictures by their wells."""
+
+    grid: Grid
+    pictures: dict[str, Example]
+
+
+@dataclass(frozen=True)
+class Shown:
+    """What the report needs beside the tables.
+
+    Attributes
+    ----------
+    groups
+        The plate and well of each group's members, the most typical first.
+    carried
+        The plate maps' further columns.
+    """
+
+    looks: Callable[[str], PlateLooks]
+    classes: Sequence[str]
+    groups: Mapping[int, Sequence[tuple[str, str]]]
+    carried: Sequence[str]
+    spec: Conditions | None
+
+
+def combined_report(
+    shown: Shown,
     tables: Mapping[str, pd.DataFrame],
     each: Mapping[str, tuple[Mapping[str, pd.DataFrame], Sequence[CurveView]]],
     summary: Mapping,
-) -> None:
-    """Write `report.html` into the folder `out`. `each` has each readout's tables and curves."""
-    shown = [*each.items()][:READOUTS_DRAWN]
-    drawn = [*sessions.items()][: _PLATES_DRAWN // len(shown)]
-    grids = {name: arrange(one.layout, describe_wells(one)) for name, one in drawn}
-    colours = class_colours(
-        [*dict.fromkeys(name for one in sessions.values() for name in classes_shown(one))]
-    )
+) -> bytes:
+    """The content of `report.html`. `each` has each readout's tables and curves."""
+    shown = replace(shown, looks=cache(shown.looks))
+    readouts = [*each.items()][:READOUTS_DRAWN]
+    plates = tables["plates"]
+    drawn = plates["plate"].tolist()[: _PLATES_DRAWN // len(readouts)]
+    grids = {name: shown.looks(name).grid for name in drawn}
+    is_called = "groups" in tables
+    if is_called:
+        calls = dict(list(tables["calls"].groupby("plate")))
+        grids = {name: _called_again(grid, calls[name]) for name, grid in grids.items()}
     parts = [
         {
             "of_which": f": {name}" if name else "",
             "anchor": f"-{place + 1}" if place else "",
-            "curves": curve_charts(curves, len(shown)),
-            "pictures": _pictures(grids, own.get("wells"), colours),
-            "conditions": for_reading(own["conditions"]) if "conditions" in own else None,
+            "curves": curve_charts(curves, len(readouts)),
+            "pictures": _heat_maps(grids, own["wells"]) if "wells" in own else None,
+            "conditions": _conditions(own if name else tables),
         }
-        for place, (name, (own, curves)) in enumerate(shown)
+        for place, (name, (own, curves)) in enumerate(readouts)
     ]
-    hits = tables.get("hits")
-    if hits is not None:
-        first = [*hits.columns[: hits.columns.get_loc("score_low")]]
-        carried = [name for name in _of_plate_maps(sessions, hits) if name not in first]
-        hits = (
-            hits.loc[hits["hit"].eq(True), first + carried]
-            .drop(columns="hit")
-            .sort_values("score", ascending=False)
-        )
-    dates = sorted({*tables["plates"]["date"].dropna()})
+    dates = sorted({*plates["date"].dropna()})
+    quality = for_reading(plates.drop(columns=["folder", "seconds"]))
+    if "expected_error" in quality:
+        quality["expected_error"] = quality["expected_error"].map(lambda one: percent(one, 1))
+    hits = _hits(shown, tables["hits"]) if "hits" in tables else None
+    best = [] if hits is None else _wells_of(hits)
     contents = {
         "name": summary["name"],
         "dates": " to ".join(dict.fromkeys(dates[:1] + dates[-1:])),
         "readout": summary["readout"],
         "message": summary["message"],
         "warnings": summary["notes"],
-        "plates": for_reading(tables["plates"].drop(columns="folder")),
+        "plates": quality.rename(columns=lambda name: name.replace("_", " ")),
+        "seconds": dict(zip(plates["plate"], plates["seconds"], strict=True)),
+        "colours": class_colours(shown.classes),
+        "marks": MARKS,
+        "patterns": _patterns(shown, tables) if is_called else [],
+        "groups": _groups(shown, tables) if is_called else [],
+        "more_groups": max(len(shown.groups) - _GROUPS_SHOWN, 0),
+        "questions": tables["questions"].head(_PICTURES) if is_called else (),
+        "retake": for_reading(tables["retake"]),
         "hits": hits,
+        "hit_pictures": _pictures(shown, best),
+        "grids": grids,
         "parts": parts,
     }
-    write_file(out / "report.html", render("combined.html", contents))
+    return render("combined.html", contents)
 
 
-def _of_plate_maps(sessions: Mapping[str, SessionView], table: pd.DataFrame) -> list[str]:
+def _conditions(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame | None:
+    return for_reading(tables["conditions"]) if "conditions" in tables else None
+
+
+def _wells_of(table: pd.DataFrame) -> list[tuple[str, str]]:
+    return [*zip(table["plate"], table["well"], strict=True)]
+
+
+def _hits(shown: Shown, hits: pd.DataFrame) -> pd.DataFrame:
+    first = [*hits.columns[: hits.columns.get_loc("score_low")]]
+    carried = [name for name in _of_plate_maps(shown, hits) if name not in first]
+    listed = hits.loc[hits["hit"].eq(True), first + carried]
+    return listed.drop(columns="hit").sort_values("score", ascending=False)
+
+
+def _of_plate_maps(shown: Shown, table: pd.DataFrame) -> list[str]:
     """The columns of a table of wells that come from the plate maps."""
     columns = {name_key(name): name for name in table.columns}
-    names = (name for one in sessions.values() for name in one.state.started.plate_map.columns)
     found = (
-        columns.get(name_key(f"{name} (plate map)"), columns.get(name_key(name))) for name in names
+        columns.get(name_key(f"{name} (plate map)"), columns.get(name_key(name)))
+        for name in shown.carried
     )
     return [*dict.fromkeys(filter(None, found))]
 
 
-def _pictures(
-    grids: Mapping[str, Grid], wells: pd.DataFrame | None, colours: Mapping[str, str]
-) -> list[tuple[str, str]]:
-    """Each plate's values on one scale, or else its calls."""
+def _patterns(shown: Shown, tables: Mapping[str, pd.DataFrame]) -> list[dict[str, Any]]:
+    """For each class: its conditions, or else its wells, and pictures from several plates."""
+    calls = tables["calls"]
+    conditions = tables.get("conditions") if shown.spec else None
+    if conditions is not None and shown.spec:
+        columns = [
+            *series_columns(shown.spec, []),
+            *conditions.columns.intersection(["dose", "unit"]),
+        ]
+        # The row of all plates comes last.
+        conditions = conditions.assign(_name=_joined(conditions, columns))
+        conditions = conditions.drop_duplicates("_name", keep="last")
+    patterns = []
+    for name in shown.classes:
+        wells = calls.loc[calls["call"] == name]
+        sure = wells.loc[wells["status"].isin(_SURE)]
+        names = _names(shown, sure)
+        if conditions is not None:
+            is_sure = (conditions["call"] == name) & conditions["status"].isin(_SURE)
+            names = conditions.loc[is_sure, "_name"].tolist()
+        pictured = sure if len(sure) else wells.loc[wells["status"] == "control"]
+        pictured = pictured.sort_values("confidence", ascending=False, kind="stable")
+        turns = pictured.groupby("plate").cumcount().to_numpy().argsort(kind="stable")
+        patterns.append(
+            {
+                "name": name,
+                "wells": len(sure),
+                "uncertain": int((wells["status"] == "uncertain").sum()),
+                "names": listing(names, _NAMES_LISTED),
+                "examples": _pictures(shown, _wells_of(pictured.iloc[turns])),
+            }
+        )
+    return patterns
+
+
+def _groups(shown: Shown, tables: Mapping[str, pd.DataFrame]) -> list[dict[str, Any]]:
+    calls = tables["calls"]
+    largest = tables["groups"].sort_values("wells", ascending=False, kind="stable")
+    return [
+        {
+            "number": (number := row["novel_group"]),
+            "wells": row["wells"],
+            "plates": row["plates"],
+            "nearest": row["nearest"] if isinstance(row["nearest"], str) else None,
+            "names": listing(
+                _names(shown, calls.loc[calls["novel_group"] == number]), _NAMES_LISTED
+            ),
+            "examples": _pictures(shown, shown.groups[number]),
+        }
+        for row in largest.head(_GROUPS_SHOWN).to_dict("records")
+    ]
+
+
+def _names(shown: Shown, wells: pd.DataFrame) -> list[str]:
+    """What the plate maps say of these wells, such as their genes, or else where they are."""
+    columns = _of_plate_maps(shown, wells)
+    if shown.spec:
+        by = {*map(name_key, shown.spec.by)}
+        columns = [name for name in columns if name_key(name) in by] or columns
+    places = _joined(wells, ["plate", "well"])
+    named = _joined(wells, columns[:2]) if columns else places
+    return [*dict.fromkeys(name or place for name, place in zip(named, places, strict=True))]
+
+
+def _joined(table: pd.DataFrame, columns: Sequence[str]) -> list[str]:
+    rows = zip(*(table[name].tolist() for name in columns), strict=True)
+    return [" ".join(entry(one) for one in row if not pd.isna(one)).strip() for row in rows]
+
+
+def _pictures(shown: Shown, wells: Sequence[tuple[str, str]]) -> list[tuple[str, Example]]:
+    found = ((plate, shown.looks(plate).pictures.get(well)) for plate, well in wells[:_PICTURES])
+    return [(plate, picture) for plate, picture in found if picture]
+
+
+def _called_again(grid: Grid, calls: pd.DataFrame) -> Grid:
+    """A plate's map with the campaign's calls."""
+    columns = ["call", "confidence", "status", "reason", "novel_group"]
+    rows = calls.reindex(columns=columns).to_dict("records")
+
+    def again(well: WellView) -> WellView:
+        row = rows[well.number]
+        if row["status"] == well.status and row["status"] not in ("called", "uncertain", "novel"):
+            return well
+        group = None if pd.isna(row["novel_group"]) else int(row["novel_group"])
+        why = row["reason"] if isinstance(row["reason"], str) else ""
+        return replace(
+            well,
+            call=row["call"] if isinstance(row["call"], str) else None,
+            confidence=row["confidence"],
+            status=row["status"],
+            group=group,
+            why=f"In group {group}." if group else why,
+        )
+
+    return replace(grid, rows=[(y, [one and again(one) for one in row]) for y, row in grid.rows])
+
+
+def _heat_maps(grids: Mapping[str, Grid], wells: pd.DataFrame) -> list[tuple[str, str]]:
+    """Each plate's values, on one scale."""
+    ends = value_range(wells["value"].tolist())
     pictures = []
     for name, grid in grids.items():
-        if wells is None:
-            picture = draw_plate(grid, colours, "")
-        else:
-            values = wells["value"][wells["plate"] == name].tolist()
-            picture = draw_heat(grid, values, value_range(wells["value"].tolist()), "")
-        pictures.append((name, data_address(picture, "png")))
+        values = wells["value"][wells["plate"] == name].tolist()
+        pictures.append((name, data_address(draw_heat(grid, values, ends, ""), "png")))
     return pictures

@@ -44,7 +44,7 @@ def write_results(view: SessionView, *, final: bool = True) -> None:
     failures: list[OSError] = []
     for name, write in writers.items():
         try:
-            _replace(view.folder / name, write, or_beside=final)
+            replace_or_write_beside(view.folder / name, write, or_beside=final)
         except OSError as error:
             failures.append(error)
     with view.record.writing():
@@ -66,7 +66,7 @@ def _with_whole_cells(table: pd.DataFrame) -> pd.DataFrame:
     return table.astype({name: "Int64" for name in names if name in table})
 
 
-def _replace(path: Path, write: Callable[[Path], None], *, or_beside: bool) -> None:
+def replace_or_write_beside(path: Path, write: Callable[[Path], None], *, or_beside: bool) -> None:
     """On Windows, a table that is open in a spreadsheet cannot be replaced."""
     beside = path.with_suffix(f".new{path.suffix}")
     try:

@@ -284,10 +284,10 @@ class SessionView:
 
     def _columns(self, name: str) -> dict[str, list[Any]]:
         if self.state.started.survey and name in LOOK_TABLES:
-            return _plain(look_table(self.state, name))
+            return plain(look_table(self.state, name))
         table = self.state.goal.results().tables[name]
         table = with_survey_counts(self.state, table) if name in _OF_WELLS else table
-        return _plain(with_plate_map(self.state, table) if name in _OF_WELLS else table)
+        return plain(with_plate_map(self.state, table) if name in _OF_WELLS else table)
 
     def _from_file(self, name: str) -> dict[str, list[Any]] | None:
         """Format 1 logged only the calls. Its other results are in its files, if intact."""
@@ -298,7 +298,7 @@ class SessionView:
             )
             table["call"] = table["call"].str.replace(r"^'(?=[-+=@])", "", regex=True)
             if not path.with_suffix(".new.csv").exists() and len(table[first]):
-                return _plain(table.loc[:, first] if "cell" in first else table)
+                return plain(table.loc[:, first] if "cell" in first else table)
         return None
 
 
@@ -320,6 +320,6 @@ class _OfOneReadout(SessionView):
         return super().at(step).of_readout(self._readout)
 
 
-def _plain(table: pd.DataFrame) -> dict[str, list[Any]]:
+def plain(table: pd.DataFrame) -> dict[str, list[Any]]:
     """The table as plain JSON, which has no NaN."""
     return {str(name): [None if pd.isna(v) else v for v in table[name].tolist()] for name in table}

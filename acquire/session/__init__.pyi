@@ -1,6 +1,7 @@
 from .calibrating import Calibrated as Calibrated
 from .calibrating import calibrate as calibrate
 from .connection import check as check
+from .demo import campaign_demo_plans as campaign_demo_plans
 from .demo import demo_plan as demo_plan
 from .demo import dose_demo_plan as dose_demo_plan
 from .demo import film_demo_plan as film_demo_plan

@@ -158,8 +158,9 @@ def describe_run(
         and measuring
         and (model := problems.attempt(lambda: load_start(inputs)))
     ):
+        key = "campaign" if model.earlier and plan.campaign else "model"
         problems.found += [
-            f"model: {one}" for one in mismatches(model, measuring[0], parts_for(plan).unit)
+            f"{key}: {one}" for one in mismatches(model, measuring[0], parts_for(plan).unit)
         ]
     problems.found += idle_keys(dict(plan))
     if layout and rig_problems:

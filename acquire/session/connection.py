@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ..campaign import with_campaign
 from ..errors import InputError
 from ..events import Started
 from ..microscope import CoreMicroscope, Microscope, Optics, Rig, load_rig
@@ -251,6 +252,7 @@ class Connection:
 
 def connect(plan: Plan, core: Any = None, own: UserCode | None = None) -> Connection:
     """The connection with which a plan begins: for its survey, unless it names an earlier one."""
+    plan = with_campaign(plan)
     earlier = plan.survey and plan.survey.session and SessionView.open(plan.survey.session)
     if earlier and earlier.state.started.survey:
         earlier = SessionView.open(earlier.folder / SURVEY)

@@ -1,6 +1,7 @@
 """The plans of `nextfield demo`."""
 
 from ..plan import Plan
+from ..specimens import SyntheticPlate, open_specimen
 
 
 def dose_demo_plan() -> Plan:
@@ -91,6 +92,29 @@ def film_demo_plan() -> Plan:
             },
         }
     )
+
+
+def campaign_demo_plans() -> list[Plan]:
+    """Three plates of one library. No plate has a control of the Golgi."""
+    classes = ["nucleus", "nucleoli", "er", "mitochondria", "vesicles", "golgi"]
+    plans = []
+    for number in (1, 2, 3):
+        plate = {"seed": number, "classes": classes, "cells_per_field": 2, "controls_per_class": 2}
+        plan = Plan.from_mapping(
+            {
+                "microscope": "demo",
+                "specimen": {"synthetic": plate},
+                "plate": "48-well",
+                "plate_name": f"Plate {number}",
+                "fields_per_well": 9,
+                "channels": [{"name": "GFP", "preset": "FITC", "exposure_ms": 300}],
+            }
+        )
+        specimen = open_specimen(plan)
+        assert isinstance(specimen, SyntheticPlate)
+        controls = {well: name for well, name in specimen.controls.items() if name != "golgi"}
+        plans.append(plan.with_changes(labels=controls))
+    return plans
 
 
 def demo_plan() -> Plan:

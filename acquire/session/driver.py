@@ -4,7 +4,7 @@ import logging
 import sys
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 
@@ -52,6 +52,7 @@ class Driver:
         *,
         report: bool,
         notify: bool = False,
+        then: Callable[[], object] | None = None,
     ) -> None:
         held = ExitStack()
         if writer.folder.started.real_time:
@@ -63,6 +64,7 @@ class Driver:
         self._release = weakref.finalize(self, held.close)
         self._writer, self._microscope, self._report = writer, microscope, report
         self.ended, self._notify = False, notify
+        self._then = then
         self._storage = Storage(writer.view, specimen)
         started, inputs = writer.folder.started, writer.folder.inputs
         analyser = make_analyser(started, inputs, own)
@@ -134,6 +136,9 @@ class Driver:
             from ..report import write_report  # matplotlib is slow to import
 
             write_report(view)
+        # Whoever has stopped a run by hand, or met a fault, is not kept waiting.
+        if self._then and stopped and stopped.reason not in ("stopped", "error"):
+            self._then()
 
     def _tell_of_end(self, message: str, *, has_failed: bool = False) -> None:
         """Send the one notice of a run's end."""

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import Self
 
+from ..campaign import Campaign
 from ..errors import StoppedError
 from ..events import Decided, Started
 from ..loop import Listener
@@ -22,6 +24,7 @@ from .assembly import UserCode, recorded_planner
 from .changing import Change, Lent
 from .connection import Confirm, Connection
 from .driver import Driver
+from .joining import update_after_run
 from .stored import StoredSession
 
 
@@ -29,6 +32,8 @@ class Running(StoredSession):
     """A session that holds a microscope. A survey becomes its close run without letting go."""
 
     _driver: Driver | None
+    campaign: Campaign | None = None
+    """The campaign that this plate belongs to. It takes the plate in when the run ends."""
 
     def _prepare(self, own: UserCode, confirm: Confirm, report: bool) -> None:
         self._own, self._confirm, self._report = own, confirm, report
@@ -63,6 +68,8 @@ class Running(StoredSession):
         connection.keep_rig(self.record)
         if started.close_plan:
             self._change, microscope = Change(connection), Lent(microscope)
+        if self.campaign:
+            self.campaign.join(self, self.root)
         report = self._report and not started.close_plan
         self._driver = Driver(
             self.writer,
@@ -71,6 +78,7 @@ class Running(StoredSession):
             self._own_in(started),
             report=report,
             notify=True,
+            then=partial(update_after_run, self.campaign) if self.campaign else None,
         )
         if not started.close_plan:  # The driver keeps the computer awake from here to the end.
             connection.awake.release()

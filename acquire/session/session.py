@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from ...models.features import FeatureFunction, Segmenter
+from ..campaign import Campaign
 from ..errors import SessionError
 from ..events import Amended
 from ..goals import RunState
@@ -27,6 +28,7 @@ from .assembly import Strategy, UserCode, make_analyser, recorded_planner, with_
 from .changing import Change
 from .connection import Confirm, Connection, connect
 from .driver import Driver
+from .joining import bring_up_to_date, rejoin
 from .running import Running
 from .stored import StoredSession
 
@@ -50,6 +52,8 @@ class Session(Running):
         The session's folder. One that holds anything is refused.
     strategy
         A name, a mapping of name and options, or your own, in place of the plan's.
+    campaign
+        A campaign's folder, in place of the plan's. The plate starts from it, and is added to it.
     segmenter
         Your own: from ``{channel: image}`` to a label image.
     features
@@ -73,6 +77,7 @@ class Session(Running):
         out: str | Path,
         *,
         strategy: Strategy | None = None,
+        campaign: str | Path | None = None,
         segmenter: Segmenter | None = None,
         features: FeatureFunction | None = None,
         core: Any = None,
@@ -82,14 +87,17 @@ class Session(Running):
     ) -> None:
         plan = plan if isinstance(plan, Plan) else Plan.load(plan)
         plan, own_strategy = with_strategy(plan, strategy)
+        plan = plan if campaign is None else plan.with_changes(campaign=Path(campaign))
         own = UserCode(own_strategy, segmenter, features)
         refuse_if_used(Path(out))
+        bring_up_to_date(plan, Path(out))
         self._prepare(own, confirm, report)
         with ExitStack() as on_failure:
             connection = connect(plan, core, own)
             on_failure.callback(connection.close)
             started = connection.describe(own, real_time=real_time)
             microscope = connection.arm(started, confirm, out)
+            self.campaign = Campaign.create(plan.campaign) if plan.campaign else None
             if connection.survey is not None:
                 copy_survey(connection.survey.folder, Path(out))
             place = Path(out, SURVEY) if started.close_plan else Path(out)
@@ -102,6 +110,7 @@ class Session(Running):
         folder: str | Path,
         *,
         plan: str | Path | None = None,
+        campaign: str | Path | None = None,
         strategy: OwnStrategy | None = None,
         segmenter: Segmenter | None = None,
         features: FeatureFunction | None = None,
@@ -118,6 +127,9 @@ class Session(Running):
         `plan.yaml` are applied and logged, and any other change is refused. `plan` names a plan
         file to take such changes from, and has the plate map read again. Files that have moved
         with the folder are found again. `notices` says what was found.
+
+        A plate of a campaign whose run had ended, and whose plan has not changed, gets just the
+        wells in the campaign's `retake.csv`. `campaign` names that folder, if the plan does not.
         """
         session, own = cls.__new__(cls), UserCode(strategy, segmenter, features)
         stored = SessionFolder(folder)
@@ -144,6 +156,9 @@ class Session(Running):
             scope, session.notices = connection.scope, edits.notices
             if amended := amendment(state, edits, connection.specimen):
                 session.notices = (f"{amended.describe()}.", *edits.notices)
+            rejoined = rejoin(session, session.root, campaign, edits, amended)
+            session.campaign = rejoined.campaign
+            session.notices += rejoined.notices
             for notice in session.notices:
                 _log.warning("%s", notice)
             if session._has_surveyed and (scope.is_lowered or scope.in_place != scope.objective):
@@ -157,6 +172,8 @@ class Session(Running):
             connection.check_unchanged(ahead)
             microscope = connection.arm(ahead, confirm, folder, session.notices)
             session._amend(plan, edits, amended)
+            if rejoined.retaking:
+                session.writer.journal.commit(rejoined.retaking)
             session._drive(connection, microscope)
             on_failure.pop_all()
         return session

@@ -12,7 +12,7 @@ from ..events import ClassAdded, Event, Labelled, Undone
 from ..goals import Group
 from ..ledger import Example, Subject, examples_of, in_turn, subjects_of, take_back
 from ..loop import Listener
-from ..plan import listing, tidy_labels
+from ..plan import class_name, listing
 from ..planners import Planner, Question, Queue, draw_audit, examples_of_classes, make_planner
 from ..quantities.wells import is_same_group
 from ..record import SessionFolder, session_folder
@@ -20,7 +20,6 @@ from ..results import SessionView, write_results
 from ..stages.survey import SeenCells, toggled
 from .writer import Writer
 
-_LONGEST_NAME = 100
 _Group = TypeVar("_Group", bound=Group | int)
 
 
@@ -276,17 +275,7 @@ class StoredSession(SessionView):
 
     def _class(self, name: object) -> str:
         """The spelling that the session already has for a class, if it has one."""
-        tidy = {}
-        if isinstance(name, str) and len(name) <= _LONGEST_NAME:
-            text = " ".join(name.split())
-            if text.isprintable():
-                tidy = tidy_labels({"the answer": text}, "This session", self.classes)
-        if not tidy:
-            raise InputError(
-                f'A class needs a name of up to {_LONGEST_NAME} letters, such as "golgi", not '
-                f"{name!r:.120}. To give no class, skip the question."
-            )
-        return tidy["the answer"]
+        return class_name(name, "This session", self.classes)
 
 
 def _class_in(event: Event) -> str | None:

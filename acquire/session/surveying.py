@@ -35,6 +35,7 @@ _FOR_THE_CLOSE_RUN = (
     "setting",
     "time",
     "least_change",
+    "campaign",
 )
 
 

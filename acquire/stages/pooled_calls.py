@@ -9,6 +9,7 @@ from ...models.stats.arrays import Flags
 from ...models.strategies import Stakes
 from ..ledger import Ledger
 from ..parts import Estimate, Findings, Stage, Step
+from ..plan import name_key
 from ..quantities.wells import WellCalls
 from ..status import Status
 
@@ -41,7 +42,12 @@ class PoolCalls(Stage[PooledCalls, Stakes]):
         sets = findings.ledger.replicates.of_well
         novelty = estimate.novelty + np.zeros(len(sets))
         given = np.isin(estimate.status, GIVEN)
-        return pool_calls(estimate.proba, novelty, told_wells(estimate), given, sets)
+        own = estimate.proba, novelty, told_wells(estimate), given, sets
+        earlier = findings.start.earlier if findings.start and self.wells else None
+        if earlier is None or self.wells is None or not findings[self.wells].belief.inherited:
+            return pool_calls(*own)
+        names = [name_key(str(one)) for one in findings.ledger.replicates.conditions]
+        return earlier.pooled_with(names, *own)
 
     def pull_back(self, findings: Findings, worth: Stakes) -> Stakes:
         """Each well carries its condition's doubt, and one well counts for each condition."""

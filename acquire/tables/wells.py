@@ -59,6 +59,11 @@ def _notes_on_controls(calls: WellCalls, *, must_differ: bool) -> list[str]:
         has_said = ledger.stopped is not None and ledger.stopped.reason == "controls"
         return [] if has_said else [INCOHERENT]
     notes = []
+    if calls.evidence.model.inheritance and belief.start_check == "failed":
+        notes.append(
+            "This plate does not look like its campaign's others, so it was called from its own "
+            "controls and labels alone. Check its stain, light, cells and plate map."
+        )
     if len(belief.classes) > 1 and not belief.calibration_checked and not ledger.plan.readout:
         notes.append(
             "The confidence could not be checked on hidden controls, which takes two control "

@@ -59,6 +59,8 @@ class Belief:
     fit
         What a planner needs to foresee the effect of more images. None until two classes have
         shown cells.
+    inherited
+        The classes that a campaign has taught, so that their controls need not.
     """
 
     wells: tuple[str, ...]
@@ -81,6 +83,7 @@ class Belief:
     suspect_controls: Mapping[str, str]
     start_check: Literal["untested", "passed", "failed"] | None
     fit: Fit | None
+    inherited: frozenset[int] = frozenset()
 
     @property
     def fields(self) -> Ints:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
@@ -15,6 +15,7 @@ from .belief import Belief
 from .calibration import calibrate
 from .coherence import incoherence
 from .fitting import Calibration, Fit, fit_plate
+from .inheriting import Inheritance, StartCheck
 from .novelty import Novelty, find_novelty
 from .odds import with_doubt
 from .offered import Offered
@@ -26,7 +27,7 @@ from .store import Store, Summary
 class _Checks:
     calibration: Calibration
     checked: bool
-    start: Literal["untested", "passed", "failed"] | None
+    start: StartCheck | None
 
 
 class PlateModel:
@@ -43,7 +44,8 @@ class PlateModel:
         The blocks' names, the pattern block first.
     start
         An earlier plate's model. Its example wells train this one like controls, unless it calls
-        the new controls wrongly.
+        the new controls wrongly. A campaign's examples take part as they did on their own plates:
+        as controls, as labelled wells, or as wells to call.
     may_be_even
         False if wells are so chosen that nearly all may be of one class, as in a bisection.
         Self-training then always allows for the classes' shares.
@@ -63,27 +65,50 @@ class PlateModel:
         examples = start.example_classes if start else np.zeros(0, np.int64)
         # The examples follow the plate's own wells in every array.
         self._labels = np.concatenate([np.full(len(wells), -1), examples])
-        self._is_example = self._labels >= 0
+        self._is_example = np.arange(len(self._labels)) >= len(wells)
         self._controls = np.zeros(len(self._labels), bool)
         self._aside, self._untidy = np.zeros((2, len(self._labels)), bool)
-        self._stores = {name: Store(name, len(self._labels)) for name in blocks}
-        self._pattern = self._stores[blocks[0]]
+        self.own = {name: Store(name, len(self._labels)) for name in blocks}
+        """The rows of each block, without those of a campaign."""
+        self.inheritance: Inheritance | None = None
         self._checks: tuple[object, _Checks] | None = None
         self._belief: Belief | None = None
         self._offered: Offered | None = None
+        if start and start.earlier:
+            self._labels[len(wells) :][~start.earlier.given] = -1
+            self._controls[len(wells) :] = start.earlier.controls
+            self.inheritance = Inheritance(start, self.own, len(wells))
         for block in start.blocks if start else ():
-            if block.name in self._stores:
+            if block.name in self.own and self.inheritance:
+                self.own[block.name].columns = block.columns
+            elif block.name in self.own:
                 examples = block.examples, len(wells) + block.example_wells
-                self._stores[block.name].inherit(block.columns, *examples, block.copies)
+                self.own[block.name].inherit(block.columns, *examples, block.copies)
+
+    @property
+    def own_controls(self) -> Ints:
+        """The class of each of the plate's usable controls, and -1 for its other wells."""
+        return np.where(self._controls & ~self._aside, self._labels, -1)[: len(self.wells)]
+
+    @property
+    def _stores(self) -> Mapping[str, Store]:
+        """The rows to learn from. A plate that does not fit its campaign has only its own."""
+        if self.inheritance and self.inheritance.check(self.own_controls) != "failed":
+            return self.inheritance.stores(self.own_controls)
+        return self.own
+
+    @property
+    def _pattern(self) -> Store:
+        return next(iter(self._stores.values()))
 
     def add(self, well: str, field: int, block: Block) -> None:
         """Learn from one field's block. An empty block still counts as a field taken."""
-        self._stores[block.name].add(self._index[well], block.columns, block.values, block.copies)
+        self.own[block.name].add(self._index[well], block.columns, block.values, block.copies)
         self._belief = None
 
     def refit(self) -> None:
         """Whiten and calibrate on all rows now, without waiting for them to grow."""
-        for store in self._stores.values():
+        for store in self.own.values():
             store.refit()
         self._belief = None
 
@@ -166,7 +191,7 @@ class PlateModel:
 
     def _check(self) -> _Checks:
         """The calibration on the rows up to the last refit, with the labels as they are now."""
-        due = [store.due for store in self._stores.values()]
+        due = [store.due for store in self.own.values()]
         key = due, self._labels.tobytes(), self._controls.tobytes(), self._aside.tobytes()
         if self._checks is None or self._checks[0] != key:
             start = self._test_start()
@@ -184,10 +209,12 @@ class PlateModel:
     def _left_out(self, start: str | None) -> Flags:
         return self._aside | (self._is_example & (start == "failed"))
 
-    def _test_start(self) -> Literal["untested", "passed", "failed"] | None:
+    def _test_start(self) -> StartCheck | None:
         """Let the earlier model call the new controls of the classes that it knows."""
         if self._start is None:
             return None
+        if self.inheritance:
+            return self.inheritance.check(self.own_controls)
         values, wells = self._pattern.rows(self._pattern.due)
         tests = self._controls & ~self._aside & np.isin(self._labels, self._start.trained)
         rows = tests[wells]
@@ -209,7 +236,7 @@ class PlateModel:
         """An untidy well takes part, since it may rather be of a class that has no name."""
         usable = ~self._left_out(checks.start) | (self._untidy & (self._labels < 0))
         shown = usable & (self._pattern.counts > 0)
-        imaged = self._controls & (self._pattern.fields > 0)
+        imaged = self._controls & ~self._is_example & (self._pattern.fields > 0)
         lacking = not np.isin(self._labels[imaged], self._labels[shown]).all()
         between = checks.calibration.between
         novelty = find_novelty(summaries, between, self._labels, usable, lacks_a_class=lacking)
@@ -232,7 +259,10 @@ class PlateModel:
         if fit is not None:
             lapse = np.power(fit.calibration.lapse, self._pattern.counts)
             hidden = with_doubt(fit.logits, fit.trained, classes, lapse)[:size]
-        incoherent = incoherence(summaries.values(), self._labels, self._controls & ~self._aside)
+        own_controls = self._controls & ~self._aside & ~self._is_example
+        incoherent = incoherence(summaries.values(), self._labels, own_controls)
+        if self.inheritance and self.inheritance.confirms_controls(self.own_controls):
+            incoherent = -np.inf
         if incoherent > 0:  # A person's labels can make up for the controls.
             labelled = (self._labels >= 0) & ~self._is_example & ~self._aside
             incoherent = min(incoherent, incoherence(summaries.values(), self._labels, labelled))
@@ -272,11 +302,17 @@ class PlateModel:
             suspect_controls=self._suspects(fit, hidden) if fit else {},
             start_check=checks.start if checks else None,
             fit=fit,
+            inherited=self._inherited(checks),
         )
+
+    def _inherited(self, checks: _Checks | None) -> frozenset[int]:
+        if not (self.inheritance and self._start and checks) or checks.start == "failed":
+            return frozenset()
+        return frozenset(self._start.trained.tolist())
 
     def _suspects(self, fit: Fit, hidden: Floats) -> dict[str, str]:
         """Controls that look like another class. A class's only labelled well cannot be tested."""
-        wells = np.flatnonzero(self._controls & (fit.sample_weight > 0))
+        wells = np.flatnonzero(self._controls & ~self._is_example & (fit.sample_weight > 0))
         labels = self._labels[wells]
         company = (
             np.bincount(self._labels[(self._labels >= 0) & (fit.sample_weight > 0)])[labels] > 1

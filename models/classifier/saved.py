@@ -22,12 +22,15 @@ from ..threads import one_thread
 from . import format1
 from .calibration import first_guess
 from .cells_fit import unseen_doubt
+from .earlier import Earlier
 from .novelty import find_novelty
 from .odds import Rule, class_logits, with_doubt
 from .store import summarise
 
 FORMAT = 2
 """The version of the file's layout. Format 1 has no copies, and has `outliers`."""
+CAMPAIGN_FORMAT = 3
+"""That of a campaign's model, which has `earlier`."""
 
 _MOST_BYTES = 2**30
 _ATTRIBUTES = {
@@ -78,6 +81,8 @@ class SavedModel:
         The pattern block first. There is none if the plate never showed two classes.
     outliers
         Only a model of wells that was saved in format 1 has these.
+    earlier
+        Only a campaign's model has this. Its examples without a sure call have the class -1.
     """
 
     classes_: NDArray[np.str_]
@@ -88,6 +93,7 @@ class SavedModel:
     example_classes: Ints = field(default_factory=_none)
     outliers: format1.Outliers | None = None
     format: int = FORMAT
+    earlier: Earlier | None = None
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -210,6 +216,7 @@ class SavedModel:
             "example_classes": self.example_classes,
         }
         parts: dict[str, Any] = {"novelty": self.outliers} if self.outliers else {}
+        parts |= {"earlier": self.earlier} if self.earlier else {}
         for index, block in enumerate(self.blocks):
             parts |= {f"{index}.whitening": block.whitening, f"{index}.rule": block.rule}
             arrays |= {f"{index}.examples": block.examples, f"{index}.wells": block.example_wells}
@@ -232,7 +239,7 @@ def load_model(path: str | PathLike[str]) -> SavedModel:
         with np.load(path, allow_pickle=False) as file:
             arrays = {name: file[name][()] for name in file}
         header = json.loads(arrays["header"])
-        if header["format"] <= FORMAT:
+        if header["format"] <= CAMPAIGN_FORMAT:
             return _tried(_build(header, arrays))
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
@@ -260,6 +267,8 @@ def _build(header: dict[str, Any], arrays: dict[str, Any]) -> SavedModel:
         )
         for index, block in enumerate(header["blocks"])
     )
+    if earlier := part("earlier."):
+        earlier["conditions"] = tuple(earlier["conditions"].tolist())
     return SavedModel(
         np.array(header["classes"], str),
         dict(header["description"]),
@@ -269,6 +278,7 @@ def _build(header: dict[str, Any], arrays: dict[str, Any]) -> SavedModel:
         arrays["example_classes"],
         format1.Outliers(**part("novelty.")) if part("novelty.") else None,
         int(header["format"]),
+        Earlier(**earlier) if earlier else None,
     )
 
 
@@ -279,6 +289,11 @@ def _tried(model: SavedModel) -> SavedModel:
     for block in model.blocks:
         if block.copies is not None and block.copies.shape[2:] != (len(block.columns),):
             raise ValueError("its copies do not fit its columns")
+    if earlier := model.earlier:
+        shape = len(earlier.well_conditions), len(model.classes_)
+        has_other_shape = shape[0] > 0 and earlier.well_proba.shape != shape
+        if earlier.given.shape != model.example_classes.shape or has_other_shape:
+            raise ValueError("its earlier wells do not fit its examples")
     if not np.isfinite(proba).all():
         raise ValueError("its numbers are not finite")
     return model

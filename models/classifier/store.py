@@ -110,6 +110,20 @@ class Store(Rows):
         self.schedule = RefitSchedule()
         self.refit()
 
+    def refit_no_more(self) -> None:
+        """Whiten by the rows so far, however many follow."""
+        self.refit()
+        self.schedule = RefitSchedule(np.inf)
+        self.schedule.count = 1
+        self.schedule.refitted()
+
+    def absorb(self, values: NDArray[np.float32], wells: Ints) -> None:
+        """After `refit_no_more`: add rows to their wells' sums, without keeping them."""
+        rows = self.settled().whitening.transform(values)
+        np.add.at(self._sums, wells, rows)
+        np.add.at(self._lengths, wells, (rows**2).sum(axis=1))
+        np.add.at(self.counts, wells, 1)
+
     def settled(self) -> Settled:
         """The block at its last refit. It must have a row."""
         if self._settled is None or self._settled.fields != self.due:

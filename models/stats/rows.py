@@ -70,6 +70,10 @@ class Rows:
         found = [one for field, one in self._copies.items() if fields is None or field < fields]
         return np.concatenate(found, axis=1) if found else None
 
+    def copies_of(self, field: int) -> NDArray[np.float32] | None:
+        """The `Block.copies` of one field, by its place in `values`."""
+        return self._copies.get(field)
+
     def copy_wells(self, fields: int) -> Ints:
         """The well of each cell in `copies`."""
         sizes = {field: one.shape[1] for field, one in self._copies.items() if field < fields}

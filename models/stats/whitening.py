@@ -74,6 +74,17 @@ class Whitening:
         """Copies × cells × features: the standardised features less those of the originals."""
         return _changes(copies, self.median, self.spread, self.scale)
 
+    def moved(self, values: NDArray, offset: Floats) -> NDArray[np.float32]:
+        """Raw rows whose standardised features are greater by `offset`. Missing ones stay so."""
+        varies = self.scale > 0
+        median, spread = self.median[varies], self.spread[varies]
+        compressed = np.arcsinh((values[:, varies] - median) / spread)
+        result = values.astype(np.float32)
+        result[:, varies] = median + spread * np.sinh(
+            compressed + offset[varies] / self.scale[varies]
+        )
+        return result
+
     def transform(self, values: ArrayLike) -> Floats:
         """Whitened rows. A well is the mean of its rows."""
         return _unit(self.standardise(values) @ self.matrix) - self.centre

@@ -14,7 +14,7 @@ from ...status import Status
 from .evidence import Evidence
 from .groups import novel_groups
 
-_UNTIDY = "It may hold two populations, or cells with two locations."
+MAY_BE_UNTIDY = "It may hold two populations, or cells with two locations."
 
 
 def estimate_wells(
@@ -62,7 +62,7 @@ def estimate_wells(
             novelty, novelty >= (CALLED if covers_novel else 0.5), belief.novelty.cluster
         ),
     }
-    doubts = {**doubts, _UNTIDY: statuses[Status.UNCERTAIN]}
+    doubts = {**doubts, MAY_BE_UNTIDY: statuses[Status.UNCERTAIN]}
     statuses[Status.UNCERTAIN] = np.any([*doubts.values()], axis=0)
     known = (measured | (belief.labels >= 0) | (ledger.junk & belief.seen)) & bool(classes)
     beyond = novelty * (not covers_novel)
@@ -82,7 +82,9 @@ def estimate_wells(
         elif len(classes) < 2 or (belief.fit is None and classes == belief.classes):
             own.append("Calls need wells of at least two classes that show cells. Label some.")
         elif confidence[well] < CALLED:
-            own.append(_odds(classes, proba[well], beyond[well], bool(progress.open_fields[well])))
+            own.append(
+                odds_in_words(classes, proba[well], beyond[well], bool(progress.open_fields[well]))
+            )
         reasons[well] = " ".join(own)
     groups = novel_groups(belief, status == Status.NOVEL, evidence.group_numbers, phenotypes)
     numbers = np.full(len(status), None)
@@ -145,7 +147,8 @@ def _why_unmeasured(ledger: Ledger, seen: Flags, well: int) -> str:
     return "None of its fields has an image of the pattern that could be measured."
 
 
-def _odds(classes: Sequence[str], proba: Floats, novel: float, has_fields: bool) -> str:
+def odds_in_words(classes: Sequence[str], proba: Floats, novel: float, has_fields: bool) -> str:
+    """Why a well is `uncertain`, and what would settle it."""
     first, second = np.argsort(-proba, kind="stable")[:2]
     proba = proba * (1 - novel)
     rival = f"{classes[second]} ({proba[second]:.0%})"

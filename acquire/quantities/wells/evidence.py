@@ -1,10 +1,13 @@
 """What the models of wells are told: the measurements and labels that they should learn from."""
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ....models.blocks import Block
 from ....models.classifier import PlateModel, SavedModel
+from ....models.classifier.saved import SavedBlock
 from ....models.expression import with_signal
-from ....models.stats.arrays import Flags
+from ....models.stats.arrays import Flags, Ints
 from ....models.untidy import UntidyModel, trusted_calls
 from ...ledger import Ledger, Observation
 from ..column import cells_block
@@ -12,10 +15,15 @@ from ..gate import is_gated
 from .numbering import GroupNumbers
 
 
-def _blocks_of(ledger: Ledger) -> list[str]:
+def block_names(ledger: Ledger) -> list[str]:
     """The blocks' names, after the one that every call needs. A gate passes no whole fields."""
     first = [cells_block(ledger)] if is_gated(ledger) else []
     return [*dict.fromkeys([*first, *ledger.needs])]
+
+
+def learned_blocks(row: Observation) -> list[Block]:
+    """An image's blocks of features, with only the cells that have signal."""
+    return [with_signal(one) for one in row.blocks if one.columns or not one.intensities]
 
 
 class Evidence:
@@ -37,7 +45,7 @@ class Evidence:
         self._start = start
         self.group_numbers = group_numbers
         self.model = PlateModel(
-            ledger.wells, _blocks_of(ledger), start=start, may_be_even=may_be_even
+            ledger.wells, block_names(ledger), start=start, may_be_even=may_be_even
         )
         self.untidy = UntidyModel(len(ledger.wells))
         self._aside = np.zeros((2, len(ledger.wells)), bool)
@@ -49,13 +57,13 @@ class Evidence:
 
     def measure(self, ledger: Ledger, blank: Flags, row: Observation) -> None:
         """Learn from an image's blocks."""
-        for block in (with_signal(one) for one in row.blocks if one.columns or not one.intensities):
+        for block in learned_blocks(row):
             self.model.add(row.result.well, row.field, block)
             if ledger.progress.channels[block.name].role != "reference":
                 self.untidy.add(row.well, row.field, block)
                 for saved in self._start.blocks if self._start else ():
                     if (saved.name, saved.columns) == (block.name, block.columns):
-                        self.untidy.inherit(block.per_cell, saved.examples, saved.example_wells)
+                        self.untidy.inherit(block.per_cell, *self._examples(saved))
         self._sort_out(ledger, blank, refit=self.untidy.due)
 
     def answer(self, ledger: Ledger, blank: Flags, name: str) -> None:
@@ -70,6 +78,12 @@ class Evidence:
         self._sort_out(
             ledger, blank, refit=is_new or bool(verdicts.mixed[well] | verdicts.multiple[well])
         )
+
+    def _examples(self, saved: SavedBlock) -> tuple[NDArray[np.float32], Ints]:
+        """Rows of an earlier model's sure wells, and the well of each."""
+        if self.model.inheritance is None:
+            return saved.examples, saved.example_wells
+        return self.model.inheritance.examples(saved.name, self.model.own_controls)
 
     def _label(self, ledger: Ledger, name: str) -> None:
         well = ledger.progress.index[name]

@@ -1,5 +1,6 @@
 """The numbers of a session's groups. Each is given once, and stays with its wells."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -26,8 +27,13 @@ class GroupNumbers:
         """
         kept = list(self._wells)
         likeness = np.zeros((len(groups), len(kept)))
+        columns_of = defaultdict(list)
+        for column, number in enumerate(kept):
+            for well in self._wells[number]:
+                columns_of[well].append(column)
         for row, wells in enumerate(groups):
-            likeness[row] = [_likeness(self._wells[number], wells) for number in kept]
+            for column in {column for well in wells for column in columns_of[well]}:
+                likeness[row, column] = _likeness(self._wells[kept[column]], wells)
         pairs = zip(*linear_sum_assignment(likeness, maximize=True), strict=True)
         numbers = {row: kept[column] for row, column in pairs if likeness[row, column] > 0}
         new = [row for row in range(len(groups)) if row not in numbers]

@@ -1,0 +1,20 @@
+"""Plates that belong together: what they teach each other, and their results as one."""
+
+from .campaign import Campaign, open_campaign
+from .combine import Combined, combine
+from .exporting import export_campaign
+from .folder import is_campaign
+from .manifest import CampaignGroup, PlateWell
+from .starting import with_campaign
+
+__all__ = [
+    "Campaign",
+    "CampaignGroup",
+    "Combined",
+    "PlateWell",
+    "combine",
+    "export_campaign",
+    "is_campaign",
+    "open_campaign",
+    "with_campaign",
+]

@@ -1,0 +1,89 @@
+"""What a run does for its campaign: before it begins, when it is resumed, and once it has ended."""
+
+import logging
+from pathlib import Path
+from typing import NamedTuple
+
+from ..campaign import Campaign, is_campaign
+from ..errors import InputError, NextfieldError
+from ..events import Amended, Retaking
+from ..plan import Plan, listing
+from ..results import SessionView
+from .amending import Edits
+
+_log = logging.getLogger(__name__)
+
+_ENDS = ("expected_error", "ec50_fold", "min_gain_per_s", "complete")
+"""The reasons for which a run ends by its own rules, with time to spare."""
+
+
+class Rejoined(NamedTuple):
+    """A resumed run's campaign, the wells that it asks for, and what the operator should know."""
+
+    campaign: Campaign | None = None
+    retaking: Retaking | None = None
+    notices: tuple[str, ...] = ()
+
+
+def bring_up_to_date(plan: Plan, out: Path) -> None:
+    """Before a new plate: let its campaign take in whatever has ended or been answered since."""
+    if plan.campaign is None:
+        return
+    if plan.campaign == out.resolve() or plan.campaign.is_relative_to(out.resolve()):
+        raise InputError(
+            f"The campaign {plan.campaign} cannot lie in one plate's folder. Give the plate its "
+            "own, beside the campaign's or inside it."
+        )
+    if is_campaign(plan.campaign):
+        Campaign(plan.campaign).update()
+
+
+def rejoin(
+    session: SessionView,
+    root: Path,
+    named: str | Path | None,
+    edits: Edits,
+    amended: Amended | None,
+) -> Rejoined:
+    """A run goes on whether or not its campaign can be reached."""
+    state = session.state
+    folder = Path(named) if named else edits.plan.campaign
+    if folder is None:
+        return Rejoined()
+    if not (named or is_campaign(folder)):
+        notice = (
+            f"The campaign {folder} cannot be found, so it is not updated. Afterwards, run: "
+            f'nextfield campaign DIR --add "{root}"'
+        )
+        return Rejoined(notices=(notice,))
+    campaign = Campaign(folder)
+    plate = campaign.plate_in(root)
+    if plate is None and state.progress.decisions:
+        return Rejoined(notices=(f"This session is no plate of {folder}, which is not updated.",))
+    is_changed = amended is not None and not (edits.moves and _only_moves(amended, edits))
+    has_ended = state.stopped is not None and state.stopped.reason in _ENDS
+    if plate is None or is_changed or not has_ended or state.retake_until is not None:
+        return Rejoined(campaign)
+    campaign.join(session, root)
+    campaign.update()
+    fields = campaign.retakes().get(plate)
+    if not fields or state.started.close_plan:
+        return Rejoined(campaign)
+    retaking = Retaking(seconds=state.progress.seconds, fields=fields)
+    notice = f"Just the wells of {plate} in the campaign's retake.csv: {listing(fields, 24)}."
+    return Rejoined(campaign, retaking, (notice,))
+
+
+def _only_moves(amended: Amended, edits: Edits) -> bool:
+    """Whether all that has changed is where the plan's files are."""
+    return all(
+        any(str(path) in change for path in edits.moves.values()) for change in amended.changes
+    )
+
+
+def update_after_run(campaign: Campaign) -> None:
+    """The plate is safe in its own folder, so a campaign that is out of reach fails no run."""
+    try:
+        campaign.update()
+    except NextfieldError as error:
+        _log.warning("The plate is stored, but its campaign could not take it in yet. %s", error)
