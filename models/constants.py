@@ -882,9 +882,13 @@ class Readouts:
     """The points over which the interval of a Z′ is integrated. (numerical)"""
     lone_rounds = 3
     """The times that curves are fitted to find the scatter of wells of one row. (numerical)"""
+    z_prime_step = 0.005
+    """Under the default stop, a control's further field must raise Z′ by this much, which is half
+    of its last printed digit. (policy)
+    """
     firm_fields = 3
-    """The fewest fields among which an odd one shows. A control gets them before a run ends,
-    and so does a well that speaks against its replicates or its curve. (derived)
+    """The fewest fields among which an odd one shows. A control gets up to so many before a run
+    ends, and a well that speaks against its replicates or its curve gets them all. (derived)
     """
     retest = 0.25
     """Such a well's field counts as narrowing an answer by this share. (policy)"""
@@ -1146,6 +1150,10 @@ class Curves:
     """Such a dose, and one that may be toxic, is seen in this many wells. (policy)"""
     fine_enough = 0.05
     """A standard error of ln EC50 below this is little use, as pipettes err as much. (policy)"""
+    repeat_sd = 0.2
+    """How far ln EC50 is taken to differ between repeats of an experiment. Under the default stop,
+    a standard error below this is of less and less use. (policy)
+    """
     weight, dose_weight = 20.0, 0.5
     """How many values an EC50 counts as for the planner, and the value at one dose. (policy)"""
     top_weight = 3.0

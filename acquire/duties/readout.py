@@ -1,12 +1,18 @@
 """What a readout owes: a second try in an empty well, and the controls for Z′."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from ...models.constants import Readouts
 from ...models.stats.arrays import Flags
 from ..ledger import Ledger
-from ..parts import Choice, Duty, Findings, Halt, current_well, nearest, new_field, pace
+from ..parts import Choice, Duty, Findings, Halt, Step, current_well, nearest, new_field, pace
+from ..plan import Stop
 from ..quantities.columns import find_column, not_found
+from ..stages.readout import Chain
+from ..stages.readout.controls import rise_of_z_prime
 
 
 @dataclass(frozen=True)
@@ -53,13 +59,27 @@ class TryAgain(Duty):
         return None
 
 
+@dataclass(frozen=True)
 class ControlsForZPrime(Duty):
-    """Before the run ends: a few fields of every control, so that no odd field decides Z′."""
+    """Before the run ends: a few fields of every control, since the fields' noise lowers Z′.
+
+    Under the default stop, a control gets more than one only where that would show in Z′.
+    """
+
+    chains: Step[Sequence[Chain]]
 
     def review(self, findings: Findings, choice: Choice | Halt) -> Choice | Halt:
         if isinstance(choice, Choice) or choice.reason in ("seconds", "error"):
             return choice
-        return _short_control(findings.ledger) or choice
+        ledger = findings.ledger
+        if ledger.plan.stop != Stop():
+            return _short_control(ledger) or choice
+        wanted = np.zeros(len(ledger.wells), bool)
+        for chain in findings[self.chains]:
+            wells = findings[chain.values].wells
+            wanted |= ~wells.known | (rise_of_z_prime(ledger, wells) >= Readouts.z_prime_step)
+        # A field that is still being measured may be all that a control needs.
+        return _short_control(ledger, wanted & (ledger.progress.pending == 0)) or choice
 
 
 class ControlsWithinAScan(Duty):

@@ -24,6 +24,7 @@ from ..parts import (
 )
 from ..plan import listing
 from ..stages.readout import Chain, Narrowing, Steering
+from ..status import Status
 
 _AHEAD = np.array(Readouts.ahead)[:, None]
 
@@ -58,6 +59,7 @@ class WideIntervals(Risk):
         gains = np.sum([gain for gain, _ in each], axis=0)
         of_values = np.sum([worth.of_values[0] for _, worth in each], axis=0)
         of_curves = np.sum([worth.of_answers[0] for _, worth in each], axis=0)
+        of_ec50s = np.sum([worth.of_ec50s[0] for _, worth in each], axis=0)
         cost_s = progress.travel_s() + np.maximum(fields, 1) * pace.field_s(ledger)
         rates = np.where(ledger.worth_imaging(), (gains / cost_s).max(axis=0), -np.inf)
 
@@ -67,9 +69,10 @@ class WideIntervals(Risk):
             name = str(conditions[number]) if number < len(conditions) else "the well"
             reason = f"Another field narrows the interval of {name}."
             if of_curves[well] > of_values[well]:
-                share = of_curves[well] / Curves.weight
-                reason = f"A field at {name} should narrow the EC50 by {share:.1%}."
-            return new_field(ledger, well, reason, gain=float(gains[0, well]), purpose=purpose)
+                reason = f"A field at {name} should narrow the EC50 by {of_ec50s[well]:.1%}."
+            notes = {"ec50_narrowing": float(of_ec50s[well])} if of_ec50s[well] else {}
+            gain = float(gains[0, well])
+            return new_field(ledger, well, reason, gain=gain, purpose=purpose, notes=notes)
 
         return KnownGains(rates, choose)
 
@@ -86,10 +89,18 @@ class WideIntervals(Risk):
 
 
 def relative_error(findings: Findings, chain: Chain) -> float:
-    """The root mean square standard error: of the EC50s, or of the values over their range."""
+    """The root mean square standard error: of the EC50s, or of the values over their range.
+
+    A curve that ends as confounded gets no EC50, and is left out. Until then more wells may settle
+    it, so it counts against a target.
+    """
     responses = findings[chain.curves]
-    if len(responses.series) and (hopeful := responses.promise > 0.5).any():
-        return min(float(np.expm1(np.sqrt(responses.log_variance[hopeful].mean()))), 1.0)
+    if len(responses.series):
+        hopeful = responses.promise > 0.5
+        if findings.ledger.stopped:
+            hopeful &= responses.statuses != Status.CONFOUNDED
+        if hopeful.any():
+            return min(float(np.expm1(np.sqrt(responses.log_variance[hopeful].mean()))), 1.0)
     has_conditions = findings.ledger.replicates.conditions
     answers = responses.pooled if has_conditions else findings[chain.values].wells
     known = np.isfinite(answers.value)

@@ -16,7 +16,7 @@ from .levelling import (
 from .lone import LoneScatter, lone_scatter
 from .pooling import Pooled, pool_measures, pool_wells
 from .readings import Reading, Readings, Scale
-from .separation import ZPrime, lowest_z_prime, z_prime
+from .separation import ZPrime, lowest_z_prime, z_prime, z_prime_rise
 from .variance import fit_scatter, half_width
 from .verdicts import Verdicts, judge_curves, toxic_doses
 from .wells import FieldTable, WellValues, spread_of, spread_of_share, summarise_wells
@@ -65,4 +65,5 @@ __all__ = [
     "winsorise",
     "winsorised_mean",
     "z_prime",
+    "z_prime_rise",
 ]

@@ -28,6 +28,20 @@ def z_prime(one: Floats, other: Floats) -> float | None:
     return float(1 - noise / abs(one.mean() - other.mean()))
 
 
+def z_prime_rise(own: Floats, other: Floats, variances: Floats, falls: Floats) -> Floats:
+    """By how much Z′ is expected to rise if a well's sampling variance falls by so much.
+
+        rise = 3 (σ − √(σ² − fall / n)) / |μ₁ − μ₂|
+
+    `own` has the values of its class's n wells, and `variances` their sampling variances. σ² is at
+    least the mean of those, so that wells which agree by chance are still looked at again.
+    """
+    variance = max(own.var(ddof=1), variances.mean())
+    narrowing = np.sqrt(variance) - np.sqrt(np.maximum(variance - falls / len(own), 0))
+    apart = max(abs(own.mean() - other.mean()), 1e-100)
+    return Readouts.z_prime_deviations * narrowing / apart
+
+
 def lowest_z_prime(pairs: Iterable[tuple[Floats, Floats]]) -> ZPrime | None:
     """The lowest Z′ among these pairs of classes, such as one pair for each protein.
 

@@ -54,6 +54,9 @@ def test_a_gradient_along_the_doses_is_no_response_and_hides_no_real_one(tmp_pat
     assert curves["holds"][0] and np.isnan(curves["ec50"][1])
     assert "from side to side" in curves["reason"][1]
     assert state.goal.results().answers["confounded"] == 1
+    assert state.goal.expected_error == pytest.approx(
+        np.log(curves["ec50_high"][0] / curves["ec50_low"][0]) / 4, rel=0.5
+    )
     assert "confounds the dose with position" in advice_on(state)
 
 

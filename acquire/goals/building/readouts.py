@@ -66,7 +66,7 @@ def with_readouts(
         labels = LabelsForShares(chains, next(iter(shares), "one class"))
         duties = [ControlCells(classes, Planning.control_cells), *duties, labels]
     if not in_one_pass:
-        duties += [ControlsForZPrime(), SecondValues(chains), ControlsWithinAScan()]
+        duties += [ControlsForZPrime(chains), SecondValues(chains), ControlsWithinAScan()]
 
     if isinstance(classes, CellClasses):
         tables = ReadoutTables(WellsOfCells(classes))

@@ -1,8 +1,11 @@
 """What a readout's values are held against: the untreated wells, and the controls."""
 
+from itertools import permutations
+
 import numpy as np
 
-from ....models.readout import ZPrime, lowest_z_prime
+from ....models.constants import Readouts
+from ....models.readout import WellValues, ZPrime, lowest_z_prime, z_prime_rise
 from ....models.stats.arrays import Flags, Floats
 from ...events import Started
 from ...ledger import Ledger
@@ -28,12 +31,32 @@ def untreated_wells(started: Started) -> Flags:
 
 def z_prime_of(ledger: Ledger, values: Floats) -> ZPrime | None:
     """Z′ of the plate's two classes of controls. Under `within`, the strata's lowest."""
+    return lowest_z_prime((values[one], values[other]) for one, other in _pairs(ledger))
+
+
+def rise_of_z_prime(ledger: Ledger, wells: WellValues) -> Floats:
+    """For each control that has a value: by how much one more field should raise its Z′.
+
+    Among the wells of a class it goes by their cells' counts and spreads, and not by their values.
+    """
+    each = wells.cells / np.maximum(wells.fields, 1)
+    now = wells.spread**2 * wells.relative_variance()
+    then = wells.spread**2 * wells.relative_variance(1, each)
+    rises = np.zeros(len(ledger.wells))
+    for pair in _pairs(ledger):
+        for own, other in permutations(one & wells.known for one in pair):
+            if min(own.sum(), other.sum()) >= Readouts.z_prime_wells:
+                falls = now[own] - then[own]
+                rises[own] = z_prime_rise(wells.value[own], wells.value[other], now[own], falls)
+    return rises
+
+
+def _pairs(ledger: Ledger) -> list[tuple[Flags, Flags]]:
+    """The controls of the two classes, for each stratum. There are none without just two."""
     if len(classes := ledger.started.plate_map.classes) != 2:
-        return None
+        return []
     one, other = (
         np.array([ledger.controls.get(well) == name for well in ledger.wells]) for name in classes
     )
     strata = strata_of(ledger.started)
-    return lowest_z_prime(
-        (values[one & (strata == k)], values[other & (strata == k)]) for k in np.unique(strata[one])
-    )
+    return [(one & (strata == k), other & (strata == k)) for k in np.unique(strata[one])]

@@ -30,7 +30,10 @@ class Narrowing:
     precision
         What they add to the precision of the well's condition.
     of_values, of_answers
-        The share by which they narrow the interval of that condition, and those of later stages.
+        The share by which they narrow the interval of that condition, and those of later stages,
+        weighted by how much each answer counts.
+    of_ec50s
+        The share by which they narrow the EC50s' intervals, as the log gives it.
     """
 
     fields: Ints
@@ -38,12 +41,13 @@ class Narrowing:
     precision: Floats
     of_values: Floats
     of_answers: Floats
+    of_ec50s: Floats
 
     @classmethod
     def of(cls, fields: Ints, pending: Floats) -> "Narrowing":
         """Before any stage has had its say."""
         nothing = np.zeros(fields.shape)
-        return cls(fields, pending, nothing, nothing, nothing)
+        return cls(fields, pending, nothing, nothing, nothing, nothing)
 
 
 @dataclass(frozen=True)

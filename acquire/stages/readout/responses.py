@@ -185,7 +185,7 @@ class Responses:
         """The series for which an EC50 is given."""
         return self.statuses == Status.OK
 
-    @property
+    @cached_property
     def log_variance(self) -> Floats:
         """The variance of each ln EC50, with that from dilution and from the confirmed trend."""
         of_trend = self._of_trend(self.fit, self.plate.levelled.trend) if self.plate else 0
