@@ -109,7 +109,7 @@ def replicates(seed: int, folder: Path) -> Row:
 
 
 def surveyed(seed: int, folder: Path, weights: dict[str, float]) -> tuple[bool, list[bool]]:
-    """Whether there are targets outside the controls, and whether each share's interval holds."""
+    """Whether targets are found outside the controls, and whether each share's interval holds."""
     labels = {"A01": "golgi", "A02": "cytoplasm", "A03": "nucleus"}
     synthetic = {"seed": seed, "classes": [*weights], "weights": weights, "per_cell": True}
     plan = {
@@ -129,7 +129,8 @@ def surveyed(seed: int, folder: Path, weights: dict[str, float]) -> tuple[bool, 
     for name in labels.values():
         share = round(weights[name] / sum(weights.values()), 4)
         holds += [*(counts[f"share_{name}_low"] <= share) & (share <= counts[f"share_{name}_high"])]
-    return bool({*run.targets["well"]} - {*labels}), holds
+    found = run.targets.loc[run.targets["status"].isin(["found", "moved"]), "well"]
+    return bool({*found} - {*labels}), holds
 
 
 def survey(seed: int, folder: Path) -> Row:

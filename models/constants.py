@@ -407,6 +407,8 @@ class Lookalikes:
     """The prior odds that the cells of a rare class are of another pattern. (tuned)"""
     usual_share, power = 0.2, 4
     """Beyond this share of all cells, the odds fall with this power of the share. (tuned)"""
+    unresolved = 0.5
+    """The chance that a survey's wide lens cannot tell such a pattern from the class. (prior)"""
     least_between = 0.02
     """The least variance between wells. The public collections show 0 to 0.04. (prior)"""
     least_cells, least_called = 8, 3
@@ -1063,6 +1065,37 @@ class Fading:
     """
 
 
+class Candidates:
+    """Whether a survey's targets are of their class (`classifier/candidates.py`)."""
+
+    only_another, mixed = 0.2, 0.2
+    """The chances that all the candidates are of another pattern, and that some are. (prior)"""
+    shift, shift_sd, scatter = 1.3, 0.9, 1.1
+    """The mean separation of a class's cells from its controls, its standard deviation from plate
+    to plate, and the cells' scatter about it, on synthetic plates. HeLa shows less. (measured)
+    """
+    gap, gap_log_sd, gap_scatter = 5.5, 0.45, 0.2
+    """The median separation of a class's nearest patterns, on synthetic plates and in HeLa, its log
+    standard deviation, and the cells' scatter as a share of it. (measured)
+    """
+    tails = 5.0
+    """The degrees of freedom of Student's t for a separation. (prior)"""
+    telling_share, ridge, pooling = 0.25, 2.0, 0.2
+    """The share of the features in the discriminant, its ridge, and the weight of all the cells in
+    a feature's variance beside that of the controls. (tuned)
+    """
+    rounds, furthest_share = 2, 0.2
+    """It is fitted so many times more, on at least this share of the candidates. (tuned)"""
+    stray_odds, stray_gap = 0.02, 4.0
+    """The prior odds of a stray cell, and by how many standard deviations its log squared distance
+    exceeds the usual one. (prior)
+    """
+    least_cells = 3
+    """Fewer candidates show no direction, and keep the prior. (policy)"""
+    folds, most_cells, grid = 10, 100, 15
+    """The folds, the most candidates in a fit, and the size of each grid. (numerical)"""
+
+
 class Surveys:
     """Finding and aiming at cells (`survey/`)."""
 
@@ -1082,6 +1115,12 @@ class Surveys:
     """A well is given up when its cells a field fall to this share of the plate's. (policy)"""
     control_cells = 30
     """The cells that each control shows before a class is searched for. (policy)"""
+    close_cells, other_close_cells = 30, 8
+    """The examples that a close run aims at, of the wanted class and of each other. (policy)"""
+    unchecked_doubt = 0.25
+    """The most novelty of a target that no close picture will check. It is what the wide lens
+    leaves open for a rare class, and a tenth more. (policy)
+    """
     first_wells = 3
     """The wells after which it is judged whether the survey pays. (policy)"""
     least_saving = 0.2

@@ -104,6 +104,12 @@ def wanted_class_is_taught(started: Started, columns: Columns) -> Iterator[Note]
     plan = started.plan
     classes = started.plate_map.classes
     name = plan.find and plan.find.wanted_class
+    checking = started.close_plan if plan.find and plan.find.is_checked else None
+    if checking and plan.model and not checking.model and len(classes) < 2:
+        yield Note.advice(
+            f"Only the survey's model knows {name}, so the close run cannot confirm a target until "
+            "you label some of its cells. Give it controls, or a model of the close lens."
+        )
     if not name or plan.model or plan.labeller:
         return
     if len(classes) < 2:

@@ -57,6 +57,8 @@ class Progress:
         self.superseded: dict[int, Metered] = {}
         self.seconds, self.aim = started.seconds, Aim(started.layout)
         self._survey = started.survey
+        owed = started.survey.owed_fields() if started.survey else {}
+        self._least_fields = np.array([owed.get(well.name, 0) for well in self._wells], int)
         self.decisions: list[Decided] = []
         self.images: dict[int, Imaged] = {}
         self.quality: dict[int, str] = {}
@@ -309,9 +311,10 @@ class Progress:
         return self.seconds + (self._survey.before_s if self._survey else 0.0)
 
     def floor_due(self) -> NDArray[np.bool_]:
-        """The wells that are owed fields for `min_fields`, `min_cells` or a class's targets."""
+        """The wells that are owed fields for `min_fields`, `min_cells` or a survey's targets."""
         short = (self.fields < self._plan.min_fields) | (self.cells < (self._plan.min_cells or 0))
-        short |= bool(self._survey and self._survey.takes_all)
+        if self._survey:
+            short |= (self.fields < self._least_fields) | self._survey.takes_all
         return short & (self.open_fields > 0)
 
     def decide(self, event: Decided) -> None:

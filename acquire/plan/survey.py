@@ -60,12 +60,14 @@ class Find(Settings):
     """What the survey's own session looks for. `field_um` is what a close field covers.
 
     `mixed_controls` is a screen's `negative`. Its wells hold every class, and so teach none.
+    `is_checked` says that the close run will call each target again.
     """
 
     name: Name = "cells"
     cells_per_well: int = Field(ge=1)
     field_um: tuple[Positive, Positive]
     mixed_controls: Name | None = None
+    is_checked: bool = False
 
     def teaching(self, controls: Mapping[str, str]) -> dict[str, str]:
         """Those of the control wells that show the survey a class of cells."""

@@ -91,7 +91,12 @@ class Surveyed(_Value):
         Where only the targets count: for each well, the places of the survey's other cells in and
         about the close fields.
     shares
-        After a survey for a class, under `conditions`.
+        After a survey for a class whose targets are checked.
+    examples
+        The cells of controls, or with labels, that teach the close run its classes. Only
+        labelled ones can be targets too.
+    least_cells
+        The targets that each well is owed, whatever the goal needs.
     """
 
     objective: str | None
@@ -108,3 +113,12 @@ class Surveyed(_Value):
     unfilmed: dict[str, int] = Field(default_factory=dict)
     bystanders_um: dict[str, tuple[tuple[float, float], ...]] | None = None
     shares: ClassShares | None = None
+    examples: tuple[Target, ...] = ()
+    least_cells: int = 0
+
+    def owed_fields(self) -> dict[str, int]:
+        """For each well, how many of its first fields hold `least_cells` targets."""
+        fields: dict[str, list[int]] = {}
+        for target in self.targets:
+            fields.setdefault(target.well, []).append(target.field)
+        return {well: len({*its[: self.least_cells]}) for well, its in fields.items()}

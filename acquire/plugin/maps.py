@@ -6,14 +6,16 @@ import numpy as np
 from skimage.draw import disk
 
 from ..events import Started
-from ..report.survey import aimed_at_um, images_of, well_map
+from ..report.survey import aimed_at_um, doubted_um, images_of, well_map
 from ..report.wording import count
 from ..results import SessionView
+from ..stages.survey.outcomes import REFUTED, UNCONFIRMED
 from .fields import OUTLINES, Field, Place, contrast_limits, layer_settings
 from .snapshot import Snapshot, Visit
 
 _MOST_PX = 1600
 _RING_UM = 20.0
+Places = tuple[tuple[float, float], ...]
 
 
 @dataclass(frozen=True)
@@ -22,14 +24,20 @@ class MapOf:
 
     well: str
     images: Visit
-    targets_um: tuple[tuple[float, float], ...]
+    targets_um: Places
+    refuted_um: Places = ()
+    unconfirmed_um: Places = ()
 
     @classmethod
     def at(cls, snapshot: Snapshot, well: str) -> "MapOf":
         """The map of a well in a survey, or in a close run."""
-        if snapshot.started.survey:
-            return cls(well, (), tuple(map(tuple, aimed_at_um(snapshot.started, well).tolist())))
-        table, visits = snapshot.tables["targets"], snapshot.visits.get(well, {}).values()
+        started = snapshot.started
+        table = snapshot.tables["targets"]
+        if started.survey:
+            doubted = (doubted_um(started, table, well, name) for name in (REFUTED, UNCONFIRMED))
+            each = aimed_at_um(started, well), *doubted
+            return cls(well, (), *(tuple(map(tuple, places.tolist())) for places in each))
+        visits = snapshot.visits.get(well, {}).values()
         own = table.loc[table["well"] == well]
         images = tuple(image for visit in visits for image in visit)
         return cls(well, images, tuple(zip(own["x_um"], own["y_um"], strict=True)))
@@ -54,12 +62,23 @@ def load_map(session: SessionView, wanted: MapOf) -> Field:
     rings = np.zeros(next(iter(pixels.values())).shape, np.uint8)
     width_px = max(max(rings.shape) / 300, 1.5)
     radius_px = max(_RING_UM / found.step_um, 3 * width_px)
-    for column, row in found.place_px(np.array(wanted.targets_um)):
+    for place_um in wanted.targets_um:
+        ((column, row),) = found.place_px(np.array(place_um))
         ring = np.zeros_like(rings)
         ring[disk((row, column), radius_px, shape=rings.shape)] = 1
         ring[disk((row, column), radius_px - width_px, shape=rings.shape)] = 0
+        rows, columns = np.nonzero(ring)
+        if place_um in wanted.unconfirmed_um:
+            ring[rows, columns] = np.sin(6 * np.arctan2(rows - row, columns - column)) > 0
+        if place_um in wanted.refuted_um:
+            rows, columns = disk((row, column), radius_px, shape=rings.shape)
+            ring[rows, columns] |= np.abs(rows - row + columns - column) < width_px
         rings |= ring
     title = f"The survey of {wanted.well}: {count(len(wanted.targets_um), 'target')}"
+    if wanted.refuted_um:
+        title += f"\n{len(wanted.refuted_um)} refuted by close pictures (struck through)"
+    if wanted.unconfirmed_um:
+        title += f"\n{len(wanted.unconfirmed_um)} unconfirmed (dashed)"
     place = None
     if started.close_plan:
         title += "\nA click adds or removes one"

@@ -4,18 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...models.constants import Surveys
 from ...models.expression import has_signal
 from ...models.stats.arrays import Floats
 from ...models.survey import crowding_weights
-from ..ledger import Ledger, Observation
+from ..ledger import Observation
 from ..parts import CALLED, Findings, Quantity, Step
 from .cells import CellCalls
-
-
-def nucleus_um(ledger: Ledger) -> float:
-    """The width of a nucleus."""
-    return ledger.plan.segmentation.nucleus_diameter_um or Surveys.nucleus_um
+from .on_target import nucleus_um
 
 
 class FoundCells(Quantity[Floats | None]):

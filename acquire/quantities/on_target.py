@@ -5,6 +5,7 @@ lens, and in a time course a cell would leave the gate by responding or by bleac
 """
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,21 +13,30 @@ from ...models.constants import Surveys
 from ...models.stats.arrays import Flags, Floats
 from ...models.survey import KnownCells
 from ..ledger import Ledger, Visit
-from .found import nucleus_um
+from ..plan import Target
+
+
+def nucleus_um(ledger: Ledger) -> float:
+    """The width of a nucleus."""
+    return ledger.plan.segmentation.nucleus_diameter_um or Surveys.nucleus_um
 
 
 class OnTarget:
-    """Follows each field's targets from the survey through the close visits, in their order."""
+    """Follows each field's targets from the survey through the close visits, in their order.
 
-    def __init__(self, ledger: Ledger) -> None:
+    With `only`, it follows those cells in place of the targets. Their neighbours are not known, so
+    they must not have moved.
+    """
+
+    def __init__(self, ledger: Ledger, only: Sequence[Target] | None = None) -> None:
         survey = ledger.started.survey
-        assert survey is not None and survey.bystanders_um is not None
+        assert survey is not None
         self._layout = ledger.layout
         self._optics = ledger.started.optics
-        self._reach_um = Surveys.strays * nucleus_um(ledger)
-        self._bystanders_um = survey.bystanders_um
+        self._reach_um = (Surveys.strays if only is None else 0.5) * nucleus_um(ledger)
+        self._bystanders_um = survey.bystanders_um or {}
         self._targets = defaultdict(list)
-        for target in survey.targets:
+        for target in survey.targets if only is None else only:
             self._targets[target.well].append(target)
         self._known: dict[tuple[int, int], KnownCells] = {}
         self._verdicts: dict[tuple[int, int, int], Flags] = {}

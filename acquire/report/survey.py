@@ -2,11 +2,12 @@
 
 import io
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.patches import Polygon
 from numpy.typing import NDArray
@@ -17,9 +18,11 @@ from ..errors import NextfieldError
 from ..events import Imaged, Started
 from ..microscope import Optics
 from ..results import SessionView
+from ..stages.survey.outcomes import REFUTED, UNCONFIRMED
 
 _CORNERS = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2
 _REPORT_PX = 520
+_MARKS = {REFUTED: "×", UNCONFIRMED: "?"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +86,13 @@ def aimed_at_um(started: Started, well: str) -> Floats:
     return np.reshape(places_um, (-1, 2)) - started.survey.offset_um
 
 
+def doubted_um(started: Started, targets: pd.DataFrame, well: str, status: str) -> Floats:
+    """Those of them that are `refuted`, or `unconfirmed`, by the table of the targets."""
+    assert started.survey is not None
+    own = targets.loc[(targets["well"] == well) & (targets["status"] == status)]
+    return own[["x_um", "y_um"]].to_numpy(float) - started.survey.offset_um
+
+
 def draw_maps(session: SessionView, most: int) -> list[tuple[str, bytes]]:
     """For the first wells with targets, a JPEG file's content. The session may be either half."""
     started, drawn = session.state.started, []
@@ -98,7 +108,9 @@ def draw_maps(session: SessionView, most: int) -> list[tuple[str, bytes]]:
         ]
         if found := well_map(survey, pattern, started.optics, _REPORT_PX):
             places_um, fields_um = targets.loc[targets["well"] == well, ["x_um", "y_um"]], []
+            doubted = {}
             if started.survey:
+                doubted = {name: doubted_um(started, targets, well, name) for name in _MARKS}
                 places_um = aimed_at_um(started, well)
                 frame_um = started.optics.to_stage_um(_CORNERS * started.optics.shape[::-1])
                 fields_um = [
@@ -106,11 +118,13 @@ def draw_maps(session: SessionView, most: int) -> list[tuple[str, bytes]]:
                     for site in session.layout.well(well).sites
                     if (well, site.field) in session.state.progress.visits
                 ]
-            drawn.append((well, _draw(found, np.asarray(places_um, float), fields_um)))
+            drawn.append((well, _draw(found, np.asarray(places_um, float), doubted, fields_um)))
     return drawn
 
 
-def _draw(found: WellMap, targets_um: Floats, fields_um: Sequence[Floats]) -> bytes:
+def _draw(
+    found: WellMap, targets_um: Floats, marked_um: Mapping[str, Floats], fields_um: Sequence[Floats]
+) -> bytes:
     (pixels,) = found.pixels.values()
     figure = Figure(figsize=(4, 4))
     axes = figure.add_axes((0, 0, 1, 1))
@@ -118,6 +132,10 @@ def _draw(found: WellMap, targets_um: Floats, fields_um: Sequence[Floats]) -> by
     axes.imshow(pixels, cmap="gray", vmin=low, vmax=max(high, low + 1))
     columns, rows = found.place_px(targets_um).T
     axes.scatter(columns, rows, s=90, facecolors="none", edgecolors="#FFB000", linewidths=1)
+    for status, places_um in marked_um.items():
+        for column, row in found.place_px(places_um):
+            mark = _MARKS[status]
+            axes.annotate(mark, (column, row), (5, 3), textcoords="offset points", color="#FFB000")
     for corners_um in fields_um:
         axes.add_patch(Polygon(found.place_px(corners_um), fill=False, color="#56B4E9", lw=1))
     axes.set_axis_off()

@@ -15,6 +15,7 @@ from ..plan import Layout, listing
 from ..plan.wells import ROWS
 from ..quantities.gate import counted_observations
 from ..results import SessionView
+from ..stages.survey.outcomes import FOUND, MOVED
 from ..stages.verdicts import HIT
 from .colours import ink_on
 from .wording import count, percent
@@ -144,6 +145,19 @@ def hits_by_well(session: SessionView) -> pd.DataFrame:
     return session.hits.set_index("well").reindex(session.state.wells).reset_index()
 
 
+def _doubts_on_targets(session: SessionView) -> dict[str, str] | None:
+    """Where a close run checks its targets' class, a sentence for each well that has none sure."""
+    if not session.state.started.survey or "chance" not in (targets := session.targets):
+        return None
+    return {
+        str(well): "No target is confirmed: "
+        + ", ".join(f"{times} {status}" for status, times in Counter(statuses).items())
+        + "."
+        for well, statuses in targets.groupby("well")["status"]
+        if {*statuses}.isdisjoint((FOUND, MOVED))
+    }
+
+
 def describe_wells(session: SessionView) -> list[WellView]:
     """Every well, in the layout's order."""
     state, summary, classes = session.state, session.summary, classes_shown(session)
@@ -166,6 +180,7 @@ def describe_wells(session: SessionView) -> list[WellView]:
     values = _values_by_need(session)
     # The stage may be on its way to a control, or have left it out for a replicate.
     expects_controls = state.stopped is not None and values is None
+    doubts = _doubts_on_targets(session)
     wells = []
     for number, found in enumerate(calls.to_dict("records")):
         row: dict[str, Any] = {str(key): value for key, value in found.items()}
@@ -177,6 +192,8 @@ def describe_wells(session: SessionView) -> list[WellView]:
             why = ""  # Its answer is in hits.csv, and needs no classes of cells.
         if row["status"] == "no cells" and state.outcomes.seen[number] and not seen[number]:
             why = f"Its cells in {count(row['fields'], 'field')} all lie outside the gate."
+        if doubts is not None and row["status"] in ("mixed", "called", "uncertain"):
+            why = doubts.get(name, "")  # Its answer is its targets, and not their neighbours.
         if row.get("disagrees") is True:
             why = f"It disagrees with its replicates. {why}".strip()
         if values and values[number]["status"] in ("measured", "disagrees"):

@@ -22,7 +22,7 @@ from ..parts import (
 )
 from ..plan import Find, name_key
 from ..quantities.cells import CellCalls
-from ..stages.survey import enough
+from ..stages.survey import enough, most_novelty
 from ..stages.survey.payoff import Payoff
 from ..tables.cells import notes_on_lookalikes
 
@@ -78,7 +78,8 @@ class Search(Route):
             return Halt("min_gain_per_s", f"The survey found no {what}. {remedy}")
         doubts = []
         if find.wanted_class:
-            doubts = notes_on_lookalikes(findings[self.cells].estimate, only=find.wanted_class)
+            cells = findings[self.cells].estimate
+            doubts = notes_on_lookalikes(cells, most_novelty(find), only=find.wanted_class)
         return Halt("complete", " ".join(["The survey is complete.", *doubts]))
 
 
@@ -120,7 +121,7 @@ def _rates(ledger: Ledger, find: Find, found: Floats) -> tuple[Floats, Flags]:
 
 
 class EveryTarget(Route):
-    """The survey has called the cells already, so all its fields are taken, nearest first."""
+    """All the fields that the survey chose: those of the controls, and then the nearest first."""
 
     @property
     def habits(self) -> Habits:
@@ -133,4 +134,8 @@ class EveryTarget(Route):
         ledger = findings.ledger
         if not (is_open := (ledger.progress.open_fields > 0) & ~ledger.junk).any():
             return Halt("complete", "Every target has been imaged.")
+        if (is_open & ledger.is_control).any():
+            well = nearest(ledger, is_open & ledger.is_control)
+            reason = "The controls come first, since the targets are checked against them."
+            return new_field(ledger, well, reason, purpose="control")
         return new_field(ledger, nearest(ledger, is_open), "The survey chose it.", purpose="tour")

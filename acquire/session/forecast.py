@@ -218,6 +218,7 @@ class Forecast:
             f"this is the survey, for {find.cells_per_well} {what} a well; then {self.change}, and "
             f"images those in {listing(map(str, whole.channels))}"
         )
+        text += ", and checks their class against some cells of each control" * find.is_checked
         if course := least_course(self.started):
             text += f"\nthe course counts from then: {replace(self, started=course)._course()}"
             text += "\nthat is with one field a well; the true round is known after the survey"

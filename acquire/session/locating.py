@@ -41,8 +41,9 @@ class Locator:
 
     @cached_property
     def _sources(self) -> dict[FieldKey, int]:
-        targets = self._started.survey.targets if self._started.survey else ()
-        return {(one.well, one.field): one.survey_field for one in targets[::-1]}
+        survey = self._started.survey
+        cells = (*survey.targets, *survey.examples) if survey else ()
+        return {(one.well, one.field): one.survey_field for one in cells[::-1]}
 
     def __call__(self, key: FieldKey, channel: str, pixels: NDArray[Any]) -> dict[str, float]:
         started = self._started

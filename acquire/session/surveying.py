@@ -24,7 +24,9 @@ from ..stages.survey import (
     choose_targets,
     class_shares,
     count_wells,
+    examples_in,
     seen_cells,
+    with_examples,
 )
 
 _FOR_THE_CLOSE_RUN = (
@@ -55,7 +57,11 @@ def find_of(plan: Plan, close: Optics) -> Find:
     negative = plan.negative if plan.survey.only_teaches(plan.negative or "") else None
     field_um = columns_um, rows_um
     return Find(
-        name=plan.survey.find, cells_per_well=cells, field_um=field_um, mixed_controls=negative
+        name=plan.survey.find,
+        cells_per_well=cells,
+        field_um=field_um,
+        mixed_controls=negative,
+        is_checked=plan.survey.finds_class and not (plan.readouts or plan.time),
     )
 
 
@@ -121,7 +127,14 @@ def close_run(survey: SessionView, plan: Plan, rig: Rig, close: Optics) -> tuple
     cells = seen_cells(state, _within_gate(survey, plan), wide, _calls_of(survey, find))
     step_um = rig.alignment.step_um(state.plan.objective, plan.objective)
     aimed = _worth_taking(choose_targets(state, cells, find, wide), plan, find)
-    layout = _close_layout(survey, plan, aimed, rig, close)
+    fields = with_examples(state, cells, find, wide, aimed)
+    fields = {well: its[: plan.fields_per_well] for well, its in fields.items()}
+    layout = _close_layout(survey, plan, fields, rig, close)
+    examples = [
+        cell
+        for well in layout.wells
+        for cell in examples_in(state, find, fields.get(well.name, []), aimed.get(well.name, []))
+    ]
     aimed = {well.name: aimed[well.name] for well in layout.wells if aimed.get(well.name)}
     if not aimed:
         what = find.wanted_class or "single cells with signal"
@@ -138,8 +151,7 @@ def close_run(survey: SessionView, plan: Plan, rig: Rig, close: Optics) -> tuple
         layout = with_first_fields(layout, taken)
     unfilmed = {well: sum(its[taken.get(well, 0) :]) for well, its in sizes.items()}
     aimed = {well: fields[: taken[well]] for well, fields in aimed.items() if well in taken}
-    fields = [field for its in aimed.values() for field in its]
-    has_shares = plan.conditions and find.wanted_class and not (plan.readout or plan.time)
+    targets = [target for its in aimed.values() for field in its for target in field.targets]
 
     progress = state.progress
     seconds = round(progress.seconds, 6)
@@ -151,7 +163,7 @@ def close_run(survey: SessionView, plan: Plan, rig: Rig, close: Optics) -> tuple
         field_light_ms=sum(with_overhead_ms(state, progress.image_ms()).values()),
         offset_um=step_um[:2],
         takes_all=bool(find.wanted_class),
-        targets=tuple(_shifted(target, step_um) for field in fields for target in field.targets),
+        targets=tuple(_shifted(target, step_um) for target in targets),
         counts={well.name: counts[well.name] for well in layout.wells},
         notes=tuple(survey.summary["notes"]),
         before_s=seconds + plan.timing.objective_s if plan.time else 0.0,
@@ -159,7 +171,9 @@ def close_run(survey: SessionView, plan: Plan, rig: Rig, close: Optics) -> tuple
         bystanders_um=_bystanders_um(state, aimed, wide, find, step_um)
         if _counts_only_targets(plan)
         else None,
-        shares=class_shares(state, calls, cells, find) if has_shares else None,
+        shares=class_shares(state, calls, cells, find) if find.is_checked else None,
+        examples=tuple(_shifted(cell, step_um) for cell in examples),
+        least_cells=(plan.survey and plan.survey.cells_per_well) or 0,
     )
 
 

@@ -23,11 +23,14 @@ class CellTables(Writer):
     ----------
     has_notes, in_closing
         Whether the cells' classes matter to the plan, and whether they are its answers.
+    least_novelty
+        Cells are noted as lookalikes above this chance of being another pattern.
     """
 
     cells: Step[CellCalls]
     has_notes: bool = True
     in_closing: bool = True
+    least_novelty: float = 1 - CALLED
 
     def tables(self, plan: Plan) -> Mapping[str, tuple[str, ...]]:
         return {"cells": _COLUMNS}
@@ -35,7 +38,7 @@ class CellTables(Writer):
     def write(self, findings: Findings) -> Results:
         calls = findings[self.cells]
         cells = calls.estimate
-        notes = _notes_on_untaught(calls) + notes_on_lookalikes(cells)
+        notes = _notes_on_untaught(calls) + notes_on_lookalikes(cells, self.least_novelty)
         if calls.pool.model.belief().trained > 1 and not findings.ledger.answers.audited:
             notes.append(
                 "The expected error rests on cells that were chosen, not drawn at random. "
@@ -69,10 +72,10 @@ def _notes_on_untaught(calls: CellCalls) -> list[str]:
     ]
 
 
-def notes_on_lookalikes(cells: Estimate, only: str | None = None) -> list[str]:
+def notes_on_lookalikes(cells: Estimate, least: float, only: str | None = None) -> list[str]:
     """For each class, the cells that are nearest to it but may be of a pattern without a name."""
     novelty = np.broadcast_to(cells.novelty, len(cells.subjects))
-    doubted = np.flatnonzero((novelty > 1 - CALLED) & (cells.status != Status.JUNK))
+    doubted = np.flatnonzero((novelty > least) & (cells.status != Status.JUNK))
     notes = []
     for number, name in enumerate(cells.classes):
         rows = doubted[cells.proba[doubted].argmax(axis=1) == number]

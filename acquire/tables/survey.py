@@ -1,4 +1,4 @@
-"""`targets.csv` and `survey.csv`, and the answers of the close run after a survey for a class."""
+"""`targets.csv` and `survey.csv`, and the conditions' shares after a survey for a class."""
 
 import math
 from collections import Counter
@@ -16,13 +16,14 @@ from ..parts import ANSWER, Findings, Results, Step, Writer, counted
 from ..plan import ClassShares, Plan, Target, WellCount, listing
 from ..quantities.cells import CellCalls
 from ..stages.survey import SeenCells, choose_targets, count_wells
+from ..stages.survey.outcomes import OUTCOME_COLUMNS
 from ..stages.survey.payoff import Payoff
 from ..status import Status
 from .conditions import COLUMNS, condition_columns
 
 TARGET_COLUMNS = tuple(Target.model_fields)
 LOOK_TABLES = {
-    "targets": (*TARGET_COLUMNS, "status", "cell", "moved_um"),
+    "targets": OUTCOME_COLUMNS,
     "survey": ("well", "fields", "cells"),
 }
 """The tables that a close run has, whatever its goal."""
@@ -76,28 +77,15 @@ class SurveyTables(Writer):
         )
 
 
-class Collected(Writer):
-    """After a survey for a class, a well has its answer once its targets are imaged."""
-
-    def write(self, findings: Findings) -> Results:
-        ledger = findings.ledger
-        progress = ledger.progress
-        statuses = {
-            "with targets left": progress.open_fields > 0,
-            ANSWER: progress.cells > 0,
-            "without usable cells": progress.fields > 0,
-        }
-        status = np.select([*statuses.values()], [*statuses], "without targets")
-        answers = Counter(status[~ledger.junk & ~ledger.is_control].tolist())
-        return Results(answers=answers, answered="wells")
-
-
+@dataclass(frozen=True)
 class SurveyedConditions(Writer):
     """Each condition's share of the wanted class, from the survey, whose cells are a fair sample.
 
     The interval holds the scatter between the replicates, and the classifier's errors. Those are
     common to all wells, so they do not average out.
     """
+
+    shares: Step[ClassShares | None]
 
     def tables(self, plan: Plan) -> Mapping[str, tuple[str, ...]]:
         return {"conditions": COLUMNS}
@@ -107,12 +95,11 @@ class SurveyedConditions(Writer):
         replicates = ledger.replicates
         spec = ledger.plan.conditions
         assert spec is not None and ledger.plan.survey is not None
-        survey = ledger.started.survey
         table = pd.DataFrame(
             {
                 "wells": replicates.sizes,
                 "imaged": replicates.total(ledger.progress.fields > 0).astype(int),
-                **_share_columns(ledger, (survey and survey.shares) or _NO_SHARES),
+                **_share_columns(ledger, findings[self.shares] or _NO_SHARES),
             }
         )[: len(replicates.conditions)]
         names = pd.DataFrame(condition_columns(spec, replicates.conditions))

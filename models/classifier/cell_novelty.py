@@ -52,15 +52,23 @@ class CellNovelty:
     chances: dict[int, Floats]
 
     @classmethod
-    def fit(cls, controls: Sample, called: Sample, confirmed: Sample) -> Self:
+    def fit(
+        cls, controls: Sample, called: Sample, confirmed: Sample, unresolved: float = 0.0
+    ) -> Self:
         """Hold the cells that were `called` against the `controls` of their classes.
 
         A class without them is not tested. A cell that a person has `confirmed` as of its class
-        speaks for the part in which it lies.
+        speaks for the part in which it lies. `unresolved` is the chance that another pattern would
+        show no distance at all, as through a wide lens.
         """
         fitted = cls({}, {})
         enough = np.flatnonzero(np.bincount(controls.classes) >= Lookalikes.least_cells).tolist()
         tested = [k for k in enough if len(called.of_class(k)) >= Lookalikes.least_called]
+        for k in {*enough} - {*tested} if unresolved else ():
+            odds = _prior_odds(max(len(called.of_class(k)), 1), len(called))
+            odds *= Single.wrong_labels ** len(confirmed.of_class(k))
+            fitted.centres[k] = controls.of_class(k).z[:1]
+            fitted.chances[k] = np.array([odds / (1 + odds)])
         if not tested:
             return fitted
         means = np.array([controls.of_class(k).z.mean(axis=0) for k in enough])
@@ -80,6 +88,8 @@ class CellNovelty:
             centres = _centres_of_parts(whole)
             parts = _nearest(whole, centres)
             log_odds = _log_odds_of_parts(reference, cells, parts, between, len(called))
+            unseen = unresolved * _prior_odds(len(cells), len(called))
+            log_odds = np.log(np.exp(log_odds) + unseen) if unseen else log_odds
             answers = np.bincount(_nearest(confirmed.of_class(k).z, centres), None, len(log_odds))
             # Parts that were tested together are answered for together.
             shared = (log_odds[:, None] == log_odds) @ answers
@@ -160,9 +170,12 @@ def _log_odds(reference: Sample, cells: Sample, between: float, share: float, to
     # Neither hypothesis is refuted by a distance that lies on the far side of it.
     errors = np.log([min(distance / other, 1), max(distance / usual, 1)]) / Groups.distance_sd
     as_other, as_class = student(errors)
-    # A pattern that nobody gave a control is unlikely to make up much of the sample.
-    odds = Lookalikes.odds * min(Lookalikes.usual_share * total / len(cells), 1) ** Lookalikes.power
-    return float(np.log(odds * as_other / as_class))
+    return float(np.log(_prior_odds(len(cells), total) * as_other / as_class))
+
+
+def _prior_odds(cells: int, total: int) -> float:
+    """A pattern that nobody gave a control is unlikely to make up much of the sample."""
+    return Lookalikes.odds * min(Lookalikes.usual_share * total / cells, 1) ** Lookalikes.power
 
 
 def _concentration(cells: Sample) -> float:

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..constants import Candidates, Lookalikes
 from ..errors import InputError
 from ..stats import Rows, Whitening
 from ..stats.arrays import Flags, Floats, Ints, one_hot
 from ..stats.proportions import Proportion
 from ..stats.ridge import Ridge
+from .candidates import chance_of_another_pattern
 from .cell_novelty import CellNovelty, Sample
 from .cells_fit import CellRule, fit_rule, spread_out, whiten_cells
 from .odds import Rule
@@ -68,10 +70,22 @@ class CellModel:
     ----------
     start
         An earlier model, whose example cells train this one like labelled ones.
+    is_wide
+        The cells are seen through a survey's lens, which may not show what sets a pattern apart.
+    chosen_for
+        The cells are no fair sample, but were chosen by a survey as being of this class.
     """
 
-    def __init__(self, start: SavedModel | None = None) -> None:
+    def __init__(
+        self,
+        start: SavedModel | None = None,
+        *,
+        is_wide: bool = False,
+        chosen_for: str | None = None,
+    ) -> None:
         self._start = start
+        self._unresolved = Lookalikes.unresolved * is_wide
+        self._chosen_for = chosen_for
         self._classes: list[str] = start.classes_.tolist() if start else []
         self._block, self._columns = "", ()
         self._rows = Rows()
@@ -182,15 +196,38 @@ class CellModel:
             for z in self._whitened()[len(fit.proba) :]:
                 fit.proba.append(fit.rule.proba(z))
                 fit.novelty.append(fit.lookalikes.of(z, fit.proba[-1]))
-            novelty = np.concatenate(fit.novelty) * (labels < 0)
             proba, trained = np.concatenate(fit.proba), len(fit.rule.trained)
             proba[labels >= 0] = one_hot(labels[labels >= 0], classes)
+            novelty = np.concatenate(fit.novelty)
+            if trained > 1 and self._chosen_for in self._classes:
+                number = self._classes.index(self._chosen_for)
+                rows = (proba.argmax(axis=1) == number) & ~self._among(self._aside)
+                novelty[rows] = self._of_candidates(number, rows, labels)
+            novelty *= labels < 0
         kept = ~self._among(self._aside)
         confidence = proba.max(axis=1, initial=0) * (1 - novelty)
         errors = 1 - confidence[kept & ~self._among(self._controls) & (novelty <= 0.5)]
         error = 1.0 if trained < 2 else float(errors.sum() / max(len(errors), 1))
         in_risk = kept & (labels < 0)
         return CellBelief(tuple(self._classes), proba, labels, novelty, in_risk, trained, error)
+
+    def _of_candidates(self, number: int, rows: Flags, labels: Ints) -> Floats:
+        """The novelty of the cells that are nearest to the class for which they were chosen.
+
+        Without controls, the earlier model's examples stand in. A class that has neither is taught
+        by labels, and so has been seen in this sample.
+        """
+        values = np.concatenate(self._rows.values)[rows]
+        is_control = self._among(self._controls)[rows]
+        examples, classes = self._inherited()
+        reference = values[is_control] if is_control.any() else examples[classes == number]
+        novelty = np.zeros(len(values))
+        if len(reference) and not is_control.all():
+            known = labels[rows][~is_control] >= 0
+            novelty[~is_control] = chance_of_another_pattern(
+                spread_out(reference, Candidates.most_cells), values[~is_control], known
+            )
+        return novelty
 
     def _whitened(self) -> list[Floats]:
         """One array up to the last refit and one for each later field, so that rounding repeats."""
@@ -241,7 +278,7 @@ class CellModel:
         called = Sample(z[unknown], rule.proba(z[unknown]).argmax(axis=1), wells[unknown])
         given = labels >= 0
         references = self._with_examples(cells[spread_out(np.flatnonzero(given & controls))])
-        return CellNovelty.fit(references, called, cells[given & ~controls])
+        return CellNovelty.fit(references, called, cells[given & ~controls], self._unresolved)
 
     def _with_examples(self, controls: Sample) -> Sample:
         """For a class without controls, the earlier model's examples stand in as one well."""

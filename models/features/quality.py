@@ -23,6 +23,7 @@ from .threshold import li_threshold
 Stats = Mapping[str, float]
 
 _WINDOW_PX = 512
+_COVERED = 0.35
 # Below this agreement with their membranes, drawn outlines overlap the true ones by under 0.85.
 _LEAST_AGREEMENT = 0.5
 
@@ -40,7 +41,9 @@ def image_stats(
     """
     plane = as_plane(image)
     picture = picture or Picture(plane)
-    stained = picture.blocks[picture.blocks > li_threshold(picture.blocks)]
+    threshold = li_threshold(picture.blocks)
+    stained = picture.blocks[picture.blocks > threshold]
+    coverage = stained.size / picture.blocks.size
     return {
         "background": picture.background,
         "floor": picture.background + float(np.quantile(picture.blocks, 0.02)) * picture.unit,
@@ -48,7 +51,8 @@ def image_stats(
         "contrast": picture.contrast,
         "brightness": float(stained.mean()) * picture.unit if stained.size else 0.0,
         "mean": float(picture.blocks.mean()) * picture.unit,
-        "coverage": stained.size / picture.blocks.size,
+        "coverage": coverage,
+        **({"apart": _share_apart(picture, threshold)} if coverage >= _COVERED else {}),
         "sharpness": _sharpness(picture, pixel_size_um),
         "has_structure": float(not picture.is_empty),
         "has_nuclear_structure": float(picture.may_hold_nuclei(pixel_size_um)),
@@ -124,13 +128,29 @@ def _is_saturated(stats: Stats, earlier: Sequence[Stats]) -> bool:
 
 
 def _is_crowded(stats: Stats, role: Role, earlier: Sequence[Stats]) -> bool:
-    if stats["coverage"] < 0.35:
+    if stats["coverage"] < _COVERED:
         return False
-    if role == "nuclei" and _against(stats, earlier, "coverage") > 1.6:
+    # A well may be far denser than the others, and is good while most of its nuclei lie apart.
+    are_fused = stats.get("apart", 0) < 0.5
+    if role == "nuclei" and are_fused and _against(stats, earlier, "coverage") > 1.6:
         return True
     # Cytoplasm may rightly cover a field. But where cells lie in heaps, no glass shows at all.
     lift = stats["floor"] - _usual(earlier, "floor", 0.9)
     return lift > 0.2 * max(_usual(earlier, "brightness"), stats["brightness"])
+
+
+def _share_apart(picture: Picture, threshold: float) -> float:
+    """The share of the stain in objects of up to three times the median area, as nuclei have.
+
+    One that covers a tenth of the field is a heap, even if it is the only one.
+    """
+    factor = math.ceil(max(picture.level.shape) / _WINDOW_PX)
+    image = blur(shrink(picture.level, factor), 0.7)
+    areas = components((image > threshold).astype(np.int32))[2]
+    areas = areas[areas >= BLOCK_PX**2]
+    if not len(areas):
+        return 0.0
+    return float(areas[areas <= min(3 * np.median(areas), image.size / 10)].sum() / areas.sum())
 
 
 def _sharpness(picture: Picture, pixel_size_um: float) -> float:

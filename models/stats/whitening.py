@@ -38,8 +38,8 @@ class Whitening:
         covariance, so that the directions in which focus and brightness move a row count little.
         """
         values = np.asarray(values, float)
-        median, spread = _median_and_spread(values)
-        compressed = _compress_outliers(values, median, spread)
+        median, spread = median_and_spread(values)
+        compressed = compress_outliers(values, median, spread)
         mean, deviation = compressed.mean(axis=0), compressed.std(axis=0)
         scale = np.divide(1, deviation, out=np.zeros_like(mean), where=deviation > 1e-9)
         standard = (compressed - mean) * scale
@@ -67,7 +67,7 @@ class Whitening:
 
     def standardise(self, values: ArrayLike) -> Floats:
         """The features after asinh, at zero mean and unit variance, but not yet whitened."""
-        compressed = _compress_outliers(np.asarray(values, float), self.median, self.spread)
+        compressed = compress_outliers(np.asarray(values, float), self.median, self.spread)
         return (compressed - self.mean) * self.scale
 
     def changes(self, copies: NDArray) -> Floats:
@@ -91,12 +91,12 @@ class Whitening:
 
 
 def _changes(copies: NDArray, median: Floats, spread: Floats, scale: Floats) -> Floats:
-    standard = _compress_outliers(copies, median, spread) * scale
+    standard = compress_outliers(copies, median, spread) * scale
     # A copy in which no cell was found has no values, and shows no change.
     return (standard[1:] - standard[0]) * np.isfinite(copies[1:]).any(axis=2, keepdims=True)
 
 
-def _median_and_spread(values: Floats) -> tuple[Floats, Floats]:
+def median_and_spread(values: Floats) -> tuple[Floats, Floats]:
     """Each column's median and interquartile range, or its whole range where that is nil."""
     finite = np.isfinite(values)
     ordered = np.sort(np.where(finite, values, np.inf), axis=0)
@@ -109,7 +109,8 @@ def _median_and_spread(values: Floats) -> tuple[Floats, Floats]:
     return median, np.where(spread > rounding, spread, np.inf)
 
 
-def _compress_outliers(values: Floats, median: Floats, spread: Floats) -> Floats:
+def compress_outliers(values: Floats, median: Floats, spread: Floats) -> Floats:
+    """asinh((x − median) / spread). A missing value counts as the median."""
     return np.arcsinh((np.where(np.isfinite(values), values, median) - median) / spread)
 
 

@@ -29,13 +29,18 @@ def find_in(wide: NDArray, close: NDArray, zoom: float, near_px: Floats, reach_p
     """
     shape = np.maximum(np.round(np.divide(close.shape, zoom)), 3).astype(int)
     small = resize(_evened(close), shape, anti_aliasing=True)
+    # What should lie beyond the wide picture's edge may hold cells that it does not show.
+    corner = np.round(near_px[::-1] - (shape - 1) / 2).astype(int)
+    low = np.clip(-corner, 0, np.maximum(shape // 2 - 1, 0))
+    high = np.clip(wide.shape - corner, np.minimum(shape // 2 + 2, shape), shape)
+    small = small[low[0] : high[0], low[1] : high[1]]
     margin = int(reach_px) + shape // 2 + 1
     first = np.round(near_px[::-1]).astype(int) - margin
     evened = _evened(wide)
     rows, columns = (
         np.arange(start, start + 2 * side + 1) for start, side in zip(first, margin, strict=True)
     )
-    # The close picture may reach over the wide one's edge, where only background is assumed.
+    # At other places it may still reach over the edge, where only background is assumed.
     inside = np.outer(
         (rows >= 0) & (rows < wide.shape[0]), (columns >= 0) & (columns < wide.shape[1])
     )
@@ -44,7 +49,7 @@ def find_in(wide: NDArray, close: NDArray, zoom: float, near_px: Floats, reach_p
     good = (scores >= scores.max() - Surveys.as_good) & (
         scores == ndimage.maximum_filter(scores, 3)
     )
-    centres = np.argwhere(good) + first + (shape - 1) / 2
+    centres = np.argwhere(good) + first - low + (shape - 1) / 2
     nearest = np.linalg.norm(centres - near_px[::-1], axis=1).argmin()
     return Match(centres[nearest][::-1], float(scores[good][nearest]))
 

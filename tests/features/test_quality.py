@@ -77,6 +77,14 @@ def test_cells_may_cover_a_field_but_nuclei_may_not(earlier):
     assert [judge_quality(covered, r, earlier) for r in ("pattern", "nuclei")] == ["ok", "crowded"]
 
 
+def test_dense_nuclei_that_lie_apart_are_not_crowded(earlier):
+    centres = np.mgrid[10:200:22, 10:200:22].reshape(2, -1).T
+    dense = stats(photograph(discs(8, centres, SHAPE) * grainy(SHAPE, 1)))
+
+    assert dense["coverage"] > 0.35
+    assert judge_quality(dense, "nuclei", earlier) == "ok"
+
+
 @pytest.mark.parametrize("image", [photograph(CELLS, blur=5), photograph(scattered(0, 150))])
 def test_what_a_plate_always_looks_like_is_no_fault(image):
     own = stats(image)

@@ -26,6 +26,17 @@ def test_cells_that_lie_apart_come_before_as_many_that_touch():
     assert [(centre.tolist(), cells.tolist()) for centre, cells in fields] == [([515, 0], [2, 3])]
 
 
+def test_a_close_picture_that_reaches_over_the_edge_is_found_by_the_part_within():
+    spots = np.zeros((200, 200))
+    spots[[100, 90, 115, 60, 50], [140, 158, 162, 70, 88]] = [1, 2, 2, 1, 2]
+    sheet = gaussian_filter(spots, 3)
+    close = zoom(sheet[75:125, 120:170], 4, order=1)
+
+    match = find_in(sheet[:, :150], close, 4, np.array([143.0, 101.0]), 80)
+
+    assert match.centre_px == pytest.approx([144.5, 99.5], abs=0.6)
+
+
 def test_a_close_picture_is_found_in_the_wide_one_and_a_strange_one_is_not():
     rng = np.random.default_rng(0)
     wide, other = (gaussian_filter(1.0 * (rng.random((200, 200)) < 0.004), 3) for _ in range(2))

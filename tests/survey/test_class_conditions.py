@@ -78,4 +78,6 @@ def test_a_screen_compares_the_cells_of_the_class_with_those_in_its_negatives(tm
     assert (wells.loc[[*GENES], "value"] < 0).all()  # A neighbour's nucleus would make it positive.
     assert wells.loc[[*GENES], "cells"].tolist() == targets[[*GENES]].tolist()
     assert "A02" not in wells.index
+    assert "found" not in set(session.targets["status"])
+    assert any("through the wide lens alone" in note for note in session.summary["notes"])
     assert not session.conditions.set_index("gene").loc["two", "hit"]

@@ -156,8 +156,7 @@ def test_a_class_is_found_and_imaged_in_stacks(tmp_path):
         cells = truth.cells_in("A03", (one.x_um, one.y_um))
         assert min(cells, key=lambda cell: abs(cell[0] - 79.5 - 79.5j))[1] == "golgi"
     assert targets["cell"].notna().all()
-    assert session.calls["well"].tolist() == ["A02", "A03"]
-    assert "nucleus" not in set(session.calls["call"])
+    assert set(targets["close_call"]) == {"golgi"}
     assert session.summary["message"].startswith("1 of 1 wells")
     assert 0 < session.calls.set_index("well").loc["A03", "survey_share_golgi"] < 0.4
     assert session.image(session.state.progress.images[0]).shape == (3, 160, 160)
@@ -177,6 +176,16 @@ def test_without_controls_the_survey_waits_for_labels_and_then_goes_on(tmp_path)
     resumed = Session.reopen(tmp_path / "s", report=False).run()
     assert resumed.plan.objective == "40x"
     assert set(resumed.targets["call"]) == {"golgi"}
+    assert (resumed.targets["status"] == "found").mean() > 0.7  # The labels teach the close run.
+    assert set(resumed.cells["call"].dropna()) == {"golgi", "nucleus"}
+
+
+def test_each_well_gets_the_cells_that_the_survey_is_to_find(tmp_path):
+    survey = SURVEY | {"cells_per_well": 5}
+    keys = {"labels": None, "readout": "nuclear_ratio", "exclude": ["A03", "B01-B03"]}
+    session = run(survey_plan(survey=survey, strategy=None, **keys), tmp_path / "s")
+
+    assert (session.targets.groupby("well").size() >= 5).all()
 
 
 def test_a_person_adds_and_removes_targets_until_the_close_run_begins(done, tmp_path):

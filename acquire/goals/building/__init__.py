@@ -19,7 +19,7 @@ from .classes import of_cells, of_switches, of_wells
 from .course import of_course
 from .readouts import with_readouts
 from .screen import with_screen
-from .survey import of_survey, with_every_target
+from .survey import of_every_target, of_survey
 
 
 def parts_for(plan: Plan) -> Parts:
@@ -31,17 +31,17 @@ def parts_for(plan: Plan) -> Parts:
         parts = of_course(plan)
     elif plan.setting == "transition":
         parts = of_switches()
+    elif plan.survey and collects and not plan.readouts:
+        parts = of_every_target(plan, plan.survey.find)
     else:
         has_share = any(readout.share for readout in plan.readouts)
         by_cell = plan.unit == "cell" or has_share or collects
         classes = CellClasses() if by_cell else WellClasses()
         parts = of_cells(classes) if isinstance(classes, CellClasses) else of_wells(plan, classes)
         fields: Sequence[Step[Fields]] = ()
-        pools_cells = plan.conditions and plan.unit == "cell" and not (plan.negative or collects)
+        pools_cells = plan.conditions and plan.unit == "cell" and not plan.negative
         if plan.readouts or pools_cells:
             parts, fields = with_readouts(parts, plan, classes)
-        elif collects:
-            parts = with_every_target(parts, plan)
         if plan.negative:
             parts = with_screen(parts, plan, classes, fields)
     return _with_named_columns(parts, plan)

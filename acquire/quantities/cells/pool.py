@@ -1,6 +1,8 @@
 """Which cell is which row of the cell classifier, and what it is told."""
 
+from collections import defaultdict
 from collections.abc import Mapping
+from itertools import compress
 
 import numpy as np
 
@@ -9,6 +11,23 @@ from ....models.classifier import SavedModel
 from ....models.classifier.cells import CellModel
 from ....models.expression import has_signal
 from ...ledger import FieldKey, Ledger, Observation, Subject
+from ...plan import Target, name_key
+from ..on_target import OnTarget
+
+
+def _spelled(ledger: Ledger, start: SavedModel | None, name: str | None) -> str | None:
+    """A class as the controls or the earlier model spell it."""
+    known = (*ledger.controls.values(), *(start.classes_.tolist() if start else ()))
+    return next((one for one in known if name and name_key(one) == name_key(name)), None)
+
+
+def _labelled_in_survey(ledger: Ledger) -> dict[str, OnTarget]:
+    """For each class, what finds the cells that were labelled so in this close run's survey."""
+    labelled: dict[str, list[Target]] = defaultdict(list)
+    for cell in ledger.started.survey.examples if ledger.started.survey else ():
+        if cell.call and cell.well not in ledger.controls:
+            labelled[cell.call].append(cell)
+    return {name: OnTarget(ledger, cells) for name, cells in labelled.items()}
 
 
 class CellPool:
@@ -26,8 +45,12 @@ class CellPool:
         How many single cells each well has shown, with signal or without.
     """
 
-    def __init__(self, ledger: Ledger, start: SavedModel | None) -> None:
-        self.model = CellModel(start)
+    def __init__(
+        self, ledger: Ledger, start: SavedModel | None, is_wide: bool, chosen_for: str | None
+    ) -> None:
+        self.model = CellModel(
+            start, is_wide=is_wide, chosen_for=_spelled(ledger, start, chosen_for)
+        )
         self.subjects: list[Subject] = []
         self.rows: dict[Subject, int] = {}
         self.fields: list[int] = []
@@ -36,6 +59,8 @@ class CellPool:
         self.faint: set[Subject] = set()
         self.sizes = np.zeros(len(ledger.wells), int)
         self._taken: set[FieldKey] = set()
+        self._finders = _labelled_in_survey(ledger)
+        self._inherited: dict[Subject, str] = {}
         for name in (*ledger.controls.values(), *ledger.answers.classes):
             self.model.add_class(name)
 
@@ -50,6 +75,10 @@ class CellPool:
         if not parts or not all(len(part) for part in parts):
             return
         subjects: list[Subject] = [(*key, cell) for cell in parts[0].cell_ids.tolist()]
+        for name, finder in self._finders.items():
+            found = finder(ledger.observations.visits[row.well][row.round], row.field)
+            if found is not None:
+                self._inherited |= dict.fromkeys(compress(subjects, found), name)
         self.sizes[row.well] += len(subjects)
         faint = ~has_signal(parts[0])
         self.faint.update(one for one, has_none in zip(subjects, faint, strict=True) if has_none)
@@ -66,7 +95,7 @@ class CellPool:
         self.rows.update(zip(subjects, rows, strict=True))
         told = key[0] in ledger.controls or ledger.junk[ledger.progress.index[key[0]]]
         for subject in subjects:
-            if told or subject in ledger.answers.standing:
+            if told or subject in self._inherited or subject in ledger.answers.standing:
                 self._tell(ledger, subject)
 
     def answer(self, ledger: Ledger, subject: Subject) -> None:
@@ -82,5 +111,5 @@ class CellPool:
         own = ledger.answers.standing.get(subject)
         control = ledger.controls.get(subject[0])
         junk = ledger.junk[ledger.progress.index[subject[0]]] or (own and own.verdict == "junk")
-        label = (own and own.label) or control
+        label = (own and own.label) or control or self._inherited.get(subject)
         self.model.tell(self.rows[subject], label, control=control is not None, aside=bool(junk))

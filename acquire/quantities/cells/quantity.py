@@ -57,10 +57,17 @@ class CellCalls(Classified):
 
 
 class CellClasses(Quantity[CellCalls]):
-    """Teaches the classifier of single cells each field, once that has all its blocks."""
+    """Teaches the classifier of single cells each field, once that has all its blocks.
+
+    `is_wide` and `chosen_for` are those of `CellModel`.
+    """
+
+    def __init__(self, *, is_wide: bool = False, chosen_for: str | None = None) -> None:
+        self._is_wide = is_wide
+        self._chosen_for = chosen_for
 
     def relearn(self, findings: Findings) -> None:
-        self._pool = CellPool(findings.ledger, findings.start)
+        self._pool = CellPool(findings.ledger, findings.start, self._is_wide, self._chosen_for)
         for row in findings.observations:
             if row.blocks:
                 self.learn_result(findings, row)

@@ -1,8 +1,17 @@
 """A survey's stages: the cells that it has seen, its targets, and what it counted."""
 
 from .counts import class_shares, count_wells
+from .examples import examples_in, with_examples
 from .marking import toggled
-from .targets import Aimed, SeenCells, bystanders_um, choose_targets, enough, seen_cells
+from .targets import (
+    Aimed,
+    SeenCells,
+    bystanders_um,
+    choose_targets,
+    enough,
+    most_novelty,
+    seen_cells,
+)
 
 __all__ = [
     "Aimed",
@@ -12,6 +21,9 @@ __all__ = [
     "class_shares",
     "count_wells",
     "enough",
+    "examples_in",
+    "most_novelty",
     "seen_cells",
     "toggled",
+    "with_examples",
 ]

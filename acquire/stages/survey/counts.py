@@ -1,6 +1,7 @@
 """What a survey counted. Unlike the cells that it chose, these are a fair sample of each well."""
 
-from dataclasses import astuple
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import pandas as pd
 from ....models.stats.proportions import Proportion, share_interval
 from ....models.survey import fair_weights
 from ...ledger import Ledger
-from ...parts import CALLED, Classified
+from ...parts import CALLED, Classified, Findings, Step
 from ...plan import ClassShares, Find, WellCount, WellShare, name_key
 from ...quantities.cells import CellCalls
 
@@ -57,7 +58,8 @@ def class_shares(ledger: Ledger, calls: Classified, cells: pd.DataFrame, find: F
     cells = cells.loc[(cells["weight"] > 0) & cells["call"].notna()]
     is_called = cells["call"] == calls.classes[number]
     is_named = cells["novelty"] <= 0.5
-    is_found = (is_called & is_named & (cells["confidence"] >= CALLED)).to_numpy(float)
+    is_sure = cells["confidence"] >= CALLED * (1 - cells["novelty"])
+    is_found = (is_called & is_named & is_sure).to_numpy(float)
     members = np.column_stack(
         [
             is_called & is_named,
@@ -80,6 +82,53 @@ def class_shares(ledger: Ledger, calls: Classified, cells: pd.DataFrame, find: F
     return ClassShares(wells=wells, sensitivity=sensitivity, false_rate=false_rate)
 
 
+@dataclass(frozen=True)
+class CheckedShares(Step[ClassShares | None]):
+    """The survey's shares of the wanted class, by what the close pictures made of its targets.
+
+    A well's share is multiplied by its targets' mean chance of being of the class, and its `least`
+    is the part of it that they confirm. `most` stays, since only some of its cells were checked.
+    """
+
+    targets: Step[pd.DataFrame]
+
+    def fit(self, findings: Findings) -> ClassShares | None:
+        survey = findings.ledger.started.survey
+        if survey is None or survey.shares is None:
+            return None
+        wells = dict(survey.shares.wells)
+        targets = findings[self.targets].dropna(subset="chance")
+        for well, own in targets.groupby("well"):
+            chances = own["chance"].to_numpy(float)
+            if (seen := wells.get(str(well))) and well not in findings.ledger.controls:
+                share = seen.share * float(chances.mean())
+                least = min(seen.share * float((chances >= CALLED).mean()), share)
+                wells[str(well)] = seen.model_copy(update={"share": share, "least": least})
+        return survey.shares.model_copy(update={"wells": wells})
+
+
+def with_checked_shares(
+    counts: Mapping[str, WellCount], shares: ClassShares | None, name: str
+) -> dict[str, WellCount]:
+    """The survey's counts, with these shares of the class `name` and their intervals."""
+    counts = dict(counts)
+    if shares is None:
+        return counts
+    rates = Proportion(*shares.sensitivity), Proportion(*shares.false_rate)
+    for well, one in shares.wells.items():
+        if (count := counts.get(well)) is None:
+            continue
+        known = next((key for key in count.intervals if name_key(key) == name_key(name)), name)
+        called = Proportion(one.least, one.cells), Proportion(one.most, one.cells)
+        interval = _holding(one.share, *share_interval(*called, *rates))
+        update = {
+            "shares": count.shares | {known: one.share},
+            "intervals": count.intervals | {known: interval},
+        }
+        counts[well] = count.model_copy(update=update)
+    return counts
+
+
 def _shares(cells: pd.DataFrame) -> dict[str, float]:
     """A novel cell counts towards no class."""
     calls, is_named = cells["call"].to_numpy(str), cells["novelty"].to_numpy() <= 0.5
@@ -93,5 +142,8 @@ def _interval(
     is_called, novelty = cells["call"].to_numpy() == name, cells["novelty"].to_numpy()
     least = Proportion(float((is_called & (novelty <= 1 - CALLED)).mean()), len(cells))
     most = Proportion(float((is_called & (novelty < CALLED)).mean()), len(cells))
-    low, high = share_interval(least, most, sensitivity, false_rate)
+    return _holding(share, *share_interval(least, most, sensitivity, false_rate))
+
+
+def _holding(share: float, low: float, high: float) -> tuple[float, float]:
     return min(round(low, 4), share), max(round(high, 4), share)

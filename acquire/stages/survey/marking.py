@@ -9,7 +9,7 @@ from ...errors import InputError
 from ...events import Targeted
 from ...ledger import Ledger
 from ...plan import Find
-from ...quantities.found import nucleus_um
+from ...quantities.on_target import nucleus_um
 from .targets import choose_targets
 
 

@@ -8,7 +8,7 @@ from ....models.constants import Surveys
 from ...events import Event, Measured
 from ...parts import Findings, Watcher, pace
 from ...plan import Find
-from ...quantities.found import nucleus_um
+from ...quantities.on_target import nucleus_um
 from .targets import choose_targets, seen_cells
 
 

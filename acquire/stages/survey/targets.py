@@ -15,7 +15,7 @@ from ...ledger import Ledger, Observations
 from ...microscope import Optics
 from ...parts import CALLED, Estimate, Findings, Step
 from ...plan import Find, Target, name_key
-from ...quantities.found import nucleus_um
+from ...quantities.on_target import nucleus_um
 
 _COLUMNS = ["well", "field", "cell", "x_um", "y_um", "weight"]
 _MARKED = 1000.0
@@ -35,6 +35,11 @@ class Aimed:
 def enough(find: Find) -> int:
     """The cells to find in each well. Those of a class are all imaged, so none are spare."""
     return math.ceil(find.cells_per_well * (1 + Surveys.spare * (not find.wanted_class)))
+
+
+def most_novelty(find: Find) -> float:
+    """The chance of being another pattern that a target may have: more, if it will be checked."""
+    return 0.5 if find.is_checked else Surveys.unchecked_doubt
 
 
 def seen_cells(
@@ -97,30 +102,33 @@ def choose_targets(
 ) -> dict[str, list[Aimed]]:
     """Each well's close fields, best first, at the survey's own stage positions."""
     cells = _wanted(ledger, cells, find)
-    # Fields are packed along the camera's axes, and a class is imaged no more than it is wanted.
+    # A class is imaged no more than it is wanted.
     most = enough(find) * (1 if find.wanted_class else 2)
-    fields: dict[str, list[Aimed]] = {}
-    for well, own in cells.groupby("well", sort=False):
-        places_um = np.array(
-            [turn.along_image_um(*place) for place in own[["x_um", "y_um"]].to_numpy(float)]
+    wells = cells.groupby("well", sort=False)
+    return {str(well): packed(ledger, own, find, turn, most) for well, own in wells}
+
+
+def packed(ledger: Ledger, own: pd.DataFrame, find: Find, turn: Optics, most: int) -> list[Aimed]:
+    """Close fields along the camera's axes that hold so many of one well's cells, best first."""
+    places_um = np.array(
+        [turn.along_image_um(*place) for place in own[["x_um", "y_um"]].to_numpy(float)]
+    )
+    weights, rows = own["weight"].to_numpy(float), own.to_dict("records")
+    fields = pack_fields(
+        places_um,
+        weights,
+        np.array(find.field_um),
+        nucleus_um(ledger),
+        max(most, int((weights == _MARKED).sum())),
+    )
+    return [
+        Aimed(
+            *turn.to_stage_um(centre_um / turn.pixel_size_um).round(1).tolist(),
+            targets=tuple(_target(rows[row], field) for row in members),
+            is_marked=bool((weights[members] == _MARKED).any()),
         )
-        weights, rows = own["weight"].to_numpy(float), own.to_dict("records")
-        packed = pack_fields(
-            places_um,
-            weights,
-            np.array(find.field_um),
-            nucleus_um(ledger),
-            max(most, int((weights == _MARKED).sum())),
-        )
-        fields[str(well)] = [
-            Aimed(
-                *turn.to_stage_um(centre_um / turn.pixel_size_um).round(1).tolist(),
-                targets=tuple(_target(rows[row], field) for row in members),
-                is_marked=bool((weights[members] == _MARKED).any()),
-            )
-            for field, (centre_um, members) in enumerate(packed)
-        ]
-    return fields
+        for field, (centre_um, members) in enumerate(fields)
+    ]
 
 
 def bystanders_um(
@@ -145,7 +153,10 @@ def _wanted(ledger: Ledger, cells: pd.DataFrame, find: Find) -> pd.DataFrame:
             [name_key(call or "") == name_key(name) for call in cells["call"].fillna("")], bool
         )
         confidence = cells["confidence"].to_numpy(float)
-        weights = np.where(is_it & (confidence >= CALLED) & (weights > 0), confidence, 0)
+        novelty = cells["novelty"].to_numpy(float)
+        is_it &= novelty <= most_novelty(find)
+        is_it &= confidence >= CALLED * (1 - novelty)
+        weights = np.where(is_it & (weights > 0), confidence, 0)
     marks = {
         (m.well, m.field, (m.x_um, m.y_um) if m.cell is None else m.cell): m
         for m in ledger.targeted
