@@ -309,8 +309,8 @@ class Campaigns:
     """The most wells, and rows in all, that a campaign hands to a new plate. (numerical)"""
     sample_wells, sample_rows = 1600, 12800
     """The same for the whitening and the calibration of the whole campaign. (numerical)"""
-    retake_price = 0.02
-    """The wrong calls that a field must be expected to save, to be worth taking again. (policy)"""
+    least_gain = 0.02
+    """The wrong calls that a label, or a field taken again, must be expected to save. (policy)"""
     well_rows = 48
     """The most rows of a well that a campaign learns from. (numerical)"""
 

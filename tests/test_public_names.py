@@ -9,7 +9,8 @@ from support.runs import offline_run, small_plan, table_plan
 from support.specimens import GFP
 
 MODULES = {
-    "acquire": "Choice Combined Comparison Example Forecast Halt HardwareError InputError "
+    "acquire": "Campaign open_campaign Choice Combined Comparison Example Forecast Halt "
+    "HardwareError InputError "
     "NextfieldError Plan Planner Question Remaining RunState Session SessionError SessionView "
     "StoredSession check classify combine compare events import_data open_session replay "
     "take_test_shot verify write_report",

@@ -34,7 +34,8 @@ def questions_table(
         is_open = belief.seen & (belief.labels < 0) & ~belief.aside & ~belief.novel
         pool = Pool(belief.proba, belief.labels, belief.ridge, is_open, np.random.default_rng(0))
         scores = expected_error(pool)
-        best = np.flatnonzero(is_open)[np.argsort(-scores[is_open], kind="stable")[:_QUESTIONS]]
+        best = np.flatnonzero(is_open & (scores >= Campaigns.least_gain))
+        best = best[np.argsort(-scores[best], kind="stable")[:_QUESTIONS]]
         wells += [joint.wells[place] for place in best]
         reasons += [f"Its label should save {scores[place]:.2g} wrong calls." for place in best]
     lone = [one.wells[0] for one in groups if not one.wells[1:]]
@@ -72,7 +73,7 @@ def retake_table(
             yields = joint.model.counts[places] / calls["fields"].to_numpy()[rows]
             more = {next(iter(joint.belief.counts)): steps * yields}
             gain = ImageGain(joint.belief, "brier").own(places, more)
-            net = gain - Campaigns.retake_price * steps
+            net = gain - Campaigns.least_gain * steps
             best = net.argmax(axis=0), np.arange(len(rows))
             fields[rows] = steps[best] * (net[best] > 0)
             gains[rows] = gain[best]

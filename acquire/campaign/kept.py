@@ -228,9 +228,11 @@ def _source_of_calls(session: SessionView) -> str:
     labelled = {answer.label for answer in state.answers.standing.values() if answer.label}
     if len(controlled | inherited | labelled) < 2 and not session.summary.get("screen"):
         return "has no calls, since they take controls or labels of two classes"
+    is_of_campaign = state.start is not None and state.start.earlier is not None
     sources = {
         "its own controls": controlled,
-        "a saved model": inherited - controlled,
+        "earlier plates": is_of_campaign,
+        "a saved model": not is_of_campaign and inherited - controlled,
         "labels": labelled,
     }
     return "was called from " + " and ".join(name for name, classes in sources.items() if classes)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ...models.classifier import SavedModel
 from ...models.threads import one_thread
+from ..parts.estimate import ANSWERS
 from ..plan import listing
 from ..report.wording import count
 from ..status import Status
@@ -67,6 +68,10 @@ def work_out(plates: Mapping[str, KeptPlate], manifest: Manifest, *, strict: boo
         tables["plates"] = tables["plates"].merge(
             _fits_table(tables["calls"], calling, joint), how="left"
         )
+        if "conditions" not in tables:
+            tables["plates"]["answered"] = [
+                _answered(calls.get(name, own[name])) for name in plates
+            ]
         summary |= _of_calls(tables["calls"], joint, groups, summary["message"])
         summary["notes"] += _notes_on_fit(calling, joint)
     hits = tables.get("hits")
@@ -137,6 +142,11 @@ def _groups_table(groups: Sequence[CampaignGroup], calls: pd.DataFrame) -> pd.Da
     ]
     columns = ["novel_group", "wells", "plates", "nearest", "members"]
     return pd.DataFrame(rows, columns=pd.Index(columns))
+
+
+def _answered(calls: pd.DataFrame) -> str:
+    statuses = calls.loc[calls["status"] != Status.CONTROL, "status"]
+    return f"{statuses.isin(ANSWERS).sum()} of {len(statuses)} wells"
 
 
 def _errors(calls: pd.DataFrame) -> pd.Series:

@@ -20,7 +20,7 @@ from .results import ANSWER
 CALLED = Shared.called
 """The least confidence of a well or a cell with the status `called`."""
 
-_ANSWERS = (Status.CALLED, Status.LABELLED, Status.MIXED, Status.MULTIPLE, Status.MEASURED)
+ANSWERS = (Status.CALLED, Status.LABELLED, Status.MIXED, Status.MULTIPLE, Status.MEASURED)
 
 
 @dataclass(frozen=True)
@@ -137,7 +137,7 @@ class Estimate:
 
     def answers(self) -> Counter[str]:
         """How many subjects have an `ANSWER`, and the statuses of the rest, without controls."""
-        answered = np.isin(self.status, _ANSWERS)
+        answered = np.isin(self.status, ANSWERS)
         if self.listed is not None:  # Being unlike every control is what they are listed for.
             answered |= self.listed & (self.status == Status.NOVEL)
         return Counter(

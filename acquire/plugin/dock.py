@@ -1,4 +1,4 @@
-"""The dock: four tabs, and the buttons that rule the run."""
+"""The dock: its tabs, and the buttons that rule the run."""
 
 from collections.abc import Callable
 from copy import copy
@@ -13,30 +13,36 @@ from qtpy.QtGui import QCloseEvent, QDropEvent
 from qtpy.QtWidgets import QSizePolicy, QStackedWidget, QTabBar, QWidget
 
 from ...models.features import spare_a_core
+from ..campaign import is_campaign
 from ..errors import InputError
 from ..events import Event, Paused, Started
 from ..offline import replay, replay_notes
 from ..plan import Plan
 from ..record import session_folder
 from ..session import Session, StoredSession, demo_plan, open_session
+from .campaign import CampaignPage
 from .canvas import Canvas
 from .fields import plain
 from .label import LabelPage
+from .next_plate import NextPlate, begin_campaign, keys_after
+from .reader import folder_to_show
 from .remeasure import Remeasure
 from .results import Results
 from .runner import SPEED, Runner
 from .setup import SetupPage
+from .setup.draft import Keys
 from .tasks import Lane, Notices, notify
 from .watch import WatchPage
 from .widgets import Text, button, choose_path, column, row
 
-SET_UP, WATCH, LABEL, REPLAY = range(4)
+SET_UP, WATCH, LABEL, REPLAY, CAMPAIGN = range(5)
 _LAYERS_S = 3
 _RESUME_TIP = (
     "Carry on. To give the run more time, or change its exclude, light, labels or conditions, "
     "first edit "
     "plan.yaml in its folder."
 )
+_NEXT_TIP = "Image another plate with these settings, starting from all that this one has taught"
 _BUSY = "The microscope is in use. Stop the run first."
 
 
@@ -66,17 +72,21 @@ class Dock(QWidget):
         self.setup = SetupPage(self.runner, self._canvas)
         self.watch = WatchPage(self._canvas)
         self.label = LabelPage(self._writer)
+        self.campaign = CampaignPage()
+        self._campaign_folder: Path | None = None
         self.results = Results(self._writer)
         self.tabs, self._pages = QTabBar(), QStackedWidget()
-        for name in ("Set up", "Watch", "Label", "Replay"):
+        for name in ("Set up", "Watch", "Label", "Replay", "Campaign"):
             self.tabs.addTab(name)
-        for page in (self.setup, self.watch, self.label):
+        self.tabs.setTabVisible(CAMPAIGN, False)
+        for page in (self.setup, self.watch, self.label, self.campaign):
             self._pages.addWidget(page)
         self.status = Text()
         self.pause = button("Pause", self._pause_or_go_on, "Close the shutters after this image")
         self.stop = button("Stop", self._stop, "End after this image. The run can be resumed.")
         self.resume = button("Resume run", self._resume, _RESUME_TIP)
-        bar = row(self.status, self.pause, self.stop, self.resume, self.results)
+        self.next_plate = button("Next plate", self._ask_for_next, _NEXT_TIP)
+        bar = row(self.status, self.pause, self.stop, self.resume, self.next_plate, self.results)
         bar.setStretch(0, 1)
         self.setLayout(column(self.tabs, self._pages, bar, margin=4))
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
@@ -92,6 +102,8 @@ class Dock(QWidget):
         self.watch.refreshed.connect(self._on_snapshot)
         self.label.field_wanted.connect(self.watch.show_visit)
         self.watch.overview.label_wanted.connect(self._label)
+        self.campaign.plate_wanted.connect(self.open)
+        self.campaign.retake_wanted.connect(self._reopen)
         self._canvas.clicked.connect(self._toggle_target)
         self._update_buttons()
 
@@ -116,8 +128,11 @@ class Dock(QWidget):
         self._canvas.add_usual_layers()
 
     def open(self, path: Path) -> None:
-        """Replay a session's folder, or load a plan's file."""
-        if self.runner.doing:
+        """Replay a session's folder, show a campaign's, or load a plan's file."""
+        if is_campaign(path):
+            self._offer_campaign(path)
+            self.tabs.setCurrentIndex(CAMPAIGN)
+        elif self.runner.doing:
             notify(InputError(_BUSY))
         elif path.is_file() and session_folder(path) is None:
             self.tabs.setCurrentIndex(SET_UP)
@@ -166,7 +181,7 @@ class Dock(QWidget):
         if not isinstance(event, QDropEvent) or self.closed:
             return False
         urls = event.mimeData().urls()
-        folder = session_folder(Path(urls[0].toLocalFile())) if len(urls) == 1 else None
+        folder = folder_to_show(Path(urls[0].toLocalFile())) if len(urls) == 1 else None
         if folder is not None:
             event.acceptProposedAction()
             if event.type() == QEvent.Type.Drop:
@@ -198,14 +213,49 @@ class Dock(QWidget):
         else:
             self.runner.start("Measuring again…", work, self._show)
 
+    def _ask_for_next(self) -> None:
+        assert self.session is not None
+        first = self.session.folder
+        work = partial(keys_after, self.session, self._campaign_folder)
+        self._writer.add(work, partial(self._show_next, first))
+
+    def _show_next(self, first: Path, keys: Keys) -> None:
+        dialog = NextPlate(keys, self)
+        self.setup.fill(dialog.keys)
+        dialog.place.stage_wanted.connect(self.setup.read_stage)
+
+        def go_on(*, and_start: bool) -> None:
+            def fill(campaign: Path) -> None:
+                self.tabs.setCurrentIndex(SET_UP)
+                self.setup.fill(dialog.keys | {"campaign": str(campaign)}, and_start=and_start)
+
+            if known := keys.get("campaign"):
+                self._writer.add(lambda: Path(known), fill)  # Any answers are written first.
+            else:
+                folder = self.setup.new_folder("campaign")
+                self._writer.add(partial(begin_campaign, folder, first), fill)
+
+        dialog.accepted.connect(lambda: go_on(and_start=True))
+        dialog.settings_wanted.connect(lambda: go_on(and_start=False))
+        dialog.open()
+
+    def _offer_campaign(self, folder: Path | None) -> None:
+        self._campaign_folder = folder
+        self.tabs.setTabVisible(CAMPAIGN, folder is not None)
+        if folder and self.tabs.currentIndex() == CAMPAIGN:
+            self.campaign.load(folder)
+
     def _resume(self) -> None:
         assert self.session is not None
-        folder, answers_written = self.session.folder, self._writer.add(lambda: None)
+        self._reopen(self.session.folder)
+
+    def _reopen(self, folder: Path, campaign: Path | None = None) -> None:
+        answers_written = self._writer.add(lambda: None)
         confirm = partial(self.runner.confirm, "The run will carry on. Is this the same plate?")
 
         def reopen() -> Session:
             answers_written.result()
-            return Session.reopen(folder, confirm=confirm)
+            return Session.reopen(folder, campaign=campaign, confirm=confirm)
 
         self._run(reopen, notify)
 
@@ -263,10 +313,19 @@ class Dock(QWidget):
         self.label.set_session(session)
         self.tabs.setCurrentIndex(tab)
         self._turn(tab)
+        named, shown = session.plan.campaign, self.campaign.overview
+        if shown and shown.campaign.plate_in(
+            session.folder
+        ):  # It may have been combined, or moved.
+            named = shown.campaign.folder
+        self._offer_campaign(named if named and is_campaign(named) else None)
         self._on_runner()
 
     def _turn(self, tab: int) -> None:
-        self._pages.setCurrentIndex(WATCH if tab == REPLAY else tab)
+        pages = (self.setup, self.watch, self.label, self.watch, self.campaign)
+        self._pages.setCurrentWidget(pages[tab])
+        if tab == CAMPAIGN and (folder := self._campaign_folder):
+            self._writer.add(lambda: folder, self.campaign.load)  # It takes in any answers.
         self.watch.set_mode(replaying=tab == REPLAY, has_canvas=tab in (WATCH, REPLAY))
 
     def _label(self, well: str) -> None:
@@ -330,6 +389,10 @@ class Dock(QWidget):
         for control in (self.pause, self.stop):
             control.setEnabled(not self.runner.stopping)
         self.resume.setVisible(not busy and snapshot is not None and snapshot.can_resume)
+        started = self.session.state.started if self.session else None
+        has_ended = snapshot is not None and snapshot.stopped is not None
+        is_whole = started is not None and not (started.replayed or started.close_plan)
+        self.next_plate.setVisible(not busy and has_ended and is_whole)
         self.results.setVisible(not busy and self.session is not None)
         has_pixels = self.session and "columns" not in self.session.state.started.measurer
         self.watch.remeasure.setVisible(not busy and bool(has_pixels))

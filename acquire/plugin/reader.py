@@ -1,18 +1,24 @@
-"""Lets napari open a session's folder, or its log."""
+"""Lets napari open a session's folder or its log, and a campaign's folder."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from ..campaign import is_campaign
 from ..record import session_folder
 
 Paths = str | Path | Sequence[str | Path]
 
 
+def folder_to_show(path: Path) -> Path | None:
+    """The campaign or the session that a path stands for, if any."""
+    return path if is_campaign(path) else session_folder(path)
+
+
 def get_reader(path: Paths) -> Callable[[Paths], list[tuple[Any, ...]]] | None:
-    """napari's entry point: a function that reads `path`, if it is a session."""
+    """napari's entry point: a function that reads `path`, if it is a session or a campaign."""
     paths = [path] if isinstance(path, str | Path) else path
-    folder = session_folder(Path(paths[0])) if len(paths) == 1 else None
+    folder = folder_to_show(Path(paths[0])) if len(paths) == 1 else None
     return None if folder is None else lambda _: _read(folder)
 
 
@@ -20,7 +26,7 @@ def _read(folder: Path) -> list[tuple[Any, ...]]:
     import napari
 
     if (viewer := napari.current_viewer()) is None:
-        return _stacks(folder)
+        return [(None,)] if is_campaign(folder) else _stacks(folder)
     from .launch import dock_of
 
     dock_of(viewer).open(folder)

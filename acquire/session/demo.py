@@ -96,10 +96,10 @@ def film_demo_plan() -> Plan:
 
 def campaign_demo_plans() -> list[Plan]:
     """Three plates of one library. No plate has a control of the Golgi."""
-    classes = ["nucleus", "nucleoli", "er", "mitochondria", "vesicles", "golgi"]
+    classes = ["nucleus", "nucleoli", "er", "mitochondria", "golgi"]
     plans = []
     for number in (1, 2, 3):
-        plate = {"seed": number, "classes": classes, "cells_per_field": 2, "controls_per_class": 2}
+        plate = {"seed": number, "classes": classes, "weights": {"golgi": 0.4}}
         plan = Plan.from_mapping(
             {
                 "microscope": "demo",

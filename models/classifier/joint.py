@@ -1,15 +1,20 @@
 """One classifier for all the wells of a campaign, and the model that it hands to the next plate."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
-from ..constants import Campaigns, Shared
+from ..constants import Campaigns, Checks, Controls, Shared
 from ..stats.arrays import Flags, Ints
 from .belief import Belief
 from .earlier import Earlier
 from .families import BlockRows, PlateRows, evenly, latest_copies
+from .fitting import fit_plate
+from .odds import with_doubt
 from .offered import Offered
 from .plate import PlateModel
 from .saved import CAMPAIGN_FORMAT, SavedBlock, SavedModel
@@ -17,9 +22,9 @@ from .shift import Shift
 
 
 class JointModel:
-    """Calls the wells of plates that fit each other as if they lay on one plate.
+    """Calls the wells of plates that fit each other with one whitening and one calibration.
 
-    The whitening and the calibration rest on a sample of the wells, and the calls on all of them.
+    Those rest on a sample of the wells, and the calls on all of them.
     Arrays have the wells of one plate after those of another.
 
     Parameters
@@ -55,6 +60,8 @@ class JointModel:
 
         calls = np.concatenate([plate.calls for plate in plates])
         sample = choose_wells(calls, labels >= 0, controls, self._usable, Campaigns.sample_wells)
+        others = np.setdiff1d(np.flatnonzero(self._usable), sample)
+        sample = np.union1d(sample, evenly(others, Campaigns.sample_wells - len(sample)))
         each = Campaigns.sample_rows // max(len(sample), 1)
         for name, rows in self._rows_of(sample, each).items():
             model.own[name].inherit(columns[name], rows.values, rows.wells, rows.copies)
@@ -65,9 +72,57 @@ class JointModel:
                 model.own[name].absorb(rows.values[rest], rows.wells[rest])
 
     def belief(self, offered: Offered | None = None) -> Belief:
-        """What is believed of every well, with any groups that are to stand."""
+        """What is believed of every well, with any groups that are to stand.
+
+        Groups are found among all the wells. Each plate's classes are then called from its own
+        wells and the `teachers`. If all the wells trained together, a class that differs between
+        plates would draw other plates' wells away from theirs.
+        """
         self._model.keep_groups(offered)
-        return self._model.belief()
+        belief = self._model.belief()
+        fit = belief.fit
+        if fit is None or len(self._plates) == 1:
+            return belief
+        teachers = self.teachers()
+        logits = fit.logits.copy()
+        for start, end in pairwise(self.starts):
+            wells = np.union1d(np.arange(start, end), teachers)
+            summaries = {name: one.of(wells) for name, one in fit.summaries.items()}
+            own = fit_plate(
+                {name: one for name, one in summaries.items() if one.counts.any()},
+                belief.labels[wells],
+                belief.aside[wells],
+                belief.novelty.atypical[wells],
+                fit.calibration,
+            )
+            if own is not None and np.array_equal(own.trained, fit.trained):
+                logits[start:end] = own.logits[(wells >= start) & (wells < end)]
+        fit = replace(fit, logits=logits)
+        sound = 1 - np.power(fit.calibration.lapse, self.counts)
+        sound *= expit(np.log(Controls.conclusive) - belief.incoherence)
+        hidden = with_doubt(logits, fit.trained, len(belief.classes), 1 - sound)
+        proba = np.where(belief.labels[:, None] >= 0, belief.proba, hidden)
+        return replace(belief, proba=proba, hidden_proba=hidden, fit=fit)
+
+    def teachers(self) -> Ints:
+        """The wells from which a plate learns the others' classes and groups.
+
+        They are the labelled and the novel ones, and as many surely called ones as would bring no
+        more errors than the labels are taken to have. So a campaign whose calls are doubtful hands
+        on little more than its labels.
+        """
+        belief = self._model.belief()
+        given = belief.labels >= 0
+        usable = self._usable & belief.seen
+        is_called = usable & ~given & ~belief.novel
+        error = float(1 - belief.confidence[is_called].mean()) if is_called.any() else 1.0
+        # A group counts as a class here, so that a rare one is handed on too.
+        kinds = np.where(belief.novel, belief.novelty.cluster, belief.labels)
+        chosen = choose_wells(kinds, given, belief.controls, usable, Campaigns.example_wells)
+        most = Checks.label_noise * given[chosen].sum() / max(error, 1e-6)
+        most = min(int(most), Campaigns.example_wells - len(chosen))
+        sure = np.flatnonzero(is_called & (belief.confidence >= Shared.called))
+        return np.union1d(chosen, evenly(sure, most))
 
     @property
     def counts(self) -> Ints:
@@ -82,12 +137,11 @@ class JointModel:
             return SavedModel(classes, dict(description))
         is_sure = belief.confidence >= Shared.called
         calls = np.where(is_sure, belief.proba.argmax(axis=1), -1)
-        # A group counts as a class here, so that a rare one is handed on too.
-        kinds = np.where(belief.novel, len(classes) + 1 + belief.novelty.cluster, calls)
         given = belief.labels >= 0
-        usable = self._usable & belief.seen
-        chosen = choose_wells(kinds, given, belief.controls, usable, Campaigns.example_wells)
-        examples = self._rows_of(chosen, Campaigns.example_rows // len(chosen))
+        chosen = self.teachers()
+        examples = self._rows_of(
+            chosen, min(Campaigns.example_rows // len(chosen), Checks.example_rows)
+        )
         blocks = []
         for name, rule in belief.fit.rules.items():
             if rows := examples.get(name):
@@ -138,10 +192,10 @@ class JointModel:
 
 
 def choose_wells(kinds: Ints, given: Flags, controls: Flags, usable: Flags, most: int) -> Ints:
-    """Up to so many usable wells, in order, that stand for them all.
+    """Usable wells that have a kind, in order, so that no rare kind is lost.
 
-    A person's labels, the controls and the other wells each get up to a quarter, shared out evenly
-    over their `kinds`, so that no rare class is lost. The rest follow the campaign's own shares.
+    A person's labels, the controls and the other wells each get up to a quarter of the `most`,
+    shared out evenly over their `kinds`.
     """
     chosen = np.zeros(len(kinds), bool)
     for among in (given & ~controls, controls, ~given & (kinds >= 0)):
@@ -151,5 +205,4 @@ def choose_wells(kinds: Ints, given: Flags, controls: Flags, usable: Flags, most
         kept = found if given[wells].all() else found[np.argsort(-sizes)][: most // 4]
         for kind in kept:
             chosen[evenly(wells[kinds[wells] == kind], max(most // 4 // len(kept), 1))] = True
-    chosen[evenly(np.flatnonzero(usable & ~chosen), most - int(chosen.sum()))] = True
     return np.flatnonzero(chosen)

@@ -33,6 +33,10 @@ class Summary:
     scatter: Floats
     degradation: Degradation | None = None
 
+    def of(self, wells: Ints) -> "Summary":
+        """The same for these wells alone, as far as calling them needs it."""
+        return Summary(self.means[wells], self.counts[wells], self.squares[wells], self.scatter)
+
     @property
     def noise(self) -> float:
         """The within-well variance, summed over the features."""

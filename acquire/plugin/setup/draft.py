@@ -86,6 +86,11 @@ def read_keys(path: Path) -> Keys:
         plan = Plan.load(path)
     except InputError:
         return read_yaml(path)
+    return keys_of(plan)
+
+
+def keys_of(plan: Plan) -> Keys:
+    """What the form holds for a plan."""
     keys = plan.model_dump(mode="json", exclude_defaults=True)
     # In full, since a missing key of these would not mean its default.
     full = plan.model_dump(mode="json", include={"stop", "channels", "strategy"})
@@ -93,6 +98,15 @@ def read_keys(path: Path) -> Keys:
         keys.pop("min_fields", None)
         full |= {"min_fields": plan.min_fields} if plan.min_fields else {}
     return keys | full
+
+
+def change(keys: Keys, values: Mapping[str, Any]) -> None:
+    """Put new values into a draft. None removes a key."""
+    for key, value in values.items():
+        if value is None:
+            keys.pop(key, None)
+        else:
+            keys[key] = value
 
 
 def problems_of(error: BaseException) -> list[str]:

@@ -44,7 +44,7 @@ _SHOWN = (
     *("microscope", "specimen", "plate", "positions", "calibration", "fields_per_well", "channels"),
     *("labels", "exclude", "stop", "unit", "strategy", "negative", "segmentation"),
     *("conditions", "readout", "plate_name", "min_cells", "model", "time", "objective", "survey"),
-    *("least_change", "cells_where"),
+    *("least_change", "cells_where", "campaign"),
 )
 
 
@@ -113,7 +113,7 @@ class SetupPage(QWidget):
             section.edited.connect(self._edit)
             section.fill(self.keys)
         self.rig.presets_wanted.connect(self._connect)
-        self.plate.stage_wanted.connect(self._read_stage)
+        self.plate.stage_wanted.connect(self.read_stage)
         self.cells.preview_wanted.connect(lambda w: self._with_plan(partial(self._take_preview, w)))
         self.survey.calibration_wanted.connect(lambda: self._with_plan(self._calibrate))
         runner.changed.connect(self._on_runner)
@@ -139,16 +139,22 @@ class SetupPage(QWidget):
 
         def take(keys: draft.Keys) -> None:
             self._file = path.absolute()
-            self.findings.hide()
-            self.keys.clear()
-            self._edit(keys)
-            for section in self.sections:
-                section.fill(self.keys)
-            others = [key for key in self.keys if key not in _SHOWN]
-            self.others.setText(f"Also in this plan, and kept: {listing(others)}.")
-            self.others.setVisible(bool(others))
+            self.fill(keys)
 
         self._lane.add(partial(draft.read_keys, path), take)
+
+    def fill(self, keys: draft.Keys, *, and_start: bool = False) -> None:
+        """Replace all that the form holds."""
+        self.findings.hide()
+        self.keys.clear()
+        self._edit(keys)
+        for section in self.sections:
+            section.fill(self.keys)
+        others = [key for key in self.keys if key not in _SHOWN]
+        self.others.setText(f"Also in this plan, and kept: {listing(others)}.")
+        self.others.setVisible(bool(others))
+        if and_start:
+            self._with_plan(self.start_wanted.emit)
 
     def showEvent(self, event: QShowEvent) -> None:
         if not self._edits:
@@ -180,11 +186,7 @@ class SetupPage(QWidget):
         choose_path(self, "Save the plan", save, files=_PLANS, save_as=self._file)
 
     def _edit(self, values: dict[str, Any]) -> None:
-        for key, value in values.items():
-            if value is None:
-                self.keys.pop(key, None)
-            else:
-                self.keys[key] = value
+        draft.change(self.keys, values)
         self._edits += 1
         self.forecast.hide()
         self._typing.start()
@@ -265,7 +267,8 @@ class SetupPage(QWidget):
         name = str(self.keys.get("microscope"))
         self._reach("Connecting…", partial(draft.read_presets, name, self._file.parent), offer)
 
-    def _read_stage(self, then: Callable[[list[float]], object]) -> None:
+    def read_stage(self, then: Callable[[list[float]], object]) -> None:
+        """Give `then` the place of the stage of the form's microscope."""
         work = partial(draft.read_stage_um, str(self.keys.get("microscope")), self._file.parent)
         self._reach("Reading the stage…", work, then)
 

@@ -82,9 +82,9 @@ class StopSection(Section):
 
 
 class AimSection(Section):
-    """The unit of the calls, the strategy, a screen's negative class, and a model to start from."""
+    """The unit of the calls, the strategy, a screen's negative class, and what to start from."""
 
-    owns = ("unit", "strategy", "negative", "model")
+    owns = ("unit", "strategy", "negative", "model", "campaign")
 
     def __init__(self) -> None:
         super().__init__("Calls")
@@ -104,7 +104,19 @@ class AimSection(Section):
         self.forget, self._model = button("Clear", lambda: self._start_from(None)), Text()
         start = row(self.model, self._model, self.forget)
         start.setStretch(1, 1)
-        self.arrange(row(self.unit, self.strategy), screen, start)
+        self.campaign = button(
+            "Campaign…",
+            lambda: choose_path(self, "A campaign, or an empty folder for a new one", self._join),
+            "Start from all that a campaign's plates have taught, and add this plate to them",
+        )
+        self.leave, self._campaign = button("Clear", lambda: self._join(None)), Text()
+        campaign = row(self.campaign, self._campaign, self.leave)
+        campaign.setStretch(1, 1)
+        self.arrange(row(self.unit, self.strategy), screen, start, campaign)
+
+    def _join(self, path: Path | None) -> None:
+        self.change(campaign=path and str(path))
+        self.fill(self.keys)
 
     def _choose_model(self) -> None:
         choose_path(self, "A saved model", self._start_from, files="Models (*.npz)")
@@ -122,6 +134,9 @@ class AimSection(Section):
         model = self.keys.get("model")
         self._model.setText("/".join(Path(str(model)).parts[-2:]) if model else "")
         self.forget.setVisible(bool(model))
+        campaign = self.keys.get("campaign")
+        self._campaign.setText(Path(str(campaign)).name if campaign else "")
+        self.leave.setVisible(bool(campaign))
         self.unit.show_value(str(self.keys.get("unit") or "well"))
         self.negative.setText(str(self.keys.get("negative") or ""))
         self.strategy.show_value(StrategySpec.model_validate(self.keys.get("strategy") or {}).name)

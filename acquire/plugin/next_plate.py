@@ -1,0 +1,88 @@
+"""Next plate: the same settings, for a plate of another name that may lie a little otherwise."""
+
+import re
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QDialog, QWidget
+
+from ..campaign import Campaign
+from ..plan import name_key
+from ..results import SessionView
+from .setup import draft
+from .setup.places import PlateSection
+from .setup.section import entry
+from .widgets import Signal, Text, button, column, row
+
+
+def keys_after(session: SessionView, campaign: Path | None) -> draft.Keys:
+    """A session's plan, without what belonged to that plate alone."""
+    plan = session.state.started.close_plan or session.plan
+    keys = draft.keys_of(plan)
+    if plan.campaign and session.state.start and session.state.start.earlier:
+        del keys["model"]
+    keys.get("survey", {}).pop("session", None)
+    if plan.specimen and plan.specimen.synthetic:
+        keys["specimen"].setdefault("synthetic", {})["seed"] = plan.specimen.synthetic.seed + 1
+    name = _following(plan.plate_name or "Plate 1")
+    if campaign:
+        keys["campaign"] = str(campaign)
+        taken = {name_key(plate.name) for plate in Campaign(campaign).plates}
+        while name_key(name) in taken:
+            name = _following(name)
+    return keys | {"plate_name": name}
+
+
+def _following(name: str) -> str:
+    """The name with its last number raised by one."""
+    raised = re.sub(r"\d+(?=\D*$)", lambda n: str(int(n[0]) + 1).zfill(len(n[0])), name)
+    return raised if raised != name else f"{name} 2"
+
+
+def begin_campaign(folder: Path, first: Path) -> Path:
+    """Make a campaign of a plate that was run without one."""
+    Campaign.create(folder).add(first)
+    return folder
+
+
+class NextPlate(QDialog):
+    """Asks for the name and the place. `keys` are then the next plate's plan."""
+
+    settings_wanted = Signal()
+
+    def __init__(self, keys: draft.Keys, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Next plate")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.keys = deepcopy(keys)
+        self.name = entry("the plate's name", self._rename)
+        self.name.setText(keys["plate_name"])
+        self.name.setToolTip("In a plate map of several plates, it picks this plate's part")
+        self.place = PlateSection()
+        self.place.fill(self.keys)
+        self.place.edited.connect(self._edit)
+        self.start = button("Start", self.accept)
+        self.settings = button("Other settings…", self._to_settings, "Such as another plate map")
+        cancel = button("Cancel", self.reject)
+        for one in (self.start, self.settings, cancel):
+            one.setAutoDefault(False)  # Return in a box must not start the stage.
+        joins = "The two make a new campaign."
+        if campaign := keys.get("campaign"):
+            joins = f"It joins the campaign {Path(campaign).name}."
+        hint = Text(f"Put the next plate on the stage. It keeps the last one's settings. {joins}")
+        naming = row(Text("Name", wrap=False), self.name)
+        buttons = row(self.settings, None, cancel, self.start)
+        self.setLayout(column(hint, naming, self.place, None, buttons, margin=10))
+        self.setMinimumWidth(420)
+
+    def _rename(self) -> None:
+        self._edit({"plate_name": self.name.text().strip() or None})
+
+    def _edit(self, values: dict[str, Any]) -> None:
+        draft.change(self.keys, values)
+
+    def _to_settings(self) -> None:
+        self.settings_wanted.emit()
+        self.reject()
