@@ -3,7 +3,7 @@
 from .campaign import Campaign, open_campaign
 from .combine import Combined, combine
 from .exporting import export_campaign
-from .folder import is_campaign
+from .folder import folder_to_show, is_campaign
 from .manifest import CampaignGroup, PlateWell
 from .starting import with_campaign
 
@@ -14,6 +14,7 @@ __all__ = [
     "PlateWell",
     "combine",
     "export_campaign",
+    "folder_to_show",
     "is_campaign",
     "open_campaign",
     "with_campaign",

@@ -27,6 +27,11 @@ def is_campaign(path: str | Path) -> bool:
     return Path(path, MANIFEST).is_file()
 
 
+def folder_to_show(path: Path) -> Path | None:
+    """The campaign or the session that a path stands for, if any."""
+    return path if is_campaign(path) else session_folder(path)
+
+
 def refuse_other_folder(path: Path) -> None:
     """Raise unless a campaign is here, or can be made here without overwriting anything.
 

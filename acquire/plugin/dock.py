@@ -13,7 +13,7 @@ from qtpy.QtGui import QCloseEvent, QDropEvent
 from qtpy.QtWidgets import QSizePolicy, QStackedWidget, QTabBar, QWidget
 
 from ...models.features import spare_a_core
-from ..campaign import is_campaign
+from ..campaign import folder_to_show, is_campaign
 from ..errors import InputError
 from ..events import Event, Paused, Started
 from ..offline import replay, replay_notes
@@ -25,7 +25,6 @@ from .canvas import Canvas
 from .fields import plain
 from .label import LabelPage
 from .next_plate import NextPlate, begin_campaign, keys_after
-from .reader import folder_to_show
 from .remeasure import Remeasure
 from .results import Results
 from .runner import SPEED, Runner

@@ -4,15 +4,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..campaign import is_campaign
-from ..record import session_folder
+from ..campaign import folder_to_show, is_campaign
 
 Paths = str | Path | Sequence[str | Path]
-
-
-def folder_to_show(path: Path) -> Path | None:
-    """The campaign or the session that a path stands for, if any."""
-    return path if is_campaign(path) else session_folder(path)
 
 
 def get_reader(path: Paths) -> Callable[[Paths], list[tuple[Any, ...]]] | None:
