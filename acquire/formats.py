@@ -128,6 +128,7 @@ ADDED_FIELDS: dict[tuple[type[BaseModel], str], int] = {
     (Surveyed, "least_cells"): 3,
     (Surveyed, "shares"): 3,
     (Surveyed, "unfilmed"): 3,
+    (Stop, "error_cost_wells"): 3,
     (SyntheticSpec, "transfected"): 3,
     (Timing, "gap_s"): 3,
     (Timing, "image_s"): 3,

@@ -85,13 +85,17 @@ class Copies:
 class Whiten:
     """The whitening of the features."""
 
-    shrinkage = 0.6
+    shrinkage = 0.4
     """The covariance is shrunk towards its diagonal by this × features / (features + degrees of
     freedom). (searched)
     """
     least_variance = 0.05
     """Added to each feature's variance, as a share of the mean one, so that a nearly constant
     feature cannot dominate. (prior)
+    """
+    few_features = 20
+    """A further block of no more features, such as a reference channel's, keeps its rows' lengths.
+    (prior)
     """
     most_inflation = 4.0
     """The greatest factor by which the variance of overfitted rows is corrected. (numerical)"""
@@ -114,14 +118,16 @@ class Groups:
     """
     dead_class_odds = 4.0
     """The factor on the odds when a class is known to have lost its controls. (prior)"""
-    split = 0.2
+    split = 0.1
     """The squared distance between two halves of one class, as a share of a well's sampling
     variance, beyond what `halving` gives. (searched)
     """
     halving = 8 / math.pi
     """The squared distance between the means of the halves of a standard normal. (derived)"""
-    variant = 0.1
-    """The same as a share of the between-well variance. (searched)"""
+    least_batch_share = 0.1
+    """The least share of the between-well variance that a batch of like wells has in common.
+    (searched)
+    """
     group_sd = 0.85
     """The standard deviation of a group's log squared distance, over that of a single well's.
     (measured)
@@ -130,7 +136,7 @@ class Groups:
     """What is added to it, in quadrature, if all that distance comes from between-well variance.
     (searched)
     """
-    tails = 16.0
+    tails = 5.0
     """The degrees of freedom of Student's t for a log squared distance. (prior)"""
     dimensions = 35.0
     """The most directions in which one class's wells effectively scatter. It brings the estimate to
@@ -162,7 +168,7 @@ class Groups:
     """
     least_distance = 0.02
     """Two named classes that lie closer count as this far apart. (numerical)"""
-    negligible = 0.005
+    negligible = 0.02
     """A group with less chance than this of being a class joins the nearest one. (numerical)"""
     alike = 0.03
     """Two groups become one if their chance of being different classes is below this. (tuned)"""
@@ -238,30 +244,18 @@ class Calls:
 class Checks:
     """The variance components, and the tests of the confidence (`classifier/calibration.py`)."""
 
-    first_ratio, first_floor = 0.2, 0.02
-    """`Variances.variance_ratio` and `floor` in the first fit, from which they are then estimated.
-    (prior)
-    """
+    first_ratio = 0.2
+    """`Variances.variance_ratio` in the first fit, from which it is then estimated. (prior)"""
     usual_between = 0.05
     """The between-well over the within-well variance of whitened rows, until a class has two
     labelled wells. It is 0 on HeLa and 0.1 on MitoCheck. (measured)
     """
-    least_ratio = 0.03
-    """Added to the estimated `variance_ratio`, so that no number of rows makes a well certain.
-    (searched)
-    """
-    least_floor = 0.003
-    """`Variances.floor` where the classes do not overlap. (searched)"""
-    overlap_floor = 0.1
-    """What it gains for each unit of the classes' overlap. (searched)"""
-    unchecked, unchecked_power = 0.5, 3
-    """The floor's caution is 1 plus the first × the share of classes that cannot be checked. The
-    overlap's part gets this power of it. (tuned)
+    unchecked = 0.5
+    """Both variances are raised by this × the share of classes that cannot be checked.
+    (tuned)
     """
     usual_ratio, usual_evidence = 0.1, 0.2
-    """The ratio and the overlap are shrunk towards the first, with the weight of the second.
-    (prior)
-    """
+    """The variance ratio is shrunk towards the first, with the weight of the second. (prior)"""
     half_pairs = 50
     """A class whose pairs of wells weigh this much gives half of one unit of evidence. (prior)"""
     folds = 4
@@ -424,13 +418,17 @@ class Lookalikes:
 class Untidy:
     """Mixed and dual-location wells (`untidy/`)."""
 
-    usual, usual_wells = (0.97, 0.006, 0.006, 0.018), 40
+    usual, usual_wells = (0.97, 0.006, 0.006, 0.018), 16
     """The shares of clean, mixed, multiple and other wells, and how many wells they count as.
     (prior)
     """
-    hidden = 0.025
-    """One image rarely shows a mixed well, so as many are assumed as multiple ones, up to this
-    share. (tuned)
+    miss_cost = 4.0
+    """An untidy well that passes for clean costs as many wrong calls as a screen's missed hit does
+    false ones: it is a finding that nobody will know of. (policy)
+    """
+    odd_doubt = 0.3
+    """The wrong answers to be expected of a novel or multiple well whose single cells have not been
+    seen. (prior)
     """
     shares = (0.3, 0.5, 0.7)
     """The first population's possible shares of a mixed well. (numerical)"""
@@ -493,9 +491,11 @@ class Untidy:
     (numerical)
     """
     share_rounds = 20
-    """The steps in estimating a mixed well's shares. (numerical)"""
+    """The steps in estimating a mixed well's shares, and those of the hypotheses. (numerical)"""
     tails = 5.0
     """The degrees of freedom of Student's t for a row. (tuned)"""
+    shrinkage = 1.0
+    """`Whiten.shrinkage` for these classes. Less would fit a mixed well's own scatter. (tuned)"""
     overfitted = 1.5
     """Above this variance inflation, the features are scaled but not whitened. (tuned)"""
     widest = 6.0
@@ -682,6 +682,14 @@ class Focus:
 class Planning:
     """When an image is worth its time (`acquire/goals`). None of these enters a confidence."""
 
+    patience = 2.0
+    """How much higher the price starts on the sweep, where a field takes as long as the journey to
+    the next well. (tuned)
+    """
+    record_gain = 2.0
+    """Gains are taken at face value for as much as this many wrong answers, beside the run's own
+    record of how they came true. (prior)
+    """
     field_price = 0.04
     """What a field must gain on the sweep, in wrong wells, before the budget or the target adjusts
     it. (tuned)
@@ -727,21 +735,6 @@ class Planning:
     trial_wells = 6
     """Without classes, a channel is tried on so many wells of a group. If it splits that in halves,
     both are then seen 97 times in 100. (derived)
-    """
-    blank_doubt, well_doubt = 0.002, 0.1
-    """A well is looked at again above this chance of having signal after all, or of a wrong flag.
-    (policy)
-    """
-    closer_cells, closer_fields = 40, 12
-    """Wells differ, so more cells or fields than these tell no more of whether one is untidy.
-    (tuned)
-    """
-    class_cells, sure = 10, 0.95
-    """Each class needs so many single cells, from wells of at least this confidence. (tuned)"""
-    hard_fields, stay, ahead_of_target = 3, 0.3, 4
-    """A well that took so many fields may be untidy. The stage stays for this share of the best
-    rate. Under a budget, flags get time once the error is the third times under the default target.
-    (tuned)
     """
     many_mixed = 0.25
     """With this share of mixed wells, each cell probably has a pattern of its own. (policy)"""

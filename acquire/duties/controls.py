@@ -4,7 +4,7 @@ from ...models.constants import Planning
 from ..ledger import Ledger
 from ..parts import Choice, Halt, current_well, nearest, new_field, pace
 from ..quantities.wells import Evidence
-from ..risks.offers import field_if_alive, field_is_good, first_channel
+from ..risks.yields import field_if_alive, field_is_good, first_channel
 from ..tables.wells import INCOHERENT
 
 

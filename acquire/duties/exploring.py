@@ -8,9 +8,8 @@ from ...models.stats.arrays import Floats
 from ...models.strategies.image_gain import pair_gain
 from ..ledger import Ledger
 from ..parts import CALLED, Choice, current_well, new_field, pace
-from ..plan.settings import DEFAULT_MIN_GAIN_PER_S
 from ..quantities.wells import Evidence
-from ..risks.offers import field_if_alive
+from ..risks.yields import field_if_alive
 from .controls import untried_channel
 
 PURPOSE = "groups"
@@ -60,7 +59,7 @@ def go_back(ledger: Ledger, evidence: Evidence) -> Choice | None:
         is_open &= belief.novel & (thin | (len(groups) > 1))
     rates = np.where(is_open, gains / cost_s, 0)
     well = int(rates.argmax())
-    if rates[well] <= (ledger.plan.stop.min_gain_per_s or DEFAULT_MIN_GAIN_PER_S):
+    if rates[well] <= pace.usual_price(ledger):
         return None
     reason = "It is not clear yet which other wells this one is like."
     return new_field(ledger, well, reason, gain=float(gains[well]), purpose=PURPOSE)

@@ -8,7 +8,7 @@ from ...models.constants import Planning
 from ...models.screen import ScreenModel
 from ..parts import Choice, Duty, Findings, Step, current_well, nearest, new_field
 from ..risks.screen import WrongHits
-from .closer import signal_check
+from .signal import signal_check
 
 _CONTROL_FIELDS = 2
 _REVISITED = 2

@@ -1,7 +1,6 @@
 """What a run that calls wells owes its controls, its groups and its own belief."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,16 +15,16 @@ from ..parts import (
     Halt,
     Step,
     current_well,
-    nearest,
     new_field,
     pace,
 )
+from ..parts.returning import on_a_route
 from ..quantities.wells import WellCalls
+from ..risks.offers import Offers
+from ..risks.track_record import Forecast, Record
 from . import controls, exploring
-from .closer import look_closer
-
-_THIN = 2
-"""A call on no more fields than this may be confident by chance."""
+from .seconding import is_content
+from .signal import signal_check
 
 
 @dataclass(frozen=True)
@@ -77,54 +76,95 @@ class LastLook(Duty):
 
 
 def belief_test(ledger: Ledger, belief: Belief, stakes: Stakes) -> Choice | None:
-    """Another field in a confident well, drawn at random, until enough calls have held.
+    """Another field in a confident well, drawn at random, while that is worth its price.
 
-    A well that looks certain by chance would otherwise never be looked at again. Each call that
-    fails adds twice the first number of tests, and the new fields enter the next calibration.
+    A call on one field is confidently wrong at the lapse rate p. A test may mend its own well's
+    call. If it does, the rate rises to p′, and each of the n other such wells is then worth a look:
+
+        gain = p × (1 + n × max(p′ − cost, 0))
+
+    So tests are taken where few rows have been checked, and go on for as long as calls fail them.
     """
+    assert belief.fit is not None
     progress = ledger.progress
     tests = {
         progress.index[decision.well]: int(decision.notes["call"])
         for decision in progress.decisions
         if decision.purpose == "test"
     }
+    untested = stakes.in_risk & (belief.labels < 0) & (stakes.confidence >= CALLED)
+    untested &= ledger.worth_imaging() & (progress.fields == 1)
+    calibration = belief.fit.calibration
     failed = sum(stakes.proba[well, call] < CALLED for well, call in tests.items())
-    due = math.ceil(math.sqrt(stakes.in_risk.sum()) / 2) * (1 + 2 * failed) - len(tests)
-    thin = stakes.in_risk & (belief.labels < 0) & (stakes.confidence >= CALLED)
-    thin &= ledger.worth_imaging() & (progress.fields <= _THIN)
-    thin[list(tests)] = False
-    if due <= 0 or not thin.any():
+    lapses = calibration.lapse * calibration.lapse_rows + failed
+    checks = calibration.lapse_rows + len(tests)
+    cost = pace.usual_price(ledger) * (pace.hop_s(ledger) + pace.field_s(ledger))
+    others_gain = untested.sum() * max((lapses + 1) / (checks + 1) - cost, 0)
+    gain = float(lapses / checks * (1 + others_gain))
+    if gain < cost or not untested.any():
         return None
-    # One draw for the whole run, so that the sample stands while the stage works through it.
-    lots = np.random.default_rng(ledger.plan.seed).random(len(thin))
-    thin[np.argsort(np.where(thin, progress.fields + lots, np.inf))[due:]] = False
-    well = nearest(ledger, thin)
+    lots = np.random.default_rng(ledger.plan.seed).random(len(untested))
+    well = int(np.argmin(np.where(untested, lots, np.inf)))
     call = stakes.proba[well].argmax()
     reason = f"Before stopping, a test of a confident call: is it {belief.classes[call]}?"
-    return new_field(ledger, well, reason, purpose="test", notes={"call": float(call)})
+    return new_field(ledger, well, reason, gain=gain, purpose="test", notes={"call": float(call)})
 
 
 @dataclass(frozen=True)
-class CloserLook(Duty):
-    """The images that settle whether a well is mixed, multiple or not expressed.
+class SignalLook(Duty):
+    """Tells a well without cells from one whose cells have no signal.
 
     Attributes
     ----------
     may_return
         If not, it looks only at the well under the objective.
-    comes_last
-        Whether it waits until the run would end by its own rule.
     """
 
-    wells: Step[WellCalls]
     may_return: bool = True
-    comes_last: bool = False
 
     def review(self, findings: Findings, choice: Choice | Halt) -> Choice | Halt:
-        is_settled = isinstance(choice, Halt) and choice.reason not in ("complete", "seconds")
-        if self.comes_last and not is_settled:
-            return choice
-        closer = look_closer(findings.ledger, findings[self.wells].evidence, choice)
+        check = signal_check(findings.ledger)
         here = findings.ledger.progress.site
-        stays = isinstance(closer, Choice) and here is not None and closer.site.well == here.well
-        return closer if self.may_return or stays else choice
+        stays = check is not None and here is not None and check.site.well == here.well
+        return check if check and (self.may_return or stays) else choice
+
+
+@dataclass(frozen=True)
+class CloserLook(Duty):
+    """Before a run ends at its target: the images for untidy wells that are worth their price."""
+
+    wells: Step[WellCalls]
+
+    def review(self, findings: Findings, choice: Choice | Halt) -> Choice | Halt:
+        if not is_content(choice) or findings[self.wells].belief.fit is None:
+            return choice
+        ledger = findings.ledger
+        for_flags = Offers(ledger, findings[self.wells].evidence, call_credit=0)
+        closer = on_a_route(ledger, for_flags, pace.usual_price(ledger))
+        if closer is None:
+            return choice
+        cost_s = ledger.progress.cost_s(ledger.progress.shot(closer.site, closer.channel))
+        return closer if cost_s <= pace.spare_s(ledger) else choice
+
+
+@dataclass(frozen=True)
+class KeepRecord(Duty):
+    """Notes what each further image is predicted to gain, to be held against what it changes."""
+
+    wells: Step[WellCalls]
+    record: Step[Record]
+
+    def review(self, findings: Findings, choice: Choice | Halt) -> Choice | Halt:
+        calls = findings[self.wells]
+        belief = calls.belief
+        if isinstance(choice, Halt) or belief.fit is None:
+            return choice
+        progress = findings.ledger.progress
+        well = progress.index[choice.site.well]
+        record = findings[self.record]
+        if belief.seen[well] and belief.labels[well] < 0:
+            offers = Offers(findings.ledger, calls.evidence)
+            gain = offers.forecast(well, choice.channel, progress.is_at(choice.site))
+            leading = int(belief.proba[well].argmax())
+            record = record.expecting(Forecast.of(belief, well, leading, gain))
+        return replace(choice, notes={**choice.notes, **record.notes()})

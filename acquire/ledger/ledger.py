@@ -3,6 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,7 +35,7 @@ from ..events import (
 from ..formats import format_of
 from .answers import Answers
 from .costs import planned_round_s
-from .effort import Effort
+from .effort import Effort, distance_um
 from .health import Health
 from .observations import Observation, Observations
 from .outcomes import Outcomes
@@ -125,6 +126,12 @@ class Ledger:
             Effort.of_scan(wells, channels, fixed_order=True),
             Effort.of_scan(wells, channels, 1, fixed_order=True),
         )
+
+    @cached_property
+    def pitch_um(self) -> float:
+        """The usual distance from a well to the next, along its longer axis."""
+        firsts = [well.sites[0] for well in self.layout.snake() if well.sites]
+        return float(np.median([distance_um(*pair) for pair in pairwise(firsts)] or [0]))
 
     @cached_property
     def round_times_s(self) -> NDArray[np.float64]:

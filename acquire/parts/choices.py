@@ -93,6 +93,10 @@ class Gains:
         """A well's next field, with its gain and the reason for it."""
         raise NotImplementedError
 
+    def on_the_way(self, price: float) -> int | None:
+        """The next stop on a route through all the wells that are worth this price, if any is."""
+        raise NotImplementedError
+
     def channel(self, price: float, purpose: str) -> Choice | None:
         """A further channel at the field under the objective, if its gain per second beats this."""
         return None

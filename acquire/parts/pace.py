@@ -7,10 +7,8 @@ from numpy.typing import NDArray
 
 from ...models.constants import Planning
 from ..ledger import Ledger
-from ..plan import Stop
+from ..plan.settings import DEFAULT_ERROR_COST_WELLS, DEFAULT_EXPECTED_ERROR
 from .choices import Choice, Halt, current_well, nearest
-
-_DEFAULT_STOP = Stop.model_validate({})
 
 
 def unvisited(ledger: Ledger) -> NDArray[np.bool_]:
@@ -32,7 +30,7 @@ def covered(ledger: Ledger) -> NDArray[np.bool_]:
 def next_stop(ledger: Ledger, waiting: NDArray[np.bool_]) -> int | None:
     """The next of the waiting wells: the controls, nearest first, then the rest in snake order."""
     # With one field a well there is nothing to choose, and no time for the controls' detour.
-    is_scan = ledger.plan.stop == _DEFAULT_STOP and ledger.full_scan.images == len(ledger.wells)
+    is_scan = ledger.plan.stop.is_default and ledger.full_scan.images == len(ledger.wells)
     if (waiting & ledger.is_control).any() and not is_scan:
         return nearest(ledger, waiting & ledger.is_control)
     return along_the_snake(ledger, waiting)
@@ -90,7 +88,7 @@ def has_time_here(ledger: Ledger) -> bool:
 def is_scan_nearly_up(ledger: Ledger) -> bool:
     """Whether, under the default stop, one more field could leave no time for unvisited wells."""
     longest_s = field_s(ledger) + ledger.progress.travel_s().max()
-    return ledger.plan.stop == _DEFAULT_STOP and spare_s(ledger) < 2 * longest_s
+    return ledger.plan.stop.is_default and spare_s(ledger) < 2 * longest_s
 
 
 def within_a_scan(
@@ -119,7 +117,7 @@ def within_a_scan(
 
 def left_of_scan_s(ledger: Ledger) -> float:
     """Under the default stop, the time until a full scan would have ended."""
-    if ledger.plan.stop != _DEFAULT_STOP:
+    if not ledger.plan.stop.is_default:
         return math.inf
     progress = ledger.progress
     return (
@@ -129,33 +127,57 @@ def left_of_scan_s(ledger: Ledger) -> float:
     )
 
 
+def hop_s(ledger: Ledger) -> float:
+    """The usual journey from a well to the next, with the entry into it."""
+    costs = ledger.progress.costs
+    return float(costs.travel_s(ledger.pitch_um)) + costs.timing.well_s
+
+
+def usual_price(ledger: Ledger) -> float:
+    """The wrong answers that a second must save: 1 / (`error_cost_wells` × the seconds a well).
+
+    The seconds are the mean of the wells so far. So a percentage point of error is worth the same
+    share of the run on any rig and plate. A plan with a stricter target pays more in step with it.
+    """
+    stop = ledger.plan.stop
+    progress = ledger.progress
+    strictness = min((stop.expected_error or 1) / DEFAULT_EXPECTED_ERROR, 1)
+    wells = stop.error_cost_wells or DEFAULT_ERROR_COST_WELLS / strictness
+    imaging_s = progress.seconds - ledger.started.seconds
+    well_s = max(imaging_s / max(np.count_nonzero(progress.fields), 1), field_s(ledger), 1e-9)
+    return 1 / (wells * well_s)
+
+
 def price(ledger: Ledger, error: float) -> float:
     """The gain that a second on the tour must bring, given the visited wells' expected `error`.
 
     It rises when the tour spends ahead of its budget, and when it does better than its target.
     """
     stop = ledger.plan.stop
-    prices = []
+    of_target = 0.0
     if stop.expected_error is not None:
-        prices.append(
-            Planning.field_price
-            * float(np.clip(stop.expected_error / max(error, 1e-9), *Planning.target_factors))
-        )
+        factor = np.clip(stop.expected_error / max(error, 1e-9), *Planning.target_factors)
+        of_target = Planning.field_price * float(factor) / field_s(ledger)
+    return max(of_target, budget_price(ledger), stop.min_gain_per_s or 0)
+
+
+def budget_price(ledger: Ledger) -> float:
+    """The part of that which the budget sets. It is infinite once there is no time to spare."""
+    budget_s = ledger.plan.stop.seconds
     if (spare := spare_s(ledger)) < field_s(ledger):
         return math.inf
-    if stop.seconds is not None:
-        swept = np.ones(len(ledger.wells), bool)
-        if ledger.replicates.conditions:
-            swept = unvisited(ledger) | (ledger.progress.fields > 0)
-        at_first = max(stop.seconds - ledger.started.seconds - _sweep_s(ledger, swept), spare)
-        shares = (1.0 + ledger.is_control) * swept
-        done = shares[~unvisited(ledger)].sum() / shares.sum()
-        ahead = 1 - Planning.tour_share * done - spare / at_first
-        # Below that, the time is better kept for the doubts that the whole plate will show.
-        prices.append(
-            Planning.field_price * max(math.exp(ahead / Planning.pace), Planning.least_factor)
-        )
-    return max(max(prices, default=0) / field_s(ledger), stop.min_gain_per_s or 0)
+    if budget_s is None:
+        return 0.0
+    swept = np.ones(len(ledger.wells), bool)
+    if ledger.replicates.conditions:
+        swept = unvisited(ledger) | (ledger.progress.fields > 0)
+    at_first = max(budget_s - ledger.started.seconds - _sweep_s(ledger, swept), spare)
+    shares = (1.0 + ledger.is_control) * swept
+    done = shares[~unvisited(ledger)].sum() / shares.sum()
+    ahead = 1 - Planning.tour_share * done - spare / at_first
+    # Below that, the time is better kept for the doubts that the whole plate will show.
+    factor = max(math.exp(ahead / Planning.pace), Planning.least_factor)
+    return Planning.field_price * factor / field_s(ledger)
 
 
 def _sweep_s(ledger: Ledger, wells: NDArray[np.bool_]) -> float:

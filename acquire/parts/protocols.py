@@ -111,6 +111,10 @@ class Risk(Protocol):
         """The gain per second for which the sweep stays in a well."""
         return np.inf
 
+    def own_price(self, findings: Findings) -> float | None:
+        """The gain per second at which it takes every image, if it goes by that and no target."""
+        return None
+
     def gain_of(self, findings: Findings, choice: Choice) -> float | None:
         """The expected gain of any planner's choice, for the log."""
         return None
@@ -178,7 +182,7 @@ class Weighing(Protocol):
         """In the sweep: an image to take before the stage moves on to the well `onward`."""
         ...
 
-    def go_back(self, findings: Findings, gains: Gains) -> Choice | Halt | None:
+    def go_back(self, findings: Findings, risk: Risk, gains: Gains) -> Choice | Halt | None:
         """After the sweep: the best image, if any is worth its time."""
         ...
 

@@ -200,9 +200,10 @@ class Plan(Settings):
 
         data = self.model_dump(exclude_defaults=True)
         if "stop" in data:  # a rule that is switched off must not come back as a default
-            data["stop"] = self.stop.model_dump(
-                exclude=None if self.stop.ec50_fold else {"ec50_fold"}
-            )
+            unused = {key for key in ("ec50_fold", "error_cost_wells") if key not in data["stop"]}
+            if self.stop.error_cost_wells:
+                unused |= {"expected_error", "min_gain_per_s"}
+            data["stop"] = self.stop.model_dump(exclude=unused)
         saved_channels = [*data["channels"], *data.get("survey", {}).get("channels", ())]
         channels = [*self.channels, *(self.survey.channels if self.survey else ())]
         for saved, channel in zip(saved_channels, channels, strict=True):

@@ -4,7 +4,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .settings import DEFAULT_EXPECTED_ERROR, DEFAULT_MIN_GAIN_PER_S, Readout
+from .settings import (
+    DEFAULT_ERROR_COST_WELLS,
+    DEFAULT_EXPECTED_ERROR,
+    DEFAULT_MIN_GAIN_PER_S,
+    Readout,
+)
 
 _SETTINGS = ("setting: stream", "setting: transition")
 
@@ -77,6 +82,11 @@ IDLE = (
         Refusal(key, ("survey.find",), "every target of a class is imaged", unless=("readout",))
         for key in ("stop.expected_error", "stop.min_gain_per_s")
     ),
+    Refusal(
+        "stop.error_cost_wells",
+        ("time", "negative", "readout", "setting: transition", "unit: cell", "survey.find"),
+        "it prices images only where each well or condition is to be called",
+    ),
     *(
         Refusal(
             key,
@@ -112,6 +122,8 @@ def asked_for(keys: Mapping[str, Any]) -> set[str]:
             asked.add("stop.expected_error")
         if stop.min_gain_per_s not in (None, 0, DEFAULT_MIN_GAIN_PER_S):
             asked.add("stop.min_gain_per_s")
+        if stop.error_cost_wells not in (None, DEFAULT_ERROR_COST_WELLS):
+            asked.add("stop.error_cost_wells")
     if strategy := keys.get("strategy"):
         asked |= {f"strategy.{option}" for option in strategy.options}
     return asked

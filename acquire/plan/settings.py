@@ -16,6 +16,11 @@ from .values import AnyCase, File, Name, NonNegative, Positive, Settings, expand
 
 DEFAULT_EXPECTED_ERROR = 0.01
 DEFAULT_MIN_GAIN_PER_S = 1 / 900  # one wrong well in a quarter of an hour
+DEFAULT_ERROR_COST_WELLS = 12.0
+_DEFAULT_RULES = {
+    "expected_error": DEFAULT_EXPECTED_ERROR,
+    "min_gain_per_s": DEFAULT_MIN_GAIN_PER_S,
+}
 
 
 class SpecimenSpec(Settings):
@@ -199,20 +204,41 @@ class Stop(Settings):
     """The run ends at the first of these that is met. None switches a rule off.
 
     `min_gain_per_s` is in wrong wells per second. `seconds` alone is a budget to be spent.
+
+    Attributes
+    ----------
+    error_cost_wells
+        A wrong answer costs as much as the time that so many wells take on average. Where wells are
+        called, this stands in place of `expected_error` and `min_gain_per_s`: the run ends once no
+        image would save more than it costs. Other questions go by those two, at their defaults.
     """
 
     expected_error: float | None = Field(default=None, ge=0, lt=1)
     seconds: Positive | None = None
     min_gain_per_s: NonNegative | None = None
     ec50_fold: float | None = Field(default=None, gt=1)
+    error_cost_wells: Positive | None = None
+
+    @property
+    def is_default(self) -> bool:
+        """Whether this is the default, or the target that was the default up to release 0.2.0."""
+        is_usual_cost = self.error_cost_wells in (None, DEFAULT_ERROR_COST_WELLS)
+        has_defaults = all(getattr(self, key) == value for key, value in _DEFAULT_RULES.items())
+        return is_usual_cost and has_defaults and self.seconds is None and self.ec50_fold is None
 
     @classmethod
     def _expand(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
         if all(value is None for value in data.values()):
-            gain = DEFAULT_MIN_GAIN_PER_S
-            return {**data, "expected_error": DEFAULT_EXPECTED_ERROR, "min_gain_per_s": gain}
+            return {**data, **_DEFAULT_RULES, "error_cost_wells": DEFAULT_ERROR_COST_WELLS}
+        if data.get("error_cost_wells") is not None:
+            stated = [key for key, usual in _DEFAULT_RULES.items() if data.get(key, usual) != usual]
+            if not stated:
+                return {**data, **_DEFAULT_RULES}
+            if data["error_cost_wells"] != DEFAULT_ERROR_COST_WELLS:
+                raise ValueError(f"error_cost_wells stands in place of {stated[0]}. Keep one.")
+            data = {**data, "error_cost_wells": None}  # The default's keys, with one changed.
         if data.get("expected_error") is not None:
             return {"min_gain_per_s": DEFAULT_MIN_GAIN_PER_S, **data}
         return data

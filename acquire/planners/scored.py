@@ -16,7 +16,7 @@ from ...models.strategies import Loss, draw_committee
 from ..goals import RunState
 from ..parts import Choice, Findings, Gains, Halt, Risk, Subjects, Weighing, current_well, pace
 from ..quantities.wells import WellCalls
-from ..risks.offers import field_if_alive
+from ..risks.yields import field_if_alive
 from .adaptive import Adaptive
 
 
@@ -87,7 +87,7 @@ class _ByScore(Weighing):
         is_last_chance = isinstance(self.planner, Stream) and self.state.worth_imaging()[here]
         return self._while_in_doubt(gains, here) if is_last_chance else None
 
-    def go_back(self, findings: Findings, gains: Gains) -> Choice | None:
+    def go_back(self, findings: Findings, risk: Risk, gains: Gains) -> Choice | None:
         state = self.state
         belief = self._calls.belief
         subjects = state.parts.asker.subjects(findings, state.rng())
@@ -103,13 +103,18 @@ class _ByScore(Weighing):
         # Dividing a negative score by the cost would favour the longest journey.
         rates = (scores[wells] - min(scores[wells].min(), 0)) / cost_s[wells]
         wells = wells[np.lexsort((belief.confidence[wells], -rates))]
-        least = state.plan.stop.min_gain_per_s or -np.inf
+        least = self._least_rate()
         # The best score is nearly always worth its time, which spares working out the other gains.
         for some in filter(len, (wells[:1], wells[1:])):
             for well in some[gains.rates(some) >= least].tolist():
                 reason = f"Its score of {scores[well]:.3g} is the best for the time."
                 return replace(gains.field(well, "score"), reason=reason)
         return None
+
+    def _least_rate(self) -> float:
+        state = self.state
+        price = state.parts.risk.own_price(state.goal.findings)
+        return price or state.plan.stop.min_gain_per_s or -np.inf
 
     @property
     def _calls(self) -> WellCalls:
@@ -136,5 +141,5 @@ class _ByScore(Weighing):
         assert subjects is not None and isinstance(self.planner, Stream)
         if not self.planner.doubts(subjects)[belief.seen[:here].sum()]:
             return None
-        least = state.plan.stop.min_gain_per_s or -np.inf
+        least = self._least_rate()
         return gains.field(here, "stream") if gains.rates(np.array([here]))[0] >= least else None

@@ -10,9 +10,10 @@ from scipy.special import expit
 
 from ...models.stats.arrays import Floats
 from ..goals import parts_for
-from ..plan import Plan, Stop
+from ..plan import Plan
 from ..quantities.column import is_count
 from ..results import SessionView
+from ..risks.calls import WrongCalls
 from ..stages.readout import DoseSeries
 from ..tables.readout import curve_in_words
 from .wording import number
@@ -148,9 +149,13 @@ def counts_cells(session: SessionView) -> bool:
 def error_target(plan: Plan) -> float | None:
     """The expected error at which the run is meant to end, if there is one.
 
-    A readout's default rule is to end when more fields would hardly narrow its intervals.
+    A readout's default rule is to end when more fields would hardly narrow its intervals, and
+    that for calls when no image is worth its price.
     """
-    if plan.stop == Stop() and not plan.negative and parts_for(plan).chains:
+    parts = parts_for(plan)
+    if plan.stop.is_default and not plan.negative and parts.chains:
+        return None
+    if plan.stop.error_cost_wells and isinstance(parts.risk, WrongCalls):
         return None
     return plan.stop.expected_error
 

@@ -3,12 +3,16 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from ...models.constants import Planning
-from ...models.stats.arrays import Floats
+from ...models.stats.arrays import Flags, Floats
 from ...models.strategies import Loss, Stakes
+from ..ledger import Ledger
 from ..parts import Choice, Findings, Gains, Risk, Stage, Step, current_well, pace
 from ..quantities.wells import WellCalls
 from .offers import Offers
+from .track_record import Record
 
 
 @dataclass(frozen=True)
@@ -16,6 +20,7 @@ class WrongCalls(Risk, Step[Stakes]):
     """An image is worth the wrong calls that it is expected to save, through these `stages`."""
 
     wells: Step[WellCalls]
+    record: Step[Record]
     stages: tuple[Stage[Any, Stakes], ...] = ()
 
     def fit(self, findings: Findings) -> Stakes:
@@ -33,11 +38,20 @@ class WrongCalls(Risk, Step[Stakes]):
         if calls.belief.fit is None:
             return None
         stakes = findings[self]
-        return Offers(findings.ledger, calls.evidence, loss, weights, stakes, findings.waiting)
+        credit = findings[self.record].credit
+        return Offers(
+            findings.ledger, calls.evidence, loss, weights, stakes, findings.waiting, credit
+        )
+
+    def own_price(self, findings: Findings) -> float | None:
+        ledger = findings.ledger
+        return pace.usual_price(ledger) if ledger.plan.stop.error_cost_wells else None
 
     def price(self, findings: Findings) -> float:
-        """It follows the error of the wells that the sweep has left, and some more on target."""
+        """Under a target it follows the error of the wells that the sweep has left."""
         ledger = findings.ledger
+        if price := self.own_price(findings):
+            return max(price * _patience(ledger, findings.waiting), pace.budget_price(ledger))
         stakes = findings[self]
         left = stakes.in_risk & findings[self.wells].belief.seen
         if (here := current_well(ledger)) is not None:
@@ -54,3 +68,15 @@ class WrongCalls(Risk, Step[Stakes]):
         offers = Offers(findings.ledger, calls.evidence, stakes=findings[self])
         well = progress.index[choice.site.well]
         return offers.image(well, choice.channel, progress.is_at(choice.site))
+
+
+def _patience(ledger: Ledger, waiting: Flags) -> float:
+    """The factor on the price during the sweep: 1 + `Planning.patience` × unseen × field / journey.
+
+    The wells to come will teach the classifier, and so settle many of the doubts about this one.
+    Waiting for that saves fields, and costs the journey back to the wells that stay in doubt.
+    """
+    if ledger.plan.setting == "stream":
+        return 1
+    unseen = waiting.sum() / max(np.count_nonzero(waiting | (ledger.progress.fields > 0)), 1)
+    return 1 + Planning.patience * unseen * pace.field_s(ledger) / max(pace.hop_s(ledger), 1e-9)

@@ -1,5 +1,6 @@
 """What each image that could be taken next would gain and cost."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,16 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...models.constants import Planning
-from ...models.features import MAIN_ROLES
-from ...models.stats import estimate_shares
 from ...models.stats.arrays import Floats
 from ...models.strategies.image_gain import ImageGain, Loss, Stakes
 from ..ledger import Ledger
 from ..parts import Choice, Gains, current_well, new_field
 from ..parts.pace import channels_s, every_field_channels, field_s, spare_s, unvisited
+from ..parts.returning import next_on_route
 from ..quantities.wells import Evidence
+from .yields import cells_channel, chance_of_cells, field_is_good, first_channel, rows_a_field
 
+UNTIDY = "untidy"
+"""The purpose of an image that is mainly for a well's flag."""
 _AHEAD = np.array(Planning.ahead)[:, None]
+_Gain = Callable[[NDArray[np.int_], dict[str, Floats]], Floats]
 
 
 @dataclass(frozen=True)
@@ -27,31 +31,10 @@ class Offer:
     rate: float
 
 
-def chance_of_cells(ledger: Ledger, evidence: Evidence) -> Floats:
-    """The chance that each well has cells at all, after the empty fields that it has shown."""
-    belief = evidence.model.belief()
-    blanks = np.where(belief.seen, 0, ledger.progress.fields - (ledger.progress.pending > 0))
-    health = ledger.health
-    live = belief.seen.sum()
-    failed = health.failed[belief.seen].sum()
-    empty = (failed + 1) / (failed + health.good[belief.seen].sum() + Planning.empty_fields)
-    prior = np.array([Planning.live_share, 1 - Planning.live_share])
-    counts = Planning.live_wells * prior + [live, 0]
-    likelihoods = np.column_stack([empty**blanks, np.ones(len(blanks))])[blanks > 0]
-    share = estimate_shares(likelihoods, counts, rounds=Planning.live_rounds, start=prior)[0]
-    return np.where(belief.seen, 1, share * empty**blanks / (share * empty**blanks + 1 - share))
-
-
-def field_if_alive(
-    ledger: Ledger, evidence: Evidence, well: int, least: float, reason: str, purpose: str
-) -> Choice | None:
-    """A well's next field, unless its chance of having any cells is below `least`."""
-    alive = ledger.worth_imaging()[well] and chance_of_cells(ledger, evidence)[well] > least
-    return new_field(ledger, well, reason, purpose=purpose) if alive else None
-
-
 class Offers(Gains):
     """Prices images, in wrong wells, under the present belief, which must have a fit.
+
+    An image may save a wrong call, and a wrong flag for an untidy well or a missing one.
 
     Parameters
     ----------
@@ -61,6 +44,8 @@ class Offers(Gains):
         What the wells answer for. By default, each for itself.
     waiting
         The wells for which time must be kept. By default, all that have not been visited.
+    call_credit
+        The share of the gains for calls that counts.
     """
 
     def __init__(
@@ -71,7 +56,9 @@ class Offers(Gains):
         weights: Floats | float = 1,
         stakes: Stakes | None = None,
         waiting: NDArray[np.bool_] | None = None,
+        call_credit: float = 1,
     ) -> None:
+        self._call_credit = call_credit
         self._evidence = evidence
         self._weights = weights
         self._waiting = waiting
@@ -83,13 +70,24 @@ class Offers(Gains):
         # Flagged wells keep no run going, but a budget that is spent anyway may sharpen them.
         spends_all = stop.expected_error is None and not stop.min_gain_per_s
         self._gain = ImageGain(self._belief, loss, to_come, flagged_too=spends_all, stakes=stakes)
+        self._cells = cells_channel(ledger)
+        # Untidy wells are judged poorly until the classes' cells are known, so their fields wait.
+        self._flags_wait = waiting is not None and waiting.any() and ledger.plan.setting != "stream"
         self._first_gains: dict[int, float] = {}
         self._usual = every_field_channels(ledger)
 
     def rates(self, wells: NDArray[np.int_]) -> Floats:
-        return self._fields(wells, self._ledger.progress.travel_s()[wells])[1]
+        return self._rates_after(wells, self._ledger.progress.travel_s()[wells])
+
+    def on_the_way(self, price: float) -> int | None:
+        return next_on_route(self._ledger, self._rates_after, price)
 
     def field(self, well: int, purpose: str) -> Choice:
+        if not self._flags_wait and self._is_for_the_flag(well):
+            gain = self._of_every_channel(well, self._worth)
+            return new_field(
+                self._ledger, well, self._untidy_reason(well), gain=gain, purpose=UNTIDY
+            )
         gain = self._first_gains.get(well) or float(self._fields(np.array([well]))[0][0])
         reason = self._reason(well, "another field", gain)
         return new_field(self._ledger, well, reason, gain=gain, purpose=purpose)
@@ -100,10 +98,44 @@ class Offers(Gains):
         if well is None or not ledger.progress.open_channels() or not field_is_good(ledger):
             return None
         for extra, offer in sorted(self._channels(well).items(), key=lambda item: -item[1].rate):
-            if offer.rate > price and channels_s(ledger, extra) <= spare_s(ledger, self._waiting):
-                reason = self._reason(well, " with ".join(sorted(extra)), offer.gain)
-                return first_channel(ledger, extra, reason, offer.gain, purpose)
+            if offer.rate <= price or channels_s(ledger, extra) > spare_s(ledger, self._waiting):
+                continue
+            if self._is_for_the_flag(well):
+                return first_channel(ledger, extra, self._untidy_reason(well), offer.gain, UNTIDY)
+            reason = self._reason(well, " with ".join(sorted(extra)), offer.gain)
+            return first_channel(ledger, extra, reason, offer.gain, purpose)
         return None
+
+    def _is_for_the_flag(self, well: int) -> bool:
+        of_flag = self._of_every_channel(well, self._of_flags)
+        return of_flag > self._of_every_channel(well, self._of_calls)
+
+    def _of_every_channel(self, well: int, gain: _Gain) -> float:
+        """This gain, for one more field with every channel."""
+        wells = np.array([well])
+        rows = self._rows(wells, frozenset(self._ledger.progress.channels), np.ones(1))
+        return float(gain(wells, rows)[0])
+
+    def _of_calls(self, wells: NDArray[np.int_], rows: dict[str, Floats]) -> Floats:
+        return self._call_credit * self._gain(wells, rows) * self._counts_for[wells]
+
+    def _of_flags(self, wells: NDArray[np.int_], rows: dict[str, Floats]) -> Floats:
+        verdicts = self._evidence.untidy.verdicts()
+        more = rows.get(self._cells or self._ledger.plan.pattern.name, np.zeros(1))
+        gain = verdicts.gain(wells, more)
+        if self._cells:
+            gain = gain + verdicts.gain_of_cells(wells, more, self._belief.novelty.chance)
+        return gain * ~self._ledger.expression.blank[wells] * self._counts_for[wells]
+
+    def _worth(self, wells: NDArray[np.int_], rows: dict[str, Floats]) -> Floats:
+        return self._of_calls(wells, rows) + self._of_flags(wells, rows)
+
+    def _untidy_reason(self, well: int) -> str:
+        verdicts = self._evidence.untidy.verdicts()
+        return (
+            f"The well may hold two populations ({verdicts.p_mixed[well]:.0%}), "
+            f"or cells with two locations ({verdicts.p_multiple[well]:.0%})."
+        )
 
     def _reason(self, well: int, image: str, gain: float) -> str:
         belief = self._belief
@@ -121,16 +153,20 @@ class Offers(Gains):
             doubt = f"The well may be {call} ({proba.max():.0%}) or {rival}"
         return f"{doubt}: {image} should save {gain:.2g} wrong calls."
 
+    def _rates_after(self, wells: NDArray[np.int_], travel_s: Floats | float) -> Floats:
+        return self._fields(wells, travel_s)[1]
+
     def _fields(
         self, wells: NDArray[np.int_], travel_s: Floats | float = 0
     ) -> tuple[Floats, Floats]:
         """For each well, the gain of its next field and the best gain per second of going on."""
         ledger = self._ledger
         steps = np.minimum(_AHEAD, ledger.progress.open_fields[wells])
+        worth = self._of_calls if self._flags_wait else self._worth
         gains = []
         rates = []
         for extra in (frozenset(), *self._extras(self._usual)):
-            gain = self._gained(wells, self._rows(wells, self._usual | extra, steps))
+            gain = self._gained(worth, wells, self._rows(wells, self._usual | extra, steps))
             cost_s = travel_s + steps * (field_s(ledger) + self._extra_s(extra))
             rates.append((gain / np.maximum(cost_s, 1e-9)).max(axis=0))
             gains.append(gain[0])
@@ -151,20 +187,28 @@ class Offers(Gains):
         for extra in self._extras(taken):
             if extra <= set(progress.open_channels()):
                 rows = self._rows(wells, taken | extra, later + 1) | without
-                gain = (self._gained(wells, rows) - self._gained(wells, without))[:, 0]
+                with_it, alone = (self._gained(self._worth, wells, one) for one in (rows, without))
+                gain = (with_it - alone)[:, 0]
                 rate = gain / (later[:, 0] + 1) / max(self._extra_s(extra), 1e-9)
                 offers[extra] = Offer(max(float(gain[0]), 0), float(rate.max()))
         return offers
 
     def image(self, well: int, channel: str, is_here: bool) -> float:
-        """The gain of one image, by the blocks that need it, at this field or the well's next."""
+        """The gain of one image, at this field or the well's next."""
+        return float(self._worth(np.array([well]), self._rows_of(well, channel, is_here))[0])
+
+    def forecast(self, well: int, channel: str, is_here: bool) -> float:
+        """The part of that gain which is for the well's own call, at face value."""
+        return float(self._gain.own(np.array([well]), self._rows_of(well, channel, is_here))[0])
+
+    def _rows_of(self, well: int, channel: str, is_here: bool) -> dict[str, Floats]:
+        """The rows of one image, in the blocks that need it."""
         needs = self._ledger.needs
         wells = np.array([well])
         had = frozenset(self._ledger.progress.taken_here() if is_here else ())
         wanted = had.union(needs.get(channel, ()), {channel})
         rows = self._rows(wells, wanted, np.ones(1))
-        rows = {name: more for name, more in rows.items() if not had >= set(needs[name])}
-        return float((self._gain(wells, rows) * self._counts_for[wells])[0])
+        return {name: more for name, more in rows.items() if not had >= set(needs[name])}
 
     def _extras(self, taken: frozenset[str]) -> list[frozenset[str]]:
         needs = (frozenset(need) - taken for need in self._ledger.needs.values())
@@ -183,14 +227,14 @@ class Offers(Gains):
             if channels >= set(need)
         }
 
-    def _gained(self, wells: NDArray[np.int_], rows: dict[str, Floats]) -> Floats:
+    def _gained(self, worth: _Gain, wells: NDArray[np.int_], rows: dict[str, Floats]) -> Floats:
         pending = self._ledger.progress.pending[wells] / len(self._usual)
         if not pending.any():
-            return self._gain(wells, rows) * self._counts_for[wells]
+            return worth(wells, rows)
         # What is wanted whatever the pending images show: the gain beyond theirs.
         due = self._rows(wells, self._usual, pending)
         both = {name: rows.get(name, 0) + due.get(name, 0) for name in (*rows, *due)}
-        return (self._gain(wells, both) - self._gain(wells, due)) * self._counts_for[wells]
+        return worth(wells, both) - worth(wells, due)
 
     @cached_property
     def _counts_for(self) -> Floats:
@@ -198,32 +242,4 @@ class Offers(Gains):
 
     @cached_property
     def _yields(self) -> dict[str, Floats]:
-        """Each well's rows per field in each block, shrunk to the mean of the wells with cells."""
-        belief = self._belief
-        yields = {}
-        for name, counts in belief.counts.items():
-            fields = belief.block_fields[name]
-            usual = (counts.sum() + 1) / (fields[belief.seen].sum() + 1)
-            yields[name] = (counts + Planning.yield_fields * usual) / (
-                fields + Planning.yield_fields
-            )
-        return yields
-
-
-def first_channel(
-    ledger: Ledger, names: frozenset[str], reason: str, gain: float | None, purpose: str
-) -> Choice:
-    """The first of these channels to take. A reference is of no use without the nuclei."""
-    progress = ledger.progress
-    assert progress.site is not None
-    name = min(names, key=lambda name: (progress.channels[name].role == "reference", name))
-    return Choice(progress.site, name, reason, gain, purpose)
-
-
-def field_is_good(ledger: Ledger) -> bool:
-    """Whether the field under the objective has given nothing but usable images so far."""
-    progress = ledger.progress
-    return all(
-        quality in (None, "ok") or progress.channels[name].role not in MAIN_ROLES
-        for name, quality in progress.taken_here().items()
-    )
+        return rows_a_field(self._belief)

@@ -9,7 +9,7 @@ from ..ledger import Ledger
 from ..parts import CALLED, Findings, Gains, Halt, StopRule
 from ..plan import listing
 from .calls import WrongCalls
-from .offers import chance_of_cells
+from .yields import chance_of_cells
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,9 @@ class CallsSettled(StopRule):
     def settled(self, findings: Findings, gains: Gains) -> Halt | None:
         ledger = findings.ledger
         target = ledger.plan.stop.expected_error
-        if target is None or self._reducible_error(findings) > target:
+        if target is None or self.risk.own_price(findings):
+            return None
+        if self._reducible_error(findings) > target:
             return None
         if not self.risk.stages:
             return _of_wells(ledger, findings[self.risk.wells].belief, target)
@@ -44,8 +46,17 @@ class CallsSettled(StopRule):
         if self.in_one_pass:
             return Halt("complete", f"The stage has passed every well.{more}")
         if ledger.worth_imaging().any():
-            return Halt("min_gain_per_s", f"No image is worth its time.{more}")
+            message = f"No image is worth its time.{self._figure(findings)}{more}"
+            return Halt("min_gain_per_s", message)
         return Halt("complete", f"Every field has been taken.{more}")
+
+    def _figure(self, findings: Findings) -> str:
+        belief = findings[self.risk.wells].belief
+        if belief.fit is None or not findings[self.risk].in_risk.any():
+            return ""
+        if self.risk.stages:
+            return f" The conditions' expected error is {findings[self.risk].expected_error:.2%}."
+        return f" {_expected_error(findings.ledger, belief)}."
 
     def _reducible_error(self, findings: Findings) -> float:
         """The expected error, less the called wells' novelty that no image could settle.
@@ -67,20 +78,33 @@ class CallsSettled(StopRule):
         return stakes.expected_error - float(lasting) / counted + missed / counted
 
 
-def _of_wells(ledger: Ledger, belief: Belief, target: float) -> Halt:
+def _unknown_wells(ledger: Ledger, belief: Belief) -> int:
+    """How many wells have cells and no class from the plate map."""
     has_cells = belief.seen.copy()
     has_cells[list(ledger.outcomes.failures(~belief.seen))] = True
+    return int((has_cells & ~belief.controls & ~ledger.junk).sum())
+
+
+def _expected_error(ledger: Ledger, belief: Belief) -> str:
+    """The start of a sentence, which says so if the figure leaves wells out."""
     counted = belief.in_risk.sum()
-    unknown = (has_cells & ~belief.controls & ~ledger.junk).sum()
+    unknown = _unknown_wells(ledger, belief)
     figure = f"expected error is {belief.expected_error:.2%}"
     if 2 * counted <= unknown:
-        message = f"The {figure}, but only over {counted} wells, so it says little of this plate."
-        return Halt("min_gain_per_s", f"{message} More images would not help.")
+        return f"The {figure}, but only over {counted} wells, so it says little of this plate"
+    if counted < unknown:
+        return f"Over the {counted} wells that it covers, the {figure}"
+    return f"The {figure}"
+
+
+def _of_wells(ledger: Ledger, belief: Belief, target: float) -> Halt:
+    figure = _expected_error(ledger, belief)
+    if 2 * belief.in_risk.sum() <= _unknown_wells(ledger, belief):
+        return Halt("min_gain_per_s", f"{figure}. More images would not help.")
     if belief.expected_error > target:
         rest = "What exceeds the target is the chance of a close class without controls"
-        return Halt("min_gain_per_s", f"The {figure}. {rest}, which images cannot settle.")
-    subject = "The" if counted >= unknown else f"Over the {counted} wells that it covers, the"
-    return Halt("expected_error", f"{subject} {figure}, within the target of {target:.2%}.")
+        return Halt("min_gain_per_s", f"{figure}. {rest}, which images cannot settle.")
+    return Halt("expected_error", f"{figure}, within the target of {target:.2%}.")
 
 
 def advice(ledger: Ledger, belief: Belief) -> str:

@@ -3,7 +3,8 @@
 Always taking the best gain per second would leave each well after one field, since a fresh
 neighbour looks better, and pay for the journey again later. So the plate is swept once, and the
 stage stays in a well for as long as an image gains more than its seconds cost. Only then does it
-go back to wherever the gain per second is highest.
+go back: on a route through all that is worth its price or, under a target or a budget, to wherever
+the gain per second is highest.
 """
 
 from dataclasses import dataclass
@@ -23,10 +24,9 @@ from ..parts import (
     Route,
     StopRule,
     Weighing,
-    current_well,
     new_field,
-    pace,
 )
+from ..parts.returning import affordable, best_well, on_a_route, stay
 from .sweeps import Sweep
 
 _STAY = 0.5
@@ -70,7 +70,11 @@ class Tour(Route):
             return new_field(ledger, onward, "The well has not been seen yet.", purpose="tour")
         if gains and (end := self.stop.settled(findings, gains)):
             return end
-        if gains and self.habits.may_return and (choice := weighing.go_back(findings, gains)):
+        if (
+            gains
+            and self.habits.may_return
+            and (choice := weighing.go_back(findings, self.risk, gains))
+        ):
             return choice
         return self.stop.exhausted(findings)
 
@@ -99,50 +103,30 @@ class ByGain(Weighing):
     ) -> Choice | None:
         ledger = findings.ledger
         if not self.may_return:
-            return _stay(ledger, gains, risk.price(findings), "stream")
+            return stay(ledger, gains, risk.price(findings), "stream")
         if onward is None or ledger.is_control[onward]:
             return None
         price = risk.price(findings)
-        if choice := _stay(ledger, gains, price, "tour"):
+        if choice := stay(ledger, gains, price, "tour"):
             return choice
         if ledger.progress.fields[~ledger.is_control].any():
             return None
         # The controls are close by now, and every later decision rests on them.
-        well, rate = _best(ledger, gains, ledger.is_control)
+        well, rate = best_well(ledger, gains, ledger.is_control)
         return gains.field(well, "control") if rate >= price else None
 
-    def go_back(self, findings: Findings, gains: Gains) -> Choice | Halt | None:
+    def go_back(self, findings: Findings, risk: Risk, gains: Gains) -> Choice | Halt | None:
         ledger = findings.ledger
-        least = ledger.plan.stop.min_gain_per_s or 0
-        well, rate = _best(ledger, gains, np.ones(len(ledger.wells), bool))
+        price = risk.own_price(findings)
+        if price and ledger.plan.stop.seconds is None:
+            return on_a_route(ledger, gains, price)
+        # A target or a budget may end the run at any time, so the best images come first.
+        least = price or ledger.plan.stop.min_gain_per_s or 0
+        well, rate = best_well(ledger, gains, np.ones(len(ledger.wells), bool))
         # Leaving means paying for the journey twice, so a well is finished first.
-        if choice := _stay(ledger, gains, max(_STAY * rate, least), "return"):
+        if choice := stay(ledger, gains, max(_STAY * rate, least), "return"):
             return choice
         if rate >= least:
             return gains.field(well, "return")
-        is_late = ledger.worth_imaging().any() and not _affordable(ledger).any()
+        is_late = ledger.worth_imaging().any() and not affordable(ledger).any()
         return Halt.budget_spent(ledger) if is_late else None
-
-
-def _stay(ledger: Ledger, gains: Gains, price: float, purpose: str) -> Choice | None:
-    """Another channel at this field, or another field in this well, if it beats the price."""
-    if (here := current_well(ledger)) is None:
-        return None
-    if choice := gains.channel(price, purpose):
-        return choice
-    _, rate = _best(ledger, gains, np.arange(len(ledger.wells)) == here)
-    return gains.field(here, purpose) if rate >= price else None
-
-
-def _best(ledger: Ledger, gains: Gains, among: Flags) -> tuple[int, float]:
-    """The well with the best gain per second, and that rate. It is −∞ if none is within reach."""
-    wells = np.flatnonzero(among & _affordable(ledger))
-    if not len(wells):
-        return -1, -np.inf
-    rates = gains.rates(wells)
-    return int(wells[rates.argmax()]), float(rates.max())
-
-
-def _affordable(ledger: Ledger) -> Flags:
-    cost_s = ledger.progress.travel_s() + pace.field_s(ledger)
-    return ledger.worth_imaging() & (cost_s <= ledger.progress.seconds_left)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..constants import Checks, Shared
-from ..stats.arrays import Flags, Floats, Ints, one_hot, pair_distances, pair_mean, softmax
+from ..stats.arrays import Flags, Floats, Ints, one_hot, softmax
 from .fitting import Calibration, Fit, fit_plate
 from .novelty import find_novelty
 from .odds import Rule, Variances, class_logits
@@ -52,9 +52,7 @@ def calibrate(
         members = one_hot(calls, len(fit.trained)) * (fit.sample_weight > 0)[:, None]
         anchors = given.sum(axis=0)[fit.trained]
         caution = 1 + Checks.unchecked * (1.0 if untested else float(np.mean(anchors < 2)))
-    variances = {
-        name: _variances(one, members, guesses[name], caution) for name, one in blocks.items()
-    }
+    variances = {name: _variances(one, members, guesses[name]) for name, one in blocks.items()}
     calibration = replace(calibration, variances=variances)
     if fit is None:
         return calibration, False
@@ -66,30 +64,36 @@ def calibrate(
     hidden = np.flatnonzero(truth[:, anchors > 1].any(axis=1))
     hidden = _some(hidden[np.argsort(labels[hidden], kind="stable")])
     scores = _hidden_scores(fit, labels, aside, novelty.atypical, hidden)
-    variances, lapse = {}, 0.0
+    variances = {}
     for name, block in blocks.items():
         rule = fit.rules[name]
-        within, lapses = _check_rows(block, rule, scores[name], truth, fit.sample_weight > 0)
+        trains = fit.sample_weight > 0
+        within, lapses, sure_rows = _check_rows(block, rule, scores[name], truth, trains)
         rows = block.white.counts[hidden]
         between = _check_wells(
             rule.scaled(within=within), scores[name][hidden], rows, truth[hidden]
         )
         variances[name] = replace(
-            calibration.variances[name], within_factor=within * caution, between_factor=between
+            calibration.variances[name],
+            within_factor=within * caution,
+            between_factor=between * caution,
         )
-        lapse = lapses if name == pattern else lapse
+        if name == pattern:
+            lapse_rows = sure_rows + Checks.lapse_rows
+            lapse = (lapses + 0.5) / lapse_rows
+            calibration = replace(calibration, lapse=lapse, lapse_rows=lapse_rows)
     checked = bool(truth[hidden].any(axis=0).all()) and len(fit.trained) == named
-    return replace(calibration, variances=variances, lapse=lapse), checked
+    return replace(calibration, variances=variances), checked
 
 
 def first_guess(summary: Summary, given: Floats) -> float:
     """The between-well variance of the labelled wells or, if no class has two, a usual one."""
-    between, evidence, _ = _spread(summary, given)
+    between, evidence = _spread(summary, given)
     return between if evidence else Checks.usual_between * summary.noise
 
 
-def _spread(summary: Summary, members: Floats) -> tuple[float, float, float]:
-    """The between-well variance, its weight of evidence, and the classes' mean squared distance.
+def _spread(summary: Summary, members: Floats) -> tuple[float, float]:
+    """The between-well variance, and its weight of evidence.
 
     The variance is estimated from pairs of wells of one class, less their sampling variance. Each
     class adds a weight between 0 and 1 to the evidence, which grows with its number of pairs.
@@ -104,32 +108,18 @@ def _spread(summary: Summary, members: Floats) -> tuple[float, float, float]:
     each = ((square - summary.noise / rows) @ rest - products) / np.maximum(pairs, 1e-9)
     weight = pairs / (pairs + Checks.half_pairs)
     between = max(float(weight @ each) / max(weight.sum(), 1e-9), 0)
-    centres = sums[total > 0] / total[total > 0, None]
-    blur = ((between + summary.noise / rows) @ mass**2)[total > 0] / total[total > 0] ** 2
-    distance = pair_mean(pair_distances(centres @ centres.T - np.diag(blur)))
-    return between, float(weight.sum()) if weight.sum() > 1e-6 else 0.0, distance
+    return between, float(weight.sum()) if weight.sum() > 1e-6 else 0.0
 
 
-def _variances(block: Settled, members: Floats, guess: float, caution: float) -> Variances:
-    """One block's variance ratio and temperature floor.
-
-    The floor grows with the overlap, the between-well variance over the classes' mean squared
-    distance, because whole groups of calls may be wrong where that is large.
-    """
-    between, evidence, _ = _spread(block.plain, members)
-    # With few pairs of wells, the ratio and the overlap are both shrunk towards a usual value.
+def _variances(block: Settled, members: Floats, guess: float) -> Variances:
+    """One block's variance ratio and between-well variance."""
+    between, evidence = _spread(block.plain, members)
+    # With few pairs of wells, the ratio is shrunk towards a usual value.
     share = evidence / (evidence + Checks.usual_evidence)
     variance_ratio = share * between / block.plain.noise + (1 - share) * Checks.usual_ratio
-    between, _, distance = _spread(block.white, members)
-    overlap = share * between / max(distance, between, 1e-12) + (1 - share) * Checks.usual_ratio
-    # Caution weighs more on the overlap: an atypical lone control then misplaces its whole class.
-    return Variances(
-        Checks.least_ratio + variance_ratio,
-        caution * Checks.least_floor
-        + caution**Checks.unchecked_power * Checks.overlap_floor * overlap,
-        # Labelled wells are few, and wells scatter too little about their own calls.
-        (between + guess) / 2 if evidence else guess,
-    )
+    between, _ = _spread(block.white, members)
+    # Labelled wells are few, and wells scatter too little about their own calls.
+    return Variances(variance_ratio, (between + guess) / 2 if evidence else guess)
 
 
 def _some(indices: Ints) -> Ints:
@@ -191,9 +181,10 @@ def _check_wells(rule: Rule, scores: Floats, rows: Ints, truth: Floats) -> float
 
 def _check_rows(
     block: Settled, rule: Rule, scores: Floats, truth: Floats, trains: Flags
-) -> tuple[float, float]:
-    """The factor on the within-well variance, and the lapse rate, from calling single rows.
+) -> tuple[float, float, int]:
+    """The factor on the within-well variance, the lapses, and the confident rows that had them.
 
+    A lapse is a confident error beyond those expected. All three come from calling single rows.
     A control's row should give its class, and any other should agree with the rest of its well.
     """
     counts, known = block.white.counts, truth.sum(axis=1) > 0
@@ -216,5 +207,4 @@ def _check_rows(
     sure = np.minimum(alone.max(axis=1), rest.max(axis=1)) > Shared.called
     wrong = alone.argmax(axis=1) != rest.argmax(axis=1)
     surplus = max((wrong - 1 + (alone * rest).sum(axis=1))[sure].sum(), 0)
-    # The lapse rate counts confident errors beyond those expected.
-    return factor, float((surplus + 0.5) / (sure.sum() + Checks.lapse_rows))
+    return factor, float(surplus), int(sure.sum())

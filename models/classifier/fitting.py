@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..constants import Calls, Shared
+from ..constants import Calls, Checks, Shared
 from ..stats import estimate_shares
 from ..stats.arrays import Flags, Floats, Ints, one_hot, softmax
 from .odds import Rule, Variances, class_logits
@@ -21,12 +21,15 @@ class Calibration:
     ----------
     lapse
         The lapse rate: the chance that a single row is confidently wrong for no visible reason.
+    lapse_rows
+        The confident rows, real and prior, on which that rate rests.
     may_be_even
         Whether there is reason to expect about as many wells of each class.
     """
 
     variances: Mapping[str, Variances]
     lapse: float = 0.0
+    lapse_rows: float = Checks.lapse_rows
     may_be_even: bool = True
 
     @property

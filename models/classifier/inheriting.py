@@ -85,7 +85,7 @@ class Inheritance:
             self.shifts[name] = self._centres[name].shift_of(plate, controls)
             rows = block.whitening.moved(rows, self.shifts[name].offset)
         self._moved[name] = rows, block.example_wells[few]
-        store = self._stores[name] = Store(name, len(own.counts))
+        store = self._stores[name] = Store(name, len(own.counts), is_further=own.is_further)
         examples = self._wells + block.example_wells
         store.inherit(block.columns, block.examples, examples, block.copies)
         self._added[name] = 0

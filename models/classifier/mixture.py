@@ -95,10 +95,23 @@ class Mixture:
         Wells × components: the chance that each well belongs to each.
     odds
         The prior odds that a group of full size is a class of its own.
+    batch_share
+        The share of the between-well variance that a batch of like wells has in common.
     """
 
-    def __init__(self, wells: Means, given: Floats, members: Floats, odds: float) -> None:
-        self.wells, self.given, self.members, self._odds = wells, given, members, odds
+    def __init__(
+        self,
+        wells: Means,
+        given: Floats,
+        members: Floats,
+        odds: float,
+        batch_share: float = Groups.least_batch_share,
+    ) -> None:
+        self.wells = wells
+        self.given = given
+        self.members = members
+        self.batch_share = batch_share
+        self._odds = odds
         self.named, self.sizes = given.shape[1], members.sum(axis=0)
         mass = members / (wells.between + wells.sampling)[:, None]
         self._weights = mass / np.maximum(mass.sum(axis=0), 1e-12)
@@ -118,7 +131,9 @@ class Mixture:
             tree = linkage(pdist(some.values[free]), "ward")
             seed_wells = max(Groups.seed_wells * _plate_scale(len(given)), 2)
             groups[free] = fcluster(tree, max(free.sum() // seed_wells, 2), "maxclust") - 1
-        mixture = cls(some, labels, np.hstack([labels, one_hot(groups, groups.max() + 1)]), odds)
+        members = np.hstack([labels, one_hot(groups, groups.max() + 1)])
+        batch_share = cls(some, labels, members, odds)._usual_batch_share()
+        mixture = cls(some, labels, members, odds, batch_share)
         for _ in range(Groups.rounds):
             mixture = mixture._merged()._reassigned()
         if len(seeded) < len(given) and len(mixture.sizes):
@@ -126,10 +141,22 @@ class Mixture:
             away = (centres**2).sum(axis=1) - mixture._blur - 2 * wells.values @ centres.T
             members = one_hot(away.argmin(axis=1), len(centres))
             members[seeded] = mixture.members
-            mixture = cls(wells, given, members, odds)
+            mixture = cls(wells, given, members, odds, batch_share)
         elif len(seeded) < len(given):
             mixture = cls(wells, given, given, odds)
         return mixture
+
+    def _usual_batch_share(self) -> float:
+        """What the groups lie beyond their nearest classes, over the between-well variance.
+
+        Most groups are parts of named classes, so their median shows how far a part may lie.
+        """
+        named = self.named
+        if not named or len(self.sizes) == named or self.wells.between <= 0:
+            return Groups.least_batch_share
+        beyond = (self._unexplained - self._as_parts)[named:, :named].min(axis=1)
+        share = self.batch_share + np.median(beyond) / self.wells.between
+        return float(np.clip(share, Groups.least_batch_share, 1))
 
     @cached_property
     def class_distance(self) -> float:
@@ -171,7 +198,7 @@ class Mixture:
         named, count = self.named, len(self.sizes)
         # Controls lie in the midst of their class, whereas two groups can lie on opposite sides.
         is_group = np.arange(count) >= named
-        variant = Groups.variant * self.wells.between * (1 + np.outer(is_group, is_group))
+        variant = self.batch_share * self.wells.between * (1 + np.outer(is_group, is_group))
         return variant + self._sideways
 
     @property
@@ -203,7 +230,7 @@ class Mixture:
 
     def narrowed(self) -> "Mixture":
         """The same wells and groups, if no class had weaker or stronger forms."""
-        narrow = Mixture(self.wells, self.given, self.members, self._odds)
+        narrow = self._with(self.members)
         narrow.breadth, narrow._left_out, narrow._by_images = 0.0, self._left_out, self._by_images
         return narrow
 
@@ -336,13 +363,16 @@ class Mixture:
                 into[group] = other
                 grown.add(other)
         members = self.members @ (into[:, None] == np.unique(into))
-        return Mixture(self.wells, self.given, members, self._odds)
+        return self._with(members)
 
     def _reassigned(self) -> "Mixture":
         """One step of expectation–maximisation. A group needs more than one well to last."""
         members = self.memberships
         kept = (members.sum(axis=0) > Groups.least_size) | (np.arange(len(self.sizes)) < self.named)
-        return Mixture(self.wells, self.given, members[:, kept], self._odds)
+        return self._with(members[:, kept])
+
+    def _with(self, members: Floats) -> "Mixture":
+        return Mixture(self.wells, self.given, members, self._odds, self.batch_share)
 
 
 def size_factor(sizes: Floats | float, wells: int = Groups.full_plate) -> Floats:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..constants import Calls, Checks
-from ..stats.arrays import Floats, pair_distances, pair_mean, softmax
+from ..stats.arrays import Floats, pair_distances, softmax
 from .scores import Scores
 from .store import Summary
 
@@ -29,8 +29,6 @@ class Variances:
     ----------
     variance_ratio
         ρ: the between-well variance within a class, over the within-well variance.
-    floor
-        The least temperature (score difference per unit of log-odds), over the mean separation.
     between
         The variance between the wells of a class, summed over the whitened features.
     within_factor, between_factor
@@ -38,7 +36,6 @@ class Variances:
     """
 
     variance_ratio: float = Checks.first_ratio
-    floor: float = Checks.first_floor
     between: float = 0.0
     within_factor: float = 1.0
     between_factor: float = 1.0
@@ -87,15 +84,12 @@ class Rule:
         lack = (freedom[:, None] * of_rows - own) / (total[:, None] + 1)
         cut = 2 * np.maximum(lack + lack.T, 0) * (summary.counts.max() > 1)
         # Its standard error is subtracted too, so that a block of pure noise gets little weight.
-        error = np.sqrt(variance * (1 / total[:, None] + 1 / total))
+        error = _standard_error(variance, total)
         separation = np.sqrt(np.maximum(apparent**2 - cut, 0)) - error
         # Some of the apparent separation is kept, so that the classes can still be ranked.
         separation = np.maximum(separation, Calls.least_separation * apparent)
         within_variance = Calls.understatement * variance
-        between_variance = (
-            Calls.between_understatement * variance * block.variance_ratio
-            + block.floor * separation * pair_mean(separation)
-        )
+        between_variance = Calls.between_understatement * variance * block.variance_ratio
         rule = cls(scores.weights, scores.bias, separation, between_variance, within_variance)
         return rule.scaled(within=block.within_factor, between=block.between_factor)
 
@@ -112,6 +106,15 @@ class Rule:
             within_variance=self.within_variance * within,
             between_variance=self.between_variance * between,
         )
+
+    def hopeful(self, rows: Floats) -> Self:
+        """The rule with each separation one standard error above its estimate, and not below.
+
+        A channel that few wells have shown is then tried further, until it is known to be useless.
+        `rows` are the effective rows of each class.
+        """
+        error = _standard_error(self.within_variance / Calls.understatement, rows)
+        return replace(self, separation=self.separation + 2 * error)
 
     def information(self, rows: NDArray, pairs: tuple[NDArray, NDArray] | None = None) -> Floats:
         """separation² / (between + within variance / rows), for these pairs of classes or all."""
@@ -133,6 +136,11 @@ class Rule:
         # A well in the gap between two classes is atypical of both, so its log-odds are shrunk.
         gap = np.maximum(information / 2 - np.abs(odds), 0) ** 2 / (information + 1e-12)
         return odds / (1 + gap / Calls.gap), information
+
+
+def _standard_error(variance: Floats, rows: Floats) -> Floats:
+    """That of each pair's separation, given the effective rows of each class."""
+    return np.sqrt(variance * (1 / rows[:, None] + 1 / rows))
 
 
 def _leads(scores: Floats, pairs: Pairs) -> Floats:

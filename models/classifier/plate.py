@@ -68,7 +68,9 @@ class PlateModel:
         self._is_example = np.arange(len(self._labels)) >= len(wells)
         self._controls = np.zeros(len(self._labels), bool)
         self._aside, self._untidy = np.zeros((2, len(self._labels)), bool)
-        self.own = {name: Store(name, len(self._labels)) for name in blocks}
+        self.own = {
+            name: Store(name, len(self._labels), is_further=name != blocks[0]) for name in blocks
+        }
         """The rows of each block, without those of a campaign."""
         self.inheritance: Inheritance | None = None
         self._checks: tuple[object, _Checks] | None = None

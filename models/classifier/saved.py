@@ -30,7 +30,7 @@ from .store import summarise
 FORMAT = 2
 """The version of the file's layout. Format 1 has no copies, and has `outliers`."""
 CAMPAIGN_FORMAT = 3
-"""That of a campaign's model, which has `earlier`."""
+"""That of a campaign's model, which has `earlier`, and of any with a `common_length`."""
 
 _MOST_BYTES = 2**30
 _ATTRIBUTES = {
@@ -203,8 +203,9 @@ class SavedModel:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model. An older file stays whole until the new one is."""
+        keeps_lengths = any(block.whitening.common_length for block in self.blocks)
         header = {
-            "format": self.format,
+            "format": CAMPAIGN_FORMAT if keeps_lengths else self.format,
             "classes": self.classes_.tolist(),
             "description": self.description,
             "blocks": [{"name": block.name, "columns": block.columns} for block in self.blocks],
@@ -226,6 +227,8 @@ class SavedModel:
             arrays |= {
                 f"{prefix}.{_KEYS.get(name, name)}": value for name, value in vars(part).items()
             }
+        # An older release opens every model that it can understand.
+        arrays = {k: v for k, v in arrays.items() if not k.endswith(".common_length") or v}
         np.savez(archive := io.BytesIO(), **arrays)
         write_file(Path(path), archive.getvalue())
 

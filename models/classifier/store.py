@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from ..constants import Whiten
 from ..errors import InputError
 from ..stats import RefitSchedule, Rows, Whitening
 from ..stats.arrays import Floats, Ints, group_sums
@@ -71,12 +72,14 @@ class Store(Rows):
     """A block's rows, with running sums of each well's whitened ones.
 
     The whitening is fitted on the first `due` fields, and only when it is asked for, so the result
-    depends on what was added and not on when anybody looked.
+    depends on what was added and not on when anybody looked. A block `is_further` if it only
+    adds to the pattern's.
     """
 
-    def __init__(self, name: str, wells: int) -> None:
+    def __init__(self, name: str, wells: int, *, is_further: bool = False) -> None:
         super().__init__()
         self.name = name
+        self.is_further = is_further
         self.columns: tuple[str, ...] = ()
         self.counts = np.zeros(wells, np.int64)
         self.fields = np.zeros(wells, np.int64)
@@ -132,7 +135,9 @@ class Store(Rows):
         """The block at its last refit. It must have a row."""
         if self._settled is None or self._settled.fields != self.due:
             values, wells = self.rows(self.due)
-            whitening, size = Whitening.fit(values, wells, self.copies(self.due)), len(self.counts)
+            is_small = self.is_further and len(self.columns) <= Whiten.few_features
+            whitening = Whitening.fit(values, wells, self.copies(self.due), keeps_lengths=is_small)
+            size = len(self.counts)
             rows = whitening.transform(values)
             white = summarise(rows, wells, size, whitening.variance_inflation)
             plain = summarise(whitening.standardise(values), wells, size)

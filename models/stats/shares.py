@@ -1,7 +1,5 @@
 """The shares of a mixture's components, when each component's likelihood is known."""
 
-from collections.abc import Callable
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
@@ -16,7 +14,6 @@ def estimate_shares(
     rounds: int,
     start: ArrayLike | None = None,
     sample_weight: Floats | float = 1,
-    adjust: Callable[[Floats], Floats] | None = None,
 ) -> Floats:
     """Expectation–maximisation of the shares, under a Dirichlet prior.
 
@@ -31,14 +28,12 @@ def estimate_shares(
         Stopping after a few rounds keeps the shares near the `start` where the samples say little.
     start
         The first shares. By default, those of the pseudo-counts.
-    adjust
-        Changes the counts of each round, for a component that is known to be undercounted.
     """
     pseudo_counts = np.asarray(pseudo_counts, float)
     shares = np.asarray(pseudo_counts if start is None else start, float)
     for _ in range(rounds):
         counts = shares * ((sample_weight / (likelihoods @ shares)) @ likelihoods)
-        counts = (adjust(counts) if adjust else counts) + pseudo_counts
+        counts = counts + pseudo_counts
         shares = counts / counts.sum()
     return shares
 

@@ -29,13 +29,25 @@ class Whitening:
     centre: Floats
     variance_inflation: float
     """The within-well variance of new rows over that of the fitted rows, which are overfitted."""
+    common_length: float = 0.0
+    """What every row is divided by, or 0 if each is divided by its own length."""
 
     @classmethod
-    def fit(cls, values: ArrayLike, groups: Ints, copies: NDArray | None = None) -> Self:
+    def fit(
+        cls,
+        values: ArrayLike,
+        groups: Ints,
+        copies: NDArray | None = None,
+        *,
+        shrinkage: float | None = None,
+        keeps_lengths: bool = False,
+    ) -> Self:
         """Learn from rows of features (at least one) and the number of each row's well.
 
         The changes in `copies`, which are as `Block.copies`, are added to the within-well
         covariance, so that the directions in which focus and brightness move a row count little.
+        `shrinkage` stands in for `Whiten.shrinkage`. Among few features a row's length tells as
+        much as its direction, so `keeps_lengths` scales only their mean square to 1.
         """
         values = np.asarray(values, float)
         median, spread = median_and_spread(values)
@@ -51,7 +63,7 @@ class Whitening:
         within = residuals.T @ residuals
         matrix, variance_inflation = np.eye(size), 1.0
         if (level := np.trace(within) / size) > 1e-9:
-            shrinkage = Whiten.shrinkage * size / (size + freedom)
+            shrinkage = (shrinkage or Whiten.shrinkage) * size / (size + freedom)
             within *= (1 - shrinkage) / level
             target = within.diagonal() / (1 - shrinkage) + Whiten.least_variance
             covariance = within + np.diag(shrinkage * target)
@@ -62,8 +74,10 @@ class Whitening:
             matrix = np.linalg.inv(np.linalg.cholesky(covariance)).T
             fitted = float(((within @ matrix) * matrix).sum())
             variance_inflation = 1 / max(1 - fitted / freedom, 1 / Whiten.most_inflation)
-        centre = _unit(standard @ matrix).mean(axis=0)
-        return cls(median, spread, mean, scale, matrix, centre, variance_inflation)
+        white = standard @ matrix
+        length = float(np.sqrt((white**2).sum(axis=1).mean())) if keeps_lengths else 0.0
+        centre = _scaled(white, length).mean(axis=0)
+        return cls(median, spread, mean, scale, matrix, centre, variance_inflation, length)
 
     def standardise(self, values: ArrayLike) -> Floats:
         """The features after asinh, at zero mean and unit variance, but not yet whitened."""
@@ -87,7 +101,7 @@ class Whitening:
 
     def transform(self, values: ArrayLike) -> Floats:
         """Whitened rows. A well is the mean of its rows."""
-        return _unit(self.standardise(values) @ self.matrix) - self.centre
+        return _scaled(self.standardise(values) @ self.matrix, self.common_length) - self.centre
 
 
 def _changes(copies: NDArray, median: Floats, spread: Floats, scale: Floats) -> Floats:
@@ -114,5 +128,5 @@ def compress_outliers(values: Floats, median: Floats, spread: Floats) -> Floats:
     return np.arcsinh((np.where(np.isfinite(values), values, median) - median) / spread)
 
 
-def _unit(rows: Floats) -> Floats:
-    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
+def _scaled(rows: Floats, common_length: float) -> Floats:
+    return rows / np.maximum(common_length or np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)

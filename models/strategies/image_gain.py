@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from scipy.special import entr, expit, logit, ndtr
 
 from ..classifier import Belief
-from ..classifier.odds import joint_information
+from ..classifier.odds import Rule, joint_information
 from ..constants import Queries, Shared
 from ..stats.arrays import Flags, Floats, softmax
 
@@ -136,7 +136,7 @@ class ImageGain:
         order = np.argsort(-logits, axis=1, kind="stable")
         pairs = order[:, :1], order[:, 1 : Queries.rivals + 1]
         before, after = [], []
-        for name, rule in fit.rules.items():
+        for name, rule in self._hopeful_rules.items():
             counts = fit.summaries[name].counts[wells]
             before.append(rule.information(counts[:, None], pairs))
             after.append(rule.information((counts + rows.get(name, 0))[..., None], pairs))
@@ -198,6 +198,16 @@ class ImageGain:
             np.zeros(1), self._loss
         )
         return at_stake[labels] * removed * (labels >= 0) * (counts > 0)
+
+    @cached_property
+    def _hopeful_rules(self) -> dict[str, Rule]:
+        """Every well has the pattern. A further block gets the benefit of the doubt."""
+        fit = self._fit
+        rules = dict(fit.rules)
+        for name in list(rules)[1:]:
+            precision = fit.calibration.variances[name].precision(fit.summaries[name].counts)
+            rules[name] = rules[name].hopeful(precision @ fit.classes + 1)
+        return rules
 
     @cached_property
     def _class_worth(self) -> dict[str, tuple[Floats, Floats]]:

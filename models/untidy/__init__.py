@@ -1,6 +1,7 @@
 """Wells that are not one clean class: two populations, two locations, or no signal."""
 
-from .model import UntidyModel, Verdicts, trusted_calls
+from .model import UntidyModel, trusted_calls
+from .verdicts import Verdicts
 
 __all__ = [
     "UntidyModel",

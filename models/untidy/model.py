@@ -5,133 +5,19 @@ cells, which looks like a blend of two classes) or some other pattern.
 """
 
 from collections import defaultdict
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..blocks import Block
-from ..constants import Shared, Untidy
+from ..constants import Untidy
 from ..stats import RefitSchedule, estimate_shares
 from ..stats.arrays import Flags, Floats, Ints, softmax
 from .prototypes import Prototypes
+from .verdicts import Verdicts
 
 CLEAN, MIXED, MULTIPLE, OTHER = range(4)
 _SHARES = np.array(Untidy.shares)
-
-
-@dataclass(frozen=True, eq=False)
-class Verdicts:
-    """Arrays have an entry for each well.
-
-    Attributes
-    ----------
-    mixed, multiple
-        Whether the well has been shown to hold two populations, or cells with two locations.
-    p_mixed, p_multiple
-        The probabilities of the same. Zero for a well that is labelled or has shown nothing.
-    foreign
-        Whether its features lie outside the range between its pair, so it may be a new pattern.
-    between
-        Whether enough single cells have shown that they lie within that range.
-    unprovable
-        Whether it seems a blend of two classes whose own wells differ too much to show that.
-    pairs
-        Wells × 2: the two classes of a mixed or multiple well.
-    rows
-        The cells and, where cells could not be told apart, the fields that this rests on.
-    slight
-        Whether those are so few that one odd field could have decided.
-    """
-
-    mixed: Flags
-    multiple: Flags
-    p_mixed: Floats
-    p_multiple: Floats
-    foreign: Flags
-    between: Flags
-    unprovable: Flags
-    pairs: Ints
-    rows: Ints
-    slight: Flags
-
-    def statuses(self, novelty: Floats, novel: Flags, cluster: Ints) -> dict[str, Flags]:
-        """The wells that have each status, in order of precedence.
-
-        Parameters
-        ----------
-        novelty, novel
-            Each well's chance of being of no named class, and whether it is taken to be.
-        cluster
-            A number that look-alike wells share, or -1.
-        """
-        size = len(novel)
-        own_class = self._own_class(novelty, cluster)
-        multiple = (
-            self.multiple[:size] & ~(self.foreign[:size] & novel) | novel & self.between[:size]
-        )
-        multiple &= ~own_class
-        suspect = (self.p_mixed + self.p_multiple)[:size] > Untidy.suspect
-        return {
-            "mixed": self.mixed[:size] & (~own_class | (self.p_mixed[:size] > Untidy.plain)),
-            "multiple": multiple,
-            "novel": novel,
-            "uncertain": suspect & ~own_class,
-        }
-
-    def _own_class(self, novelty: Floats, cluster: Ints) -> Flags:
-        """The wells that look so alike that they are more likely a class than each a blend.
-
-        But blends that share a strong pattern look alike too. So a well stays one if its cells lie
-        between its pair, the plate has untidy wells besides, and its group is smaller than a class.
-        """
-        size = len(cluster)
-        doubted = (novelty > 1 - Shared.called) & (cluster >= 0)
-        fellows = np.bincount(cluster + 1, doubted)[cluster + 1]
-        grouped = doubted & (fellows >= Untidy.class_wells)
-        named = np.unique(cluster[(cluster >= 0) & ~doubted], return_counts=True)[1]
-        if not len(named) or np.count_nonzero(self._shown[:size] & ~grouped) < 2:
-            return grouped
-        return grouped & ~(self.between[:size] & (fellows < np.median(named)))
-
-    @property
-    def _shown(self) -> Flags:
-        """The wells that are flagged on ample evidence."""
-        return (self.mixed | (self.multiple & ~self.foreign)) & ~self.slight
-
-    def misjudged(self, cluster: Ints) -> Flags:
-        """The wells of clusters that are mostly flagged, but as no one pair of classes.
-
-        Wells that are really untidy and look alike hold the same two classes. These are rather of
-        a class whose controls were not typical of it.
-        """
-        flagged, found = self.p_mixed + self.p_multiple > 0.5, np.zeros(len(cluster), bool)
-        sizes = np.bincount(cluster[flagged & (cluster >= 0)])
-        for number in np.flatnonzero(sizes >= Untidy.misjudged_wells):
-            members = (cluster == number) & (self.rows > 0)
-            commonest = np.unique(self.pairs[members & flagged], axis=0, return_counts=True)[
-                1
-            ].max()
-            found |= members & (
-                members.sum() / 2 < sizes[number] and commonest <= sizes[number] / 2
-            )
-        return found
-
-    @property
-    def found(self) -> bool:
-        """Whether the plate has been shown to have untidy wells, and more than one."""
-        return bool(self._shown.sum() > 1)
-
-    @property
-    def doubt(self) -> Floats:
-        """The chance that the well's flag, or its lack of one, is wrong, if images can tell."""
-        flags = [self.mixed, self.multiple]
-        untidy = self.p_mixed + self.p_multiple
-        doubt = np.select(flags, [1 - self.p_mixed, 1 - self.p_multiple], untidy)
-        doubt = np.where(
-            self.slight & (untidy > 0.5), np.maximum(doubt, Untidy.slight_doubt), doubt
-        )
-        return doubt * ~self.unprovable
 
 
 class UntidyModel:
@@ -234,15 +120,10 @@ class UntidyModel:
             factors[foreign, OTHER] += factors[foreign, MULTIPLE]
             factors[foreign, MULTIPLE] = 0
 
-            def with_hidden(found: Floats) -> Floats:
-                found[MIXED] = max(found[MIXED], min(found[MULTIPLE], Untidy.hidden * free.sum()))
-                return found
-
             usual = estimate_shares(
                 factors,
                 Untidy.usual_wells * np.array(Untidy.usual),
-                rounds=Shared.share_rounds,
-                adjust=with_hidden,
+                rounds=Untidy.share_rounds,
             )
             proba = softmax(self._logs + np.log(usual)) * free[:, None]
             # One atypical field must not flag a well, unless it has many rows.
@@ -262,6 +143,7 @@ class UntidyModel:
                 unprovable=two_places & ~provable,
                 pairs=self._pairs[np.arange(len(proba)), two_places.astype(int)],
                 rows=self._rows.copy(),
+                cells=self.cells.copy(),
                 slight=(self._seen_fields < Untidy.slight_fields)
                 & (self._rows < Untidy.slight_rows),
             )

@@ -140,7 +140,7 @@ class Prototypes:
 
 def _whitening(values: NDArray[np.float32], wells: Ints, classes: Ints) -> Whitening:
     """The whitening, or mere scaling where it would overfit and merge a mixed well's cells."""
-    whitening = Whitening.fit(values, wells)
+    whitening = Whitening.fit(values, wells, shrinkage=Untidy.shrinkage)
     if whitening.variance_inflation <= Untidy.overfitted:
         return whitening
     plain, counts = whitening.standardise(values), np.bincount(classes)

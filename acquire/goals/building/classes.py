@@ -5,7 +5,14 @@ from ...asking import AboutCells, AboutWells
 from ...duties.cells import ControlCells
 from ...duties.seconding import SecondReplicates
 from ...duties.switch import FinishTheWell, TeachTheClasses
-from ...duties.wells import CloserLook, ControlsHoldTogether, FirstRows, LastLook
+from ...duties.wells import (
+    CloserLook,
+    ControlsHoldTogether,
+    FirstRows,
+    KeepRecord,
+    LastLook,
+    SignalLook,
+)
 from ...parts import Duty, Habits, Writer
 from ...plan import Plan
 from ...quantities.cells import CellClasses
@@ -15,6 +22,7 @@ from ...risks.calls import WrongCalls
 from ...risks.cells import WrongCells
 from ...risks.stopping import CallsSettled
 from ...risks.switch import MisplacedWells
+from ...risks.track_record import TrackRecord
 from ...routes.sweeps import ControlsFirst, NoSweep
 from ...routes.tour import Tour
 from ...stages.change_point import ChangePoint
@@ -33,16 +41,17 @@ def of_wells(plan: Plan, wells: WellClasses) -> Parts:
     may_return = plan.setting != "stream"
     shown = Calls(wells)
     pool = PoolCalls(shown, wells) if plan.conditions else None
-    risk = WrongCalls(wells, (pool,) if pool else ())
+    record = TrackRecord(wells)
+    risk = WrongCalls(wells, record, (pool,) if pool else ())
     duties: list[Duty] = [FirstRows(wells), ControlsHoldTogether(wells, may_return)]
     if may_return:
-        duties.append(LastLook(wells, risk))
+        duties += [LastLook(wells, risk), CloserLook(wells)]
     writers: list[Writer] = [CallsTable(wells, shown), ManyMixed(wells)]
     writers += [WrongWells(wells, in_closing=not pool), Uncalled(shown)]
     if pool:
         duties.append(SecondReplicates(pool))
         writers = [ConditionsTable(pool), Disagreeing(pool), *writers, OnOneWell(pool)]
-    duties.append(CloserLook(wells, may_return))
+    duties += [SignalLook(may_return), KeepRecord(wells, record)]
     stop = CallsSettled(risk, in_one_pass=not may_return)
     habits = Habits(may_return=may_return, spends_budget=may_return)
     return Parts(

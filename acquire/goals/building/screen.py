@@ -69,7 +69,7 @@ def with_screen(
     else:
         writers.append(CallsTable(classes, of_wells, must_differ=False))
         if not fields:
-            duties.append(CloserLook(classes, comes_last=True))
+            duties.append(CloserLook(classes))
         watchers = (GroupsOnOffer(classes, of_wells),)
         parts = replace(parts, shown=of_wells, asker=AboutHits(classes, hits), watchers=watchers)
     return replace(

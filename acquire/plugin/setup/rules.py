@@ -6,24 +6,28 @@ from qtpy.QtWidgets import QCheckBox
 
 from ....models.features import installed_segmenters
 from ...plan import Stop, StrategySpec
+from ...plan.settings import DEFAULT_ERROR_COST_WELLS
 from ...planners import STRATEGY_NAMES
 from ..widgets import Signal, Text, button, choose_path, row
 from .section import Choice, Number, Section, entry
 
 
 class StopSection(Section):
-    """A target for the error or the EC50s, a budget of time, and the least cells a well."""
+    """The default rule or a target, a budget of time, and the least cells a well."""
 
     owns = ("stop", "min_cells")
 
     def __init__(self) -> None:
         super().__init__("Stop")
+        self.by_worth = QCheckBox("when more images will not help")
+        self.by_worth.setToolTip("An image is taken only if what it should tell is worth its time")
+        self.by_worth.clicked.connect(lambda: self._choose(self.by_error))
         self.by_error, self.by_time = QCheckBox("at an error of"), QCheckBox("after")
         self.by_error.setToolTip("The share of the wells that are expected to be called wrongly")
         self.error, self.minutes = Number(" %", 99, self._edit), Number(" min", 1e5, self._edit)
-        self.by_error.clicked.connect(lambda: self._edit())
+        self.by_error.clicked.connect(lambda: self._choose(self.by_worth))
         self.by_time.clicked.connect(lambda: self._edit())
-        self.fold = Number(" ×", 100, self._edit, unset="any")
+        self.fold = Number(" ×", 100, lambda: self._choose(self.by_worth), unset="any")
         self.fold.setToolTip(
             "Stop once each EC50's interval lies within this factor of it, such as 1.3"
         )
@@ -42,30 +46,38 @@ class StopSection(Section):
             Text("Least cells a well", wrap=False),
             self.min_cells,
         )
-        self.arrange(row(self.by_error, self.error, None, self.by_time, self.minutes), more)
+        limits = row(self.by_error, self.error, None, self.by_time, self.minutes)
+        self.arrange(row(self.by_worth), limits, more)
+
+    def _choose(self, other: QCheckBox) -> None:
+        """Take up a rule, in place of this other one."""
+        if not self._filling:
+            other.setChecked(False)
+            self._edit()
 
     def _edit(self) -> None:
         if self._filling:
             return
         # A plan always has a rule, and the form must show the one that would apply.
-        if not self.by_time.isChecked() and not self.fold.value():
-            self.by_error.setChecked(True)
+        if not (self.by_time.isChecked() or self.by_error.isChecked() or self.fold.value()):
+            self.by_worth.setChecked(True)
         self._enable()
         before = self.keys.get("stop")
-        rule = (
-            {k: v for k, v in before.items() if v is not None} if isinstance(before, dict) else {}
-        )
-        rule["seconds"] = 60 * self.minutes.value() if self.by_time.isChecked() else None
-        rule.pop("ec50_fold", None)
-        fold = {"ec50_fold": self.fold.value()} if self.fold.value() else {}
+        given = before if isinstance(before, dict) else {}
+        rule = {"seconds": 60 * self.minutes.value() if self.by_time.isChecked() else None}
+        if self.fold.value():
+            rule["ec50_fold"] = self.fold.value()
         if self.by_error.isChecked():
-            self.change(stop=rule | fold | {"expected_error": round(self.error.value() / 100, 8)})
-        else:
-            self.change(stop={"seconds": rule["seconds"]} | fold)
+            rule["expected_error"] = round(self.error.value() / 100, 8)
+            if given.get("min_gain_per_s") is not None:
+                rule["min_gain_per_s"] = given["min_gain_per_s"]
+        elif self.by_worth.isChecked():
+            rule["error_cost_wells"] = given.get("error_cost_wells") or DEFAULT_ERROR_COST_WELLS
+        self.change(stop=rule)
 
     def _enable(self) -> None:
         lasts = bool(self.keys.get("time"))  # A time course lasts its duration.
-        for part in (self.by_error, self.fold, self.min_cells):
+        for part in (self.by_worth, self.by_error, self.fold, self.min_cells):
             part.setEnabled(not lasts)
         self.error.setEnabled(self.by_error.isChecked() and not lasts)
         self.minutes.setEnabled(self.by_time.isChecked())
@@ -73,7 +85,8 @@ class StopSection(Section):
     def _fill(self) -> None:
         self.min_cells.setValue(float(self.keys.get("min_cells") or 0))
         stop = Stop.model_validate(self.keys.get("stop") or {})
-        self.by_error.setChecked(stop.expected_error is not None)
+        self.by_worth.setChecked(stop.error_cost_wells is not None)
+        self.by_error.setChecked(stop.expected_error is not None and not stop.error_cost_wells)
         self.fold.setValue(stop.ec50_fold or 0)
         self.by_time.setChecked(stop.seconds is not None)
         self.error.setValue(1 if stop.expected_error is None else 100 * stop.expected_error)
