@@ -15,32 +15,29 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from limits import Figure, at_least, at_most, hold
-from plates import Scored
+from plates import Scored, scanned
 from screen import measured, parse
 from unnamed_plates import Row, missing, outcome
 
 from nextfield.acquire.offline import workers
 from nextfield.models import constants
-from nextfield.models.classifier import PlateModel
 
 VALUES = {
     "Groups.odds": (0.1, 0.25, 0.5),
-    "Groups.split": (0.1, 0.2, 0.3),
-    "Groups.variant": (0.03, 0.1, 0.3),
+    "Groups.split": (0.03, 0.1, 0.2),
+    "Groups.least_batch_share": (0.03, 0.1, 0.3),
+    "Groups.tails": (3, 5, 16),
     "Groups.variant_sd": (0.35, 0.7, 1.4),
     "Groups.breadth": (0.1, 0.2, 0.3),
     "Groups.distance_weight": (0.2, 0.5, 1.5),
     "Groups.distance_sd": (0.45, 0.6, 0.8),
     "Copies.weight": (0.3, 1, 3),
-    "Whiten.shrinkage": (0.3, 0.6, 0.9),
+    "Whiten.shrinkage": (0.2, 0.4, 0.8),
     "Calls.call_weight": (0.3, 0.6, 1),
     "Calls.ridge_share": (0.1, 0.2, 0.4),
     "Calls.understatement": (1.4, 2, 2.8),
     "Calls.between_understatement": (1.5, 3, 5),
     "Calls.tail": (3, 5, 8),
-    "Checks.least_ratio": (0.01, 0.03, 0.1),
-    "Checks.least_floor": (0.001, 0.003, 0.007),
-    "Checks.overlap_floor": (0.05, 0.1, 0.2),
 }
 FIELDS = {"hela": (2, 4), "mitocheck": (5, 12), "cho": (1, 3), "bbbc013": (1, 3)}
 """The fields a well on which the constants are scored: fewer than a default run takes, and more."""
@@ -77,17 +74,8 @@ def changed(values: Mapping[str, float]) -> Iterator[None]:
 
 def log_score(scored: Scored, fields: int) -> float:
     """The mean of −ln(the chance given to a well's true class, or to its being of none named)."""
-    started = scored.plate.started
-    wells, pattern = [well.name for well in started.layout.wells], started.plan.pattern.name
-    model = PlateModel(wells, [pattern])
-    for well, name in scored.controls.items():
-        model.set_label(well, name, control=True)
-    for well in started.layout.wells:
-        for site in well.sites[: max(fields, 3 * (well.name in scored.controls))]:
-            for block in scored.plate.analyses[well.name, site.field][pattern].blocks:
-                model.add(well.name, site.field, block)
-    model.refit()
-    belief = model.belief()
+    belief = scanned(scored, fields, [scored.plate.started.plan.pattern.name], control_fields=3)
+    wells = [*belief.wells]
     novelty = belief.novelty.chance
     chances = pd.DataFrame(
         belief.proba * (1 - novelty[:, None]), pd.Index(wells), pd.Index(belief.classes)

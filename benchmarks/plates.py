@@ -5,7 +5,7 @@ changes to a plate that has already been measured.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -17,6 +17,7 @@ import pandas as pd
 from nextfield.acquire import Plan
 from nextfield.acquire.offline import MeasuredPlate
 from nextfield.acquire.plan import PlateMap
+from nextfield.models.classifier import Belief, PlateModel
 
 GFP = {"name": "GFP", "preset": "FITC", "exposure_ms": 300, "role": "pattern"}
 USUAL = {
@@ -25,6 +26,11 @@ USUAL = {
     "timing": {"stage_mm_per_s": 20, "visit_s": 0.5, "switch_s": 0.2},
     "channels": [GFP],
 }
+RIG_TIMINGS = {
+    "A": {"stage_mm_per_s": 12, "move_s": 0.2, "visit_s": 0.1, "well_s": 0.5, "image_s": 0.1},
+    "B": {"stage_mm_per_s": 7, "move_s": 0.1, "visit_s": 0.2, "image_s": 0.1},
+}
+"""The plan's `timing` for the two modelled rigs of docs/speed.md."""
 DOWN_THE_COLUMNS = [f"{row}{column:02d}" for column in range(1, 13) for row in "ABCDEFGH"]
 
 Samples = Mapping[str, list[list[Any]]]
@@ -83,6 +89,23 @@ class Scored:
     def _changed(self, truth: Mapping[str, str], **started: Any) -> Self:
         plate = replace(self.plate, started=self.plate.started.model_copy(update=started))
         return replace(self, plate=plate, truth=truth)
+
+
+def scanned(
+    scored: Scored, fields: int, channels: Sequence[str], control_fields: int = 0
+) -> Belief:
+    """What the classifier believes after so many fields a well, or more in the controls."""
+    layout = scored.plate.started.layout
+    model = PlateModel([well.name for well in layout.wells], channels)
+    for well, name in scored.controls.items():
+        model.set_label(well, name, control=True)
+    for well in layout.wells:
+        for site in well.sites[: max(fields, control_fields * (well.name in scored.controls))]:
+            found = scored.plate.analyses[well.name, site.field]
+            for block in (block for channel in channels for block in found[channel].blocks):
+                model.add(well.name, site.field, block)
+    model.refit()
+    return model.belief()
 
 
 def slow_reference(seed: int) -> Plan:

@@ -137,7 +137,7 @@ class Groups:
     (searched)
     """
     tails = 5.0
-    """The degrees of freedom of Student's t for a log squared distance. (prior)"""
+    """The degrees of freedom of Student's t for a log squared distance. (searched)"""
     dimensions = 35.0
     """The most directions in which one class's wells effectively scatter. It brings the estimate to
     the 20 to 30 that the four collections show. (measured)
