@@ -1,6 +1,6 @@
 """Patterns without controls on synthetic plates: in groups, beside two classes, and in a survey.
 
-    python benchmarks/groups.py [--seeds 10] [--quick] [beside] [replicates] [survey]
+    python benchmarks/groups.py [--seeds 10] [--quick] [beside] [replicates] [survey] [pairs]
 
 beside: four wells of a third pattern on a plate of 24, whose other two patterns have controls. The
 first five seeds have a fixed trio of patterns, and each later one draws its own.
@@ -8,6 +8,7 @@ replicates: 24 genes of six patterns in duplicate, without controls. Each group 
 the order of the numbers, as its most typical well.
 survey: a search at 10× for the Golgi, in wells that hold none but 10% vesicles, and in wells that
 hold 5%.
+pairs: the same on other plates, with another class and lookalike for each seed.
 """
 
 import argparse
@@ -20,11 +21,12 @@ import numpy as np
 import pandas as pd
 from limits import Figure, at_least, at_most, figures_of, hold
 from screen import DNA, GFP, measured
+from survey import off_centre
 
 from nextfield.acquire import Plan, RunState, Session
 from nextfield.acquire.events import Labelled
 from nextfield.acquire.plan.synthetic import PATTERNS
-from nextfield.acquire.specimens import SyntheticPlate
+from nextfield.acquire.specimens import SyntheticPlate, open_specimen
 
 Row = dict[str, float]
 TRIOS = [
@@ -35,6 +37,16 @@ TRIOS = [
     ("nucleus", "golgi", "vesicles"),
 ]
 """Two patterns with controls and one without, which lies closest to a named one in the last."""
+PAIRS = [
+    ("mitochondria", "vesicles", "cytoplasm", "nucleus"),
+    ("microtubules", "er", "golgi", "nucleus"),
+    ("vesicles", "mitochondria", "membrane", "nucleus"),
+    ("membrane", "cytoplasm", "golgi", "nucleoli"),
+    ("nucleoli", "golgi", "cytoplasm", "er"),
+    ("er", "cytoplasm", "vesicles", "nucleus"),
+]
+"""The class that a survey looks for, its lookalike, and the two patterns of most cells."""
+_OTHER_PLATES = 50
 SIX = ["nucleus", "golgi", "er", "mitochondria", "vesicles", "cytoplasm"]
 LIMITS = {
     "beside": {"unnamed called": at_most(25), "others called": at_least(95)},
@@ -50,6 +62,7 @@ LIMITS = {
         "intervals hold": at_least(85),
     },
 }
+LIMITS["pairs"] = LIMITS["survey"]
 
 
 def simulated(synthetic: dict[str, Any], **keys: Any) -> tuple[RunState, pd.Series]:
@@ -108,9 +121,13 @@ def replicates(seed: int, folder: Path) -> Row:
     }
 
 
-def surveyed(seed: int, folder: Path, weights: dict[str, float]) -> tuple[bool, list[bool]]:
-    """Whether targets are found outside the controls, and whether each share's interval holds."""
-    labels = {"A01": "golgi", "A02": "cytoplasm", "A03": "nucleus"}
+def surveyed(seed: int, folder: Path, weights: dict[str, float]) -> tuple[pd.DataFrame, list[bool]]:
+    """The targets outside the controls, and whether each share's interval holds.
+
+    The first three patterns have a control each, and the first is looked for.
+    """
+    labels = dict(zip(["A01", "A02", "A03"], weights, strict=False))
+    wanted = labels["A01"]
     synthetic = {"seed": seed, "classes": [*weights], "weights": weights, "per_cell": True}
     plan = {
         "microscope": "demo",
@@ -119,7 +136,7 @@ def surveyed(seed: int, folder: Path, weights: dict[str, float]) -> tuple[bool, 
         "objective": "40x",
         "unit": "cell",
         "labels": labels,
-        "survey": {"objective": "10x", "find": "golgi", "cells_per_well": 3, "fields_per_well": 4},
+        "survey": {"objective": "10x", "find": wanted, "cells_per_well": 3, "fields_per_well": 4},
         "channels": [GFP | {"exposure_ms": 300}, DNA],
         "allow_for_focus": False,
     }
@@ -129,22 +146,40 @@ def surveyed(seed: int, folder: Path, weights: dict[str, float]) -> tuple[bool, 
     for name in labels.values():
         share = round(weights[name] / sum(weights.values()), 4)
         holds += [*(counts[f"share_{name}_low"] <= share) & (share <= counts[f"share_{name}_high"])]
-    found = run.targets.loc[run.targets["status"].isin(["found", "moved"]), "well"]
-    return bool({*found} - {*labels}), holds
+    targets = run.targets.loc[~run.targets["well"].isin([*labels])]
+    sheet: Any = open_specimen(run.plan)
+    truth = [
+        min(sheet.cells_in(well, (x_um, y_um)), key=off_centre, default=(0, ""))[1]
+        for well, x_um, y_um in targets[["well", "x_um", "y_um"]].to_numpy()
+    ]
+    is_found = targets["status"].isin(["found", "moved"])
+    return targets.assign(is_found=is_found, is_it=np.isin(truth, [wanted])), holds
 
 
-def survey(seed: int, folder: Path) -> Row:
-    usual = {"cytoplasm": 45.0, "nucleus": 45.0}
-    false, hold_absent = surveyed(seed, folder, {"golgi": 1e-6, **usual, "vesicles": 10})
-    found, hold_rare = surveyed(seed, folder, {"golgi": 5, **usual})
+def searched(seed: int, folder: Path, wanted: str, lookalike: str, *others: str) -> Row:
+    usual = dict.fromkeys(others, 45.0)
+    absent, hold_absent = surveyed(seed, folder, {wanted: 1e-6, **usual, lookalike: 10})
+    rare, hold_rare = surveyed(seed, folder, {wanted: 5, **usual})
+    genuine = rare.loc[rare["is_it"], "status"]
     return {
-        "absent found": 100.0 * false,
-        "rare found": 100.0 * found,
+        "absent found": 100.0 * absent["is_found"].any(),
+        "rare found": 100.0 * (rare["is_found"] & rare["is_it"]).any(),
         "intervals hold": 100 * float(np.mean(hold_absent + hold_rare)),
+        "lookalikes refuted": 100 * (absent["status"] == "refuted").mean(),
+        "genuine found": 100 * genuine.isin(["found", "moved"]).mean(),
+        "genuine refuted": 100 * (genuine == "refuted").mean(),
     }
 
 
-PARTS = {part.__name__: part for part in (beside, replicates, survey)}
+def survey(seed: int, folder: Path) -> Row:
+    return searched(seed, folder, "golgi", "vesicles", "cytoplasm", "nucleus")
+
+
+def pairs(seed: int, folder: Path) -> Row:
+    return searched(_OTHER_PLATES + seed, folder, *PAIRS[seed % len(PAIRS)])
+
+
+PARTS = {part.__name__: part for part in (beside, replicates, survey, pairs)}
 
 
 def figures(name: str, seeds: int) -> Iterator[Figure]:
@@ -153,7 +188,7 @@ def figures(name: str, seeds: int) -> Iterator[Figure]:
             [PARTS[name](seed, Path(scratch)) for seed in range(seeds)], dtype=float
         )
     table.loc["mean"] = table.mean()
-    print(f"{name}, by seed. Shares are percentages\n{table.round(1)}")
+    print(f"{name}, by seed. Shares are percentages\n{table.round(1).to_string()}")
     return figures_of(name, table.loc["mean"], LIMITS[name])
 
 

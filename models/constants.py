@@ -1110,6 +1110,8 @@ class Surveys:
     """The cells that each control shows before a class is searched for. (policy)"""
     close_cells, other_close_cells = 30, 8
     """The examples that a close run aims at, of the wanted class and of each other. (policy)"""
+    with_edges = 1.5
+    """So many times that number will do, if the cells at the fields' edges are counted. (policy)"""
     unchecked_doubt = 0.25
     """The most novelty of a target that no close picture will check. It is what the wide lens
     leaves open for a rare class, and a tenth more. (policy)

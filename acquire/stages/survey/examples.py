@@ -26,7 +26,11 @@ def with_examples(
     wanted = _of_controls(ledger, cells, find, aimed) | _of_labels(ledger, cells)
     for well, (own, count) in wanted.items():
         taken = aimed.get(well, [])
-        if more := packed(ledger, _outside(own, taken, find, turn), find, turn, count):
+        own = _outside(own, taken, find, turn)
+        more = packed(ledger, own, find, turn, count)
+        # In a dense well, the cells about the edge of a field are measured too.
+        shown = np.cumsum([len(own) - len(_outside(own, [one], find, turn)) for one in more])
+        if more := more[: np.searchsorted(shown, Surveys.with_edges * count) + 1]:
             fields[well] = [*taken, *(_numbered(one, k) for k, one in enumerate(more, len(taken)))]
     return fields
 
