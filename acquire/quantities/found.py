@@ -37,10 +37,14 @@ class FoundCells(Quantity[Floats | None]):
 
 @dataclass(frozen=True)
 class FoundOfClass(Step[Floats | None]):
-    """Each well's cells of one class. None while nothing has taught that class."""
+    """Each well's cells of one class. None while nothing has taught that class.
+
+    Cells count up to the chance `most_novelty` of being another pattern.
+    """
 
     cells: Step[CellCalls]
     name: str
+    most_novelty: float
 
     def fit(self, findings: Findings) -> Floats | None:
         calls = findings[self.cells]
@@ -50,6 +54,6 @@ class FoundOfClass(Step[Floats | None]):
             return None
         is_it = belief.proba[:, number] >= CALLED
         # Cells that may be another pattern count, since more fields would not settle that.
-        is_it &= (belief.in_risk & (belief.novelty <= 0.5)) | (belief.labels >= 0)
+        is_it &= (belief.in_risk & (belief.novelty <= self.most_novelty)) | (belief.labels >= 0)
         wells = np.array(calls.pool.wells, int)[np.array(calls.pool.fields, int)]
         return np.bincount(wells, is_it, len(findings.ledger.wells)).astype(float)

@@ -121,8 +121,10 @@ class Field:
         """How well the outlines agree with a membrane stain, if they rest on that alone."""
         if self._segmenter or "cells" not in self._by_role:
             return {}
-        agreement = self._outlines.agreement
-        return {} if agreement is None else {"outline_agreement": agreement}
+        _, agreement, contrast = self._outlines
+        if agreement is None or contrast is None:
+            return {}
+        return {"outline_agreement": agreement, "outline_contrast": contrast}
 
     @property
     def doubt(self) -> str:

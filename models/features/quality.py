@@ -26,6 +26,8 @@ _WINDOW_PX = 512
 _COVERED = 0.35
 # Below this agreement with their membranes, drawn outlines overlap the true ones by under 0.85.
 _LEAST_AGREEMENT = 0.5
+# Below this height over the noise, drawn membranes lose more cells than they do without noise.
+_LEAST_CONTRAST = 8
 
 
 def image_stats(
@@ -87,6 +89,11 @@ def why_unclear(stats: Stats) -> str:
         return (
             "The blobs are as narrow as dust. If they are nuclei, set "
             "segmentation.nucleus_diameter_um."
+        )
+    if stats.get("outline_contrast", math.inf) < _LEAST_CONTRAST:
+        return (
+            "The membranes are too noisy to show the dimmer cells. Expose for longer, or add a "
+            "nuclei channel."
         )
     if stats.get("outline_agreement", 1) < _LEAST_AGREEMENT:
         return "The membranes do not bear out the outlines. Add a nuclei channel, or a segmenter."

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from nextfield.acquire.loop import PixelAnalyser
-from nextfield.models.features import Measurer, SegmentationSettings, judge_quality
+from nextfield.models.features import Measurer, SegmentationSettings, judge_quality, why_unclear
 from support.sheets import (
     camera,
     leaky_nuclei,
@@ -102,6 +102,19 @@ def test_outlines_that_the_membranes_do_not_bear_out_are_unclear(looks, quality)
         ("A01", 0, 0), "stain", {"GFP": image, "stain": image}
     )
     assert judge_quality(analysis.stats, "cells", []) == quality
+
+
+@pytest.mark.parametrize(("light", "quality"), [(0.012, "unclear"), (0.06, "ok")])
+def test_membranes_that_are_too_noisy_to_show_every_cell_are_unclear(light, quality):
+    rng = np.random.default_rng(101)
+    bright = membrane_stain(*sheet(4, 48, rng), rng)
+    image = camera(light * (bright - 100.0), rng)
+    measurer = Measurer({"GFP": "pattern", "stain": "cells"}, pixel_size_um=0.5)
+    analyser = PixelAnalyser(measurer, 0.5, 16, {})
+    stats = analyser(("A01", 0, 0), "stain", {"GFP": image, "stain": image}).stats
+
+    assert judge_quality(stats, "cells", []) == quality
+    assert ("too noisy" in why_unclear(stats)) == (quality == "unclear")
 
 
 @pytest.mark.parametrize(("nuclei", "specks"), [(2, 25), (1, 30), (3, 60)])

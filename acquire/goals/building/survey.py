@@ -8,7 +8,7 @@ from ...plan import Find, Plan
 from ...quantities.cells import CellClasses
 from ...quantities.found import FoundCells, FoundOfClass
 from ...routes.search import EveryTarget, Search
-from ...stages.survey import SeenCells, most_novelty
+from ...stages.survey import SeenCells, counted_novelty, most_novelty
 from ...stages.survey.counts import CheckedShares
 from ...stages.survey.outcomes import CheckedTargets
 from ...stages.survey.payoff import Payoff
@@ -27,11 +27,12 @@ def of_survey(find: Find) -> Parts:
     payoff = Payoff()
     any_cells = FoundCells()
     name = find.wanted_class
+    found = FoundOfClass(cells, name, counted_novelty(find)) if name else any_cells
     survey = SurveyTables(cells, SeenCells(parts.shown), payoff)
     return replace(
         parts,
         quantities=(cells, any_cells),
-        route=Search(cells, FoundOfClass(cells, name) if name else any_cells, payoff),
+        route=Search(cells, found, payoff),
         duties=(ControlCells(cells, Surveys.control_cells),) if name else (),
         writers=(survey, CellTables(cells, has_notes=bool(name), least_novelty=most_novelty(find))),
         checks=(checks.wanted_class_is_taught, checks.targets_can_be_filmed),

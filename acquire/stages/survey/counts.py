@@ -12,6 +12,7 @@ from ...ledger import Ledger
 from ...parts import CALLED, Classified, Findings, Step
 from ...plan import ClassShares, Find, WellCount, WellShare, name_key
 from ...quantities.cells import CellCalls
+from .targets import counted_novelty
 
 
 def count_wells(
@@ -59,7 +60,7 @@ def class_shares(ledger: Ledger, calls: Classified, cells: pd.DataFrame, find: F
     is_called = cells["call"] == calls.classes[number]
     is_named = cells["novelty"] <= 0.5
     is_sure = cells["confidence"] >= CALLED * (1 - cells["novelty"])
-    is_found = (is_called & is_named & is_sure).to_numpy(float)
+    is_found = (is_called & is_sure & (cells["novelty"] <= counted_novelty(find))).to_numpy(float)
     members = np.column_stack(
         [
             is_called & is_named,
@@ -86,8 +87,8 @@ def class_shares(ledger: Ledger, calls: Classified, cells: pd.DataFrame, find: F
 class CheckedShares(Step[ClassShares | None]):
     """The survey's shares of the wanted class, by what the close pictures made of its targets.
 
-    A well's share is multiplied by its targets' mean chance of being of the class, and its `least`
-    is the part of it that they confirm. `most` stays, since only some of its cells were checked.
+    A well's `most` is the share of its cells that could have been targets. It is multiplied by its
+    targets' mean chance of being of the class, and for `least` by the part that is confirmed.
     """
 
     targets: Step[pd.DataFrame]
@@ -101,8 +102,8 @@ class CheckedShares(Step[ClassShares | None]):
         for well, own in targets.groupby("well"):
             chances = own["chance"].to_numpy(float)
             if (seen := wells.get(str(well))) and well not in findings.ledger.controls:
-                share = seen.share * float(chances.mean())
-                least = min(seen.share * float((chances >= CALLED).mean()), share)
+                share = seen.most * float(chances.mean())
+                least = min(seen.most * float((chances >= CALLED).mean()), share)
                 wells[str(well)] = seen.model_copy(update={"share": share, "least": least})
         return survey.shares.model_copy(update={"wells": wells})
 

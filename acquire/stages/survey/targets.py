@@ -39,7 +39,12 @@ def enough(find: Find) -> int:
 
 def most_novelty(find: Find) -> float:
     """The chance of being another pattern that a target may have: more, if it will be checked."""
-    return 0.5 if find.is_checked else Surveys.unchecked_doubt
+    return CALLED if find.is_checked else Surveys.unchecked_doubt
+
+
+def counted_novelty(find: Find) -> float:
+    """The same for a cell that counts towards `enough`. More fields would not settle its doubt."""
+    return max(most_novelty(find), 0.5)
 
 
 def seen_cells(

@@ -44,10 +44,19 @@ _DIP = 0.04
 
 
 class Outlines(NamedTuple):
-    """The cells' label image, and where membranes alone gave it, how well the two agree."""
+    """The cells' label image, and how far it can be trusted where membranes alone gave it.
+
+    Attributes
+    ----------
+    agreement
+        How well the outlines and the membranes agree.
+    contrast
+        The membranes' median height over the noise.
+    """
 
     labels: Labels
     agreement: float | None = None
+    contrast: float | None = None
 
 
 def find_outlines(
@@ -83,9 +92,10 @@ def find_outlines(
     holes = connected(_filled(body) & ~body)
     body |= np.isin(holes, holes[(seeds > 0) & (holes > 0)])
     body = remove_small_holes(body, max_size=int(size**2 / 4))
-    agreement = None
+    agreement = contrast = None
     if found and not nuclei:
         cells, agreement = membranes.between_membranes(found, seeds, body)
+        contrast = float(np.median(found.ridges[found.rims])) / noise if found.rims.any() else 0.0
     else:
         height = found.ridges if found else -blur(stain, max(size / 20, 0.5))
         cells = np.asarray(watershed(height, seeds, mask=body), np.int32)
@@ -94,7 +104,7 @@ def find_outlines(
     labels = cells.repeat(factor, 0).repeat(factor, 1)[: shape[0], : shape[1]]
     if factor > 1:
         labels = labels * (enlarge((cells > 0).astype(np.float32), factor, shape) >= 0.5)
-    return Outlines(labels if own is None else np.where(own, own, labels), agreement)
+    return Outlines(labels if own is None else np.where(own, own, labels), agreement, contrast)
 
 
 def _grid_factor(picture: Picture, pixel_size_um: float) -> int:
