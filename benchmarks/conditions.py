@@ -3,6 +3,7 @@
     python benchmarks/conditions.py PLATES [--seeds 10] [--quick] [dose] [curves] ...
 
 dose: BBBC013 as it was dosed, from all its images, in 100 s, and against a scan of one field.
+stop: its default stop against the best fixed scan on three rigs, and whether its gains come true.
 curves: twenty simulated curves for each seed, and four more that are bell-shaped or toxic.
 replicates: `mitocheck` as genes of two or three wells, in 400 s.
 alike: a synthetic plate in quadruplicate, with and without `conditions`.
@@ -23,6 +24,7 @@ from dose_plates import FAULTS, KINDS, dose_plate
 from limits import ANY, Figure, at_least, at_most, hold
 from screen import parse
 
+from nextfield.acquire.events import Decided, Event
 from nextfield.acquire.goals import RunState
 from nextfield.acquire.offline import (
     Curve,
@@ -36,6 +38,28 @@ from nextfield.acquire.offline.scoring_numbers import read_true_numbers
 from nextfield.acquire.plan import Plan
 from nextfield.acquire.report.compare_curves import mean_curves
 
+TIMINGS = {
+    "the plan's timing": {},
+    "rig A": {
+        "stage_mm_per_s": 12,
+        "move_s": 0.2,
+        "visit_s": 0,
+        "well_s": 0.5,
+        "switch_s": 0.06,
+        "image_s": 0.135,
+    },
+    "rig B": {
+        "stage_mm_per_s": 7,
+        "move_s": 0.1,
+        "visit_s": 0.08,
+        "switch_s": 0.06,
+        "image_s": 0.09,
+    },
+}
+"""The rigs of `timed_devices.py` as a plan's `timing`, with their wheels and transfers."""
+SCANS = (1, 2, 3)
+"""The fields a well of the fixed scans among which the best is chosen."""
+
 
 def measured(options: argparse.Namespace, plan: Plan | Path) -> MeasuredPlate:
     with workers(jobs=1) as alone:
@@ -48,6 +72,11 @@ def traced(
     """A run, and its error against time as `compare` would record it."""
     state = plate.simulate(*how, watch=(curve := Curve(truth)), **keys)
     return state, pd.DataFrame(curve.points).assign(strategy=name, setting="")
+
+
+def rms_factor(misses: pd.Series) -> float:
+    """The root mean square of errors in ln EC50, as a factor."""
+    return float(np.exp(np.sqrt((misses**2).mean())))
 
 
 def one_dose(options: argparse.Namespace, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -85,12 +114,12 @@ def dose(options: argparse.Namespace, found: list) -> Iterator[Figure]:
         yield Figure(
             f"{name}: seconds",
             rows["seconds"].mean(),
-            at_most(415) if name == "default stop" else ANY,
+            at_most(200) if name == "default stop" else ANY,
         )
         yield Figure(
             f"{name}: root mean square factor",
-            np.exp(np.sqrt((rows["miss"] ** 2).mean())),
-            at_most(1.12),
+            rms_factor(rows["miss"]),
+            at_most(1.1 if name == "default stop" else 1.12),
         )
         yield Figure(
             f"{name}: factor to an interval's end",
@@ -111,6 +140,63 @@ def dose(options: argparse.Namespace, found: list) -> Iterator[Figure]:
     seconds = ours.time_to_reach(scan.wrong[:, -1].mean())
     yield Figure("seconds to the one-field scan's error", seconds)
     yield Figure("times sooner", scan.end_s / seconds, at_least(0.95))
+
+
+def one_stop(options: argparse.Namespace, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The runs' errors and seconds, and each step of the default run on the plan's timing."""
+    folder = options.plates / f"dose-{seed}"
+    plate = measured(options, folder / "plan.yaml")
+    true_ec50s = pd.read_csv(folder / "truth.csv").set_index("compound")["ec50"]
+    rows = []
+    steps = []
+    sites = set()
+
+    def note_step(state: RunState, event: Event) -> None:
+        """Before each field after the sweep, and at the end: the EC50s' errors, multiplied."""
+        is_field = isinstance(event, Decided) and event.site not in sites
+        if is_field:
+            sites.add(event.site)
+        if event.kind == "stopped" or (is_field and (steps or event.notes)):
+            (chain,) = state.goal.findings[state.goal.parts.chains]
+            width = np.sqrt(state.goal.findings[chain.curves].log_variance.prod())
+            predicted = event.notes.get("ec50_narrowing", np.nan) if is_field else np.nan
+            steps.append({"width": width, "predicted": predicted})
+
+    for rig, timing in TIMINGS.items():
+        keys = {"timing": timing} if timing else {}
+        runs = {0: plate.simulate(watch=None if timing else note_step, **keys)}
+        # A scan takes the same fields on every rig, and the same time on every seed.
+        for fields in SCANS if seed == 0 or not timing else ():
+            runs[fields] = plate.simulate({"name": "scan", "fields": fields}, **keys)
+        for fields, state in runs.items():
+            ec50s = state.goal.results().tables["dose_response"].set_index("compound")["ec50"]
+            misses = np.log(ec50s / true_ec50s).fillna(np.inf)
+            about = {"rig": rig, "fields": fields, "seconds": state.progress.seconds}
+            rows.append(pd.DataFrame({"miss": misses} | about))
+    return pd.concat(rows), pd.DataFrame(steps)
+
+
+def stop(options: argparse.Namespace, found: list) -> Iterator[Figure]:
+    table = pd.concat(runs for runs, _ in found)
+    scans = table[(table["fields"] > 0) & (table["rig"] == next(iter(TIMINGS)))]
+    of_scans = scans.groupby("fields")["miss"].agg(rms_factor)
+    for fields, factor in of_scans.items():
+        yield Figure(f"a scan of {fields} a well: root mean square factor", factor)
+    for rig, rows in table.groupby("rig", sort=False):
+        seconds = rows.groupby("fields")["seconds"].mean()
+        factor = rms_factor(rows["miss"][rows["fields"] == 0])
+        fields = min(of_scans.index[of_scans <= factor], default=max(SCANS))
+        rival = f"the best scan has {fields} a well, and takes {seconds[fields]:.0f} s"
+        yield Figure(f"{rig}: root mean square factor", factor, at_most(1.1))
+        yield Figure(f"{rig}: seconds", seconds[0], at_most(seconds[fields]), rival)
+    steps = pd.concat(
+        steps.assign(achieved=-np.log(steps["width"]).diff().shift(-1)).dropna()
+        for _, steps in found
+    )
+    # Narrowings add up in logarithms, over the fields and over the curves.
+    share = steps["achieved"].sum() / -np.log1p(-steps["predicted"]).sum()
+    # It may well be over 1: replicates also replace the cautious guesses at the plate's variances.
+    yield Figure("narrowing achieved, over that predicted", share, at_least(0.75))
 
 
 def one_curves(options: argparse.Namespace, seed: int) -> pd.DataFrame:
@@ -214,6 +300,7 @@ def alike(options: argparse.Namespace, found: list) -> Iterator[Figure]:
 
 PARTS = {
     "dose": (one_dose, dose),
+    "stop": (one_stop, stop),
     "curves": (one_curves, curves),
     "replicates": (one_replicates, replicates),
     "alike": (one_alike, alike),
