@@ -38,9 +38,9 @@ SCANS = (
 CASES = (*LIMITS, "unnamed", "odd", "large")
 
 
-def measured(plans: list, cache: Path | None) -> list[MeasuredPlate]:
+def measured(plans: list, cache: Path | None, *, ahead: bool = True) -> list[MeasuredPlate]:
     with workers(jobs=1) as run_all:
-        return [measure_plate(plan, cache=cache, run_all=run_all) for plan in plans]
+        return [measure_plate(plan, cache=cache, run_all=run_all, ahead=ahead) for plan in plans]
 
 
 def honesty(case: str, wrong: float, expected: float) -> Figure:
@@ -138,7 +138,7 @@ def of_odd_plate(options: argparse.Namespace, scratch: Path) -> Iterator[Figure]
     odd, later = [], {True: [], False: []}
     for seed in range(options.seeds):
         plans, truths = odd_plans(scratch / f"odd-plates-{seed}", seed)
-        plates = measured(plans, options.cache)
+        plates = measured(plans, options.cache, ahead=False)
         for has_odd in (True, False):
             campaign = Campaign.create(scratch / f"odd-{seed}-{has_odd}")
             for number, (plate, truth) in enumerate(zip(plates, truths, strict=True), 1):

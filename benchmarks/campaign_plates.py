@@ -17,7 +17,7 @@ from nextfield.acquire.offline import measure_plate, workers
 from nextfield.acquire.specimens import SyntheticPlate, write_plate
 
 GFP = {"name": "GFP", "preset": "FITC", "exposure_ms": 300}
-PATTERNS = ["nucleus", "nucleoli", "er", "golgi", "mitochondria", "vesicles"]
+PATTERNS = ["nucleus", "nucleoli", "er", "golgi", "mitochondria"]
 BRIGHTNESS, BLUR_PX, CELL_SIZE = 0.4, 1.2, 1.35
 """How the odd plate differs."""
 WELLS = [f"{row}{column:02d}" for row in "ABCDEFGHIJKLMNOP" for column in range(1, 25)]
@@ -30,7 +30,8 @@ def odd_plans(out: Path, seed: int) -> tuple[list[Plan], list[Truth]]:
     plans, truths = [], []
     for number in range(5):
         plate = {"seed": 5 * seed + number, "classes": PATTERNS, "cells_per_field": 2}
-        keys = {"plate": "96-well", "fields_per_well": 6, "channels": [GFP]}
+        plate["shape"] = [160, 160]
+        keys = {"plate": "48-well", "fields_per_well": 6, "channels": [GFP]}
         plan = Plan.from_mapping({"microscope": "demo", "specimen": {"synthetic": plate}, **keys})
         specimen = SyntheticPlate(plan)
         truths.append({w: name for w, name in specimen.truth.items() if w not in specimen.controls})

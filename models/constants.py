@@ -297,6 +297,8 @@ class Campaigns:
     """The wells that a plate must have shown before its fit is judged: two pairs. (policy)"""
     half_weight_rows = 4
     """A class of so many effective rows has half the full weight in a plate's shift. (prior)"""
+    shift_rows = 1600
+    """The most rows of a finished plate from which its shift is estimated. (numerical)"""
     shift_rounds = 4
     """The rounds of matching wells to classes and estimating the shift. (numerical)"""
     example_wells, example_rows = 400, 3200

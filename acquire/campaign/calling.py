@@ -4,7 +4,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -80,26 +80,23 @@ def with_answers(
         for name, wells in answer.labels.items():
             for plate, well in wells:
                 labels[plate][well] = spellings[name_key(name)]
+    spelled = cache(lambda name: spellings.get(name_key(name), name))
     tables = {}
     for plate, table in own.items():
-        spelled = {
-            name: spellings.get(name_key(name), name) for name in table["call"].dropna().unique()
-        }
-        given = table["well"].map(labels[plate].get).astype(object)
-        is_given = given.notna() & (table["status"] != Status.CONTROL)
         columns = {
-            "call": table["call"].map(spelled.get).astype(object).mask(is_given, given),
-            "confidence": table["confidence"].mask(is_given, 1.0),
-            "status": table["status"].mask(is_given, str(Status.LABELLED)),
+            f"p_{spelled(name[2:])}" if name.startswith("p_") else name: table[name].to_numpy()
+            for name in table
         }
-        for name in table.columns.intersection(["reason", "novel_group"]):
-            columns[name] = table[name].mask(is_given)
-        for key, name in spellings.items():
-            known = (column for column in table if name_key(column) == name_key(f"p_{key}"))
-            if column := next(known, None):
-                table = table.rename(columns={column: f"p_{name}"})
-                columns[f"p_{name}"] = table[f"p_{name}"].mask(is_given, 1.0 * (given == name))
-        tables[plate] = table.assign(**columns)
+        calls = [spelled(call) if isinstance(call, str) else np.nan for call in columns["call"]]
+        given = np.array([labels[plate].get(well, "") for well in columns["well"]], object)
+        is_given = (given != "") & (columns["status"] != Status.CONTROL)
+        columns["call"] = np.where(is_given, given, np.array(calls, object))
+        answered = {"confidence": 1.0, "status": str(Status.LABELLED)}
+        answered |= {"reason": np.nan, "novel_group": np.nan}
+        answered |= {f"p_{name}": 1.0 * (given == name) for name in spellings.values()}
+        for name in answered.keys() & columns.keys():
+            columns[name] = np.where(is_given, answered[name], columns[name])
+        tables[plate] = pd.DataFrame(columns)
     return tables
 
 

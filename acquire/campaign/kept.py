@@ -87,13 +87,17 @@ class KeptPlate:
     def __init__(self, folder: Path, origin: str) -> None:
         self.folder = folder
         self.origin = origin
+        self._tables: dict[str, pd.DataFrame] = {}
         with self._reading():
             self.digest = Digest.model_validate_json((folder / "plate.json").read_bytes())
 
     def table(self, name: str) -> pd.DataFrame:
         """One of the digest's tables, as the session gave it."""
-        columns = self.digest.tables[name].items()
-        return pd.DataFrame({key: [nan if v is None else v for v in its] for key, its in columns})
+        if name not in self._tables:
+            columns = self.digest.tables[name].items()
+            filled = {key: [nan if v is None else v for v in its] for key, its in columns}
+            self._tables[name] = pd.DataFrame(filled)
+        return self._tables[name]
 
     @cached_property
     def session(self) -> SessionView:

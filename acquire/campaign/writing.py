@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from ...models.files import patiently, write_file
 from ..plan import write_table, write_workbook
 from ..results.files import replace_or_write_beside
@@ -23,7 +25,7 @@ def write_outcome(
     """Bring the files up to date, the model first and the summary last, and remove stale ones."""
     writers: dict[str, Callable[[Path], None]] = {}
     if outcome:
-        tables = outcome.tables
+        tables = {name: _shortened(table) for name, table in outcome.tables.items()}
         if outcome.model:
             writers[MODEL] = outcome.model.save
         writers |= {f"{name}.csv": partial(write_table, frame=one) for name, one in tables.items()}
@@ -37,6 +39,14 @@ def write_outcome(
         replace_or_write_beside(folder / name, write, or_beside=name != MODEL)
     text = json.dumps({**summary, "files": [*writers]}, indent=2, ensure_ascii=False)
     write_file(folder / "summary.json", text + "\n")
+
+
+def _shortened(table: pd.DataFrame) -> pd.DataFrame:
+    """Probabilities to six places, which a large campaign writes several times sooner."""
+    if "own_confidence" not in table:
+        return table
+    names = ("confidence", "own_confidence", "novelty")
+    return table.round({name: 6 for name in table if name in names or name.startswith("p_")})
 
 
 def _files_written(folder: Path) -> set[str]:

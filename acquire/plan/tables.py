@@ -183,6 +183,7 @@ def write_table(path: str | Path, frame: pd.DataFrame, *, wait: bool = True) -> 
 def _inert(value: Any) -> Any:
     if not isinstance(value, str):
         return value
-    is_number = re.fullmatch(r"-\d+\.?\d*([eE][+-]?\d+)?", value)
     text = value.replace("\r", "\n")  # the writer would leave a lone carriage return unquoted
-    return f"'{text}" if FORMULA.match(text) and not is_number else text
+    if not FORMULA.match(text) or re.fullmatch(r"-\d+\.?\d*([eE][+-]?\d+)?", value):
+        return text
+    return f"'{text}"

@@ -71,7 +71,9 @@ def largest_family(plates: Sequence[PlateRows], blocks: Sequence[str], classes: 
         wells = {}
         for name, rows in plate.load().items():
             if name in whitenings:
-                found = Wells.of(whitenings[name], rows.values, rows.wells, len(plate.labels))
+                kept = rows.ranks() < max(Campaigns.shift_rows // len(plate.labels), 1)
+                values = rows.values[kept]
+                found = Wells.of(whitenings[name], values, rows.wells[kept], len(plate.labels))
                 wells[name] = Wells(found.means, found.counts * plate.usable)
         if blocks[0] not in wells:
             continue

@@ -89,15 +89,17 @@ class Whitening:
         return _changes(copies, self.median, self.spread, self.scale)
 
     def moved(self, values: NDArray, offset: Floats) -> NDArray[np.float32]:
-        """Raw rows whose standardised features are greater by `offset`. Missing ones stay so."""
+        """Raw rows whose standardised features are greater by `offset`. Missing ones stay so.
+
+        sinh(asinh u + d) = u cosh d + sqrt(1 + u²) sinh d
+        """
         varies = self.scale > 0
-        median, spread = self.median[varies], self.spread[varies]
-        compressed = np.arcsinh((values[:, varies] - median) / spread)
-        result = values.astype(np.float32)
-        result[:, varies] = median + spread * np.sinh(
-            compressed + offset[varies] / self.scale[varies]
+        steps = np.divide(offset, self.scale, out=np.zeros_like(offset), where=varies)
+        centred = np.where(np.isfinite(values), values, np.nan) - self.median
+        lengths = np.sqrt(np.where(varies, self.spread, 0) ** 2 + centred**2)
+        return (self.median + centred * np.cosh(steps) + lengths * np.sinh(steps)).astype(
+            np.float32
         )
-        return result
 
     def transform(self, values: ArrayLike) -> Floats:
         """Whitened rows. A well is the mean of its rows."""
