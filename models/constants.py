@@ -289,6 +289,11 @@ class Campaigns:
     """A plate does not fit if its classes lie further from their centres than this share of the
     squared distance between neighbouring classes. (policy)
     """
+    alike_misfit = 0.15
+    """Up to this share, plates are so alike that a new one needs hardly any controls. It is under
+    0.1 where HEp-2 cells are dealt at random, and over 0.25 where each plate has its own patients.
+    (measured)
+    """
     most_miscalled = 0.25
     """If a campaign calls no more than this share of a plate's controls wrongly, the plate map
     needs no further test. A false one of two classes gives a half. (policy)
@@ -297,6 +302,12 @@ class Campaigns:
     """The wells that a plate must have shown before its fit is judged: two pairs. (policy)"""
     half_weight_rows = 4
     """A class of so many effective rows has half the full weight in a plate's shift. (prior)"""
+    untidy_wells = 24
+    """The most wells of a class that a new plate's search for untidy wells gets. (numerical)"""
+    share_wells = 96
+    """The most wells that earlier plates' shares of untidy wells count as, so that a plate of its
+    own can outweigh them. (prior)
+    """
     shift_rows = 1600
     """The most rows of a finished plate from which its shift is estimated. (numerical)"""
     shift_rounds = 4

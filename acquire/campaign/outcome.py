@@ -14,7 +14,7 @@ from ..plan import listing
 from ..report.wording import count
 from ..status import Status
 from .advice import questions_table, retake_table
-from .calling import Joint, call_together, class_spellings, with_answers
+from .calling import OPEN, Joint, call_together, class_spellings, with_answers
 from .combining import ALL, Gathered, gather, stack, with_plate
 from .conditions import Pooling
 from .kept import KeptPlate
@@ -98,7 +98,10 @@ def work_out(plates: Mapping[str, KeptPlate], manifest: Manifest, *, strict: boo
     model = None
     if joint:
         conditions = pooling.for_the_model([*joint.shifts]) if pooling and hits is None else {}
-        model = joint.model.saved(joint.description, conditions)
+        statuses = tables["calls"].loc[tables["calls"]["plate"].isin([*joint.shifts]), "status"]
+        kinds = ([Status.MIXED], [Status.MULTIPLE], OPEN)
+        untidy = np.array([statuses.isin(kind).sum() for kind in kinds])
+        model = joint.model.saved(joint.description, {"untidy": untidy, **conditions})
     return Outcome(plates, gathered, tables, summary, classes, groups, model)
 
 

@@ -43,8 +43,9 @@ class PoolCalls(Stage[PooledCalls, Stakes]):
         novelty = estimate.novelty + np.zeros(len(sets))
         given = np.isin(estimate.status, GIVEN)
         own = estimate.proba, novelty, told_wells(estimate), given, sets
-        earlier = findings.start.earlier if findings.start and self.wells else None
-        if earlier is None or self.wells is None or not findings[self.wells].belief.inherited:
+        earlier = findings.start.earlier if findings.start else None
+        belief = findings[self.wells].belief if earlier and self.wells else None
+        if earlier is None or belief is None or belief.start_check == "failed":
             return pool_calls(*own)
         names = [name_key(str(one)) for one in findings.ledger.replicates.conditions]
         return earlier.pooled_with(names, *own)

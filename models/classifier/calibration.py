@@ -1,6 +1,6 @@
 """Calibrates the confidence: estimates the variance components, then cross-validates them.
 
-The checks may only lower the confidence. A plate has too few controls for them to raise it.
+On one plate the checks may only lower the confidence: it has too few controls to raise it.
 """
 
 from collections.abc import Mapping
@@ -28,11 +28,14 @@ def calibrate(
     *,
     untested: bool,
     may_be_even: bool,
+    is_taught: bool = False,
 ) -> tuple[Calibration, bool]:
     """The calibration, and whether hidden controls checked it.
 
     Wells that a person labelled train the classifier like controls, but check nothing: they were
     chosen for being hard. `untested` says that the labels come from another plate.
+    A plate that `is_taught` by others like it has enough rows for them to lower the within-well
+    variance too, which was raised to allow for self-training.
     """
     white = {name: block.white for name, block in blocks.items()}
     pattern, first = next(iter(white.items()))
@@ -68,7 +71,9 @@ def calibrate(
     for name, block in blocks.items():
         rule = fit.rules[name]
         trains = fit.sample_weight > 0
-        within, lapses, sure_rows = _check_rows(block, rule, scores[name], truth, trains)
+        within, lapses, sure_rows = _check_rows(
+            block, rule, scores[name], truth, trains, may_fall=is_taught
+        )
         rows = block.white.counts[hidden]
         between = _check_wells(
             rule.scaled(within=within), scores[name][hidden], rows, truth[hidden]
@@ -163,24 +168,24 @@ def _noisier_proba(rule: Rule, scores: Floats, rows: NDArray, factors: Floats) -
 
 
 def _factor(agreement: Floats, classes: int, weight: Floats | float = 1) -> float:
-    """The factor on a variance, at least 1, from the posterior mean of its logarithm.
+    """The factor on a variance, from the posterior mean of its logarithm.
 
     `agreement` is `_FACTORS` × checks: each check's likelihood, to which some label noise is added.
     """
     likelihood = (1 - Checks.label_noise) * agreement + Checks.label_noise / classes
     fits = (weight * np.log(likelihood)).sum(axis=1)
     posterior = softmax(fits - Checks.factor_rate * np.abs(_LOG_FACTORS))
-    return float(np.exp(max(posterior @ _LOG_FACTORS, 0)))
+    return float(np.exp(posterior @ _LOG_FACTORS))
 
 
 def _check_wells(rule: Rule, scores: Floats, rows: Ints, truth: Floats) -> float:
     """The factor on the between-well variance, from how well hidden controls are called."""
     proba = np.array([_proba(rule.scaled(between=factor), scores, rows) for factor in _FACTORS])
-    return _factor((proba * truth).sum(axis=2), truth.shape[1])
+    return max(_factor((proba * truth).sum(axis=2), truth.shape[1]), 1.0)
 
 
 def _check_rows(
-    block: Settled, rule: Rule, scores: Floats, truth: Floats, trains: Flags
+    block: Settled, rule: Rule, scores: Floats, truth: Floats, trains: Flags, *, may_fall: bool
 ) -> tuple[float, float, int]:
     """The factor on the within-well variance, the lapses, and the confident rows that had them.
 
@@ -203,6 +208,7 @@ def _check_rows(
     # Rows of one well are correlated, so their sample weights sum to at most 2.
     weight = np.minimum(2 / np.bincount(wells, minlength=1)[wells], 1)
     factor = _factor(np.multiply(*calls(_FACTORS)).sum(axis=2), truth.shape[1], weight)
+    factor = factor if may_fall else max(factor, 1.0)
     [alone], [rest] = calls(np.array([factor]))
     sure = np.minimum(alone.max(axis=1), rest.max(axis=1)) > Shared.called
     wrong = alone.argmax(axis=1) != rest.argmax(axis=1)

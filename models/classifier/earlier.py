@@ -19,6 +19,10 @@ class Earlier:
     given, controls
         For each example well, whether its class was given and not called, and whether it was given
         by a plate map. The others are called again with the new plate.
+    is_alike
+        Whether there are several plates, and each class has lain in much the same place on all.
+    untidy
+        How many wells were mixed, how many multiple, and how many neither.
     conditions
         The names of the conditions that have a call.
     well_conditions, well_proba, well_novelty, well_given
@@ -28,6 +32,8 @@ class Earlier:
 
     given: Flags
     controls: Flags
+    is_alike: bool = False
+    untidy: Ints = field(default_factory=partial(np.zeros, 3, np.int64))
     conditions: tuple[str, ...] = ()
     well_conditions: Ints = field(default_factory=partial(np.zeros, 0, np.int64))
     well_proba: Floats = field(default_factory=partial(np.zeros, (0, 0)))

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ..constants import Campaigns, Checks
+from ..constants import Campaigns
 from ..stats.arrays import Ints
 from .families import evenly
 from .saved import SavedModel
@@ -31,6 +31,7 @@ class Inheritance:
     def __init__(self, start: SavedModel, own: Mapping[str, Store], wells: int) -> None:
         self._own = own
         self._wells = wells
+        self._were_alike = start.earlier is not None and bool(start.earlier.is_alike)
         self._blocks = {block.name: block for block in start.blocks if block.name in own}
         self._centres = {}
         for name, block in self._blocks.items():
@@ -39,7 +40,7 @@ class Inheritance:
             centres = Centres.empty(block.whitening, len(start.classes_))
             self._centres[name] = centres.with_plate(examples, start.example_classes)
         of_classes = (np.flatnonzero(start.example_classes == k) for k in start.trained)
-        self._few = np.concatenate([evenly(wells, Checks.example_wells) for wells in of_classes])
+        self._few = np.concatenate([evenly(wells, Campaigns.untidy_wells) for wells in of_classes])
         self._keys: dict[str, object] = {}
         self._stores = dict(own)
         self._added: dict[str, int] = {}
@@ -65,6 +66,12 @@ class Inheritance:
         if name not in self.shifts or len({*own.wells[: own.due]}) < Campaigns.least_wells:
             return "untested"
         return "passed" if self.shifts[name].fits else "failed"
+
+    def is_alike(self, controls: Ints) -> bool:
+        """Whether this plate and the earlier ones have each class in much the same place."""
+        if not self._were_alike or self.check(controls) != "passed":
+            return False
+        return self.shifts[next(iter(self._own))].misfit <= Campaigns.alike_misfit
 
     def confirms_controls(self, controls: Ints) -> bool:
         """Whether the campaign knows each control's class, and calls nearly all of them so."""

@@ -49,7 +49,10 @@ class JointModel:
         labels = np.concatenate([plate.labels for plate in plates])
         controls = np.concatenate([plate.controls for plate in plates])
         self._usable = np.concatenate([plate.usable for plate in plates])
-        self._model = model = PlateModel([*map(str, range(len(labels)))], [*columns])
+        misfits = [its[next(iter(columns))].misfit for its in shifts[1:]]
+        self._is_alike = bool(misfits) and bool(np.mean(misfits) <= Campaigns.alike_misfit)
+        wells = [*map(str, range(len(labels)))]
+        self._model = model = PlateModel(wells, [*columns], spans_plates=self._is_alike)
         for name in classes:
             model.add_class(name)
         for well in np.flatnonzero(labels >= 0):
@@ -129,8 +132,8 @@ class JointModel:
         """Each well's rows in the pattern block."""
         return next(iter(self._model.own.values())).counts
 
-    def saved(self, description: Mapping[str, Any], conditions: Mapping[str, Any]) -> SavedModel:
-        """The model for a new plate to start from. `conditions` are attributes of `Earlier`."""
+    def saved(self, description: Mapping[str, Any], more: Mapping[str, Any]) -> SavedModel:
+        """The model for a new plate to start from. `more` are attributes of `Earlier`."""
         belief = self._model.belief()
         classes = np.array(belief.classes, str)
         if belief.fit is None:
@@ -161,7 +164,7 @@ class JointModel:
             belief.fit.trained,
             calls[chosen],
             format=CAMPAIGN_FORMAT,
-            earlier=Earlier(given[chosen], belief.controls[chosen], **conditions),
+            earlier=Earlier(given[chosen], belief.controls[chosen], self._is_alike, **more),
         )
 
     def _aligned(self, wanted: Ints | None = None) -> Iterator[tuple[str, BlockRows]]:

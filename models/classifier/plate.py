@@ -49,6 +49,8 @@ class PlateModel:
     may_be_even
         False if wells are so chosen that nearly all may be of one class, as in a bisection.
         Self-training then always allows for the classes' shares.
+    spans_plates
+        Whether the wells are those of several plates that are much alike.
     """
 
     def __init__(
@@ -58,7 +60,9 @@ class PlateModel:
         *,
         start: SavedModel | None = None,
         may_be_even: bool = True,
+        spans_plates: bool = False,
     ) -> None:
+        self._spans_plates = spans_plates
         self.wells, self._start, self._may_be_even = tuple(wells), start, may_be_even
         self._index = {well: index for index, well in enumerate(wells)}
         self._classes: list[str] = start.classes_.tolist() if start else []
@@ -204,6 +208,8 @@ class PlateModel:
                 self._left_out(start),
                 untested=start == "untested",
                 may_be_even=self._may_be_even,
+                is_taught=self._spans_plates
+                or (self.inheritance is not None and self.inheritance.is_alike(self.own_controls)),
             )
             self._checks = key, _Checks(calibration, checked, start)
         return self._checks[1]
@@ -308,9 +314,10 @@ class PlateModel:
         )
 
     def _inherited(self, checks: _Checks | None) -> frozenset[int]:
-        if not (self.inheritance and self._start and checks) or checks.start == "failed":
+        start = self._start
+        if not (start and start.earlier and checks) or checks.start == "failed":
             return frozenset()
-        return frozenset(self._start.trained.tolist())
+        return frozenset(start.trained.tolist() if start.earlier.is_alike else ())
 
     def _suspects(self, fit: Fit, hidden: Floats) -> dict[str, str]:
         """Controls that look like another class. A class's only labelled well cannot be tested."""

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..blocks import Block
-from ..constants import Untidy
+from ..constants import Campaigns, Untidy
 from ..stats import RefitSchedule, estimate_shares
 from ..stats.arrays import Flags, Floats, Ints, softmax
 from .prototypes import Prototypes
@@ -36,6 +36,7 @@ class UntidyModel:
         self._fields: list[dict[int, dict[bool, Block]]] = [defaultdict(dict) for _ in range(wells)]
         self._schedules = {kind: RefitSchedule(Untidy.growth) for kind in (False, True)}
         self._prototypes: dict[bool, Prototypes] = {}
+        self._prior_counts = Untidy.usual_wells * np.array(Untidy.usual)
         self._examples: dict[bool, tuple[NDArray[np.float32], Ints]] = {}
         self._classes = self._first = self._second = np.zeros(0, int)
         self._logs = np.zeros((wells, 4))
@@ -62,6 +63,11 @@ class UntidyModel:
     def inherit(self, per_cell: bool, values: NDArray[np.float32], wells: Ints) -> None:
         """Keep the rows of an earlier plate's example wells as further training data."""
         self._examples[per_cell] = values, len(self._fields) + wells
+
+    def inherit_shares(self, mixed: int, multiple: int, clean: int) -> None:
+        """Let so many wells of earlier plates count towards the prior shares."""
+        weight = min(Campaigns.share_wells / max(mixed + multiple + clean, 1), 1)
+        self._prior_counts += weight * np.array([clean, mixed, multiple, 0])
 
     def set_labelled(self, well: int, labelled: bool) -> None:
         """A well whose class is given is never flagged."""
@@ -122,7 +128,7 @@ class UntidyModel:
 
             usual = estimate_shares(
                 factors,
-                Untidy.usual_wells * np.array(Untidy.usual),
+                self._prior_counts,
                 rounds=Untidy.share_rounds,
             )
             proba = softmax(self._logs + np.log(usual)) * free[:, None]

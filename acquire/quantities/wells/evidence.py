@@ -48,6 +48,8 @@ class Evidence:
             ledger.wells, block_names(ledger), start=start, may_be_even=may_be_even
         )
         self.untidy = UntidyModel(len(ledger.wells))
+        if start and start.earlier:
+            self.untidy.inherit_shares(*start.earlier.untidy.tolist())
         self._aside = np.zeros((2, len(ledger.wells)), bool)
         for name in (*ledger.controls.values(), *ledger.answers.classes):
             self.model.add_class(name)
