@@ -86,8 +86,8 @@ class Whiten:
     """The whitening of the features."""
 
     shrinkage = 0.4
-    """The covariance is shrunk towards its diagonal by this × features / (features + degrees of
-    freedom). (searched)
+    """With s = features / (features + degrees of freedom), the covariance is shrunk towards its
+    diagonal by this × s, or by s² if that is more. (searched)
     """
     least_variance = 0.05
     """Added to each feature's variance, as a share of the mean one, so that a nearly constant
@@ -111,6 +111,10 @@ class Groups:
     full_plate, least_full_size = 48, 4
     """Among fewer wells than the first, `full_size` and `seed_wells` shrink in proportion, and
     `full_size` to no less than the second. (prior)
+    """
+    hidden_risk = 0.25
+    """The risk, in wrong wells, that a well of which nothing is known hides an unnamed class, where
+    wells differ as much as classes do. It steers the stage, and enters no confidence. (tuned)
     """
     alone_wells = 20
     """How many wells the prior share of lone patterns counts as, when that share is estimated.
@@ -168,7 +172,7 @@ class Groups:
     """
     least_distance = 0.02
     """Two named classes that lie closer count as this far apart. (numerical)"""
-    negligible = 0.02
+    negligible = 0.005
     """A group with less chance than this of being a class joins the nearest one. (numerical)"""
     alike = 0.03
     """Two groups become one if their chance of being different classes is below this. (tuned)"""
@@ -340,7 +344,11 @@ class Controls:
     (prior)
     """
     conclusive = 20.0
-    """The odds that a plate map is right, and so the Bayes factor that ends a run. (prior)"""
+    """The odds that a plate map is right. (prior)"""
+    ending_odds = 5.0
+    """The odds against the map that end a run. Ending wrongly may lose an unattended plate, and
+    going on costs only time. (policy)
+    """
     most_wells, grid = 200, 20
     """The most controls that are compared, and the separations that are averaged over. (numerical)
     """

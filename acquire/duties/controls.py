@@ -1,6 +1,8 @@
 """The images that the controls are owed, and the test that they hold together."""
 
-from ...models.constants import Planning
+import math
+
+from ...models.constants import Controls, Planning
 from ..ledger import Ledger
 from ..parts import Choice, Halt, current_well, nearest, new_field, pace
 from ..quantities.wells import Evidence
@@ -77,7 +79,7 @@ def check_coherence(
             return None
         reason = "The controls of one class do not look alike yet. More fields will tell."
         return new_field(ledger, well, reason, purpose="control")
-    if not belief.is_incoherent:
+    if belief.incoherence <= math.log(Controls.conclusive * Controls.ending_odds):
         return None
     remedy = (
         "If the map was wrong, correct it and resume. If the plate was turned, start a new run. "

@@ -69,6 +69,15 @@ class Novelty:
         ratio = self.distance * rows / ((self.between + self.breadth) * rows + self.noise)
         return 2 * soften(np.log1p(ratio) ** 2 / (2 / self.dimensions) / 2)
 
+    def hidden(self, rows: NDArray) -> Floats:
+        """The risk that a well of so many rows is of an unnamed class which does not show yet.
+
+        Where a class's wells differ by much of the distance between classes, another class can lie
+        among them. It stays hidden with the chance exp(−information / 2).
+        """
+        overlap = min(self.between / self.distance, 1)
+        return Groups.hidden_risk * overlap * np.exp(-self.information(rows) / 2)
+
     def is_thin(self, rows: NDArray) -> Flags:
         """Whether so many rows are too few to group a well by.
 

@@ -63,7 +63,8 @@ class Whitening:
         within = residuals.T @ residuals
         matrix, variance_inflation = np.eye(size), 1.0
         if (level := np.trace(within) / size) > 1e-9:
-            shrinkage = (shrinkage or Whiten.shrinkage) * size / (size + freedom)
+            scarcity = size / (size + freedom)
+            shrinkage = max(shrinkage or Whiten.shrinkage, scarcity) * scarcity
             within *= (1 - shrinkage) / level
             target = within.diagonal() / (1 - shrinkage) + Whiten.least_variance
             covariance = within + np.diag(shrinkage * target)

@@ -127,7 +127,8 @@ class ImageGain:
 
     def __call__(self, wells: NDArray[np.int_], rows: Mapping[str, Floats]) -> Floats:
         """The gain of `rows[block]` more rows in these wells, which run along the last axis."""
-        return self.own(wells, rows) + self.others(wells, rows) + self.anchors(wells, rows)
+        parts = self.own, self.others, self.anchors, self.hidden_classes
+        return np.sum(np.broadcast_arrays(*(part(wells, rows) for part in parts)), axis=0)
 
     def own(self, wells: NDArray[np.int_], rows: Mapping[str, Floats]) -> Floats:
         """The part of the gain that comes from a better call of the well itself."""
@@ -198,6 +199,13 @@ class ImageGain:
             np.zeros(1), self._loss
         )
         return at_stake[labels] * removed * (labels >= 0) * (counts > 0)
+
+    def hidden_classes(self, wells: NDArray[np.int_], rows: Mapping[str, Floats]) -> Floats:
+        """The part that comes from showing an unnamed class, which thin wells may hide."""
+        novelty = self._belief.novelty
+        counts = self._belief.counts[self._pattern][wells]
+        shown = novelty.hidden(counts) - novelty.hidden(counts + rows.get(self._pattern, 0))
+        return shown * self._open[wells] * (counts > 0)
 
     @cached_property
     def _hopeful_rules(self) -> dict[str, Rule]:

@@ -55,8 +55,8 @@ def test_one_control_a_class_is_flagged_and_more_cautious():
 
     assert checked.calibration_checked
     assert not unchecked.calibration_checked
-    floors = [b.fit.calibration.variances["GFP"].floor for b in (checked, unchecked)]
-    assert floors[1] > 1.2 * floors[0]
+    factors = [b.fit.calibration.variances["GFP"].between_factor for b in (checked, unchecked)]
+    assert factors[1] > 1.2 * factors[0]
 
 
 def test_labels_from_a_person_train_but_check_nothing():

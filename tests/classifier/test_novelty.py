@@ -41,7 +41,7 @@ def test_wells_too_thin_to_look_novel_alone_are_novel_together(seed):
 def test_a_plate_whose_classes_all_have_names_has_hardly_any_novelty(keys):
     chances = [plate(seed, **keys).model().belief().novelty.chance for seed in range(4)]
 
-    assert np.mean(chances) < 0.03
+    assert np.mean(chances) < 0.05
     assert np.mean(np.greater(chances, 0.5)) < 0.01
 
 

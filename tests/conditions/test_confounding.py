@@ -193,4 +193,4 @@ def test_a_readout_is_shown_no_target_but_its_own(tmp_path):
 
     assert error_target(plan) is None
     assert error_target(plan.with_changes(stop={"expected_error": 0.05})) == 0.05
-    assert error_target(plan.with_changes(readout=None)) == 0.01
+    assert error_target(plan.with_changes(readout=None, unit="cell")) == 0.01

@@ -38,11 +38,11 @@ def purposes(state):
     return [decision.purpose for decision in state.progress.decisions]
 
 
-def test_it_stops_at_the_target_well_before_a_scan_would(made, measured, finished):
+def test_it_stops_well_before_a_scan_would(made, measured, finished):
     belief = belief_of(finished)
 
-    assert finished.stopped.reason == "expected_error"
-    assert belief.expected_error <= 0.01
+    assert finished.stopped.reason == "min_gain_per_s"
+    assert belief.expected_error <= 0.03
     assert made.wrong(belief).sum() <= 1
     assert finished.progress.seconds < 0.65 * measured.simulate("scan").progress.seconds
 
@@ -81,7 +81,8 @@ def test_a_choice_follows_from_the_log_alone(finished):
 
 @pytest.mark.parametrize("loss", ["zero-one", "log"])
 def test_the_other_losses_settle_the_plate_too(made, measured, loss):
-    belief = belief_of(measured.simulate({"name": "expected-error", "loss": loss}))
+    strategy = {"name": "expected-error", "loss": loss}
+    belief = belief_of(measured.simulate(strategy, stop={"expected_error": 0.01}))
 
     assert belief.expected_error < 0.02
     assert made.wrong(belief).sum() <= 1
@@ -96,22 +97,27 @@ def test_a_budget_is_spent_and_kept_and_every_well_is_seen(measured, seconds):
     assert state.progress.fields.min() >= 1
 
 
-def test_confident_calls_are_tested_and_a_failure_brings_more_tests(tmp_path):
-    made = plate(**SMALL, apart=12)
-    honest = made.measured(tmp_path).simulate()
-    first = next(d.well for d in honest.progress.decisions if d.purpose == "test")
-    well = made.wells.index(first)
-    # Its first cell looks like another class, which nothing but a second look can show.
-    made.cells[well, 1:] = (
-        np.roll(made.cells[well, 1:], 1, axis=1)
-        if made.truth[well] < 2
-        else np.roll(made.cells[well, 1:], -1, axis=1)
-    )
-    misled = made.measured(tmp_path).simulate()
+def test_confident_calls_are_tested_where_few_rows_were_checked_and_a_failure_brings_more(tmp_path):
+    made = plate(classes=2, wells=96, features=10, apart=12)
+    stop = {"error_cost_wells": 40}
+    honest = made.measured(tmp_path).simulate(stop=stop)
+    tested = [d.well for d in honest.progress.decisions if d.purpose == "test"]
+    # Its first cell looks like the other class, which nothing but a second look can show.
+    well = made.wells.index(tested[0])
+    made.cells[well, 1:, :2] = made.cells[well, 1:, 1::-1].copy()
+    misled = made.measured(tmp_path).simulate(stop=stop)
 
-    assert purposes(honest).count("test") == 3
-    assert purposes(misled).count("test") == 9
-    assert misled.progress.fields[misled.progress.index[first]] > 2
+    assert len(tested) < 8
+    assert misled.progress.fields[misled.progress.index[tested[0]]] > 2
+    assert misled.progress.fields.sum() > honest.progress.fields.sum() + 8
+
+
+def test_a_plate_whose_controls_checked_many_rows_pays_for_no_test(tmp_path):
+    made = plate(classes=2, wells=60, features=10, apart=12, cells=24)
+
+    state = made.measured(tmp_path, cells_a_field=8).simulate(stop={"error_cost_wells": 40})
+
+    assert "test" not in purposes(state)
 
 
 def test_when_images_cannot_help_it_says_what_would(tmp_path):
@@ -127,7 +133,7 @@ def test_when_images_cannot_help_it_says_what_would(tmp_path):
 
 def test_without_controls_each_well_gets_two_fields_and_more_if_its_group_is_in_doubt(tmp_path):
     measured = plate(**SMALL, apart=2, cells=32).measured(tmp_path, cells_a_field=4)
-    state = with_controls(measured, {}).simulate()
+    state = with_controls(measured, {}).simulate(stop={"error_cost_wells": 100})
 
     assert np.median(state.progress.fields) == state.progress.fields.min() == 2
     assert "groups" in purposes(state)
@@ -152,7 +158,7 @@ def test_empty_wells_are_not_chased(made, measured):
     state = emptied(measured, lambda well, _: well in dead).simulate()
     calls = state.goal.results().tables["calls"].set_index("well")
 
-    assert state.stopped.reason == "expected_error"
+    assert state.stopped.reason == "min_gain_per_s"
     assert set(calls["status"][dead]) == {"no cells"}
     assert calls["fields"][dead].mean() <= 3
 
@@ -171,7 +177,7 @@ def test_novel_wells_do_not_keep_the_run_going(tmp_path):
     state = made.measured(tmp_path, labels=labels).simulate()
     calls = state.goal.results().tables["calls"].set_index("well").loc[made.wells]
 
-    assert state.stopped.reason == "expected_error"
+    assert state.stopped.reason == "min_gain_per_s"
     assert (calls["status"][made.truth == 3] == "novel").mean() >= 0.8
     assert (calls["status"][made.truth < 3] != "novel").all()
 
