@@ -21,7 +21,7 @@ from ..parts import (
 from ..parts.returning import on_a_route
 from ..quantities.wells import WellCalls
 from ..risks.offers import Offers
-from ..risks.track_record import Forecast, Record
+from ..risks.track_record import Forecast, TrackRecord
 from . import controls, exploring
 from .seconding import is_content
 from .signal import signal_check
@@ -152,7 +152,6 @@ class KeepRecord(Duty):
     """Notes what each further image is predicted to gain, to be held against what it changes."""
 
     wells: Step[WellCalls]
-    record: Step[Record]
 
     def review(self, findings: Findings, choice: Choice | Halt) -> Choice | Halt:
         calls = findings[self.wells]
@@ -161,7 +160,7 @@ class KeepRecord(Duty):
             return choice
         progress = findings.ledger.progress
         well = progress.index[choice.site.well]
-        record = findings[self.record]
+        record = findings[TrackRecord(self.wells)]
         if belief.seen[well] and belief.labels[well] < 0:
             offers = Offers(findings.ledger, calls.evidence)
             gain = offers.forecast(well, choice.channel, progress.is_at(choice.site))

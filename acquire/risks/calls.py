@@ -12,7 +12,7 @@ from ..ledger import Ledger
 from ..parts import Choice, Findings, Gains, Risk, Stage, Step, current_well, pace
 from ..quantities.wells import WellCalls
 from .offers import Offers
-from .track_record import Record
+from .track_record import TrackRecord
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,6 @@ class WrongCalls(Risk, Step[Stakes]):
     """An image is worth the wrong calls that it is expected to save, through these `stages`."""
 
     wells: Step[WellCalls]
-    record: Step[Record]
     stages: tuple[Stage[Any, Stakes], ...] = ()
 
     def fit(self, findings: Findings) -> Stakes:
@@ -38,7 +37,7 @@ class WrongCalls(Risk, Step[Stakes]):
         if calls.belief.fit is None:
             return None
         stakes = findings[self]
-        credit = findings[self.record].credit
+        credit = findings[TrackRecord(self.wells)].credit
         return Offers(
             findings.ledger, calls.evidence, loss, weights, stakes, findings.waiting, credit
         )

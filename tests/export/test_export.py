@@ -363,7 +363,8 @@ def test_the_command(session, tmp_path, arguments, code, said):
 
 
 def test_positions_of_cells_name_the_wells_that_had_no_nuclei_image(tmp_path):
-    session = offline_run(small_plan(plate="12-well"), tmp_path / "s").run()
+    plan = small_plan(plate="12-well", stop={"error_cost_wells": 2})
+    session = offline_run(plan, tmp_path / "s").run()
     lacking = sorted(set(session.images["well"]) - set(session.cells["well"]))
     done = export(session, "positions", tmp_path / "cells.pos", per="cell")
 

@@ -70,7 +70,11 @@ def test_a_plan_is_made_for_a_real_rig_without_moving_it(user, lab, tmp_path):
     user.click_well(controls.plate, "C03")
     user.click(controls.exclude)
     user.drag(controls.plate, "H11", "H12")
+    assert setup.stop.by_worth.isChecked()
     user.click(setup.stop.by_time)
+    assert setup.stop.keys["stop"] == {"seconds": 1800, "error_cost_wells": 12}
+    user.click(setup.stop.by_error)
+    assert not setup.stop.by_worth.isChecked()
     user.type(setup.stop.minutes, "20")
     user.type(setup.stop.error, "2.5")
 

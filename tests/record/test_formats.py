@@ -20,11 +20,8 @@ FORMAT_1 = json.loads((HERE / "format-1-keys.json").read_text("utf-8"))
 @pytest.fixture
 def folder(tmp_path):
     specimen = {"cells": tmp_path / "cells.csv", "pixel_size_um": 0.5}
-    return (
-        offline_run(table_plan(tmp_path).with_changes(specimen=specimen), tmp_path / "s")
-        .run()
-        .folder
-    )
+    plan = table_plan(tmp_path).with_changes(specimen=specimen, stop={"expected_error": 0.01})
+    return offline_run(plan, tmp_path / "s").run().folder
 
 
 def lines(folder, name="log.jsonl"):

@@ -22,7 +22,6 @@ from ...risks.calls import WrongCalls
 from ...risks.cells import WrongCells
 from ...risks.stopping import CallsSettled
 from ...risks.switch import MisplacedWells
-from ...risks.track_record import TrackRecord
 from ...routes.sweeps import ControlsFirst, NoSweep
 from ...routes.tour import Tour
 from ...stages.change_point import ChangePoint
@@ -41,8 +40,7 @@ def of_wells(plan: Plan, wells: WellClasses) -> Parts:
     may_return = plan.setting != "stream"
     shown = Calls(wells)
     pool = PoolCalls(shown, wells) if plan.conditions else None
-    record = TrackRecord(wells)
-    risk = WrongCalls(wells, record, (pool,) if pool else ())
+    risk = WrongCalls(wells, (pool,) if pool else ())
     duties: list[Duty] = [FirstRows(wells), ControlsHoldTogether(wells, may_return)]
     if may_return:
         duties += [LastLook(wells, risk), CloserLook(wells)]
@@ -51,7 +49,7 @@ def of_wells(plan: Plan, wells: WellClasses) -> Parts:
     if pool:
         duties.append(SecondReplicates(pool))
         writers = [ConditionsTable(pool), Disagreeing(pool), *writers, OnOneWell(pool)]
-    duties += [SignalLook(may_return), KeepRecord(wells, record)]
+    duties += [SignalLook(may_return), KeepRecord(wells)]
     stop = CallsSettled(risk, in_one_pass=not may_return)
     habits = Habits(may_return=may_return, spends_budget=may_return)
     return Parts(
