@@ -27,8 +27,8 @@ def next_on_route(ledger: Ledger, rates: Rates, price: float) -> int | None:
     if not len(wells):
         return None
     places_um = progress.next_xy_um[wells]
-    apart_um, _ = KDTree(places_um).query(places_um, [2], p=np.inf)
-    detour_s = progress.costs.travel_s(np.ravel(apart_um)) + progress.costs.timing.well_s
+    apart_um, _ = KDTree(places_um).query(places_um, 2, p=np.inf)
+    detour_s = progress.costs.travel_s(np.asarray(apart_um)[:, 1]) + progress.costs.timing.well_s
     stops = wells[rates(wells, np.minimum(detour_s, from_here_s[wells])) >= price]
     return int(stops[from_here_s[stops].argmin()]) if len(stops) else None
 

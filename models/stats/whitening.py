@@ -64,10 +64,10 @@ class Whitening:
         matrix, variance_inflation = np.eye(size), 1.0
         if (level := np.trace(within) / size) > 1e-9:
             scarcity = size / (size + freedom)
-            shrinkage = max(shrinkage or Whiten.shrinkage, scarcity) * scarcity
-            within *= (1 - shrinkage) / level
-            target = within.diagonal() / (1 - shrinkage) + Whiten.least_variance
-            covariance = within + np.diag(shrinkage * target)
+            share = max(shrinkage or Whiten.shrinkage, scarcity) * scarcity
+            within *= (1 - share) / level
+            target = within.diagonal() / (1 - share) + Whiten.least_variance
+            covariance = within + np.diag(share * target)
             if copies is not None:
                 changes = _changes(copies, median, spread, scale).reshape(-1, size)
                 scatter = changes.T @ changes / len(changes)
