@@ -22,6 +22,7 @@ import numpy as np
 import pandas as pd
 from dose_plates import FAULTS, KINDS, dose_plate
 from limits import ANY, Figure, at_least, at_most, hold
+from plates import RIG_TIMINGS
 from screen import parse
 
 from nextfield.acquire.events import Decided, Event
@@ -38,25 +39,7 @@ from nextfield.acquire.offline.scoring_numbers import read_true_numbers
 from nextfield.acquire.plan import Plan
 from nextfield.acquire.report.compare_curves import mean_curves
 
-TIMINGS = {
-    "the plan's timing": {},
-    "rig A": {
-        "stage_mm_per_s": 12,
-        "move_s": 0.2,
-        "visit_s": 0,
-        "well_s": 0.5,
-        "switch_s": 0.06,
-        "image_s": 0.135,
-    },
-    "rig B": {
-        "stage_mm_per_s": 7,
-        "move_s": 0.1,
-        "visit_s": 0.08,
-        "switch_s": 0.06,
-        "image_s": 0.09,
-    },
-}
-"""The rigs of `timed_devices.py` as a plan's `timing`, with their wheels and transfers."""
+TIMINGS = {"the plan's timing": {}} | {f"rig {rig}": one for rig, one in RIG_TIMINGS.items()}
 SCANS = (1, 2, 3)
 """The fields a well of the fixed scans among which the best is chosen."""
 

@@ -27,10 +27,23 @@ USUAL = {
     "channels": [GFP],
 }
 RIG_TIMINGS = {
-    "A": {"stage_mm_per_s": 12, "move_s": 0.2, "visit_s": 0.1, "well_s": 0.5, "image_s": 0.1},
-    "B": {"stage_mm_per_s": 7, "move_s": 0.1, "visit_s": 0.2, "image_s": 0.1},
+    "A": {
+        "stage_mm_per_s": 12,
+        "move_s": 0.2,
+        "visit_s": 0,
+        "well_s": 0.5,
+        "switch_s": 0.06,
+        "image_s": 0.135,
+    },
+    "B": {
+        "stage_mm_per_s": 7,
+        "move_s": 0.1,
+        "visit_s": 0.08,
+        "switch_s": 0.06,
+        "image_s": 0.09,
+    },
 }
-"""The plan's `timing` for the two modelled rigs of docs/speed.md."""
+"""The rigs of `timed_devices.py` as a plan's `timing`, with their wheels and transfers."""
 DOWN_THE_COLUMNS = [f"{row}{column:02d}" for column in range(1, 13) for row in "ABCDEFGH"]
 
 Samples = Mapping[str, list[list[Any]]]

@@ -12,13 +12,14 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from plates import RIG_TIMINGS
 
 from nextfield.acquire import RunState
 from nextfield.acquire.events import Decided, Event
 from nextfield.acquire.offline import MeasuredPlate, measure_plate
 from nextfield.acquire.planners import make_planner, remaining
 
+TIMING = {"stage_mm_per_s": 12, "move_s": 0.2, "visit_s": 0.1, "well_s": 0.5, "image_s": 0.1}
+"""About that of a rig with a focus lock."""
 RUNS: dict[str, dict[str, Any]] = {
     "default": {},
     "budget": {"stop": {"seconds": 300}},
@@ -46,7 +47,7 @@ def judged(plate: MeasuredPlate, changes: dict[str, Any]) -> dict[str, Any]:
                 }
             )
 
-    progress = plate.simulate(watch=watch, timing=RIG_TIMINGS["A"], **changes).progress
+    progress = plate.simulate(watch=watch, timing=TIMING, **changes).progress
     table = pd.DataFrame(rows)
     left_s = progress.seconds - table["now_s"]
     holds = left_s.between(table["least_s"] - SLACK_S, table["most_s"] + SLACK_S)

@@ -100,7 +100,8 @@ def test_an_own_planner_chooses_images_and_gets_the_usual_questions(plate, folde
 
 @pytest.mark.parametrize("name", ["expected-error", "entropy", "kl-divergence", "scan"])
 def test_a_stream_never_returns(plate, folder, name):
-    state = plate.simulate(name, setting="stream", labeller=person(folder, 3), min_cells=1)
+    keys = {"labeller": person(folder, 3), "min_cells": 1, "stop": {"expected_error": 0.01}}
+    state = plate.simulate(name, setting="stream", **keys)
     visits = [well for well, _ in groupby(well for well, _ in taken(state))]
     assert sorted(visits) == sorted(TRUTH)
     assert name == "scan" or len(set(state.progress.fields[~state.is_control])) > 1

@@ -26,7 +26,7 @@ def softened(sigma_px):
 
 
 def test_wells_on_a_tilted_plate_are_called_and_the_tilt_is_reported(tmp_path):
-    plan = small_plan(channels=[GFP], allow_for_focus=True)
+    plan = small_plan(channels=[GFP], allow_for_focus=True, stop={"expected_error": 0.01})
     run = offline_run(plan, tmp_path / "s", tamper=softened(lambda w: 0.4 * max(int(w[1:]) - 2, 0)))
     calls = run.run().calls.query("status != 'control'")
     copied = [one["GFP"].copies for one in open_session(run.folder).state.blocks.values()]
