@@ -10,16 +10,13 @@ from ...models.files import write_file
 from ..errors import InputError, NextfieldError
 from ..plan import name_key, suggestion
 from ..record import RIG_COPY
-from ..record.folder import LOG
+from ..record.folder import CAMPAIGN_LINK, LOG
 from ..results import SessionView
 from .combining import ALL
 from .folder import CampaignFolder
 from .kept import continues, keep
 from .manifest import Manifest, Member, new_key
 from .starting import question_of, refuse_other_question, rig_digest
-
-_LINK = "campaign-plate.json"
-"""In a session's folder: its key in each campaign. By it, a session is known after a move."""
 
 
 def member_named(manifest: Manifest, name: str) -> Member:
@@ -59,14 +56,14 @@ def put_back(manifest: Manifest, member: Member) -> None:
 def linked_key(session: Path, manifest: Manifest) -> str | None:
     """The key that a session got when its run joined this campaign."""
     with suppress(OSError, ValueError, AttributeError):
-        return json.loads((session / _LINK).read_bytes()).get(manifest.key)
+        return json.loads((session / CAMPAIGN_LINK).read_bytes()).get(manifest.key)
     return None
 
 
 def link(session: Path, manifest: Manifest) -> str:
     """Give a session its key in this campaign, unless it has one."""
     key = linked_key(session, manifest) or new_key()
-    write_file(session / _LINK, json.dumps({manifest.key: key}))
+    write_file(session / CAMPAIGN_LINK, json.dumps({manifest.key: key}))
     return key
 
 
@@ -133,7 +130,7 @@ def _is_same_run(folder: CampaignFolder, member: Member, session: Path) -> bool:
     if (kept := folder.copy_of(member)).is_dir():
         return (session / LOG).is_file() and continues(session, kept)
     with suppress(OSError, ValueError, AttributeError):
-        return member.key in json.loads((session / _LINK).read_bytes()).values()
+        return member.key in json.loads((session / CAMPAIGN_LINK).read_bytes()).values()
     return member.kept_bytes > 0 and (session / LOG).stat().st_size == member.seen_bytes
 
 

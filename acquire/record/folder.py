@@ -26,6 +26,8 @@ SURVEY = "survey"
 """The folder of a survey, inside that of its close run."""
 RIG_COPY = "inputs/rig.yaml"
 """The rig file as the session last ran with it, by which it is known again after a move."""
+CAMPAIGN_LINK = "campaign-plate.json"
+"""The key by which a campaign knows this session, also after a move."""
 _SURVEY_COPY = f"{SURVEY}.partial"
 _LOCK = "session.lock"
 _BEFORE_THE_LOG = (_LOCK, f"{LOG}.partial", _SURVEY_COPY)
@@ -83,7 +85,8 @@ def _never_began(folder: Path, besides: tuple[str, ...] = ()) -> bool:
 
 def refuse_if_used(path: Path, *, after_survey: bool = False) -> None:
     """Raise unless a new session can be put here without overwriting anything."""
-    if path.is_dir() and _never_began(path, (SURVEY, *_OF_FILE_BROWSERS) if after_survey else ()):
+    besides = (SURVEY, CAMPAIGN_LINK, *_OF_FILE_BROWSERS) if after_survey else ()
+    if path.is_dir() and _never_began(path, besides):
         return
     if path.exists():
         carry_on = f', or carry on with: nextfield resume "{path}"' if session_folder(path) else "."

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..campaign import Campaign, is_campaign
-from ..errors import InputError, NextfieldError
+from ..errors import InputError, NextfieldError, SessionError
 from ..events import Amended, Retaking
 from ..plan import Plan, listing
 from ..results import SessionView
@@ -46,25 +46,29 @@ def rejoin(
     amended: Amended | None,
 ) -> Rejoined:
     """A run goes on whether or not its campaign can be reached."""
-    state = session.state
     folder = Path(named) if named else edits.plan.campaign
     if folder is None:
         return Rejoined()
-    if not (named or is_campaign(folder)):
-        notice = (
-            f"The campaign {folder} cannot be found, so it is not updated. Afterwards, run: "
-            f'nextfield campaign DIR --add "{root}"'
-        )
-        return Rejoined(notices=(notice,))
+    is_changed = amended is not None and not (edits.moves and _only_moves(amended, edits))
+    try:
+        return _rejoined(session, root, folder, is_changed=is_changed)
+    except SessionError as error:
+        if named:
+            raise
+        remedy = f'Afterwards, run: nextfield campaign DIR --add "{root}"'
+        return Rejoined(notices=(f"The campaign is not updated. {error} {remedy}",))
+
+
+def _rejoined(session: SessionView, root: Path, folder: Path, *, is_changed: bool) -> Rejoined:
+    state = session.state
     campaign = Campaign(folder)
     plate = campaign.plate_in(root)
     if plate is None and state.progress.decisions:
         return Rejoined(notices=(f"This session is no plate of {folder}, which is not updated.",))
-    is_changed = amended is not None and not (edits.moves and _only_moves(amended, edits))
+    campaign.join(session, root)
     has_ended = state.stopped is not None and state.stopped.reason in _ENDS
     if plate is None or is_changed or not has_ended or state.retake_until is not None:
         return Rejoined(campaign)
-    campaign.join(session, root)
     campaign.update()
     fields = campaign.retakes().get(plate)
     if not fields or state.started.close_plan:

@@ -54,6 +54,8 @@ class Running(StoredSession):
                 keep_source(folder.path, source)
                 keep_date(folder.path, date.today().isoformat())
             super().__init__(folder, recorded_planner(started, self._own_in(started)))
+            if self.campaign and self._change is None:  # A survey has joined for its close run.
+                self.campaign.join(self, self.root)
             self._drive(connection, microscope)
         except BaseException:
             folder.unlock()
@@ -68,8 +70,6 @@ class Running(StoredSession):
         connection.keep_rig(self.record)
         if started.close_plan:
             self._change, microscope = Change(connection), Lent(microscope)
-        if self.campaign:
-            self.campaign.join(self, self.root)
         report = self._report and not started.close_plan
         self._driver = Driver(
             self.writer,

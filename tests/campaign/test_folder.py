@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 from nextfield.acquire import Campaign, InputError, SessionError, open_campaign, open_session
+from nextfield.acquire.record.folder import CAMPAIGN_LINK, refuse_if_used
 from support.campaigns import RARE, SMALL, plate_plan, run_into, wrong_calls
 
 STORED = Path(__file__).parent.parent / "record" / "campaigns"
@@ -143,3 +144,12 @@ def test_a_stored_campaign_goes_on_without_its_sessions(tmp_path):
     assert wrong_calls(calls) == 0
     with pytest.raises(SessionError, match="no longer in"):
         campaign.session_of("p1")
+
+
+def test_a_survey_that_has_joined_can_still_begin_its_close_run(finished, tmp_path):
+    shutil.copytree(finished / "p1", tmp_path / "survey")
+    (tmp_path / "survey" / CAMPAIGN_LINK).rename(tmp_path / CAMPAIGN_LINK)
+
+    refuse_if_used(tmp_path, after_survey=True)
+    with pytest.raises(SessionError, match="already exists"):
+        refuse_if_used(tmp_path)
