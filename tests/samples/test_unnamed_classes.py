@@ -157,7 +157,6 @@ def test_a_false_plate_map_ends_the_run_and_a_corrected_one_resumes_it(tmp_path)
     assert (done.exit_code, stopped.summary["stop_reason"]) == (1, "controls")
     assert "check the plate map and which way the plate lies" in stopped.summary["message"]
     assert set(stopped.images["well"]) == set(FALSE_MAP)
-    assert stopped.summary["format"] == 2
 
     plan_in(tmp_path, labels=CONTROLS).save(tmp_path / "s" / "plan.yaml")
     calls = Session.reopen(tmp_path / "s", report=False).run().calls

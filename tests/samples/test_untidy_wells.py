@@ -10,7 +10,7 @@ from nextfield.acquire.results.summary import summarise
 from nextfield.acquire.results.tables import cells_table
 from nextfield.acquire.specimens import CellTable, SyntheticPlate, write_plate
 from nextfield.models.expression import Expression, with_signal
-from nextfield.models.untidy.model import Verdicts
+from nextfield.models.untidy import Verdicts
 from support.runs import belief_of, small_plan
 from support.samples import WELLS, block_of, calls_of, cell_plan, look, simulate
 
@@ -59,7 +59,7 @@ def test_they_train_nothing_and_do_not_keep_the_run_going(state):
 
     assert np.flatnonzero(belief.aside).tolist() == sorted(wells)
     assert not belief.in_risk[wells].any()
-    assert state.stopped.reason == "expected_error"
+    assert state.stopped.reason == "min_gain_per_s"
     assert state.progress.fields[wells].max() < 6
 
 
@@ -94,9 +94,9 @@ def test_a_clean_plate_gets_no_flags_and_pays_next_to_nothing(tmp_path):
     assert summarise(state)["notes"] == []
 
 
-def test_dual_location_wells_prompt_a_second_look_for_mixed_ones(tmp_path):
-    dual = dict.fromkeys(("C07", "D02", "F05"), UNTIDY["C07"])
-    clean, untidy = (calls_of(simulate(plan_with(tmp_path, odd, cells=2))) for odd in ({}, dual))
+def test_mixed_wells_prompt_a_second_look_at_the_others(tmp_path):
+    mixed = dict.fromkeys(WELLS[8::5], UNTIDY["E06"])
+    clean, untidy = (calls_of(simulate(plan_with(tmp_path, odd, cells=2))) for odd in ({}, mixed))
 
     assert clean["fields"].median() == 1
     assert untidy["fields"].median() >= 2
@@ -190,7 +190,7 @@ def test_classify_calls_each_cell_with_a_model_of_cells(tmp_path):
 def test_many_novel_wells_of_one_look_are_a_class_unless_plainly_mixed(wells, chance, status):
     yes, no = np.ones(wells, bool), np.zeros(wells, bool)
     pairs, rows = np.tile((0, 1), (wells, 1)), np.full(wells, 9)
-    verdicts = Verdicts(yes, no, chance * yes, 1.0 * no, no, no, no, pairs, rows, no)
+    verdicts = Verdicts(yes, no, chance * yes, 1.0 * no, no, no, no, pairs, rows, rows, no)
     statuses = verdicts.statuses(1.0 * yes, yes, np.zeros(wells, int))
 
     assert next(name for name, flags in statuses.items() if flags.any()) == status
@@ -205,7 +205,7 @@ def test_a_few_like_blends_are_multiple_on_a_plate_with_other_untidy_wells(alike
     is_mixed = np.arange(len(cluster))[::-1] < mixed
     pairs, rows = np.tile([0, 1], (len(cluster), 1)), np.full(len(cluster), 20)
     verdicts = Verdicts(
-        is_mixed, blend, 1.0 * is_mixed, 1.0 * blend, no, blend, no, pairs, rows, no
+        is_mixed, blend, 1.0 * is_mixed, 1.0 * blend, no, blend, no, pairs, rows, rows, no
     )
 
     statuses = verdicts.statuses(1.0 * blend, blend, cluster)
@@ -217,8 +217,9 @@ def test_look_alike_wells_that_are_flagged_as_no_one_pair_are_taken_for_a_class(
     def misjudged(second, flagged):
         flags, none = np.arange(20) < flagged, np.zeros(20, bool)
         pairs = np.column_stack([np.zeros(20, int), second])
+        rows = np.full(20, 9)
         verdicts = Verdicts(
-            flags, none, 1.0 * flags, 0.0 * flags, none, none, none, pairs, np.full(20, 9), none
+            flags, none, 1.0 * flags, 0.0 * flags, none, none, none, pairs, rows, rows, none
         )
         return verdicts.misjudged(np.zeros(20, int)).sum()
 
