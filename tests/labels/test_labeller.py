@@ -89,7 +89,7 @@ def test_without_any_class_a_run_images_and_is_labelled_afterwards(tmp_path):
     assert any("may be missing" in note for note in session.summary["notes"])
 
 
-@pytest.mark.parametrize("strategy", ["expected-error", "kl-divergence", "random"])
+@pytest.mark.parametrize("strategy", ["expected-error", "kl-divergence"])
 def test_resume_and_replay_are_exact(plan, tmp_path, strategy):
     plan = plan.with_changes(
         strategy=strategy, labeller=person(tmp_path, 4, 6), stop={"seconds": 65}

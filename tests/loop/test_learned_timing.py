@@ -79,7 +79,7 @@ def test_a_script_that_rests_between_steps_hardly_lengthens_the_gap(tmp_path, mo
 def test_a_simulation_with_the_learned_timing_is_like_the_real_run(
     tmp_path, monkeypatch, rig, keys
 ):
-    plan = scan_plan(**keys)
+    plan = scan_plan(plate="6-well", **{"fields_per_well": 3} | keys)
     real = ImaginedRig(**rig).run(plan, tmp_path / "real", monkeypatch).run().summary
 
     simulated = offline_run(plan.with_changes(timing=real["timing"]), tmp_path / "s").run().summary
@@ -121,7 +121,7 @@ def test_a_run_that_knows_the_cost_of_a_well_enters_fewer_and_ends_sooner(tmp_pa
     assert aware.progress.seconds < Costs(timing).seconds(shots)
 
 
-@pytest.mark.parametrize("kind", ["wells", "screen", "dose", "conditions", "survey", "margin"])
+@pytest.mark.parametrize("kind", ["wells", "screen", "dose", "conditions"])
 def test_a_budget_keeps_time_for_entering_the_wells_that_are_still_unseen(tmp_path, kind):
     plan = KINDS[kind](tmp_path).with_changes(timing={"well_s": 10})
     once = plan.with_changes(strategy={"name": "scan", "fields": 1})

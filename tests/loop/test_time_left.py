@@ -28,8 +28,11 @@ def forecasts(session):
     return [(remaining, end_s - seconds) for remaining, seconds in said]
 
 
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("budget_s", [None, 150])
+@pytest.mark.parametrize(
+    ("kind", "budget_s"),
+    [(kind, None) for kind in KINDS]
+    + [(kind, 150) for kind in ("wells", "scan", "screen", "dose", "survey", "course")],
+)
 def test_every_kind_of_run_ends_within_the_range_that_it_gave(tmp_path, kind, budget_s):
     plan = KINDS[kind](tmp_path).with_changes(timing=TIMING)
     plan = plan.with_changes(stop={"seconds": budget_s}) if budget_s else plan

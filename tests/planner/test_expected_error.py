@@ -206,7 +206,7 @@ def marker_images(classes):
     """The unknown wells' classes at each image of a slow reference channel."""
     plan = small_plan({"classes": classes}, channels=[GFP, DNA, MARKER], fields_per_well=3)
     with workers(jobs=1) as run_all:
-        measured = measure_plate(plan, run_all=run_all)
+        measured = measure_plate(plan, run_all=run_all, ahead=False)
     state = measured.simulate()
     wells = [d.well for d in state.progress.decisions if d.channel == "Marker"]
     assert set(wells) >= set(state.controls)

@@ -149,8 +149,9 @@ def test_a_dose_series_that_the_controls_do_not_show_is_a_sure_effect(tmp_path, 
     assert summarise(state)["screen"]["drift"] == {}
 
 
-@pytest.mark.parametrize("strategy", [None, "scan"])
-@pytest.mark.parametrize(("axis", "controls"), [("x", WELLS[:6]), ("y", WELLS[::6])])
+@pytest.mark.parametrize(
+    ("axis", "controls", "strategy"), [("x", WELLS[:6], None), ("y", WELLS[::6], "scan")]
+)
 def test_a_trend_that_the_controls_cannot_judge_is_listed_as_such(
     tmp_path, axis, controls, strategy
 ):

@@ -197,7 +197,7 @@ def test_check_tells_a_layout_of_genes_from_controls(tmp_path, classes, each, is
 
 def test_a_new_log_that_outgrows_format_1_leaves_no_copy_behind(tmp_path):
     plan = small_plan(plate="6-well", fields_per_well=1, strategy="scan", allow_for_focus=True)
-    session = offline_run(plan.with_changes(channels=[GFP]), tmp_path / "s")
+    session = offline_run(plan.with_changes(channels=[GFP], stop={"seconds": 99}), tmp_path / "s")
     assert session.state.format == 1
     assert session.run().state.format == 2
     assert not list(session.folder.glob("log.format-*"))
