@@ -112,7 +112,7 @@ class Groups:
     """Among fewer wells than the first, `full_size` and `seed_wells` shrink in proportion, and
     `full_size` to no less than the second. (prior)
     """
-    hidden_risk = 0.25
+    hidden_risk = 0.4
     """The risk, in wrong wells, that a well of which nothing is known hides an unnamed class, where
     wells differ as much as classes do. It steers the stage, and enters no confidence. (tuned)
     """

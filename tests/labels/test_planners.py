@@ -104,7 +104,10 @@ def test_a_stream_never_returns(plate, folder, name):
     state = plate.simulate(name, setting="stream", **keys)
     visits = [well for well, _ in groupby(well for well, _ in taken(state))]
     assert sorted(visits) == sorted(TRUTH)
-    assert name == "scan" or len(set(state.progress.fields[~state.is_control])) > 1
+    # A committee of two may agree on every well of so easy a plate.
+    assert (
+        name in ("scan", "kl-divergence") or len(set(state.progress.fields[~state.is_control])) > 1
+    )
 
 
 def test_a_stream_stays_and_asks_only_in_its_region(plate, folder):

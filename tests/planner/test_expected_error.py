@@ -8,10 +8,13 @@ import numpy as np
 import pytest
 
 from nextfield.acquire import RunState
+from nextfield.acquire.duties.wells import belief_test
 from nextfield.acquire.events import Decided
 from nextfield.acquire.loop import decision_for
 from nextfield.acquire.offline import measure_plate, workers
+from nextfield.acquire.parts import pace
 from nextfield.acquire.planners import make_planner, next_image
+from nextfield.models.strategies import Stakes
 from support.classifier import block, plate, with_controls
 from support.runs import belief_of, small_plan
 from support.specimens import DNA, GFP
@@ -97,27 +100,25 @@ def test_a_budget_is_spent_and_kept_and_every_well_is_seen(measured, seconds):
     assert state.progress.fields.min() >= 1
 
 
-def test_confident_calls_are_tested_where_few_rows_were_checked_and_a_failure_brings_more(tmp_path):
-    made = plate(classes=2, wells=96, features=10, apart=12)
-    stop = {"error_cost_wells": 40}
-    honest = made.measured(tmp_path).simulate(stop=stop)
-    tested = [d.well for d in honest.progress.decisions if d.purpose == "test"]
-    # Its first cell looks like the other class, which nothing but a second look can show.
-    well = made.wells.index(tested[0])
-    made.cells[well, 1:, :2] = made.cells[well, 1:, 1::-1].copy()
-    misled = made.measured(tmp_path).simulate(stop=stop)
+def test_confident_calls_are_tested_only_while_a_failure_would_change_the_plan(
+    tmp_path, monkeypatch
+):
+    state = plate(classes=2, wells=60, features=10, apart=12).measured(tmp_path).simulate()
+    belief = belief_of(state)
+    look_s = pace.hop_s(state) + pace.field_s(state)
+    monkeypatch.setattr(pace, "usual_price", lambda _: 0.02 / look_s)
 
-    assert len(tested) < 8
-    assert misled.progress.fields[misled.progress.index[tested[0]]] > 2
-    assert misled.progress.fields.sum() > honest.progress.fields.sum() + 8
+    def test_after(checked_rows):
+        calibration = replace(belief.fit.calibration, lapse=0.01, lapse_rows=checked_rows)
+        changed = replace(belief, fit=replace(belief.fit, calibration=calibration))
+        return belief_test(state, changed, Stakes.of(changed))
 
-
-def test_a_plate_whose_controls_checked_many_rows_pays_for_no_test(tmp_path):
-    made = plate(classes=2, wells=60, features=10, apart=12, cells=24)
-
-    state = made.measured(tmp_path, cells_a_field=8).simulate(stop={"error_cost_wells": 40})
+    choice = test_after(25)
 
     assert "test" not in purposes(state)
+    assert state.progress.fields[state.progress.index[choice.site.well]] == 1
+    assert choice.gain == pytest.approx(0.01 * (1 + 56 * (1.25 / 26 - 0.02)), rel=0.05)
+    assert test_after(200) is None
 
 
 def test_when_images_cannot_help_it_says_what_would(tmp_path):
