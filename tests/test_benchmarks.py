@@ -55,7 +55,7 @@ def test_every_benchmark_of_the_checks_holds_its_figures():
     names = set(re.findall(r'"(\w+\.py) ', (ROOT / ".ci" / "run").read_text("utf-8")))
     sources = {name: (ROOT / "benchmarks" / name).read_text("utf-8") for name in names}
 
-    assert "accuracy.py" in names
+    assert "stopping.py" in names
     assert [name for name, source in sources.items() if " hold(" not in source] == []
 
 

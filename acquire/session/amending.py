@@ -212,6 +212,8 @@ def _edited(
     edits = {
         key: keys.get(key) for key in names if key in always or keys.get(key) != known.get(key)
     }
+    if before.stop.is_default and keys.get("stop") is None:
+        edits.pop("stop", None)  # A session keeps the default of the release that began it.
     plan = before.with_edits(edits, file) if edits else before
     then, now = _fixed_files(before), _fixed_files(plan)
     paths = {key: now[key] for key in then if now.get(key, then[key]) != then[key]}

@@ -74,6 +74,7 @@ def test_an_old_log_that_gains_something_new_is_raised_and_its_original_kept(tmp
     raised = original.replace(b'"format":1', b'"format":2', 1)
     assert (folder / "log.jsonl").read_bytes().startswith(raised)
     assert session.summary["format"] == 2
+    assert session.plan.stop.error_cost_wells is None
     assert open_session(folder).problems == []
 
 
