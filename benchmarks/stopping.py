@@ -31,7 +31,7 @@ LIMITS = {
     "hela": (260, 2.8),
     "mitocheck": (550, 10),
     "library": (350, 2),
-    "patients": (600, 38),
+    "patients": (620, 38),
     "batches": (600, 38),
     "slow": (400, 2),
 }

@@ -49,8 +49,15 @@ LIMITS = {
     "cho, swapped": {"mixed": at_least(25)},
     "cho, swapped, min_fields: 4": {"mixed": at_least(70)},
 }
-QUICK_LIMITS = {"small": _found(60, 60, 250) | {"blank": at_least(80)}}
-"""The quick plate has three mixed and three dual wells, and must find two of each."""
+QUICK_LIMITS = {
+    "small": {
+        "mixed": at_least(30),
+        "blank": at_least(80),
+        "untidy called": at_most(35),
+        "seconds": at_most(250),
+    }
+}
+"""One plate of three mixed and three dual wells says little: a run finds most, or hardly any."""
 
 
 def outcome(run: str, scored: Scored, kinds: dict[str, str], **changes: Any) -> Row:

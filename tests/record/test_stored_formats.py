@@ -59,10 +59,10 @@ def test_a_stored_session_opens_whole(folder):
 @pytest.mark.parametrize("name", ["format-2-real-time", "format-2-stacks"])
 def test_a_stored_sessions_decisions_follow_from_the_costs_of_its_own_release(folder):
     decisions = open_session(folder).decisions
-    # The closer look at untidy wells has another price now, and ends the run of stacks sooner.
-    until_closer = [*takewhile(lambda decision: decision.purpose != "untidy", decisions)]
+    # Going back follows the classifier's confidence, which differs from that release's.
+    first_pass = [*takewhile(lambda decision: decision.purpose != "return", decisions)]
 
-    assert verify(folder).decisions >= len(until_closer) > 0
+    assert verify(folder).decisions >= len(first_pass) > 0
 
 
 @pytest.mark.parametrize("name", OWN_TABLES)
