@@ -7,7 +7,7 @@ from ...models.constants import Planning
 from ...models.stats.arrays import Floats
 from ...models.strategies.image_gain import pair_gain
 from ..ledger import Ledger
-from ..parts import CALLED, Choice, current_well, new_field, pace
+from ..parts import CALLED, Choice, current_well, nearest, new_field, pace
 from ..quantities.wells import Evidence
 from ..risks.yields import field_if_alive
 from .controls import untried_channel
@@ -62,6 +62,28 @@ def go_back(ledger: Ledger, evidence: Evidence) -> Choice | None:
     if rates[well] <= pace.usual_price(ledger):
         return None
     reason = "It is not clear yet which other wells this one is like."
+    return new_field(ledger, well, reason, gain=float(gains[well]), purpose=PURPOSE)
+
+
+def second_look(ledger: Ledger, evidence: Evidence) -> Choice | None:
+    """A second field in a well whose group may have no name, if that doubt pays for it.
+
+    Like wells are judged together, so their second fields settle far more than one well's would.
+    Each is therefore credited with all of its Brier risk, 2 q (1 − q) for the novelty q.
+    """
+    belief = evidence.model.belief()
+    progress = ledger.progress
+    chance = belief.novelty.chance
+    gains = 2 * chance * (1 - chance)
+    look_s = pace.hop_s(ledger) + pace.field_s(ledger)
+    is_due = ledger.worth_imaging() & belief.in_risk & (belief.novelty.cluster >= 0)
+    is_due &= (ledger.health.good == 1) & (progress.pending == 0)
+    is_due &= gains > pace.usual_price(ledger) * look_s
+    is_due &= progress.travel_s() + pace.field_s(ledger) <= pace.spare_s(ledger)
+    if belief.fit is None or not is_due.any():
+        return None
+    well = nearest(ledger, is_due)
+    reason = f"The well and those like it may be unlike any control ({chance[well]:.0%})."
     return new_field(ledger, well, reason, gain=float(gains[well]), purpose=PURPOSE)
 
 

@@ -72,7 +72,8 @@ class LastLook(Duty):
         calls = findings[self.wells]
         if calls.belief.fit and (test := belief_test(ledger, calls.belief, findings[self.stakes])):
             return test
-        return exploring.go_back(ledger, calls.evidence) or choice
+        second = exploring.second_look(ledger, calls.evidence)
+        return second or exploring.go_back(ledger, calls.evidence) or choice
 
 
 def belief_test(ledger: Ledger, belief: Belief, stakes: Stakes) -> Choice | None:

@@ -11,9 +11,13 @@ from nextfield.acquire.parts import pace
 from nextfield.acquire.plan import Stop
 from nextfield.acquire.report.readout import error_target
 from nextfield.acquire.risks.track_record import Forecast, Record
+from nextfield.acquire.specimens import SyntheticPlate
 from support.classifier import plate
 from support.runs import belief_of
+from support.samples import calls_of, simulate
+from support.specimens import GFP, plan_for
 
+TRIO = ["nucleus", "vesicles", "mitochondria"]
 TIMING = {"stage_mm_per_s": 20, "visit_s": 0.5, "switch_s": 0.2}
 
 
@@ -147,3 +151,16 @@ def test_a_price_must_be_a_positive_number(finished, cost):
 def test_a_price_beside_a_target_is_refused(finished):
     with pytest.raises(InputError, match="in place of expected_error"):
         finished.plan.with_changes(stop={"error_cost_wells": 30, "expected_error": 0.05})
+
+
+def test_a_few_wells_beside_a_named_class_get_the_second_field_that_shows_them():
+    synthetic = {"seed": 3, "shape": [160, 160], "classes": TRIO}
+    synthetic["weights"] = dict.fromkeys(TRIO[:2], 2)
+    keys = {"plate": "24-well", "fields_per_well": 4, "channels": [GFP | {"exposure_ms": 100}]}
+    keys["labels"] = {"A01-B01": TRIO[0], "C01-D01": TRIO[1]}
+    state = simulate(plan_for({"synthetic": synthetic}, **keys))
+    truth = SyntheticPlate(state.plan).truth
+    status = calls_of(state)["status"][[well for well in truth if truth[well] == TRIO[2]]]
+
+    assert len(status) > 2
+    assert "called" not in set(status)
