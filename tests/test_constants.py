@@ -1,4 +1,4 @@
-"""The statistics keep their hand-set numbers in one file, each with its origin."""
+"""The statistics keep their hand-set numbers in one package, each with its origin."""
 
 import ast
 import re
@@ -14,8 +14,10 @@ ORIGINS = "searched|measured|tuned|prior|policy|derived|numerical"
 def test_every_constant_has_an_origin_and_is_used():
     source = "".join(file.read_text("utf-8") for file in MODELS.rglob("*.py"))
     source += "".join(file.read_text("utf-8") for file in MODELS.parent.glob("acquire/**/*.py"))
-    tree = ast.parse((MODELS / "constants.py").read_text("utf-8"))
-    for space in (node for node in tree.body if isinstance(node, ast.ClassDef)):
+    tree = ast.parse("".join(file.read_text("utf-8") for file in MODELS.glob("constants/*.py")))
+    spaces = [node for node in tree.body if isinstance(node, ast.ClassDef)]
+    assert spaces
+    for space in spaces:
         for line, after in pairwise([*space.body, None]):
             if isinstance(line, ast.Assign):
                 names = [one.id for one in ast.walk(line.targets[0]) if isinstance(one, ast.Name)]
