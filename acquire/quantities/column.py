@@ -14,6 +14,7 @@ from ..ledger import Ledger, Observation
 from ..parts import Findings, Quantity
 from ..plan import Readout
 from .columns import find_column
+from .guesses import Guesses
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,14 +60,23 @@ class Column(Quantity[Taken]):
         ledger = findings.ledger
         scale = Scale.COUNT if is_count(self._readout, ledger.started) else Scale.MEASUREMENT
         self._taken = Taken(Readings(len(ledger.wells), scale))
+        self._guesses = Guesses(findings.observations)
         for row in findings.observations:
-            self.learn_result(findings, row)
+            self._read(findings, row)
 
     def learn_result(self, findings: Findings, row: Observation) -> None:
+        if self._guesses.add(row):
+            self.relearn(findings)
+        else:
+            self._read(findings, row)
+
+    def _read(self, findings: Findings, row: Observation) -> None:
         readings = self._taken.readings
         if readings.scale is Scale.COUNT:
             if (count := _count(findings.ledger, row)) is not None:
                 readings.add(row.well, np.array([count]), row.result.seconds, row.round, False)
+            return
+        if self._guesses.is_refuted(row):
             return
         for block in row.blocks:
             if self._taken.column is None:

@@ -122,7 +122,8 @@ def _notes(state: RunState) -> Iterator[str]:
         yield (
             f"Cells left no bare glass in {listing(list(dict.fromkeys(covered)))}, and no earlier "
             "field had shown any, so the background there is a guess. Intensities may be out by a "
-            "constant, and ratios with them. Put a sparse well first on such a plate."
+            "constant, and ratios with them. A readout leaves out the fields whose guess a later "
+            "one refutes. Put a sparse well first on such a plate."
         )
     unclear = [
         one for one in state.events if isinstance(one, Measured) and one.quality == "unclear"

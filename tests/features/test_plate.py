@@ -110,6 +110,15 @@ def test_a_sheet_without_gaps_says_so_until_glass_has_been_seen(tmp_path):
     assert any("no bare glass" in note and "A01, A02" in note for note in run.summary["notes"])
 
 
+def test_a_readout_leaves_out_a_field_whose_guessed_background_is_refuted(tmp_path):
+    rng = np.random.default_rng(1)
+    fields = [field(rng, rough=0.2), field(rng), field(rng, reach=0.42), field(rng)]
+    plan = plan_of(fields, tmp_path).with_changes(readout=READOUT)
+    wells = offline_run(plan, tmp_path / "s").run().table("wells").set_index("well")
+    assert wells["status"].tolist() == ["measured", "no value", "measured", "measured"]
+    assert wells["value"].dropna().tolist() == pytest.approx([CYTOPLASM] * 3, rel=0.1)
+
+
 def test_earlier_gaps_give_a_sheet_its_background_and_an_earlier_sheet_does_not():
     sheet = Reading({"GFP": Glass(500, 400, 10, True, False, hidden=300)})
     for first, background in (
