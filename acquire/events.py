@@ -269,6 +269,49 @@ class Abandoned(BaseEvent):
         return f"Decision {self.number} " + ("is not recorded" if self.struck_off else "broke off")
 
 
+class BurstBegun(BaseEvent):
+    """A cell has set off a burst at its field, for which `light_ms` is now reserved."""
+
+    kind: Literal["burst begun"] = "burst begun"
+    number: int
+    well: str
+    field: int
+    round: int
+    track: int
+    cell: int
+    """That track's number in the visit's own outlines."""
+    channel: str
+    frames: int
+    interval_ms: float
+    exposure_ms: float
+    light_ms: float
+    reason: str
+
+    def describe(self) -> str:
+        return f"{self.well} field {self.field}, a burst for track {self.track}: {self.reason}"
+
+
+class Filmed(BaseEvent):
+    """A burst has ended, and its frames are on disk."""
+
+    kind: Literal["filmed"] = "filmed"
+    number: int
+    path: str | None
+    """Relative to the session folder. None for a cell table, and without any frame."""
+    times_s: tuple[float, ...]
+    """When each frame's exposure began."""
+    dropped: int
+    delay_ms: float | None
+    """From the end of the exposure that set it off to the start of its first. Not of a recording."""
+    light_ms: float
+    fault: str | None
+    """Why it ended early, if it did."""
+
+    def describe(self) -> str:
+        ending = f" ({self.fault})" if self.fault else ""
+        return f"The burst has {len(self.times_s)} frames, and dropped {self.dropped}{ending}"
+
+
 class Asked(BaseEvent):
     """The simulated labeller has taken up a question."""
 
@@ -444,6 +487,8 @@ Event = (
     | Imaged
     | Measured
     | Abandoned
+    | BurstBegun
+    | Filmed
     | Asked
     | Labelled
     | ClassAdded

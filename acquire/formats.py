@@ -15,9 +15,11 @@ from ..models.features import SegmentationSettings
 from .events import (
     Abandoned,
     Amended,
+    BurstBegun,
     Clocked,
     Decided,
     Event,
+    Filmed,
     Imaged,
     Labelled,
     Metered,
@@ -32,6 +34,7 @@ from .events import (
 from .microscope import Optics
 from .plan import (
     AutoExposure,
+    Burst,
     Channel,
     ClassShares,
     Condition,
@@ -43,22 +46,27 @@ from .plan import (
     Stop,
     Surveyed,
     SyntheticSpec,
+    Time,
     Timing,
     WellCount,
     WellShare,
 )
-from .plan.synthetic import ResponseSpec
+from .plan.synthetic import ResponseSpec, SingleCellsSpec
 
 ADDED_KINDS: dict[type[BaseModel], int] = {
     Amended: 2,
     AutoExposure: 2,
+    Burst: 3,
+    BurstBegun: 3,
     Clocked: 2,
+    Filmed: 3,
     Metered: 2,
     PlainTiming: 3,
     ClassShares: 3,
     Retaking: 3,
     WellShare: 3,
     ResponseSpec: 2,
+    SingleCellsSpec: 3,
     Targeted: 2,
     Waiting: 2,
 }
@@ -129,7 +137,9 @@ ADDED_FIELDS: dict[tuple[type[BaseModel], str], int] = {
     (Surveyed, "shares"): 3,
     (Surveyed, "unfilmed"): 3,
     (Stop, "error_cost_wells"): 3,
+    (SyntheticSpec, "single_cells"): 3,
     (SyntheticSpec, "transfected"): 3,
+    (Time, "burst"): 3,
     (Timing, "gap_s"): 3,
     (Timing, "image_s"): 3,
     (Timing, "move_s"): 3,
@@ -143,7 +153,7 @@ ADDED_FIELDS: dict[tuple[type[BaseModel], str], int] = {
 ADDED_ROLES = {"cells": 2, "transmitted": 2}
 ADDED_STOP_REASONS = {"controls": 2, "ec50_fold": 2}
 _MAPPINGS_WITH_NEW_FIELDS = ((PlateMap, "conditions"), (Surveyed, "counts"))
-SEVERAL_READOUTS = 3
+SEVERAL_READOUTS = FOLLOWED_CELLS = 3
 BLOCK_EXTRAS = 2
 """A block's `copies` and `intensities`."""
 
@@ -173,6 +183,8 @@ def _search(value: BaseModel | tuple[Any, ...] | dict[str, Any]) -> tuple[int, d
     parts = named.items() if isinstance(named, dict) else enumerate(named)
     if isinstance(value, Plan) and len(value.readouts) > 1:
         version = SEVERAL_READOUTS
+    if isinstance(value, Plan) and value.follows_cells:
+        version = FOLLOWED_CELLS
     for key, part in parts:
         if added := ADDED_FIELDS.get((kind, str(key))):
             if part == kind.model_fields[key].get_default(call_default_factory=True):

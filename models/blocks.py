@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 INTENSITY = "intensity."
+AMOUNT = ".total"
+"""The end of the name of an intensity that is summed over its region, and not averaged."""
 
 
 @dataclass(frozen=True, eq=False)

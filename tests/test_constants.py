@@ -36,6 +36,7 @@ def test_no_model_has_a_fraction_of_its_own():
         "stats",
         "strategies",
         "survey",
+        "tracking",
     )
     found = [
         (file.name, node.value)

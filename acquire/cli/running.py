@@ -45,7 +45,7 @@ def demo(
         bool, typer.Option("--dose", help="A dose–response plate, with curves.")
     ] = False,
     time: Annotated[
-        bool, typer.Option("--time", help="A time course, with visits where they tell the most.")
+        bool, typer.Option("--time", help="A time course, with the tracks of its single cells.")
     ] = False,
     survey: Annotated[
         bool, typer.Option("--survey", help="A sparse plate, surveyed at 10x and imaged at 40x.")

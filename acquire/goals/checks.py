@@ -10,7 +10,12 @@ from ..plan import Plan, listing, name_key, suggestion
 from ..quantities.columns import find_column, not_found
 from ..quantities.places import places_um, strata_of
 from ..routes.filming import least_course, light_problems, notes_on_filming, room_for_fields
-from ..routes.schedule_checks import schedule_advice, schedule_problems
+from ..routes.schedule_checks import (
+    burst_advice,
+    burst_problems,
+    schedule_advice,
+    schedule_problems,
+)
 from ..stages.readout import untreated_wells
 from ..stages.readout.places import layout_advice
 
@@ -159,3 +164,22 @@ def of_schedule(started: Started, columns: Columns) -> Iterator[Note]:
             "There is no readout, and fewer than two classes have controls. The pictures are "
             "taken, but nothing is followed until some wells are labelled."
         )
+
+
+def of_bursts(started: Started, columns: Columns) -> Iterator[Note]:
+    """A burst fits the memory and the light caps, and something teaches its class."""
+    plan = started.plan
+    assert plan.time is not None and plan.time.burst is not None
+    yield from map(Note.problem, burst_problems(started))
+    yield from map(Note.advice, burst_advice(started))
+    name, classes = plan.time.burst.wanted_class, started.plate_map.classes
+    if not name or plan.model:
+        return
+    if len(classes) < 2:
+        yield Note.advice(
+            f"Nothing teaches {name} yet, so there is no burst until you label wells of it and of "
+            "another class. Give the plan controls, or a model."
+        )
+    elif name_key(name) not in map(name_key, classes):
+        hint = suggestion(name, [*classes, "change"])
+        yield Note.problem(f"time.burst.when: no control has the class '{name}'. {hint}")

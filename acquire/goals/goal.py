@@ -112,10 +112,15 @@ class Goal:
     @one_thread
     def decide(self, weighing: Weighing) -> Choice | Halt:
         """The next image: one that is due, or else the route's. The duties then review it."""
+        return self.decide_by(lambda: self.parts.route.decide(self.findings, weighing))
+
+    @one_thread
+    def decide_by(self, choose: Callable[[], Choice | Halt]) -> Choice | Halt:
+        """The same, with another way to choose than the route's."""
         findings = self.findings
         route = self.parts.route
         due = (choice for duty in self.parts.duties if (choice := duty.due(findings)))
-        choice = next(due, None) or route.decide(findings, weighing)
+        choice = next(due, None) or choose()
         if isinstance(choice, Halt) and choice.reason in ("controls", "error"):
             return choice
         for duty in self.parts.duties:

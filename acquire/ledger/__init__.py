@@ -3,6 +3,7 @@
 from .ahead import in_progress_s, rest_of_field_s, sweep_s
 from .answers import Subject, subject_of, subjects_of, take_back
 from .baseline import PlainScan, plain_scan
+from .bursts import TakenBurst
 from .costs import Costs, planned_round_s, round_times_s, total_s
 from .effort import Effort
 from .examples import Example, examples_of, in_turn
@@ -12,6 +13,7 @@ from .frames import Frames, frames_of, own_rounds, recorded_course, starts_s
 from .ledger import Ledger
 from .observations import Observation, Observations, Visit
 from .outcomes import FAILURES
+from .places import stage_places_um
 from .progress import FieldKey
 from .replicates import Replicates
 from .rounds import VisitKey
@@ -30,6 +32,7 @@ __all__ = [
     "PlainScan",
     "Replicates",
     "Subject",
+    "TakenBurst",
     "Visit",
     "VisitKey",
     "everything",
@@ -44,6 +47,7 @@ __all__ = [
     "recorded_course",
     "rest_of_field_s",
     "round_times_s",
+    "stage_places_um",
     "starts_s",
     "subject_of",
     "subjects_of",

@@ -15,10 +15,12 @@ from ..events import (
     Abandoned,
     Amended,
     Asked,
+    BurstBegun,
     ClassAdded,
     Clocked,
     Decided,
     Event,
+    Filmed,
     Imaged,
     Labelled,
     Measured,
@@ -34,6 +36,7 @@ from ..events import (
 )
 from ..formats import format_of
 from .answers import Answers
+from .bursts import Bursts
 from .costs import planned_round_s
 from .effort import Effort, distance_um
 from .health import Health
@@ -97,6 +100,7 @@ class Ledger:
         self.snake = np.array([self.progress.index[well.name] for well in self.layout.snake()])
         self.health = self._new_health()
         self.answers = Answers()
+        self.bursts = Bursts()
         self.junk = self.progress.excluded.copy()
         self.recent_stats: dict[str, deque[tuple[float, dict[str, float]]]] = defaultdict(
             lambda: deque(maxlen=RECENT_IMAGES)
@@ -214,7 +218,7 @@ class Ledger:
         """Whether an event refers only to what exists. If not, the log is damaged."""
         progress = self.progress
         match event:
-            case Decided() | Imaged() | Measured() if (
+            case Decided() | Imaged() | Measured() | BurstBegun() if (
                 event.well not in progress.index or event.channel not in progress.channels
             ):
                 return False
@@ -222,6 +226,10 @@ class Ledger:
                 return event.number == len(progress.decisions)
             case Imaged():
                 return event.number in progress.in_flight
+            case BurstBegun():
+                return event.number == len(self.bursts)
+            case Filmed():
+                return event.number == len(self.bursts) - 1 and bool(self.bursts.unfinished)
             case Metered():
                 decision = progress.in_flight.get(event.number)
                 return decision is not None and decision.channel in progress.settings.rules
@@ -246,7 +254,7 @@ class Ledger:
             self.advance(event.seconds)
         # The clock skips ahead when the run can only wait for a simulated answer.
         is_simulated = isinstance(event, Labelled) and event.simulated
-        if is_simulated or isinstance(event, Waiting | Abandoned):
+        if is_simulated or isinstance(event, Waiting | Abandoned | BurstBegun):
             self.progress.timing.interrupt()
         match event:
             case Decided():
@@ -262,6 +270,15 @@ class Ledger:
                 decision = self.progress.in_flight[event.number]
                 self.progress.abandon(event)
                 self._show_latest((decision.well, decision.field))
+            case BurstBegun():
+                self.bursts.begin(event)
+                self.progress.light_burst(event, event.light_ms)
+            case Filmed():
+                burst = self.bursts.unfinished
+                assert burst is not None
+                burst.filmed = event
+                self.progress.light_burst(burst.begun, event.light_ms - burst.begun.light_ms)
+                self.progress.switch_to(burst.begun.channel)
             case Asked() | Labelled() | Undone() | ClassAdded():
                 self.answers.apply(event)
                 self._mark_junk()
@@ -286,6 +303,10 @@ class Ledger:
                 self.stopped = None
                 if self.started.real_time and (fields := self.progress.leave()):
                     self._reopen(fields)
+                if not self.started.real_time and (burst := self.bursts.unfinished):
+                    # Simulated time has stood still, so its moment is yet to come.
+                    self.progress.light_burst(burst.begun, -burst.begun.light_ms)
+                    self.bursts.withdraw()
             case Stopped():
                 self.paused = False
                 self.stopped = event

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...models.exposure import Levels
-from ..events import Abandoned, Decided, Imaged, Measured, Metered, Started
+from ..events import Abandoned, BurstBegun, Decided, Imaged, Measured, Metered, Started
 from ..plan import Channel, Shot, Site
 from .aim import Aim
 from .costs import Costs, is_same_field
@@ -83,7 +83,9 @@ class Progress:
         self._field_light_ms: dict[FieldKey, float] = {}
         for well, count in self._survey.counts.items() if self._survey else ():
             self.light_ms[self.index[well]] = count.light_ms
+        # The light of a survey and of bursts, of which the visits get no share.
         self._wells_before_ms = self.light_ms.copy()
+        self._bursts_ms: dict[FieldKey, float] = {}
         self.last: Shot | None = None
         """The shot at which the microscope stands. None if that is not known, as after a pause."""
         self._before: dict[int, Shot | None] = {}
@@ -433,7 +435,40 @@ class Progress:
         else:
             self.visits[key] = self.rounds[*key, earlier].numbers
 
-    def _add_light(self, decision: Decided, light_ms: float) -> None:
+    def light_burst(self, burst: BurstBegun, light_ms: float) -> None:
+        """Count so much more light for a burst."""
+        key = burst.well, burst.field
+        self._bursts_ms[key] = self._bursts_ms.get(key, 0.0) + light_ms
+        self._wells_before_ms[self.index[burst.well]] += light_ms
+        self._add_light(burst, light_ms)
+
+    def switch_to(self, channel: str) -> None:
+        """Note that a burst has left this channel in the light path."""
+        if self.last is not None:
+            self.last = replace(self.last, channel=channel, preset=self.channels[channel].preset)
+
+    @property
+    def least_visit_ms(self) -> float:
+        """The least light that a field gets at a visit in all the channels."""
+        images_ms = sum(self.lit_ms(one, one.range_ms[0]) for one in self.channels.values())
+        return self.overhead.focus_ms + images_ms
+
+    def spare_light_ms(self, site: Site) -> float:
+        """What the caps leave a field, beyond its own and its well's visits that are to come."""
+        well, light = self.index[site.well], self._plan.light
+        if not (light.per_field_ms or light.per_well_ms):
+            return self.light_left_ms(site)
+        rounds, rhythm = self.rounds, self._plan.rhythm
+        left = rhythm.rounds - (rounds.last[well] + 1 if rhythm.is_even else rounds.count[well])
+        fields = len(self._wells[well].imaged_sites)
+        unseen = fields - len(rounds.of_well[well].get(int(rounds.last[well]), range(fields)))
+        used_ms = self._field_light_ms.get((site.well, site.field), self._before_ms)
+        field_ms = (light.per_field_ms or np.inf) - used_ms - left * self.least_visit_ms
+        well_ms = (light.per_well_ms or np.inf) - self.light_ms[well]
+        well_ms -= (left * fields + unseen) * self.least_visit_ms
+        return min(field_ms, well_ms, self.light_left_ms(site))
+
+    def _add_light(self, decision: Decided | BurstBegun, light_ms: float) -> None:
         self.light_ms[self.index[decision.well]] += light_ms
         key = decision.well, decision.field
         self._field_light_ms[key] = self._field_light_ms.get(key, self._before_ms) + light_ms
@@ -446,7 +481,8 @@ class Progress:
             return 0.0
         light = self._plan.light
         used_here_ms = self._field_light_ms.get((site.well, site.field), self._before_ms)
-        field_ms = (light.per_field_ms or np.inf) * of_field + self._before_ms * (1 - of_field)
+        unshared_ms = self._before_ms + self._bursts_ms.get((site.well, site.field), 0.0)
+        field_ms = (light.per_field_ms or np.inf) * of_field + unshared_ms * (1 - of_field)
         well_ms = (light.per_well_ms or np.inf) * of_well
         well_ms += self._wells_before_ms[well] * (1 - of_well)
         return min(field_ms - used_here_ms, well_ms - self.light_ms[well])

@@ -4,6 +4,7 @@ from .analysis import Analyser, Analysis, Consult, Data, PixelAnalyser, conclude
 from .answer_table import read_answers
 from .clock import RealClock, SampleClock, SimulatedClock
 from .controller import Controller, decision_for
+from .filming import burst_for
 from .journal import Journal, Listener
 from .labeller import Labeller
 from .pipeline import ImageStore, Pipeline
@@ -23,6 +24,7 @@ __all__ = [
     "RealClock",
     "SampleClock",
     "SimulatedClock",
+    "burst_for",
     "conclude",
     "copied_fields",
     "decision_for",

@@ -6,9 +6,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
 
-from ...models.blocks import INTENSITY, Block
+from ...models.blocks import AMOUNT, INTENSITY, Block
 from ...models.constants import Copies, Exposures
 from ...models.features import (
     OUTLINE_ROLES,
@@ -78,6 +79,8 @@ class PixelAnalyser:
         In a close run, finds a prepared picture in the survey's, and gives that as statistics.
     bit_depths
         The depth of each channel that has another one than `bit_depth`.
+    with_amounts
+        Whether each nucleus' stain is summed too, by which cells are seen to divide.
     """
 
     measurer: Measurer | None
@@ -89,6 +92,7 @@ class PixelAnalyser:
     is_auto: bool = False
     locate: Callable[[FieldKey, str, NDArray[Any]], dict[str, float]] | None = None
     bit_depths: Mapping[str, int | None] = field(default_factory=dict)
+    with_amounts: bool = False
 
     def prepared(self, channel: str, raw: NDArray[Any]) -> NDArray[Any]:
         """An image as it is measured: in one plane, and corrected."""
@@ -169,6 +173,8 @@ class PixelAnalyser:
     def _block(self, name: str, field: Field, key: VisitKey) -> Block:
         assert self.measurer is not None
         block = self.measurer.measure_field(name, field)
+        if self.with_amounts and name in self.measurer.outlining[:1]:
+            block = _with_amounts(block, field)
         if not self.copies(key) or not len(block):
             return block
         try:
@@ -180,6 +186,20 @@ class PixelAnalyser:
             # A user's own function may refuse a copy. The real image must not be lost for that.
             _log.warning("Copies of %s field %s could not be measured", *key[:2], exc_info=True)
             return block
+
+
+def _with_amounts(block: Block, field: Field) -> Block:
+    """The block of an outlining channel, with all of that stain in each nucleus, or else cell."""
+    weights = field.nuclear_weights()
+    part, labels = (
+        ("cell", field.labels) if weights is None else ("nucleus", field.labels[weights >= 1])
+    )
+    if (means := block.intensities.get(f"{INTENSITY}{block.name}.{part}")) is None:
+        return block
+    areas_px = np.bincount(labels.ravel(), minlength=block.cell_ids.max() + 1)
+    amounts = (means * areas_px[block.cell_ids]).astype(np.float32)
+    name = f"{INTENSITY}{block.name}{AMOUNT}"
+    return replace(block, intensities={**block.intensities, name: amounts})
 
 
 def _with_background(

@@ -10,6 +10,7 @@ from ..goals import Choice, Halt, RunState
 from ..microscope import LightMeter, Microscope, Overlap
 from ..planners import Planner, is_blind, next_image
 from .clock import Clock, SampleClock
+from .filming import film
 from .journal import Journal
 from .labeller import Labeller
 from .pipeline import Pipeline
@@ -18,6 +19,10 @@ from .receipt import Receipt
 _STOPPED = Halt("stopped", "Stopped on request. Resume the session to carry on.")
 # Short waits let Ctrl-C through on Windows, where a long one cannot be interrupted.
 _WAIT_S = 0.2
+
+
+def _nothing() -> None:
+    pass
 
 
 def decision_for(state: RunState, choice: Choice, *, with_error: bool = True) -> Decided:
@@ -173,6 +178,8 @@ class Controller:
                 journal.commit(Resumed(seconds=self._clock.now()))
             elif isinstance(outcome := self._decide(), Halt):
                 self._halt(outcome)
+            elif isinstance(outcome, Choice) and outcome.burst:
+                self._film(outcome)
             elif isinstance(outcome, Choice):
                 self._wait_for(outcome)
             elif self._carry_out(outcome, meanwhile):
@@ -215,7 +222,7 @@ class Controller:
             self._journal.commit(reading)
 
     def _decide(self) -> Decided | Choice | Halt:
-        """A choice that is not yet due, or that needs a pause first, is returned as it is."""
+        """A choice that is a burst, or for which it must wait, is returned as it is."""
         journal, state = self._journal, self._journal.state
         now = self._clock.now()
         journal.drain(now)
@@ -225,6 +232,8 @@ class Controller:
         with journal.lock:
             choice = next_image(state, self._planner)
             if isinstance(choice, Halt) or choice.pause or choice.not_before_s > now:
+                return choice
+            if choice.burst or choice.awaits_results:
                 return choice
             return decision_for(state, choice, with_error=self._with_error)
 
@@ -253,6 +262,12 @@ class Controller:
                 self._pausing.set()
             self._rest(choice.pause, choice.purpose)
 
+    def _film(self, choice: Choice) -> None:
+        try:
+            film(choice, self._journal, self._microscope, self._clock, self.pipeline)
+        except (NotRecordedError, StoppedError, InstrumentChangedError) as error:
+            self._give_up(error)
+
     def _carry_out(self, decision: Decided, meanwhile: Callable[[], None]) -> bool:
         journal, progress = self._journal, self._journal.state.progress
         meter = LightMeter(progress.light_left_ms(decision.site))
@@ -260,6 +275,8 @@ class Controller:
         self._meters = {n: self._meters[n] for n in progress.in_flight} | {decision.number: meter}
         journal.commit(decision)
         shot = progress.last or progress.shot_of(decision)  # This also has the time of the visit.
+        if self._clock.lags and journal.state.plan.rhythm.is_watching:
+            meanwhile = _nothing  # A burst must not wait for it. The waits between rounds serve.
         spare_time = _SpareTime(self._catch_up, meanwhile)
         # The next decision must know whether to take this image again, and of all its light.
         is_needed_now = bool(progress.channels[shot.channel].auto) or math.isfinite(meter.left_ms)

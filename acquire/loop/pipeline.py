@@ -6,7 +6,9 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from ..events import Imaged
+import numpy as np
+
+from ..events import BurstBegun, Filmed, Imaged
 from ..ledger import VisitKey
 from ..microscope import Frame
 from .analysis import Analyser, Analysis, Data, conclude
@@ -29,6 +31,10 @@ class ImageStore(Protocol):
 
     def load_image(self, event: Imaged) -> Data | None:
         """The stored image, or None if it has no file."""
+        ...
+
+    def save_burst(self, begun: BurstBegun, filmed: Filmed, frame: Frame) -> str:
+        """Store a burst's frames for good, and return their path."""
         ...
 
 
@@ -102,6 +108,12 @@ class Pipeline:
             except BaseException:
                 self._jobs = deque(job for job in self._jobs if job.image is not image)
                 raise
+
+    def save_burst(self, begun: BurstBegun, filmed: Filmed, frame: Frame | None) -> str | None:
+        """Store a burst, and return its path, unless it has no pixels."""
+        if self._store is None or frame is None or not isinstance(frame.data, np.ndarray):
+            return None
+        return self._store.save_burst(begun, filmed, frame)
 
     def collect(self, *, everything: bool = False, wait: bool = True) -> None:
         """Commit the results that are ready, and `wait` for more while the queue is full."""

@@ -1,5 +1,6 @@
 """Shutters and exposures: the only code that gives light."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -9,11 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import HardwareError
+from ..errors import HardwareError, StoppedError
 from .calls import Call
 from .link import Link, LinkLostError
 from .presets import Preset
 from .protocol import LightMeter
+from .reel import NO_FRAMES, NO_LIGHT, Reel
 from .rig import Rig
 from .survey import Survey
 from .waits import Waits
@@ -23,6 +25,7 @@ _SPARE_PORT_S = 5.0  # Over the bridge, guarding a shutter opens a port for it.
 _EXPOSURE_PRECISION_MS = 0.0051  # The core may hold an exposure as text with two decimals.
 _RECENT_SNAPS = 5
 _DARK_SNAP_MS = 10.0
+_CLOSING_MS = 100.0  # So much of a burst's light is kept for ending it.
 _NO_FRAME = "The camera sent no whole frame. Check its cable and restart it."
 
 
@@ -223,6 +226,66 @@ class Camera:
         if len(frames) + waiting != count:
             raise DroppedFrameError(f"The camera sent {len(frames) + waiting} of {count} frames.")
         return frames + [self.fetch("popNextImage") for _ in range(waiting)]
+
+    def film(self, reel: Reel) -> None:
+        """Fill a reel from the camera's sequence, with the light on throughout.
+
+        It ends early on a stop, on a fault of the camera, and before the meter's light runs out.
+        The frames so far stay on the reel.
+        """
+        began = time.perf_counter()
+        until = began + (self.meter.left_ms - max(_CLOSING_MS, self.overhead_ms)) / 1000
+        is_in_time = True
+        try:
+            with self._dropping_on_error():
+                with self._lit(self._by_hand):
+                    with self._streaming(reel.exposures):
+                        self._follow_film(reel, until)
+                        is_in_time = time.perf_counter() < until
+                    if lit := self.darken():
+                        raise HardwareError(f"{', '.join(lit)} did not close after a burst.")
+                self._wind_on(reel, self._link.call("getRemainingImageCount"))
+        except DroppedFrameError:
+            reel.fault = reel.fault or NO_FRAMES
+        finally:
+            if self._is_triggered:
+                elapsed_ms = 1000 * (time.perf_counter() - began)
+                self.meter.spend(min(elapsed_ms, reel.exposures * self._exposure_ms))
+        if not reel.times:
+            reel.fault = reel.fault or NO_FRAMES
+        elif not reel.is_complete and not is_in_time:
+            reel.fault = reel.fault or NO_LIGHT
+
+    def _follow_film(self, reel: Reel, until: float) -> None:
+        is_running, waiting = True, 0
+
+        def has_news() -> bool:
+            nonlocal is_running, waiting
+            questions = [("isSequenceRunning",), ("getRemainingImageCount",)]
+            is_running, waiting = self._link.batch(questions)
+            return waiting > 0 or not is_running or time.perf_counter() > until
+
+        try:
+            while is_running and not reel.is_complete and time.perf_counter() < until:
+                if not self._waits.until(has_news, self._exposure_ms / 1000 + _READOUT_S):
+                    raise DroppedFrameError(_NO_FRAME)
+                self._waits.check_stop()
+                self._wind_on(reel, waiting, until if is_running else 0.0)
+        except StoppedError:
+            reel.stop(time.perf_counter())
+
+    def _wind_on(self, reel: Reel, waiting: int, until: float = math.inf) -> None:
+        """Fetch so many waiting frames, but not past `until`. Those between two are thrown away."""
+        arrivals = reel.arrivals(waiting, time.perf_counter())
+        if arrivals and not reel.wants(arrivals[-1]):
+            self._link.call("clearCircularBuffer")
+            return
+        for arrival in arrivals:
+            if time.perf_counter() > until:
+                return
+            pixels = self.fetch("popNextImage")
+            if reel.wants(arrival):
+                reel.add(pixels, arrival)
 
     @contextmanager
     def _streaming(self, count: int) -> Iterator[None]:

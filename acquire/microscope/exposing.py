@@ -24,6 +24,7 @@ from .link import Link
 from .optics import OpticsReader
 from .presets import Preset
 from .protocol import rounded_um
+from .reel import Reel
 from .rig import Rig
 from .routes import Ground, distance_um
 from .stacks import piezo_objection
@@ -368,6 +369,12 @@ class Exposing:
 
     def _snap(self, taking: Taking) -> None:
         if self._is_simulated:
+            return
+        if taking.shot.is_burst:
+            self._waits.check_stop()
+            self.camera.require_light(1, taking.shot.light_ms)
+            taking.reel = Reel(taking.shot)
+            self.camera.film(taking.reel)
             return
         hook_s = 0.0
 

@@ -57,6 +57,7 @@ class Imaging:
         )
         self.camera = self._devices.camera
         self._previous: Taking | None = None  # It has had its light, but is not yet delivered.
+        self._filming: Taking | None = None  # A burst that is under way.
         self._judged: tuple[str, int] | None = None
 
     def take(self, shot: Shot, meter: LightMeter, overlap: Overlap) -> None:
@@ -66,6 +67,7 @@ class Imaging:
         if shot.preset not in self._devices.presets:
             raise HardwareError(f"The preset '{shot.preset}' was not checked. Put it in the plan.")
         taking = Taking(shot, meter, overlap)
+        self._filming = taking if shot.is_burst else None
         with self._moving():
             try:
                 self._expose(taking)
@@ -80,6 +82,7 @@ class Imaging:
                 self._previous = taking
                 return
             self._complete(taking)
+        self._filming = None
         self._deliver(taking)
 
     def flush(self) -> None:
@@ -89,10 +92,13 @@ class Imaging:
         self.distrust()
 
     def salvage(self) -> None:
-        """After a fault or a stop: deliver the last image if it is there. Nothing moves."""
+        """After a fault or a stop: deliver the last image, or a burst's frames. Nothing moves."""
         with suppress(HardwareError):
             self._devices.fetch()
         self._previous = None
+        filming, self._filming = self._filming, None
+        if filming is not None and filming.reel is not None:
+            self._deliver(filming)
 
     def distrust(self) -> None:
         """Ask every device again at the next check."""
@@ -196,7 +202,11 @@ class Imaging:
         If it is soft, the focus is searched for, and the picture is taken again if that moves it.
         """
         approach, shot = self._devices.approach, taking.shot
-        if approach.learned is None or self._judged == (shot.site.well, shot.round):
+        if (
+            approach.learned is None
+            or shot.is_burst
+            or self._judged == (shot.site.well, shot.round)
+        ):
             return taking
         self._complete(taking)
         if (pixels := taking.pixels) is None:

@@ -68,6 +68,9 @@ class Frame:
     fetch_s
         The transfer from the camera that was hidden behind other work, and so is not in
         `durations`. A plain engine waits for it.
+    times_s, dropped
+        Of a burst: when each frame's exposure began, from the call that took it, and how many
+        frames did not come. A burst that ended early has a `fault`, and still has its frames.
     """
 
     data: NDArray[Any] | Block | None
@@ -84,6 +87,8 @@ class Frame:
     recorded_ms: tuple[float, ...] | None = None
     settled_s: float = 0.0
     fetch_s: float = 0.0
+    times_s: tuple[float, ...] = ()
+    dropped: int = 0
 
 
 @dataclass
@@ -199,6 +204,10 @@ class Sample(Protocol):
 
     def at(self, shot: Shot) -> Sample:
         """The sample as it is at the time of this shot."""
+        ...
+
+    def burst_times_s(self, shot: Shot) -> Sequence[float]:
+        """The times at which it can show a burst's frames. A record may have few, or none."""
         ...
 
     def recorded(self) -> dict[str, float]:

@@ -5,12 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..errors import NotRecordedError
 from ..plan import Shot
 from .protocol import Frame, Sample, rounded_um
 
 
 def frame_of(sample: Sample, shot: Shot, x_um: float, y_um: float, z_um: float | None) -> Frame:
     """Take the shot at this place. A record gives the take whose exposure is nearest."""
+    if shot.is_burst:
+        return _burst_of(sample, shot, x_um, y_um, z_um)
     sample = sample.at(shot)
     exposure_ms, offsets_um = shot.exposure_ms, shot.z_offsets_um
     if recorded_ms := sample.recorded_ms(x_um=x_um, y_um=y_um, preset=shot.preset):
@@ -43,3 +46,23 @@ def frame_of(sample: Sample, shot: Shot, x_um: float, y_um: float, z_um: float |
         recorded_ms=recorded_ms,
     )
     return replace(frame, **sample.recorded())
+
+
+def _burst_of(sample: Sample, shot: Shot, x_um: float, y_um: float, z_um: float | None) -> Frame:
+    """A cell table gives the frames' times, and no pixels."""
+    if not (times_s := sample.burst_times_s(shot)):
+        raise NotRecordedError(f"{shot.site.well} has no frames for a burst.")
+    stills = (replace(shot, frames=1, not_before_s=time_s) for time_s in times_s)
+    frames = [frame_of(sample, still, x_um, y_um, z_um) for still in stills]
+    pictures = [
+        one.data.max(axis=0) if one.data.ndim > 2 else one.data
+        for one in frames
+        if isinstance(one.data, np.ndarray)
+    ]
+    return replace(
+        frames[0],
+        data=np.stack(pictures) if pictures else None,
+        light_ms=shot.light_ms,
+        times_s=tuple(time_s - shot.not_before_s for time_s in times_s),
+        dropped=shot.frames - len(times_s),
+    )

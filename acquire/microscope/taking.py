@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from ..plan import Shot
 from .protocol import Durations, Frame, LightMeter, Overlap, rounded_um
+from .reel import Reel
 
 NO_FOCUS, NO_ROOM, LIGHT_CAP = "no focus", "no room for the stack", "light cap"
 
@@ -45,6 +46,8 @@ class Taking:
         Its planes as they fit within the limits, and the height of each that has been exposed.
     failures, failure
         How often in a row the camera has dropped a frame, and why it last did.
+    reel
+        The frames of a burst, once it has come to the light.
     """
 
     def __init__(self, shot: Shot, meter: LightMeter, overlap: Overlap) -> None:
@@ -61,6 +64,8 @@ class Taking:
         self.failure = ""
         self.settled_s = self.fetch_s = 0.0
         self.has_told_caller = False
+        self.reel: Reel | None = None
+        self._began = time.perf_counter()
         self._planes: NDArray[Any] | None = None
         self._count = 0
 
@@ -71,7 +76,7 @@ class Taking:
 
     @property
     def is_over(self) -> bool:
-        return self.fault is not None or not self.due_um
+        return self.fault is not None or not self.due_um or self.reel is not None
 
     @property
     def pixels(self) -> NDArray[Any] | None:
@@ -114,6 +119,11 @@ class Taking:
             settled_s=self.settled_s,
             fetch_s=self.fetch_s,
         )
+        if reel := self.reel:
+            times_s = tuple(began - self._began for began in reel.times)
+            return replace(
+                frame, data=reel.pixels, fault=reel.fault, times_s=times_s, dropped=reel.dropped
+            )
         if self.fault or not self.heights_um:
             return frame
         heights_um = tuple(round(one, 3) for one in self.heights_um)

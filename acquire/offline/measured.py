@@ -375,6 +375,7 @@ def _fingerprint(analyser: PixelAnalyser, images: Mapping[str, Data]) -> str:
         ).encode()
     )
     digest.update(json.dumps(analyser.projections).encode() if analyser.projections else b"")
+    digest.update(b"with amounts" * analyser.with_amounts)
     digest.update(json.dumps(analyser.bit_depths).encode() if analyser.bit_depths else b"")
     for name, image in images.items():
         for pixels in (image, *analyser.corrections.get(name, ())):

@@ -1,6 +1,8 @@
 """A stored session as a specimen."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +10,9 @@ from numpy.typing import NDArray
 
 from ...models.blocks import Block
 from ..errors import InputError, NotRecordedError
-from ..events import Imaged, Started
+from ..events import BurstBegun, Imaged, Started
 from ..ledger import FieldKey
+from ..record.images import read_film
 from ..results import SessionView
 from ..session.assembly import recorded_frames
 from ..specimens import Specimen, read_planes
@@ -25,6 +28,13 @@ class _Frame:
 
     taken_s: float
     takes: dict[str, dict[float, Path | Block]]
+
+
+@dataclass(frozen=True)
+class _Burst:
+    begun: BurstBegun
+    times_s: tuple[float, ...]
+    path: Path
 
 
 class Recording(Specimen):
@@ -45,6 +55,12 @@ class Recording(Specimen):
             for one in state.progress.images.values()
             if state.started.survey
         }
+        self._bursts = [
+            _Burst(one.begun, one.times_s, session.record.burst_path(one.begun))
+            for one in state.bursts
+            if one.filmed and one.filmed.path
+        ]
+        self._read_burst = lru_cache(maxsize=1)(read_film)
         last_key, progress = None, state.progress
         for image in progress.images.values():
             key, path = (image.well, image.field, image.round), session.record.image_path(image)
@@ -68,6 +84,16 @@ class Recording(Specimen):
     def frames_s(self, well: str, field: int) -> list[float]:
         return sorted({one.taken_s for one in self._frames.get((well, field), {}).values()})
 
+    def burst_times_s(self, well: str, field: int, wanted_s: Sequence[float]) -> Sequence[float]:
+        """Those of the burst that the session took after this same visit, if it took one."""
+        visits_s = self.frames_s(well, field)
+        visit = frame_at(visits_s, wanted_s[0])
+        for burst in self._bursts:
+            is_here = (burst.begun.well, burst.begun.field) == (well, field)
+            if is_here and frame_at(visits_s, burst.times_s[0]) == visit and burst.path.is_file():
+                return burst.times_s[: len(wanted_s)]
+        return ()
+
     def _frame(self, well: str, field: int) -> _Frame | None:
         frames = [*self._frames.get((well, field), {}).values()]
         return frames[frame_at([one.taken_s for one in frames], self.time_s)] if frames else None
@@ -78,6 +104,11 @@ class Recording(Specimen):
     def expose(
         self, well: str, field: int, channel: str, *, exposure_ms: float, defocus_um: float = 0
     ) -> NDArray | Block:
+        for burst in self._bursts:
+            begun = burst.begun
+            is_here = (begun.well, begun.field, begun.channel) == (well, field, channel)
+            if is_here and self.time_s in burst.times_s:
+                return self._read_burst(burst.path)[burst.times_s.index(self.time_s)]
         if not (takes := self._takes(well, field, channel)):
             raise NotRecordedError(f"{well} field {field} was not recorded in {channel}.")
         held = takes[min(takes, key=lambda ms: abs(ms - exposure_ms))]

@@ -14,6 +14,7 @@ from ..errors import InputError
 from ..events import (
     Amended,
     Asked,
+    BurstBegun,
     ClassAdded,
     Decided,
     Event,
@@ -24,8 +25,8 @@ from ..events import (
     Stopped,
     Undone,
 )
-from ..goals import Halt, RunState, parts_for
-from ..loop import Journal, Labeller, decision_for
+from ..goals import Halt, RunState
+from ..loop import Journal, Labeller, burst_for, decision_for
 from ..microscope import OfflineMicroscope
 from ..planners import Planner, next_image
 from ..record import SURVEY, SessionFolder, copy_survey, keep_date, read_date, refuse_if_used
@@ -44,7 +45,7 @@ from ..session.assembly import (
     versions,
 )
 from ..session.driver import Driver
-from ..session.matching import mismatches
+from ..session.matching import mismatches, unit_of
 from ..session.stored import StoredSession
 from ..specimens import Mounted
 from .answers import about_the_same_cells
@@ -178,7 +179,7 @@ def replay(
     load_labeller(plan, started.layout, inputs, planner)
     analyser = make_analyser(started, inputs, own)
     if (start := load_start(inputs)) and (
-        unfit := mismatches(start, started.measurer, parts_for(plan).unit)
+        unfit := mismatches(start, started.measurer, unit_of(plan))
     ):
         raise InputError(f"model: {' '.join(unfit)}")
 
@@ -273,11 +274,18 @@ def _differs(
         choice = next_image(state, planner)
         if isinstance(choice, Halt):
             return f"{recorded}, but the replay stops: {choice.message}"
+        if choice.burst:
+            return f"{recorded}, but the replay first takes a burst."
         again = decision_for(state, choice, with_error=False)
         if choice.pause or choice.not_before_s > event.seconds:
             return f"{recorded}, but the replay first waits until {choice.not_before_s:g} s."
         if state.progress.shot_of(again) != state.progress.shot_of(event):
             return f"{recorded}, but the replay takes {_image(again)}."
+    elif isinstance(event, BurstBegun):
+        state.advance(event.seconds)
+        choice = next_image(state, planner)
+        if isinstance(choice, Halt) or not choice.burst or burst_for(state, choice) != event:
+            return f"The record has '{str(event).strip()}', but the replay has no such burst."
     elif isinstance(event, Stopped) and event.reason in (
         "expected_error",
         "min_gain_per_s",
@@ -310,6 +318,9 @@ def _copy(stored: SessionFolder, state: RunState, out: Path, report: bool) -> No
         copy_survey(stored.inputs[SURVEY], out)
     folder = SessionFolder.create(out, stored.started, stored.inputs)
     try:
+        for begun in (burst.begun for burst in state.bursts):
+            if stored.burst_path(begun).is_file():
+                folder.store(folder.burst_path(begun), stored.burst_path(begun).read_bytes())
         for event in state.events[1:]:
             if isinstance(event, Imaged):
                 source, target = stored.image_path(event), folder.image_path(event)

@@ -1,6 +1,6 @@
 """The kinds of part that a goal is made of, and the values that they hand each other."""
 
-from .choices import Choice, Gains, Halt, KnownGains, current_well, nearest, new_field
+from .choices import BurstOrder, Choice, Gains, Halt, KnownGains, current_well, nearest, new_field
 from .estimate import CALLED, Call, Estimate, Group, Numbers
 from .findings import Findings, Step
 from .protocols import (
@@ -25,6 +25,7 @@ __all__ = [
     "ANSWER",
     "CALLED",
     "Asker",
+    "BurstOrder",
     "Call",
     "Check",
     "Choice",

@@ -8,7 +8,26 @@ import numpy as np
 from ...models.stats.arrays import Flags, Floats, Ints
 from ..events import StopReason
 from ..ledger import Ledger
-from ..plan import Site
+from ..plan import Shot, Site
+
+
+@dataclass(frozen=True)
+class BurstOrder:
+    """A burst at the field under the objective.
+
+    Attributes
+    ----------
+    light_ms
+        The most light that it may give.
+    track, cell, seen_s
+        The cell that has set it off, and when the exposure that showed this ended.
+    """
+
+    shot: Shot
+    light_ms: float
+    track: int
+    cell: int
+    seen_s: float
 
 
 @dataclass(frozen=True)
@@ -20,6 +39,8 @@ class Choice:
 
     In a time course, `round` begins another visit to the field, and the stage sets out at
     `not_before_s`. With `pause`, the run then pauses with that message, and chooses again after it.
+    With `awaits_results`, it chooses again once every image is measured. A `burst` takes the place
+    of the image.
     """
 
     site: Site
@@ -32,6 +53,8 @@ class Choice:
     round: int | None = None
     not_before_s: float = 0.0
     pause: str = ""
+    awaits_results: bool = False
+    burst: BurstOrder | None = None
 
 
 @dataclass(frozen=True)

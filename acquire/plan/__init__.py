@@ -12,7 +12,7 @@ from .platemap import Condition, PlateMap, class_name, read_plate_map, tidy_labe
 from .plates import Plate, standard_plate
 from .positions import Position, read_positions, write_positions
 from .row_schemes import read_well_names
-from .schedule import Time
+from .schedule import Burst, Time
 from .settings import (
     Conditions,
     Labeller,
@@ -42,6 +42,7 @@ __all__ = [
     "Alignment",
     "Area",
     "AutoExposure",
+    "Burst",
     "Calibration",
     "Channel",
     "ClassShares",

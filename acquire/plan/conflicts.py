@@ -14,7 +14,7 @@ from .platemap import read_plate_map
 from .plates import calibrate, standard_plate
 from .positions import read_positions
 from .refusals import readouts_of, refused_together
-from .text import listing, name_key
+from .text import listing, name_key, suggestion
 
 
 def conflicts(keys: Mapping[str, Any]) -> list[str]:
@@ -30,11 +30,18 @@ def conflicts(keys: Mapping[str, Any]) -> list[str]:
     ]
 
 
+def follows_cells(keys: Mapping[str, Any]) -> bool:
+    """Whether single cells are linked from visit to visit, as they must be for bursts too."""
+    time = keys.get("time")
+    return time is not None and (keys.get("unit") == "cell" or time.burst is not None)
+
+
 def readout_channels(keys: Mapping[str, Any]) -> frozenset[str]:
     """The further channels that the readouts and the gate need, by how columns are named."""
     if (specimen := keys.get("specimen")) and specimen.cells:
         return frozenset()
     names = [readout.column or "" for readout in readouts_of(keys.get("readout"))]
+    names += ["cell"] * follows_cells(keys)
     return frozenset(
         one.name
         for column in map(name_key, [*names, *(keys.get("cells_where") or ())])
@@ -134,6 +141,10 @@ def _course(keys: Mapping[str, Any]) -> Iterator[str]:
         )
     if (stop := keys.get("stop")) and stop.ec50_fold:
         yield "stop.ec50_fold: a time course lasts its duration. Remove it."
+    burst, channels = keys["time"].burst, [one.name for one in keys.get("channels", ())]
+    if burst and burst.channel and channels and burst.channel not in channels:
+        hint = suggestion(burst.channel, channels)
+        yield f"time.burst.channel: the plan has no channel '{burst.channel}'. {hint}"
 
 
 def _look(keys: Mapping[str, Any]) -> Iterator[str]:

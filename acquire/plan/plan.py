@@ -18,7 +18,7 @@ from pydantic import (
 from ...models.features.settings import FeatureSettings, SegmentationSettings
 from ...models.files import write_file
 from .channels import Channel
-from .conflicts import conflicts, file_problems, readout_channels
+from .conflicts import conflicts, file_problems, follows_cells, readout_channels
 from .documents import explain, read_yaml
 from .limits import MAX_CHANNELS, MAX_FIELDS_PER_WELL, MAX_READOUTS
 from .plates import standard_plate
@@ -128,6 +128,11 @@ class Plan(Settings):
     def rhythm(self) -> Rhythm:
         """How often a field is visited, and when the stimulus comes."""
         return self.time.rhythm if self.time else Rhythm()
+
+    @property
+    def follows_cells(self) -> bool:
+        """Whether single cells are linked from visit to visit."""
+        return follows_cells(dict(self))
 
     @property
     def needed_channels(self) -> frozenset[str]:

@@ -34,7 +34,6 @@ class Refusal:
 
 
 CONFLICTS = (
-    Refusal("unit: cell", ("time",), "single cells are not followed from visit to visit"),
     Refusal("time", _SETTINGS, "a time course comes back to every well"),
     Refusal("negative", _SETTINGS, "a screen sees every well, and goes back to its negatives"),
     Refusal("unit: cell", _SETTINGS, "that setting goes by one call for each well"),

@@ -7,11 +7,16 @@ from typing import Any, Self
 
 from pydantic import Field, TypeAdapter, field_validator, model_validator
 
-from .limits import MAX_DURATION_S, MAX_VISITS
-from .values import NonNegative, Positive, Settings
+from .limits import MAX_BURST_FRAMES, MAX_BURST_S, MAX_BURSTS, MAX_DURATION_S, MAX_VISITS
+from .text import name_key
+from .values import Name, NonNegative, Positive, Settings
 
 _A_TIME = TypeAdapter(NonNegative)
 _VISITS_A_STIMULUS = 3
+# A burst's light allows for a camera that is so much slower than its exposure, and for the time
+# in which the sequence starts and the shutter closes.
+_SLOWEST_CAMERA = 1.1
+_START_AND_END_S = 0.5
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,8 @@ class Rhythm:
         Whether the run pauses for a person to add each stimulus.
     even_s, is_even
         The time between two visits if they are even, and whether they are.
+    is_watching
+        Whether any visit may set off a burst.
     """
 
     rounds: int = 1
@@ -34,6 +41,7 @@ class Rhythm:
     duration_s: float = 0.0
     even_s: float = 0.0
     is_even: bool = False
+    is_watching: bool = False
 
     @property
     def repeats(self) -> bool:
@@ -43,6 +51,57 @@ class Rhythm:
     def round_at(self, time_s: float) -> int:
         """The even round within which a time lies, or else the last."""
         return min(int(time_s / self.even_s + 1e-9), self.rounds - 1)
+
+
+class Burst(Settings):
+    """A field is filmed fast as soon as one of its cells enters a class, or begins to change.
+
+    Attributes
+    ----------
+    when
+        The name of that class, or `change`.
+    most
+        The most bursts in the whole run.
+    channel
+        The channel that is filmed. By default it is the pattern.
+    """
+
+    when: Name
+    frames: int = Field(default=100, ge=2, le=MAX_BURST_FRAMES)
+    interval_ms: float = Field(default=200, ge=1, allow_inf_nan=False)
+    most: int = Field(default=20, ge=0, le=MAX_BURSTS)
+    channel: Name | None = None
+
+    @model_validator(mode="after")
+    def _is_brief(self) -> Self:
+        if self.duration_s > MAX_BURST_S:
+            raise ValueError(
+                f"it would keep the light on for {self.duration_s:g} s, and the limit is "
+                f"{MAX_BURST_S} s. Take fewer frames, or shorten interval_ms."
+            )
+        return self
+
+    @property
+    def wanted_class(self) -> str | None:
+        """The class that sets it off, unless any change does."""
+        return None if name_key(self.when) == "change" else self.when
+
+    @property
+    def duration_s(self) -> float:
+        """How long one lasts."""
+        return self.frames * self.interval_ms / 1000
+
+    @property
+    def reserved_ms(self) -> float:
+        """The light that is set aside for one. The shutter is closed before it has had more."""
+        return 1000 * (self.duration_s * _SLOWEST_CAMERA + _START_AND_END_S)
+
+    def exposure_ms(self, longest_ms: float) -> float:
+        """The longest exposure up to this one of which a whole number fill the interval.
+
+        Few cameras can wait between the frames of a sequence, so the exposure sets their pace.
+        """
+        return self.interval_ms / math.ceil(self.interval_ms / longest_ms - 1e-9)
 
 
 class Time(Settings):
@@ -58,6 +117,7 @@ class Time(Settings):
     visits: int | None = Field(default=None, ge=3, le=MAX_VISITS)
     stimulus_s: float | tuple[float, ...] | None = None
     pause_for_stimulus: bool = False
+    burst: Burst | None = None
 
     @field_validator("stimulus_s", mode="before")
     @classmethod
@@ -118,6 +178,7 @@ class Time(Settings):
             self.duration_s,
             self.even_s,
             self.visits is None,
+            self.burst is not None,
         )
 
     @property

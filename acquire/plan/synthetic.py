@@ -86,6 +86,26 @@ class ResponseSpec(_Settings):
     lasting: Share = 0.4
 
 
+class SingleCellsSpec(_Settings):
+    """What each cell does in a time course. A plan that follows single cells has these defaults."""
+
+    # How far a cell wanders between two even visits, on average, and how far the whole field
+    # drifts. Both are in widths of a nucleus.
+    step: float = Field(default=0.1, ge=0, le=5)
+    drift: float = Field(default=0, ge=0, le=5)
+    # The shares of the cells that divide during the course, and that let go and are lost.
+    dividing: Share = 0.1
+    lost: Share = 0
+    # The share of the cells that respond, in a well that does. A lower dose reaches fewer.
+    responding: Share = 0.7
+    # The brief events in each field, on average. A cell shows the responding pattern for
+    # `warning_s`, and then the pattern `event` for `event_s`.
+    events: float = Field(default=0, ge=0, le=1000)
+    event: Pattern = "vesicles"
+    warning_s: float = Field(default=10, gt=0)
+    event_s: float = Field(default=1, gt=0)
+
+
 class SyntheticSpec(_Settings):
     """What the synthetic plate holds. `docs/specimens.md` describes each setting."""
 
@@ -118,6 +138,7 @@ class SyntheticSpec(_Settings):
     height_um: float = Field(default=0, ge=0, le=50)
     depth_um: float = Field(default=0, ge=0, le=20)
     response: ResponseSpec | None = None
+    single_cells: SingleCellsSpec | None = None
     # The share of its brightness that the pattern loses at each visit of a time course.
     bleaching: float = Field(default=0, ge=0, lt=1)
     # What a channel with `role: cells` shows.

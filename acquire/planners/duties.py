@@ -24,6 +24,8 @@ def next_image(state: RunState, planner: Planner) -> Choice | Halt:
     if isinstance(choice, Halt):
         is_done = choice.reason not in ("instrument", "controls", "seconds")
         return (is_done and check_first_images(state, at_end=True)) or choice
+    if choice.burst:
+        return choice
     progress = state.progress
     if choice.round and (halt := check_first_images(state, at_end=True)):
         return halt

@@ -22,11 +22,11 @@ class Even(Timed):
     """The same visits at even times, which is the usual time-lapse."""
 
     def decide(self, state: RunState) -> Choice | Halt:
-        return next_visit(state, fixed_times(front_loaded=False))
+        return state.goal.decide_by(lambda: next_visit(state, fixed_times(front_loaded=False)))
 
 
 class FrontLoaded(Timed):
     """The same visits at times that grow as the square, from the stimulus or the start."""
 
     def decide(self, state: RunState) -> Choice | Halt:
-        return next_visit(state, fixed_times(front_loaded=True))
+        return state.goal.decide_by(lambda: next_visit(state, fixed_times(front_loaded=True)))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...models.blocks import INTENSITY
+from ...models.classifier import SavedModel
 from ...models.expression import with_signal
 from ...models.features import OUTLINE_ROLES
 from ...models.readout import Readings, Scale
@@ -25,13 +26,14 @@ class Taken:
     ----------
     column
         The column's full name, once a field has shown it.
-    classes
-        Where each well follows a class of its own: that class.
+    classes, model
+        Where each well follows a class of its own: that class, and what calls it.
     """
 
     readings: Readings
     column: str | None = None
     classes: tuple[str | None, ...] = ()
+    model: SavedModel | None = None
 
     @property
     def is_intensity(self) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 
 import numpy as np
 
@@ -36,7 +37,15 @@ class LatestCalls(Step[WellCalls]):
             one for well, its in enumerate(visits) for one in _shown(findings.ledger, well, its)
         )
         rows = findings.observations.of_visits(shown)
+        if _model_of_cells(findings):  # It calls the single cells, and is no start for the wells.
+            findings = copy(findings)
+            findings.start = None
         return WellCalls.learned(findings, rows, self.history, may_be_even=True)
+
+
+def _model_of_cells(findings: Findings) -> SavedModel | None:
+    start = findings.start
+    return start if start and start.description.get("unit") == "cell" else None
 
 
 def _shown(ledger: Ledger, well: int, visits: Mapping[int, Visit]) -> Iterator[Visit]:
@@ -101,7 +110,9 @@ class VisitShares(Quantity[Taken]):
 
     def relearn(self, findings: Findings) -> None:
         ledger = findings.ledger
-        model = findings[self._calls].saved() if len(findings.named_classes) > 1 else None
+        model = _model_of_cells(findings)
+        if model is None and len(findings.named_classes) > 1:
+            model = findings[self._calls].saved()
         self._model = model if model and model.blocks else None
         self._readings = Readings(len(ledger.wells), Scale.SHARE)
         self._classes: list[int | None] = [None] * len(ledger.wells)
@@ -128,7 +139,7 @@ class VisitShares(Quantity[Taken]):
     def fit(self, findings: Findings) -> Taken:
         names = self._model.classes_.tolist() if self._model else []
         classes = tuple(None if number is None else names[number] for number in self._classes)
-        return Taken(self._readings, classes=classes)
+        return Taken(self._readings, classes=classes, model=self._model)
 
     def afresh(self, findings: Findings) -> Taken:
         """The shares by the classifier as it stands now. Nothing is kept."""

@@ -14,11 +14,12 @@ from ...models.blocks import Block
 from ...models.classifier import SavedModel, load_model
 from ...models.files import patiently, write_file
 from ..errors import InputError, SessionError
-from ..events import Amended, Event, Imaged, Reported, Started
+from ..events import Amended, BurstBegun, Event, Filmed, Imaged, Reported, Started
 from ..formats import encode
+from ..microscope import Frame
 from ..plan import Light, Plan
 from ..specimens import read_planes
-from .images import encode_image, image_name
+from .images import burst_name, encode_burst, encode_image, image_name
 from .log import LogContents, LogWriter, damage, read_log
 
 LOG = "log.jsonl"
@@ -259,6 +260,16 @@ class SessionFolder:
         name = image_name(event)
         self.store(name, encode_image(event, data, self.started.optics))
         return name
+
+    def save_burst(self, begun: BurstBegun, filmed: Filmed, frame: Frame) -> str:
+        """Store a burst's frames for good."""
+        name = burst_name(begun)
+        self.store(name, encode_burst(begun, filmed, frame, self.started.optics))
+        return name
+
+    def burst_path(self, begun: BurstBegun) -> Path:
+        """A burst's file, which like an image's follows from its event."""
+        return self.path / burst_name(begun)
 
     def store(self, name: str | Path, content: bytes) -> None:
         """Write a file in one of the folder's own folders, for good."""

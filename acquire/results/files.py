@@ -12,7 +12,7 @@ import pandas as pd
 from ...models.files import write_file
 from ..plan import write_table
 from .tables import has_single_cells
-from .view import SessionView
+from .view import LARGE_TABLES, SessionView
 
 _log = logging.getLogger(__name__)
 
@@ -23,9 +23,9 @@ def write_results(view: SessionView, *, final: bool = True) -> None:
     Parameters
     ----------
     final
-        Write the large files too: the cells, the fields and the model. And since there may be no
-        next time, wait a moment for a file that another program holds open, and then write beside
-        it.
+        Write the large files too: the cells, their tracks, the fields and the model. And since
+        there may be no next time, wait a moment for a file that another program holds open, and
+        then write beside it.
     """
     summary = json.dumps(view.summary, indent=2, ensure_ascii=False) + "\n"
     write_csv = partial(write_table, wait=final)
@@ -34,7 +34,7 @@ def write_results(view: SessionView, *, final: bool = True) -> None:
         "images.csv": partial(write_csv, frame=view.images),
         "summary.json": partial(write_file, content=summary, wait=final),
     }
-    for name in view.state.tables.keys() - {"cells"}:
+    for name in view.state.tables.keys() - {"cells", *(() if final else LARGE_TABLES)}:
         writers[f"{name}.csv"] = partial(write_csv, frame=_with_whole_cells(view.table(name)))
     if final:
         writers["model.npz"] = view.model.save
@@ -63,6 +63,7 @@ def _with_whole_cells(table: pd.DataFrame) -> pd.DataFrame:
     names = ["survey_cell", "cell"] * ("survey_cell" in table) + ["novel_group"] * (
         "imaged" in table
     )
+    names += ["parent"] * ("track" in table)
     return table.astype({name: "Int64" for name in names if name in table})
 
 

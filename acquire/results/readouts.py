@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..tables.readout.several import READOUT
 
-OF_THE_PLATE = ("calls", "hits", "cells", "survey", "targets")
+OF_THE_PLATE = ("calls", "hits", "cells", "survey", "targets", "bursts", "burst_frames")
 """The tables that all readouts share. A column `readout` there is the plate map's."""
 
 

@@ -10,7 +10,7 @@ from ...models.expression import has_signal
 from ...models.features import Assumed
 from ...models.stats.arrays import Ints
 from ..events import Imaged
-from ..ledger import Ledger, VisitKey
+from ..ledger import Ledger, VisitKey, stage_places_um
 from .gate import cells_within
 
 NO_GLASS = "no glass"
@@ -139,23 +139,12 @@ def _measurements(ledger: Ledger, *, per_cell: bool) -> pd.DataFrame:
 
 
 def _rows(ledger: Ledger, found: Sequence[tuple[VisitKey, Block]]) -> pd.DataFrame:
-    progress, optics = ledger.progress, ledger.started.optics
     blocks = [block for _, block in found]
     counts = [len(block) for block in blocks]
-    sites = [
-        progress.decisions[min(progress.rounds[key].numbers.values())].site for key, _ in found
-    ]
-    places = sites
-    if ledger.started.survey:  # In a replay, the picture is from where the record's aim put it.
-        places = [progress.images[min(progress.rounds[key].numbers.values())] for key, _ in found]
-    centres_um = np.repeat([(one.x_um, one.y_um) for one in places], counts, axis=0)
-    if blocks[0].per_cell:
-        offsets_px = np.concatenate([block.centres_px for block in blocks])[:, ::-1]
-        offsets_px = offsets_px - np.array(optics.shape[::-1]) / 2
-        centres_um = centres_um + optics.to_stage_um(np.nan_to_num(offsets_px))
+    centres_um = np.concatenate([stage_places_um(ledger, key, block) for key, block in found])
     where = {
-        "well": np.repeat([site.well for site in sites], counts),
-        "field": np.repeat([site.field for site in sites], counts),
+        "well": np.repeat([well for (well, _, _), _ in found], counts),
+        "field": np.repeat([field for (_, field, _), _ in found], counts),
         "time_s": np.repeat([visit_time_s(ledger, key) for key, _ in found], counts),
         "cell": np.concatenate([block.cell_ids for block in blocks]),
         "x_um": centres_um[:, 0].round(2),

@@ -5,6 +5,7 @@ from math import nan
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
@@ -17,6 +18,7 @@ from ..loop import Journal
 from ..plan import Layout, Plan, listing, name_key
 from ..planners import Planner, Remaining, make_planner, remaining
 from ..record import SURVEY, SessionFolder
+from ..record.images import read_film
 from ..specimens import read_planes
 from ..tables.survey import LOOK_TABLES
 from ..tables.switch import TRANSITION_COLUMNS
@@ -25,6 +27,8 @@ from .readouts import readout_names, rows_of, summary_of
 from .summary import summarise
 from .tables import cells_table, fields_table, images_table, with_plate_map
 
+LARGE_TABLES = ("tracks", "cell_kinetics")
+"""They have a row for each cell, and are written only when a run ends."""
 _OF_WELLS = ("calls", "hits", "wells", "kinetics")
 
 
@@ -70,6 +74,8 @@ class SessionView:
         found = [self.record.log.problem] if self.record.log.problem else []
         with self._journal.lock:
             paths = [self.record.image_path(one) for one in self.state.progress.images.values()]
+            filmed = [one.begun for one in self.state.bursts if one.filmed and one.filmed.path]
+        paths += map(self.record.burst_path, filmed)
         lost = [
             path.name for path in paths if path and not (path.is_file() and path.stat().st_size)
         ]
@@ -158,6 +164,28 @@ class SessionView:
     def kinetics(self) -> pd.DataFrame:
         """The table of `kinetics.csv`."""
         return self._needing("kinetics", "time")
+
+    @property
+    def tracks(self) -> pd.DataFrame:
+        """The table of `tracks.csv`: a row for each cell at each visit."""
+        return self._needing("tracks", "time and unit: cell")
+
+    @property
+    def cell_kinetics(self) -> pd.DataFrame:
+        """The table of `cell_kinetics.csv`: a row for each track."""
+        return self._needing("cell_kinetics", "time and unit: cell")
+
+    @property
+    def bursts(self) -> pd.DataFrame:
+        """The table of `bursts.csv`."""
+        return self._needing("bursts", "time.burst")
+
+    def burst(self, number: int) -> tuple[NDArray[Any], NDArray[np.float64]]:
+        """The raw frames of the burst with this number, and when each was exposed."""
+        found = next((one for one in self.state.bursts if one.begun.number == number), None)
+        if found is None or found.filmed is None or found.filmed.path is None:
+            raise InputError(f"This session has no pictures of a burst {number}. See bursts.csv.")
+        return read_film(self.record.burst_path(found.begun)), np.array(found.times_s)
 
     @property
     def targets(self) -> pd.DataFrame:
@@ -253,6 +281,8 @@ class SessionView:
         with self._journal.lock:
             recorded = self._recorded()
             columns = recorded and ({"calls": recorded.calls} | recorded.tables).get(name)
+            if not recorded and name in LARGE_TABLES:
+                return self.state.goal.results().tables[name].copy()
             columns = columns or (recorded and self._from_file(name)) or self._columns(name)
         return pd.DataFrame(
             {key: [nan if v is None else v for v in columns[key]] for key in columns}
@@ -322,4 +352,11 @@ class _OfOneReadout(SessionView):
 
 def plain(table: pd.DataFrame) -> dict[str, list[Any]]:
     """The table as plain JSON, which has no NaN."""
-    return {str(name): [None if pd.isna(v) else v for v in table[name].tolist()] for name in table}
+    return {str(name): _plain_column(column) for name, column in table.items()}
+
+
+def _plain_column(column: pd.Series) -> list[Any]:
+    values = column.tolist()
+    for row in np.flatnonzero(column.isna().to_numpy()).tolist():
+        values[row] = None
+    return values

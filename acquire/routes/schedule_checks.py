@@ -7,7 +7,7 @@ from itertools import pairwise
 from ...models.constants import Courses
 from ..events import Started
 from ..ledger import planned_round_s, recorded_course
-from ..plan.limits import MAX_FIELD_VISITS
+from ..plan.limits import MAX_FIELD_VISITS, MAX_STACK_PIXELS
 from ..tables.course import limits_of_record
 
 _SHORTEN = "or take fewer wells, fields or channels"
@@ -111,4 +111,43 @@ def schedule_advice(started: Started) -> Iterator[str]:
         yield (
             f"The focus method {started.focus_method} cannot follow a drift. For a long course, "
             "use lock or search in the rig file."
+        )
+
+
+def burst_problems(started: Started) -> Iterator[str]:
+    """Each way in which not even one burst could be taken."""
+    plan = started.plan
+    assert plan.time is not None and plan.time.burst is not None
+    burst = plan.time.burst
+    most = MAX_STACK_PIXELS // math.prod(started.optics.shape)
+    if burst.frames > most and "columns" not in started.measurer:
+        yield (
+            f"time.burst.frames: a burst is held in memory, which allows {most} frames of this "
+            "camera. Take fewer, or bin the camera."
+        )
+    fields = max(len(well.imaged_sites) for well in started.layout.wells)
+    for key, count in (("per_field_ms", 1), ("per_well_ms", fields)):
+        visits_ms, cap_ms = count * field_light_ms(started), getattr(plan.light, key)
+        if cap_ms and burst.most and visits_ms <= cap_ms < visits_ms + burst.reserved_ms:
+            yield (
+                f"light.{key}: the visits need {visits_ms:g} ms, which leaves no room for the "
+                f"{burst.reserved_ms:g} ms that a burst reserves. Raise it, or take fewer frames."
+            )
+
+
+def burst_advice(started: Started) -> Iterator[str]:
+    """What bursts cost, where that may surprise."""
+    plan = started.plan
+    assert plan.time is not None and plan.time.burst is not None
+    time, burst = plan.time, plan.time.burst
+    if burst.duration_s + _round_s(started) > time.even_s:
+        yield (
+            f"A burst takes {burst.duration_s:g} s, in which no other field is watched. So visits "
+            "will be late or missed, and the tables will show the gap."
+        )
+    channel = next(one for one in plan.channels if one.name == (burst.channel or plan.pattern.name))
+    if channel.range_ms[0] > burst.interval_ms:
+        yield (
+            f"A burst exposes {channel.name} for {burst.interval_ms:g} ms, where a visit takes "
+            f"{channel.usual_ms:g} ms. Its frames will be that much dimmer."
         )

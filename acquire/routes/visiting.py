@@ -11,6 +11,7 @@ from ...models.stats.arrays import Flags, Floats, Ints
 from ..ledger import Ledger
 from ..parts import Choice, Halt
 from ..plan import Site, Time
+from ..quantities.tracks import links_by_place
 from ..stages.course import phase_of
 
 _FIRST = "This is its first visit."
@@ -71,6 +72,9 @@ def frame_of(ledger: Ledger) -> Frame:
     if first_s := min(time.stimuli_s, default=0):
         wanted = round(Courses.baseline_share * first_s / time.even_s)
         most = min(int(first_s / round_s / 2), time.rounds // 3)
+        if links_by_place(ledger.started):  # Cells wander as fast before a stimulus as after it.
+            wanted = round(first_s / time.even_s) + 1
+            most = min(int(first_s / round_s / 2), time.rounds - time.least_visits + 1)
         baseline = max(min(max(wanted, 2), most), 1)
     earlier, rounds = _visits_by(time, baseline)[number : number + 2].tolist()
     return Frame(time, round_s, end_s, baseline, phase, next_s, earlier, rounds)

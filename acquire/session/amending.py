@@ -35,7 +35,7 @@ from .surveying import shared_keys
 
 CHANGEABLE = ("stop", "exclude", "light", "labels", "conditions", "least_change", "cells_where")
 """The keys that leave the meaning of the images taken so far as it is."""
-_LONGER_COURSE = ("time.duration_s", "time.visits")
+_LONGER_COURSE = ("time.duration_s", "time.visits", "time.burst.most")
 
 
 @dataclass(frozen=True)

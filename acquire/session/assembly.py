@@ -47,10 +47,11 @@ from ..plan import (
 from ..plan.limits import MAX_STACK_PIXELS
 from ..plan.refusals import idle_keys
 from ..planners import OwnStrategy, Planner, make_planner
+from ..quantities.tracks import BY_PLACE
 from ..record import input_files
 from ..specimens import CellTable, Specimen, SyntheticPlate, read_image
 from .locating import Locator
-from .matching import mismatches
+from .matching import mismatches, unit_of
 
 CODE = "nextfield's code"
 _MOST_WORKERS = 4  # Each spreads a large image over further threads, and holds its memory.
@@ -160,7 +161,7 @@ def describe_run(
     ):
         key = "campaign" if model.earlier and plan.campaign else "model"
         problems.found += [
-            f"{key}: {one}" for one in mismatches(model, measuring[0], parts_for(plan).unit)
+            f"{key}: {one}" for one in mismatches(model, measuring[0], unit_of(plan))
         ]
     problems.found += idle_keys(dict(plan))
     if layout and rig_problems:
@@ -223,16 +224,22 @@ def describe_measuring(
                 "specimen.cells: a cell table has no pixels for a segmenter or a feature function. "
                 "Leave them out, or use specimen.images."
             )
-        return {"columns": list(specimen.expose_nothing().columns)}, {
-            plan.pattern.name: (plan.pattern.name,)
-        }
+        about: dict[str, Any] = {"columns": list(specimen.expose_nothing().columns)}
+        if plan.follows_cells and not specimen.names_cells:
+            if not specimen.has_places:
+                raise InputError(
+                    "specimen.cells: to follow single cells, the table needs a column cell that "
+                    "names each one at every time, or the columns x_um and y_um."
+                )
+            about[BY_PLACE] = True
+        return about, {plan.pattern.name: (plan.pattern.name,)}
     measurer = Measurer(
         {channel.name: channel.role for channel in plan.channels},
         pixel_size_um=optics.pixel_size_um,
         features=plan.features,
         segmentation=plan.segmentation,
-        per_cell=parts_for(plan).unit == "cell" or bool(plan.cells_where),
-        on_nuclei=plan.objective is not None,
+        per_cell=parts_for(plan).unit == "cell" or bool(plan.cells_where) or plan.follows_cells,
+        on_nuclei=plan.objective is not None or plan.follows_cells,
         segmenter=own.segmenter,
         feature_function=own.features,
     )
@@ -266,6 +273,7 @@ def make_analyser(started: Started, inputs: Mapping[str, Path], own: UserCode) -
         is_auto=started.plan.pattern.auto is not None,
         locate=Locator(started, inputs["survey"]) if "survey" in inputs else None,
         bit_depths=optics.bit_depths,
+        with_amounts=started.plan.follows_cells,
     )
 
 

@@ -26,6 +26,7 @@ def dose_demo_plan() -> Plan:
 def time_demo_plan(*, doses: bool = False) -> Plan:
     """Two hours in which a protein enters the nucleus after a stimulus, and may leave it again."""
     plate = {"cells_per_field": 12, "variation": 0.6, "empty_fields": 0, "bleaching": 0.02}
+    plate["single_cells"] = {"step": 0.15, "dividing": 0.15}
     plate |= {"replicates": 2 if doses else 3, "controls_per_class": 0, "response": {"flat": 0.4}}
     return Plan.from_mapping(
         {
@@ -41,6 +42,7 @@ def time_demo_plan(*, doses: bool = False) -> Plan:
             ],
             "conditions": {"by": ["compound"], "dose": "dose" if doses else None},
             "readout": "nuclear_ratio",
+            "unit": "cell",
             "time": {"duration_s": 7200, "visits": 12, "stimulus_s": 600},
         }
     )

@@ -5,8 +5,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...models.classifier import SavedModel
-from ..plan import listing
+from ...models.features import OUTLINE_ROLES
+from ..goals import parts_for
+from ..plan import Plan, listing
 
+_EITHER = "well or cell"
 _PIXEL_SIZE_TOLERANCE = 0.05
 _REMEDIES = {
     "version": "Replay the model's session with this nextfield, to renew the model",
@@ -17,6 +20,11 @@ _REMEDIES = {
     "segmenter": "Use the same segmenter",
     "feature_function": "Use the same feature function",
 }
+
+
+def unit_of(plan: Plan) -> str:
+    """What a plan's model must be of. Cells that are followed can be called by one of either."""
+    return _EITHER if plan.follows_cells else parts_for(plan).unit
 
 
 def mismatches(
@@ -35,6 +43,14 @@ def mismatches(
         missing = [name for name in model.columns if name not in description["columns"]]
         return [f"the table lacks the features {listing(missing)}. Add them."] if missing else []
     found = []
+    roles = {*description["channels"].values()}
+    if unit == _EITHER and not roles.isdisjoint(OUTLINE_ROLES):  # Those give single cells anyway.
+        trained = {**trained, "per_cell": description["per_cell"]}
+    if unit == _EITHER and trained.get("unit") == "cell" and "reference" in roles:
+        found.append(
+            "a time course cannot use a model of single cells that has a reference channel. Use a "
+            "model of wells, or controls."
+        )
     if trained["channels"] != description["channels"]:
         found.append(
             f"it was trained on the channels {_channels(trained)}, not {_channels(description)}. "

@@ -4,8 +4,9 @@ import time
 from contextlib import suppress
 
 from ..errors import SessionError
-from ..events import Imaged
+from ..events import BurstBegun, Filmed, Imaged
 from ..loop import Data
+from ..microscope import Frame
 from ..results import SessionView, write_results
 from ..specimens import CellTable, Specimen
 
@@ -23,6 +24,9 @@ class Storage:
 
     def save_image(self, event: Imaged, data: Data) -> str | None:
         return self._folder.save_image(event, data)
+
+    def save_burst(self, begun: BurstBegun, filmed: Filmed, frame: Frame) -> str:
+        return self._folder.save_burst(begun, filmed, frame)
 
     def load_image(self, event: Imaged) -> Data | None:
         if isinstance(self._specimen, CellTable):

@@ -18,6 +18,7 @@ from .protocol import DEFAULT_PIXEL_SIZE_UM, Specimen
 
 _KEY = ["well", "field", "cell"]
 _PLACE = ["x_um", "y_um"]
+_NAMED = "names its cells"
 NO_SIGNAL = "not expressed"
 NEVER_FEATURES = (*_KEY, *_PLACE, TIME, "call", "confidence", "status", "class")
 
@@ -55,7 +56,9 @@ def read_cell_table(path: str | PathLike[str]) -> pd.DataFrame:
     if not any(np.isfinite(values).any() for values in features.values()):
         raise InputError(f"{path} has no measurements. Add a numeric column for each feature.")
     status = {"status": table["status"]} if "status" in table else {}
-    return pd.concat([cells, pd.DataFrame(places | status | features, index=table.index)], axis=1)
+    cells = pd.concat([cells, pd.DataFrame(places | status | features, index=table.index)], axis=1)
+    cells.attrs[_NAMED] = "cell" in table
+    return cells
 
 
 def signal_of(cells: pd.DataFrame) -> NDArray[np.float32]:
@@ -69,6 +72,11 @@ class CellTable(Specimen):
     """Serves each field's rows as one per-cell block, named after the pattern channel.
 
     A block's centres are those that a field at the stage's origin would show; `Mounted` moves them.
+
+    Attributes
+    ----------
+    names_cells, has_places
+        Whether the table has a column `cell`, and whether it says where its cells lie.
     """
 
     def __init__(
@@ -81,6 +89,8 @@ class CellTable(Specimen):
     ) -> None:
         cells = read_cell_table(path)
         self.is_timed = TIME in cells
+        self.names_cells: bool = cells.attrs[_NAMED]
+        self.has_places = bool(np.isfinite(cells[_PLACE].to_numpy(float)).all(axis=1).any())
         cells = cells.assign(time_s=cells.get(TIME, 0.0)).sort_values(
             ["well", "field", TIME, "cell"]
         )

@@ -66,6 +66,11 @@ class Mounted:
         later.specimen, later._asked = self.specimen.at(shot.not_before_s, shot.round), shot.site
         return later
 
+    def burst_times_s(self, shot: Shot) -> Sequence[float]:
+        """The times at which it can show a burst's frames. A record may have few, or none."""
+        wanted_s = [shot.not_before_s + k * shot.interval_ms / 1000 for k in range(shot.frames)]
+        return self.specimen.burst_times_s(shot.site.well, shot.site.field, wanted_s)
+
     def recorded(self) -> dict[str, float]:
         """Where a stored session stands in: the fields of the frame that were otherwise then."""
         site = self._asked

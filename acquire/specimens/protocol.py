@@ -1,5 +1,6 @@
 """What every specimen offers."""
 
+from bisect import bisect_right
 from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 from types import MappingProxyType
@@ -11,6 +12,7 @@ from ...models.blocks import Block
 
 # A 6.5 µm camera pixel behind a 10× objective.
 DEFAULT_PIXEL_SIZE_UM = 0.65
+_ROUNDING_S = 1e-6
 
 
 class Specimen(Protocol):
@@ -60,6 +62,15 @@ class Specimen(Protocol):
         A field of a cell table that has no rows has no times, and is empty at all of its well's.
         """
         return None
+
+    def burst_times_s(self, well: str, field: int, wanted_s: Sequence[float]) -> Sequence[float]:
+        """These even times or, of a recording, the first frame that it has after each of them."""
+        if (frames_s := self.frames_s(well, field)) is None:
+            return wanted_s
+        step_s = wanted_s[1] - wanted_s[0]
+        nexts = (bisect_right(frames_s, time_s + _ROUNDING_S) for time_s in wanted_s)
+        found_s = [frames_s[place] for place in dict.fromkeys(nexts) if place < len(frames_s)]
+        return [time_s for time_s in found_s if time_s <= wanted_s[-1] + step_s + _ROUNDING_S]
 
     def recorded(self, well: str, field: int) -> dict[str, float]:
         """Of a stored session: where it took this field, if a replay may differ in that."""

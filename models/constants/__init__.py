@@ -28,6 +28,7 @@ from .planning import Planning, Queries, Surveys, Switching
 from .readouts import Curves, Dilutions, Readouts, Trends
 from .screens import Screens, TimedScreens
 from .shared import Copies, Shared, Whiten
+from .tracks import Links, Responders, Triggers
 from .untidy import Untidy
 from .wells import Calls, Checks, Controls, Groups, Interval, Pooling
 
@@ -48,11 +49,13 @@ __all__ = [
     "Groups",
     "Heights",
     "Interval",
+    "Links",
     "Lookalikes",
     "Planning",
     "Pooling",
     "Queries",
     "Readouts",
+    "Responders",
     "Screens",
     "Shared",
     "Signal",
@@ -62,6 +65,7 @@ __all__ = [
     "Switching",
     "TimedScreens",
     "Trends",
+    "Triggers",
     "Untidy",
     "Whiten",
 ]

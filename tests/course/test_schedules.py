@@ -36,7 +36,6 @@ def times_of(state):
         ({"light": {"per_field_ms": 2399}}, "12 visits need 2400 ms"),
         ({"light": {"per_well_ms": 4000}, "fields": 2}, "12 visits need 4800 ms"),
         ({"min_cells": 5}, "the same fields"),
-        ({"unit": "cell"}, "unit: cell does not go with time"),
         ({"strategy": "margin"}, "a time course chooses when"),
         ({"readout": "rato"}, "Did you mean 'ratio'"),
     ],

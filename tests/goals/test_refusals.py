@@ -81,7 +81,7 @@ def test_an_accepted_combination_runs_and_gives_each_keys_table(plan, keys):
     results = state.goal.results()
 
     owed = {"time": "kinetics", "negative": "hits", "unit": "cells", "readout": "wells"}
-    owed |= {"conditions": "conditions"}
+    owed |= {"conditions": "conditions"} | ({"unit": "tracks"} if "time" in keys else {})
     assert {table for key, table in owed.items() if key in keys} <= results.tables.keys()
     assert results.tables.keys() == {"calls", *state.tables}
     assert not any(table.columns.has_duplicates for table in results.tables.values())

@@ -1,7 +1,16 @@
 """A small plate of measured cells for each kind of run."""
 
 from support.labels import coverslip, first, person, plate_of, wells_of
-from support.samples import WELLS, cell_plan, course_plan, layout_of, look, moving_plan, rise
+from support.samples import (
+    WELLS,
+    cell_plan,
+    course_plan,
+    layout_of,
+    look,
+    moving_plan,
+    rise,
+    wandering_plan,
+)
 from support.survey import survey_plan
 
 
@@ -114,6 +123,14 @@ def two_stimuli(folder, **keys):
     return course_plan(folder, curve, **{"time": time, "step_s": 10} | keys)
 
 
+def bursts(folder, burst=None, halves_s=None, **keys):
+    """Six cells of A01 rise at 270 s, and one of B01 at 450 s. Each well gets a burst of 30 s."""
+    burst = {"when": "change", "frames": 3, "interval_ms": 10_000} | (burst or {})
+    time = {"duration_s": 600, "interval_s": 60, "burst": burst}
+    halves_s = halves_s or {"A01": [270] * 6, "B01": [450], "C01": []}
+    return wandering_plan(folder, halves_s, time=time, **keys)
+
+
 KINDS = {
     "wells": wells,
     "budget": lambda folder: wells(folder, stop={"seconds": 50}),
@@ -133,5 +150,6 @@ KINDS = {
     "course": lambda folder: moving_plan(folder, {"E01": 300, "F01": 700, "A02": 1e9, "B02": 500}),
     "timed screen": timed_screen,
     "two stimuli": lambda folder: two_stimuli(folder, labels={"A01": "washed", "B01": "kept"}),
+    "bursts": lambda folder: bursts(folder, labels={"A01": "moves", "C01": "stays"}),
     "share": lambda folder: dose(folder, {"share": "on"}),
 }

@@ -294,6 +294,56 @@ class Lab:
             "popNextImage": lambda: frames.pop(0),
         }
 
+    def run_sequences(self, *, period_s=None, lost=(), stalls_after=None):
+        """Let the camera's sequence take its time, a frame for each exposure or each `period_s`.
+
+        Each frame's pixels are its number. Those that are `lost` never reach the buffer, and after
+        `stalls_after` frames none does, though the camera says that it runs.
+        """
+        run = {"began": 0.0, "ended": 0.0, "count": 0, "period_s": 1.0, "taken": 0}
+
+        def exposed():
+            elapsed_s = min(time.perf_counter(), run["ended"]) - run["began"]
+            count = min(int(elapsed_s / run["period_s"]), run["count"])
+            return count if stalls_after is None else min(count, stalls_after)
+
+        def start(count, *_):
+            own_s = period_s or self.real.getExposure() / 1000
+            if self.real.getAutoShutter():
+                self.real.setShutterOpen(True)
+            run.update(
+                began=time.perf_counter(), ended=np.inf, count=count, period_s=own_s, taken=0
+            )
+
+        def stop():
+            if run["ended"] == np.inf:
+                run["ended"] = time.perf_counter()
+                if self.real.getAutoShutter():
+                    self.real.setShutterOpen(False)
+
+        def is_running():
+            if exposed() == run["count"]:
+                stop()
+            return run["ended"] == np.inf
+
+        def waiting():
+            return [number for number in range(run["taken"], exposed()) if number not in lost]
+
+        def pop():
+            number = waiting()[0]
+            run["taken"] = number + 1
+            return np.full((64, 96), number, np.uint16)
+
+        self.is_filming = lambda: run["ended"] == np.inf
+        self.faults |= {
+            "startSequenceAcquisition": start,
+            "stopSequenceAcquisition": stop,
+            "isSequenceRunning": is_running,
+            "getRemainingImageCount": lambda: len(waiting()),
+            "popNextImage": pop,
+            "clearCircularBuffer": lambda: run.update(taken=exposed()),
+        }
+
     def slow_wheel(self, seconds):
         """Make the filter wheel take this long to turn, which is more than the core will wait."""
         self.real.setDeviceDelayMs("Wheel", 1000 * seconds)

@@ -100,7 +100,7 @@ def moving_plan(folder, halves_s, **keys):
         parts.append(
             pd.DataFrame(values[:, :10].round(2))
             .add_prefix("f")
-            .assign(well=well, field=0, time_s=time_s)
+            .assign(well=well, field=0, time_s=time_s, cell=range(1, 13))
         )
     folder.mkdir(parents=True, exist_ok=True)
     pd.concat(parts).to_csv(folder / "cells.csv", index=False)
@@ -127,3 +127,27 @@ def block_of(values, signal=np.nan, *, per_cell=True, name="GFP"):
     centres = np.full((count, 2), np.nan, np.float32)
     signal = np.broadcast_to(np.float32(signal), count)
     return Block(name, columns, values, per_cell, count, np.arange(count) + 1, centres, signal)
+
+
+def wandering_plan(folder, halves_s, *, cells=12, step_um=1.5, named=False, **keys):
+    """Cells with places, which wander. `halves_s` has the times at which a well's first ones rise.
+
+    The table has a frame every 10 s. Its column `true` tells the cells apart, for scoring.
+    """
+    rng, parts = np.random.default_rng(0), []
+    time = keys.setdefault("time", {"duration_s": 600, "interval_s": 60})
+    times_s = np.arange(0, time["duration_s"] + 10, 10)
+    homes_um = 60.0 * np.array(np.divmod(np.arange(cells), 4))[:, :, None]
+    for well, own_s in halves_s.items():
+        half_s = np.r_[own_s, np.full(cells - len(own_s), 1e9)][:, None]
+        steps_um = rng.normal(0, step_um / 6**0.5, (2, cells, len(times_s)))
+        x_um, y_um = (homes_um + steps_um.cumsum(axis=2)).round(2).reshape(2, -1)
+        ratio = rng.normal(rise(times_s, half_s, 5), 0.04).round(3).ravel()
+        columns = {"x_um": x_um, "y_um": y_um, "ratio": ratio}
+        columns["cell" if named else "true"] = np.repeat(np.arange(cells) + 1, len(times_s))
+        part = pd.DataFrame({"well": well, "field": 0, "time_s": np.tile(times_s, cells)} | columns)
+        parts.append(part.sample(frac=1, random_state=rng))
+    folder.mkdir(parents=True, exist_ok=True)
+    pd.concat(parts).to_csv(folder / "cells.csv", index=False)
+    usual = {"plate": "48-well", "readout": "ratio", "unit": "cell"}
+    return plan_for({"cells": "cells.csv"}, folder, **usual | keys)

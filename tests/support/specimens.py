@@ -20,6 +20,23 @@ def plan_for(specimen, folder=".", **keys):
     return Plan.from_mapping({**usual, "specimen": specimen, **keys}, folder)
 
 
+def filmed_plan(**keys):
+    """One small field of cells that wander and divide. One's brief event sets off a burst."""
+    cells = {"dividing": 0.3, "responding": 0, "events": 3, "warning_s": 12, "event_s": 10}
+    plate = {"seed": 0, "classes": ["cytoplasm"], "controls_per_class": 0, "empty_fields": 0}
+    plate |= {"shape": [128, 128], "cells_per_field": 8, "variation": 0.5, "single_cells": cells}
+    burst = {"when": "change", "frames": 6, "interval_ms": 2000, "most": 1}
+    usual = {
+        "plate": "6-well",
+        "exclude": ["A02-A03", "B01-B03"],
+        "fields_per_well": 1,
+        "channels": [GFP, DNA],
+        "readout": "nuclear_ratio",
+        "time": {"duration_s": 100, "interval_s": 10, "burst": burst},
+    }
+    return plan_for({"synthetic": plate, "pixel_size_um": 1.0}, **usual | keys)
+
+
 def recorded_plan(folder, **options):
     """The path of a plan for one recorded picture of a few cells, saved with tifffile's options."""
     rows, columns = np.indices((96, 96)) % 32 - 16

@@ -1,5 +1,6 @@
 """The parts of a time course, with those of a screen over time."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from ...asking import AboutHits, AboutWells
@@ -28,6 +29,7 @@ from ...tables.screen import HitsTable
 from ...tables.wells import CallsTable
 from .. import checks
 from ..parts import Parts
+from .single_cells import with_single_cells
 
 
 def of_course(plan: Plan) -> Parts:
@@ -65,10 +67,22 @@ def of_course(plan: Plan) -> Parts:
         watchers=(LatestGroupsOnOffer(latest, latest.history),),
         needs_controls=False,
     )
-    if not plan.negative:
-        return parts
+    if plan.negative:
+        parts = _as_screen(parts, plan, values, latest, curves, each)
+    if plan.follows_cells:
+        parts = with_single_cells(parts, plan, values, latest, design)
+    return parts
 
-    # The hits are the answers, and the timetable still chooses the images.
+
+def _as_screen(
+    parts: Parts,
+    plan: Plan,
+    values: Mapping[str, Corrected],
+    latest: LatestCalls,
+    curves: CourseTables,
+    each: ForEachReadout,
+) -> Parts:
+    """The hits are the answers, and the timetable still chooses the images."""
     distance = Distance(by_features=False)
     differences = Differences(values, distance, by_features=not plan.readouts)
     hits = HitCall(TimedContrast(differences), latest)

@@ -3,7 +3,7 @@
 Places are complex numbers in µm from the picture's corner: column + 1j × row.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -19,7 +19,10 @@ _ANGLES = np.linspace(-np.pi, np.pi, 257)
 
 @dataclass(frozen=True)
 class Scene:
-    """All that decides a field's geometry. `cells` may give their numbers and places."""
+    """All that decides a field's geometry. `cells` may give their numbers and places.
+
+    `kin` may then give each one's founder, and its share of the founder's width.
+    """
 
     key: tuple[object, ...]
     shape: tuple[int, int]
@@ -29,6 +32,7 @@ class Scene:
     variation: float
     rounded_share: float
     cells: tuple[tuple[int, complex], ...] | None = None
+    kin: tuple[tuple[int, float], ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +41,8 @@ class Cell:
 
     Attributes
     ----------
-    number
-        Its value in the field's label image.
+    number, founder
+        Its value in the field's label image, and that of the cell whose looks it has inherited.
     rounded
         Whether it has let go of the glass, as dividing and dying cells do.
     outline_um
@@ -54,6 +58,7 @@ class Cell:
     """
 
     number: int
+    founder: int
     key: tuple[object, ...]
     pixel_size_um: float
     window: tuple[slice, slice]
@@ -69,7 +74,7 @@ class Cell:
 
     def rng(self, purpose: str) -> np.random.Generator:
         """This cell's generator for one purpose."""
-        return generator(*self.key, self.number, purpose)
+        return generator(*self.key, self.founder, purpose)
 
     def envelope_at(self, angles: NDArray) -> NDArray:
         """The distance from the centre to the nuclear envelope in these directions."""
@@ -110,10 +115,12 @@ def lay_cells(scene: Scene) -> tuple[Cell, ...]:
     cells, reaches = [], []
     # Each pixel's two smallest distances from a centre, in units of that cell's own radius.
     nearest, second = np.full((2, *scene.shape), 9, np.float32)
-    for number, centre in placed:
+    for place, (number, centre) in enumerate(placed):
+        founder, width = scene.kin[place] if scene.kin else (number, 1.0)
         # A cell of a sheet has its shape wherever the picture's edges are.
-        own_rng = rng if scene.cells is None else generator(*scene.key, number, "outline")
-        cell, reach, radius_um = _free_cell(own_rng, scene, number, centre)
+        own_rng = rng if scene.cells is None else generator(*scene.key, founder, "outline")
+        own_scene = scene if width == 1 else replace(scene, size=scene.size * width)
+        cell, reach, radius_um = _free_cell(own_rng, own_scene, number, founder, centre)
         if not (cell.edge_um > 0).any():
             continue
         window = cell.window
@@ -126,6 +133,11 @@ def lay_cells(scene: Scene) -> tuple[Cell, ...]:
         rival = np.where(own, second[cell.window], nearest[cell.window])
         np.minimum(cell.edge_um, (rival - reach) / 2 * radius_um, out=cell.edge_um)
     return tuple(cells)
+
+
+def first_centres(scene: Scene) -> list[complex]:
+    """Where the cells of a scene lie that does not say so itself."""
+    return _centres(generator(*scene.key, "outlines"), scene)
 
 
 def class_draw(key: tuple[object, ...], number: int) -> float:
@@ -164,7 +176,7 @@ def _centres(rng: np.random.Generator, scene: Scene) -> list[complex]:
 
 
 def _free_cell(
-    rng: np.random.Generator, scene: Scene, number: int, centre: complex
+    rng: np.random.Generator, scene: Scene, number: int, founder: int, centre: complex
 ) -> tuple[Cell, NDArray, NDArray]:
     """A cell as it would lie alone, each pixel's share of the way to its edge, and that way."""
     rounded = bool(rng.random() < scene.rounded_share)
@@ -202,6 +214,7 @@ def _free_cell(
     outside_um = distance_um - envelope_um.astype(np.float32)[sector]
     cell = Cell(
         number=number,
+        founder=founder,
         key=scene.key,
         pixel_size_um=step_um,
         window=(rows, columns),

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle
 
 import numpy as np
@@ -20,13 +20,14 @@ from ...plan import (
     with_conditions,
 )
 from ...plan.map_marks import Columns
-from ...plan.synthetic import DoseSpec, ResponseSpec, SyntheticSpec
+from ...plan.synthetic import DoseSpec, ResponseSpec, SingleCellsSpec, SyntheticSpec
 from ..protocol import DEFAULT_PIXEL_SIZE_UM, Specimen
 from . import camera, moving, organelles, treating
 from .dealing import Contents, Dealer, Population
 from .depth import by_height
 from .draws import generator
 from .geometry import Cell, Scene, class_draw, label_images, lay_cells
+from .living import Colony, colony_of
 
 # Photons from a bright structure. A fixed exposure outside this range is taken to have been chosen
 # for a dye that is so much brighter or dimmer, unless the plate has a `brightness_range`.
@@ -45,12 +46,13 @@ class FieldScene:
     well_key: tuple[object, ...]
     key: tuple[object, ...]
     """What its noise and its height depend on."""
+    colony: Colony | None = None
 
 
 class SyntheticPlate(Specimen):
     """Draws each field on demand. A picture depends on the seed and on its own place alone.
 
-    The attributes below, `cell_truth` and `masks` are for scoring; no strategy sees them.
+    The attributes below, `cell_truth`, `colony` and `masks` are for scoring; no strategy sees them.
 
     Attributes
     ----------
@@ -76,8 +78,11 @@ class SyntheticPlate(Specimen):
     def __init__(self, plan: Plan) -> None:
         assert plan.specimen is not None
         spec = plan.specimen.synthetic or SyntheticSpec()
-        if plan.unit == "cell" and not (spec.screen or plan.series or plan.conditions):
+        if plan.follows_cells:
+            spec = spec.model_copy(update={"single_cells": spec.single_cells or SingleCellsSpec()})
+        elif plan.unit == "cell" and not (spec.screen or plan.series or plan.conditions):
             spec = spec.model_copy(update={"per_cell": True})
+        self._time = plan.time
         self.spec = spec
         self.shape = spec.shape
         self.pixel_size_um = plan.specimen.pixel_size_um or DEFAULT_PIXEL_SIZE_UM
@@ -193,7 +198,7 @@ class SyntheticPlate(Specimen):
         """Each cell's class, by its value in `masks`."""
         held = self._field(well, field)
         return {
-            cell.number: self._population(cell.key, cell.number, held).name
+            cell.number: self._population(cell.key, cell.founder, held).name
             for cell in lay_cells(held.scene)
         }
 
@@ -202,6 +207,23 @@ class SyntheticPlate(Specimen):
         if share < 1 and generator(*key, number, "transfection").random() >= share:
             return _UNTRANSFECTED
         return population_at(class_draw(key, number), field.contents)
+
+    def colony(self, well: str, field: int) -> Colony | None:
+        """What each of a field's cells does over time, if they do not all do the same."""
+        return self._field(well, field).colony
+
+    def _population_now(self, cell: Cell, field: FieldScene) -> Population:
+        """What a cell shows at this moment, which in a colony is its own affair."""
+        population = self._population(cell.key, cell.founder, field)
+        spec, cells = self.spec.response or ResponseSpec(), self.spec.single_cells
+        if field.colony is None or cells is None or spec.responding not in population.patterns:
+            return population
+        if spec.resting not in population.patterns:
+            return population
+        if field.colony.is_in_event(cell.number, self.time_s):
+            return replace(population, patterns={cells.event: 1})
+        response = field.colony.response_at(cell.number, self.time_s)
+        return moving.contents_at(spec, response, "clean").populations[0]
 
     def _field(self, well: str, field: int) -> FieldScene:
         if well not in self.contents:
@@ -221,7 +243,10 @@ class SyntheticPlate(Specimen):
             variation=spec.variation,
             rounded_share=0.5 if toxic else 0.03 * spec.variation,
         )
-        return FieldScene(well, scene, held, well_key, scene.key)
+        if spec.single_cells is None or self._time is None:
+            return FieldScene(well, scene, held, well_key, scene.key)
+        colony = colony_of(scene, spec.single_cells, self.responses[well], self._time.rhythm)  # pyright: ignore[reportArgumentType]
+        return FieldScene(well, colony.scene_at(self.time_s), held, well_key, scene.key, colony)
 
     def _photograph(
         self, field: FieldScene, name: str, exposure_ms: float, planes_um: Sequence[float]
@@ -276,7 +301,7 @@ class SyntheticPlate(Specimen):
                 glow = organelles.lysosome_marker(cell, habit)
             else:
                 haze = min(0.08 * unbound * own_unbound, 0.35)
-                glow = _protein(cell, self._population(cell.key, cell.number, field), habit, haze)
+                glow = _protein(cell, self._population_now(cell, field), habit, haze)
             light = staining * level * glow * cell.body
             for z_um, share in by_height(cell, field.well_key, spec.height_um, spec.depth_um):
                 layers[z_um][cell.window] += light * share

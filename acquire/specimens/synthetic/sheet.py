@@ -72,8 +72,9 @@ class SyntheticSheet(SyntheticPlate, Sheet):
         (growth,) = factors(generator(*whole.well_key, "growth"), self.spec.variation, 0.25)
         share = (0.2 if whole.contents.kind == "toxic" else 1) * bool(whole.contents.populations)
         cells = _cells(whole.well_key, self._per_um2 * growth * share, corner_um, size_um)
-        scene = replace(whole.scene, key=whole.well_key, shape=(rows, columns), cells=cells)
-        return replace(whole, scene=scene, key=(*whole.well_key, *stage_um, self.pixel_size_um))
+        scene = replace(whole.scene, key=whole.well_key, shape=(rows, columns), cells=cells, kin=())
+        key = (*whole.well_key, *stage_um, self.pixel_size_um)
+        return replace(whole, scene=scene, key=key, colony=None)  # A sheet's cells stay put.
 
     def _light(self, field: FieldScene, role: str) -> dict[float, NDArray]:
         layers = super()._light(field, role)

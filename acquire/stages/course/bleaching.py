@@ -1,6 +1,6 @@
 """What each field has lost of its brightness, and the correction of an intensity for that."""
 
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -93,9 +93,14 @@ def _exposed(
 
 
 def _light_before_ms(ledger: Ledger) -> dict[int, float]:
-    """For each image, the light that its field had been given in its channel."""
+    """For each image, the light that its field had been given in its channel, bursts too."""
     given_ms, before_ms = Counter[tuple[str, int, str]](), {}
+    bursts = deque(ledger.bursts)
     for event in (row.result for row in ledger.observations):
+        while bursts and bursts[0].begun.seconds < ledger.progress.images[event.number].seconds:
+            burst = bursts.popleft()
+            filmed = burst.begun.well, burst.begun.field, burst.begun.channel
+            given_ms[filmed] += round(burst.light_ms)
         key = event.well, event.field, event.channel
         before_ms[event.number] = given_ms[key]
         given_ms[key] += round(ledger.progress.images[event.number].light_ms) or 1

@@ -7,8 +7,8 @@ import numpy as np
 
 from ....models.constants import Readouts
 from ....models.course import MEASURES
-from ....models.readout import WellValues, pool_wells
-from ....models.stats.arrays import Floats
+from ....models.readout import Scale, WellValues, pool_wells
+from ....models.stats.arrays import Flags, Floats
 from ...parts import Findings, Step
 from ...quantities.wells import WellCalls
 from ...status import Status
@@ -28,32 +28,56 @@ class Peaks(Step[Valued]):
     design: Design
 
     def fit(self, findings: Findings) -> Valued:
-        ledger = findings.ledger
         fitted = findings[self.below]
         timelines = fitted.timelines
         value, variance = _peaks(fitted)
         known = np.isfinite(value)
         most = [max((r.cells for r in timelines.readings(k)), default=0) for k in range(len(value))]
-        cells = np.where(known, most, 0.0)
-        spread = np.full(len(value), timelines.spread)
-        freedom = np.full(len(value), float(Readouts.disagreement_freedom))
-        fields = ledger.progress.fields
-        wells = WellValues(value, variance, freedom, spread, cells, cells**2, fields, 0, 1)
-        relative = np.where(known, variance / spread**2, np.inf)
-        guess = Readouts.field_ratio + (float(np.median(relative[known])) if known.any() else 0)
-        sets = ledger.replicates.of_well
-        return Valued(
-            wells,
-            Interval(fitted.followed.taken.readings.scale),
-            pool=partial(
-                pool_wells, relative=relative, spreads=spread, conditions=sets, guess=guess
-            ),
-            terms=findings[self.design].places.terms()[0],
-            repeats=None,
-            seen=findings[self.latest].observations,
-            counted=counted_cells(ledger, findings[self.latest].observations),
+        return as_readout(
+            findings,
+            self.latest,
+            self.design,
+            value=value,
+            variance=variance,
+            cells=np.where(known, most, 0.0),
+            spread=timelines.spread,
+            scale=fitted.followed.taken.readings.scale,
             unresolved=known & (fitted.statuses == Status.UNRESOLVED),
         )
+
+
+def as_readout(
+    findings: Findings,
+    latest: Step[WellCalls],
+    design: Design,
+    *,
+    value: Floats,
+    variance: Floats,
+    cells: Floats,
+    spread: float,
+    scale: Scale,
+    unresolved: Flags,
+) -> Valued:
+    """One number from each well's whole course, ready to be pooled. Cells have `spread`."""
+    ledger = findings.ledger
+    known = np.isfinite(value)
+    spreads = np.full(len(value), spread)
+    freedom = np.full(len(value), float(Readouts.disagreement_freedom))
+    fields = ledger.progress.fields
+    wells = WellValues(value, variance, freedom, spreads, cells, cells**2, fields, 0, 1)
+    relative = np.where(known, variance / spreads**2, np.inf)
+    guess = Readouts.field_ratio + (float(np.median(relative[known])) if known.any() else 0)
+    sets = ledger.replicates.of_well
+    return Valued(
+        wells,
+        Interval(scale),
+        pool=partial(pool_wells, relative=relative, spreads=spreads, conditions=sets, guess=guess),
+        terms=findings[design].places.terms()[0],
+        repeats=None,
+        seen=findings[latest].observations,
+        counted=counted_cells(ledger, findings[latest].observations),
+        unresolved=unresolved,
+    )
 
 
 def _peaks(fitted: Fitted) -> tuple[Floats, Floats]:

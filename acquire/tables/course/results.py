@@ -244,7 +244,8 @@ def _notes(
     yield from limits_of_record(frames, time)
     missed = int((rounds.last + 1 - rounds.count).sum())
     if missed and time.interval_s and not (frames and frames.wait):
-        yield f"{missed} visits were missed, since the run was paused or the rig ran late."
+        cause = "the run was paused" + ", a burst took their time," * bool(ledger.bursts)
+        yield f"{missed} visits were missed, since {cause} or the rig ran late."
     recorded = Counter(
         (one.well, one.field, one.channel, one.recorded_s)
         for one in ledger.progress.images.values()

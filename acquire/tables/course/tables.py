@@ -96,7 +96,7 @@ def kinetics_table(ledger: Ledger, fitted: Fitted, visits: pd.DataFrame) -> pd.D
     curves, (start_s, end_s) = fitted.curves, fitted.grid_s[[0, -1]]
     visits = visits.loc[visits["time_s"].between(*np.round(fitted.span_s, 3), inclusive="left")]
     numbers = {part: _measures(curves, part, fitted.bounds) for part in ("value", "low", "high")}
-    table = pd.DataFrame({"well": ledger.wells, **_by_measure(*numbers.values())})
+    table = pd.DataFrame({"well": ledger.wells, **by_measure(*numbers.values())})
     statuses, gaps_s, counts, groups = [], [], [], visits.groupby("well").indices
     for well, (name, curve) in enumerate(zip(ledger.wells, curves, strict=True)):
         own = visits.iloc[groups.get(name, [])]
@@ -165,7 +165,7 @@ def condition_kinetics_table(ledger: Ledger, fitted: Fitted) -> pd.DataFrame:
     value = np.where(_OF_A_CHANGE & (2 * wells <= wells[:, :1]), np.nan, value)
     ends = np.where(_OF_A_CHANGE, [[grid_s[0]], [grid_s[-1]]], np.array(bounds)[:, None])
     kinetics = pd.DataFrame(
-        _by_measure(value.astype(float), *np.clip([value - margin, value + margin], *ends))
+        by_measure(value.astype(float), *np.clip([value - margin, value + margin], *ends))
     )
     kinetics = kinetics.drop(columns=["peak", "peak_low", "peak_high"])
     changing, seen = wells[:, MEASURES.index("half_s")], wells[:, 0]
@@ -203,7 +203,8 @@ def _measures(curves: Sequence[Curve | None], part: str, bounds: Bounds) -> Floa
     return table
 
 
-def _by_measure(value: Floats, low: Floats, high: Floats) -> dict[str, Floats]:
+def by_measure(value: Floats, low: Floats, high: Floats) -> dict[str, Floats]:
+    """The columns of `MEASURES`, and then those of their intervals."""
     columns = {name: value[:, k] for k, name in enumerate(MEASURES)}
     for k, name in enumerate(MEASURES):
         columns |= {f"{name}_low": low[:, k], f"{name}_high": high[:, k]}
