@@ -49,7 +49,7 @@ PAIRS = [
 _OTHER_PLATES = 50
 SIX = ["nucleus", "golgi", "er", "mitochondria", "vesicles", "cytoplasm"]
 LIMITS = {
-    "beside": {"unnamed called": at_most(25), "others called": at_least(95)},
+    "beside": {"unnamed called": at_most(10), "others called": at_least(95)},
     "replicates": {
         "wells astray": at_most(5),
         "genes wrong": at_most(5),

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import logit
 
-from ...models.constants import Planning
+from ...models.constants import Groups, Planning
 from ...models.stats.arrays import Floats
 from ...models.strategies.image_gain import pair_gain
 from ..ledger import Ledger
@@ -29,6 +29,25 @@ def owed_here(ledger: Ledger, evidence: Evidence, well: int) -> Choice | None:
         return None
     reason = "No two classes are known yet, so each well gets enough cells to be grouped by."
     return field_if_alive(ledger, evidence, well, Planning.least_alive, reason, "tour")
+
+
+def owed_beside_two(ledger: Ledger, evidence: Evidence, well: int) -> Choice | None:
+    """A second field in a thin well, if the plate is small and has only two named classes.
+
+    Two classes say nothing of how close a third may lie. Many wells of it would show as a group
+    even from one field each. A few show only if together they have the rows of a usual group.
+    """
+    belief = evidence.model.belief()
+    if len(belief.classes) != 2 or belief.labels[well] >= 0 or not belief.seen[well]:
+        return None
+    if ledger.health.good[well] + ledger.progress.pending[well] >= _FIRST_FIELDS:
+        return None
+    wells_of_third = np.count_nonzero(belief.labels < 0) / 3
+    rows = next(iter(belief.counts.values()))
+    if not belief.novelty.is_thin(rows * max(wells_of_third / Groups.seed_wells, 1))[well]:
+        return None
+    reason = "A third pattern would have few wells here, so each needs more cells to show it."
+    return field_if_alive(ledger, evidence, well, Planning.least_alive, reason, PURPOSE)
 
 
 def go_back(ledger: Ledger, evidence: Evidence) -> Choice | None:

@@ -43,7 +43,7 @@ class FirstRows(Duty):
             return controls.owed_here(ledger, calls.evidence, here)
         if calls.belief.fit is None:
             return exploring.owed_here(ledger, calls.evidence, here)
-        return None
+        return exploring.owed_beside_two(ledger, calls.evidence, here)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ labelled wells is *named*, and any other set of wells that look alike is a *grou
 either a class without a name, or just a part of a named one. Its squared distance d² from the
 nearest class decides, through a Student's t on ln d²:
 
-    a part of that class:   d² ≈ blur + split × sampling + variant × between + breadth
+    a part of that class:   d² ≈ blur + split × sampling + variant × between + weakening
     a class of its own:     d² ≈ blur + the distance between neighbouring classes
 
 `blur` is the error of the two centres. The next two terms are there because a group is chosen for
@@ -198,13 +198,7 @@ class Mixture:
         named, count = self.named, len(self.sizes)
         # Controls lie in the midst of their class, whereas two groups can lie on opposite sides.
         is_group = np.arange(count) >= named
-        variant = self.batch_share * self.wells.between * (1 + np.outer(is_group, is_group))
-        return variant + self._sideways
-
-    @property
-    def _sideways(self) -> float:
-        """The breadth in any direction: no more than if the classes lay as they usually do."""
-        return min(self.breadth, Groups.breadth * Groups.distance)
+        return self.batch_share * self.wells.between * (1 + np.outer(is_group, is_group))
 
     def _weakening(self, distances: Floats) -> Floats:
         """Points × components: the part of each squared distance that a weaker form explains.
@@ -220,7 +214,7 @@ class Mixture:
             between = classes.min(axis=1).clip(Groups.least_distance)
             to_next = distances[:, classes.argmin(axis=1)]
             shares = ((distances[:, :named] + between - to_next) / (2 * between)).clip(0)
-            explained[:, :named] = np.minimum(shares**2 * between, self.breadth - self._sideways)
+            explained[:, :named] = np.minimum(shares**2 * between, self.breadth)
         return explained
 
     @cached_property
@@ -252,7 +246,7 @@ class Mixture:
         return np.concatenate([np.zeros(self.named), chance])
 
     def _log_odds_of_class(self, groups: Ints, nearest: Ints) -> Floats:
-        """The log-odds that each group is not of its nearest named class.
+        """The log-odds that each group is not of the class of its nearest component.
 
         Two classes are each other's nearest however unlike they are. If they lie further apart than
         neighbours do, a third beside one is as likely to lie at the usual distance as at theirs.
@@ -276,9 +270,8 @@ class Mixture:
             return np.full(len(distances), np.inf)
         scatter = (wells.between + wells.sampling)[:, None] + blur
         distances = distances - self._weakening(distances - scatter)
-        usual = scatter + self._sideways
-        at = np.arange(len(usual)), (distances / usual).argmin(axis=1)
-        seen = distances[at], usual[at], usual[at], self._well_sd
+        at = np.arange(len(scatter)), (distances / scatter).argmin(axis=1)
+        seen = distances[at], scatter[at], scatter[at], self._well_sd
         return self._log_factor(*seen, self.class_distance)
 
     @cached_property
@@ -354,7 +347,7 @@ class Mixture:
         if len(into) < 2 or not len(groups):
             return self
         nearest = self._ratios[groups].argmin(axis=1)
-        log_odds = self._log_odds(groups, nearest, self.class_distance)
+        log_odds = self._log_odds_of_class(groups, nearest)
         joins = log_odds < logit(np.where(nearest < self.named, Groups.negligible, Groups.alike))
         grown = set()
         for at in np.argsort(self._ratios[groups, nearest], kind="stable"):

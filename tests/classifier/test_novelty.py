@@ -62,8 +62,8 @@ def test_a_class_at_the_usual_distance_beside_two_far_ones_is_in_doubt():
     its, others = np.transpose([third_class(seed, (0, 0.65)) for seed in range(40)])
     weaker, _ = np.transpose([third_class(seed, (-0.6, 0)) for seed in range(40)])
 
-    assert np.mean(its > 0.1) >= 0.45
-    assert others.mean() < 0.01
+    assert np.mean(its > 0.1) >= 0.6
+    assert others.mean() < 0.015
     assert weaker.mean() < 0.02
 
 

@@ -17,7 +17,6 @@ from support.runs import belief_of
 from support.samples import calls_of, simulate
 from support.specimens import GFP, plan_for
 
-TRIO = ["nucleus", "vesicles", "mitochondria"]
 TIMING = {"stage_mm_per_s": 20, "visit_s": 0.5, "switch_s": 0.2}
 
 
@@ -153,14 +152,18 @@ def test_a_price_beside_a_target_is_refused(finished):
         finished.plan.with_changes(stop={"error_cost_wells": 30, "expected_error": 0.05})
 
 
-def test_a_few_wells_beside_a_named_class_get_the_second_field_that_shows_them():
-    synthetic = {"seed": 3, "shape": [160, 160], "classes": TRIO}
-    synthetic["weights"] = dict.fromkeys(TRIO[:2], 2)
+@pytest.mark.parametrize(
+    ("seed", "trio"),
+    [(3, ["nucleus", "vesicles", "mitochondria"]), (4, ["nucleus", "golgi", "vesicles"])],
+)
+def test_a_few_wells_beside_a_named_class_get_the_second_field_that_shows_them(seed, trio):
+    synthetic = {"seed": seed, "shape": [160, 160], "classes": trio}
+    synthetic["weights"] = dict.fromkeys(trio[:2], 2)
     keys = {"plate": "24-well", "fields_per_well": 4, "channels": [GFP | {"exposure_ms": 100}]}
-    keys["labels"] = {"A01-B01": TRIO[0], "C01-D01": TRIO[1]}
-    state = simulate(plan_for({"synthetic": synthetic}, **keys))
+    keys["labels"] = {"A01-B01": trio[0], "C01-D01": trio[1]}
+    state = simulate(plan_for({"synthetic": synthetic}, allow_for_focus=True, **keys))
     truth = SyntheticPlate(state.plan).truth
-    status = calls_of(state)["status"][[well for well in truth if truth[well] == TRIO[2]]]
+    status = calls_of(state)["status"][[well for well in truth if truth[well] == trio[2]]]
 
     assert len(status) > 2
     assert "called" not in set(status)
