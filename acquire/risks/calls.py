@@ -50,7 +50,8 @@ class WrongCalls(Risk, Step[Stakes]):
         """Under a target it follows the error of the wells that the sweep has left."""
         ledger = findings.ledger
         if price := self.own_price(findings):
-            return max(price * _patience(ledger, findings.waiting), pace.budget_price(ledger))
+            patience = _patience(ledger, findings.waiting, findings[self.wells].belief.own_share)
+            return max(price * patience, pace.budget_price(ledger))
         stakes = findings[self]
         left = stakes.in_risk & findings[self.wells].belief.seen
         if (here := current_well(ledger)) is not None:
@@ -69,13 +70,15 @@ class WrongCalls(Risk, Step[Stakes]):
         return offers.image(well, choice.channel, progress.is_at(choice.site))
 
 
-def _patience(ledger: Ledger, waiting: Flags) -> float:
+def _patience(ledger: Ledger, waiting: Flags, own_share: float) -> float:
     """The factor on the price during the sweep: 1 + `Planning.patience` × unseen × field / journey.
 
     The wells to come will teach the classifier, and so settle many of the doubts about this one.
     Waiting for that saves fields, and costs the journey back to the wells that stay in doubt.
+    In a campaign they do only their `own_share` of the teaching.
     """
     if ledger.plan.setting == "stream":
         return 1
     unseen = waiting.sum() / max(np.count_nonzero(waiting | (ledger.progress.fields > 0)), 1)
+    unseen *= own_share
     return 1 + Planning.patience * unseen * pace.field_s(ledger) / max(pace.hop_s(ledger), 1e-9)

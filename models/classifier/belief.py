@@ -61,6 +61,9 @@ class Belief:
         shown cells.
     inherited
         The classes that a campaign has taught, so that their controls need not.
+    own_share
+        This plate's share of the wells of its campaign so far, or 1 without one. It is the chance
+        that a class first shows here, and the part of the teaching that this plate's wells do.
     """
 
     wells: tuple[str, ...]
@@ -84,6 +87,7 @@ class Belief:
     start_check: Literal["untested", "passed", "failed"] | None
     fit: Fit | None
     inherited: frozenset[int] = frozenset()
+    own_share: float = 1.0
 
     @property
     def fields(self) -> Ints:

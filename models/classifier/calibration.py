@@ -9,8 +9,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ..constants import Checks, Shared
+from ..constants import Calls, Campaigns, Checks, Shared
 from ..stats.arrays import Flags, Floats, Ints, one_hot, softmax
+from .earlier import Company
 from .fitting import Calibration, Fit, fit_plate
 from .novelty import find_novelty
 from .odds import Rule, Variances, class_logits
@@ -28,14 +29,14 @@ def calibrate(
     *,
     untested: bool,
     may_be_even: bool,
-    is_taught: bool = False,
+    company: Company | None = None,
 ) -> tuple[Calibration, bool]:
     """The calibration, and whether hidden controls checked it.
 
     Wells that a person labelled train the classifier like controls, but check nothing: they were
     chosen for being hard. `untested` says that the labels come from another plate.
-    A plate that `is_taught` by others like it has enough rows for them to lower the within-well
-    variance too, which was raised to allow for self-training.
+    A plate in the `company` of others like it has enough rows for them to lower the within-well
+    variance too, which was raised to allow for self-training, unless the wells of a class differ.
     """
     white = {name: block.white for name, block in blocks.items()}
     pattern, first = next(iter(white.items()))
@@ -59,6 +60,11 @@ def calibrate(
     calibration = replace(calibration, variances=variances)
     if fit is None:
         return calibration, False
+    differing = differing_share(variances[pattern]) if company else 0.0
+    if differing:
+        calibration = _for_differing_wells(calibration, differing)
+        if not untested:
+            caution *= 1 - differing * _needless_share(given.sum(axis=0)[fit.trained])
     fit = fit_plate(white, labels, aside, novelty.atypical, calibration)
     assert fit is not None
 
@@ -71,9 +77,8 @@ def calibrate(
     for name, block in blocks.items():
         rule = fit.rules[name]
         trains = fit.sample_weight > 0
-        within, lapses, sure_rows = _check_rows(
-            block, rule, scores[name], truth, trains, may_fall=is_taught
-        )
+        least = differing if company and company.is_alike else 1.0
+        within, lapses, sure_rows = _check_rows(block, rule, scores[name], truth, trains, least)
         rows = block.white.counts[hidden]
         between = _check_wells(
             rule.scaled(within=within), scores[name][hidden], rows, truth[hidden]
@@ -89,6 +94,32 @@ def calibrate(
             calibration = replace(calibration, lapse=lapse, lapse_rows=lapse_rows)
     checked = bool(truth[hidden].any(axis=0).all()) and len(fit.trained) == named
     return replace(calibration, variances=variances), checked
+
+
+def differing_share(variances: Variances) -> float:
+    """From 0 where the wells of a class are alike, to 1 where they differ by much."""
+    return float(np.interp(variances.variance_ratio, Campaigns.differing_ratios, (0, 1)))
+
+
+def _for_differing_wells(calibration: Calibration, differing: float) -> Calibration:
+    """A campaign has enough wells to show the directions in which those of a class differ.
+
+    The ridge regression discounts those directions, and the nearest class mean cannot. Wrong calls
+    are common there too, and like wells share them, so calls train less.
+    """
+    ridge_share = np.interp(differing, (0, 1), (Calls.ridge_share, 1))
+    call_weight = np.interp(differing, (0, 1), (Calls.call_weight, Campaigns.call_weight))
+    return replace(calibration, ridge_share=float(ridge_share), call_weight=float(call_weight))
+
+
+def _needless_share(anchors: Floats) -> float:
+    """The share of the variances that is needless, with so many labelled wells in each class.
+
+    They are raised by `Calls.understatement` for the errors that self-training hides. Beyond
+    `Campaigns.few_anchors` labelled wells a class, that allowance falls with their number.
+    """
+    needed = min(Campaigns.few_anchors / float(np.median(anchors)), 1)
+    return (1 - needed) * (1 - 1 / Calls.understatement)
 
 
 def first_guess(summary: Summary, given: Floats) -> float:
@@ -185,7 +216,7 @@ def _check_wells(rule: Rule, scores: Floats, rows: Ints, truth: Floats) -> float
 
 
 def _check_rows(
-    block: Settled, rule: Rule, scores: Floats, truth: Floats, trains: Flags, *, may_fall: bool
+    block: Settled, rule: Rule, scores: Floats, truth: Floats, trains: Flags, least_factor: float
 ) -> tuple[float, float, int]:
     """The factor on the within-well variance, the lapses, and the confident rows that had them.
 
@@ -208,7 +239,7 @@ def _check_rows(
     # Rows of one well are correlated, so their sample weights sum to at most 2.
     weight = np.minimum(2 / np.bincount(wells, minlength=1)[wells], 1)
     factor = _factor(np.multiply(*calls(_FACTORS)).sum(axis=2), truth.shape[1], weight)
-    factor = factor if may_fall else max(factor, 1.0)
+    factor = max(factor, least_factor)
     [alone], [rest] = calls(np.array([factor]))
     sure = np.minimum(alone.max(axis=1), rest.max(axis=1)) > Shared.called
     wrong = alone.argmax(axis=1) != rest.argmax(axis=1)

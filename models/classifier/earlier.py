@@ -6,8 +6,39 @@ from functools import partial
 
 import numpy as np
 
+from ..constants import Campaigns
 from ..stats.arrays import Flags, Floats, Ints
+from .novelty import Novelty
 from .replicates import PooledCalls, pool_calls
+
+
+@dataclass(frozen=True)
+class Company:
+    """How the wells that are being called stand to the rest of their campaign.
+
+    Attributes
+    ----------
+    own_share
+        One plate's share of the campaign's wells.
+    is_alike
+        Whether there are several plates, and each class lies in much the same place on all.
+    """
+
+    own_share: float
+    is_alike: bool
+
+    def doubting_thin_groups(self, novelty: Novelty, rows: Ints) -> Novelty:
+        """The novelty, with the odds of a group whose wells have n rows times `own_share`^(1/n).
+
+        A class's cells are of several kinds, so among the many thin wells of a campaign some always
+        look alike by chance. Wells of many rows do not, so a new pattern shows on any plate.
+        """
+        cluster = novelty.cluster + 1
+        group_rows = np.bincount(cluster, rows)[cluster] / np.bincount(cluster)[cluster]
+        share = max(self.own_share, Campaigns.least_odds_share)
+        factor = np.where(cluster > 0, share ** (1 / np.maximum(group_rows, 1)), 1)
+        weighed = factor * novelty.chance
+        return replace(novelty, chance=weighed / (weighed + 1 - novelty.chance))
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +51,8 @@ class Earlier:
         For each example well, whether its class was given and not called, and whether it was given
         by a plate map. The others are called again with the new plate.
     is_alike
-        Whether there are several plates, and each class has lain in much the same place on all.
+        Whether there are several plates, each class has lain in much the same place on all, and
+        its wells differ little.
     untidy
         How many wells were mixed, how many multiple, and how many neither.
     conditions
@@ -39,6 +71,11 @@ class Earlier:
     well_proba: Floats = field(default_factory=partial(np.zeros, (0, 0)))
     well_novelty: Floats = field(default_factory=partial(np.zeros, 0))
     well_given: Flags = field(default_factory=partial(np.zeros, 0, bool))
+
+    @property
+    def wells(self) -> int:
+        """How many wells the earlier plates have had to call."""
+        return int(self.untidy.sum())
 
     def pooled_with(
         self,

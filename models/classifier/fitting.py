@@ -25,12 +25,16 @@ class Calibration:
         The confident rows, real and prior, on which that rate rests.
     may_be_even
         Whether there is reason to expect about as many wells of each class.
+    ridge_share, call_weight
+        The ridge regression's part in a score, and the greatest sample weight of a well's own call.
     """
 
     variances: Mapping[str, Variances]
     lapse: float = 0.0
     lapse_rows: float = Checks.lapse_rows
     may_be_even: bool = True
+    ridge_share: float = Calls.ridge_share
+    call_weight: float = Calls.call_weight
 
     @property
     def between(self) -> dict[str, float]:
@@ -82,7 +86,7 @@ def fit_plate(
     given = one_hot(labels, trained[-1] + 1)[:, trained] * known[:, None]
 
     trust = np.where(free, np.maximum(1 - 2 * atypical, 0), 0.0)
-    sample_weight = np.where(known, 1.0, Calls.call_weight * trust)
+    sample_weight = np.where(known, 1.0, calibration.call_weight * trust)
     scorers = {
         name: Scorer(summary, sample_weight * variances[name].precision(summary.counts))
         for name, summary in summaries.items()
@@ -108,7 +112,7 @@ def fit_plate(
         trust[free],
         calibration.may_be_even,
     )
-    classes, ridge_share = given, (1 - uneven) * Calls.ridge_share
+    classes, ridge_share = given, (1 - uneven) * calibration.ridge_share
     scores = {name: scorer(classes, ridge_share) for name, scorer in scorers.items()}
     for _ in range(Calls.rounds - 1 if free.any() else 0):
         calls = sharpness * scores[pattern].left_out

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..constants import Campaigns
 from ..stats.arrays import Ints
+from .earlier import Company
 from .families import evenly
 from .saved import SavedModel
 from .shift import Centres, Shift, Wells
@@ -32,6 +33,8 @@ class Inheritance:
         self._own = own
         self._wells = wells
         self._were_alike = start.earlier is not None and bool(start.earlier.is_alike)
+        earlier_wells = start.earlier.wells if start.earlier else 0
+        self._own_share = wells / (wells + earlier_wells)
         self._blocks = {block.name: block for block in start.blocks if block.name in own}
         self._centres = {}
         for name, block in self._blocks.items():
@@ -60,26 +63,35 @@ class Inheritance:
         return self._stores
 
     def check(self, controls: Ints) -> StartCheck:
-        """Whether the plate's classes lie where the campaign's do, once it has shown enough."""
+        """Whether the plate's classes lie where the campaign's do, once it has shown enough.
+
+        If they lie near, but not in much the same places, only controls can test the calls.
+        """
         self.stores(controls)
         name, own = next(iter(self._own.items()))
         if name not in self.shifts or len({*own.wells[: own.due]}) < Campaigns.least_wells:
             return "untested"
-        return "passed" if self.shifts[name].fits else "failed"
+        shift = self.shifts[name]
+        if not shift.fits:
+            return "failed"
+        is_tested = shift.misfit <= Campaigns.alike_misfit or (controls >= 0).any()
+        return "passed" if is_tested else "untested"
 
-    def is_alike(self, controls: Ints) -> bool:
-        """Whether this plate and the earlier ones have each class in much the same place."""
-        if not self._were_alike or self.check(controls) != "passed":
-            return False
-        return self.shifts[next(iter(self._own))].misfit <= Campaigns.alike_misfit
+    def company(self, controls: Ints) -> Company:
+        """How this plate stands to the earlier ones."""
+        is_alike = (
+            self._were_alike
+            and self.check(controls) == "passed"
+            and self.shifts[next(iter(self._own))].misfit <= Campaigns.alike_misfit
+        )
+        return Company(self._own_share, is_alike)
 
-    def confirms_controls(self, controls: Ints) -> bool:
-        """Whether the campaign knows each control's class, and calls nearly all of them so."""
+    def for_the_controls(self, controls: Ints) -> float:
+        """The log Bayes factor that the campaign's calls of the controls give for the plate map."""
         name = next(iter(self._own))
         if self.check(controls) == "failed" or name not in self.shifts:
-            return False
-        is_known = np.isin(controls[controls >= 0], np.flatnonzero(self._centres[name].weights))
-        return bool(is_known.all()) and self.shifts[name].miscalled <= Campaigns.most_miscalled
+            return 0.0
+        return max(self.shifts[name].agreement, 0.0)
 
     def _begin(self, name: str, controls: Ints) -> None:
         block = self._blocks[name]

@@ -11,7 +11,8 @@ from scipy.special import expit
 from ..constants import Campaigns, Checks, Controls, Shared
 from ..stats.arrays import Flags, Ints
 from .belief import Belief
-from .earlier import Earlier
+from .calibration import differing_share
+from .earlier import Company, Earlier
 from .families import BlockRows, PlateRows, evenly, latest_copies
 from .fitting import fit_plate
 from .odds import with_doubt
@@ -52,7 +53,8 @@ class JointModel:
         misfits = [its[next(iter(columns))].misfit for its in shifts[1:]]
         self._is_alike = bool(misfits) and bool(np.mean(misfits) <= Campaigns.alike_misfit)
         wells = [*map(str, range(len(labels)))]
-        self._model = model = PlateModel(wells, [*columns], spans_plates=self._is_alike)
+        company = Company(1 / len(plates), self._is_alike) if len(plates) > 1 else None
+        self._model = model = PlateModel(wells, [*columns], joint=company)
         for name in classes:
             model.add_class(name)
         for well in np.flatnonzero(labels >= 0):
@@ -145,6 +147,9 @@ class JointModel:
         examples = self._rows_of(
             chosen, min(Campaigns.example_rows // len(chosen), Checks.example_rows)
         )
+        # Where wells differ, calls teach little, so later plates need this one's controls in full.
+        variances = next(iter(belief.fit.calibration.variances.values()))
+        is_alike = self._is_alike and differing_share(variances) < 1
         blocks = []
         for name, rule in belief.fit.rules.items():
             if rows := examples.get(name):
@@ -164,7 +169,7 @@ class JointModel:
             belief.fit.trained,
             calls[chosen],
             format=CAMPAIGN_FORMAT,
-            earlier=Earlier(given[chosen], belief.controls[chosen], self._is_alike, **more),
+            earlier=Earlier(given[chosen], belief.controls[chosen], is_alike, **more),
         )
 
     def _aligned(self, wanted: Ints | None = None) -> Iterator[tuple[str, BlockRows]]:

@@ -14,6 +14,7 @@ from ..stats.ridge import Ridge
 from .belief import Belief
 from .calibration import calibrate
 from .coherence import incoherence
+from .earlier import Company
 from .fitting import Calibration, Fit, fit_plate
 from .inheriting import Inheritance, StartCheck
 from .novelty import Novelty, find_novelty
@@ -49,8 +50,8 @@ class PlateModel:
     may_be_even
         False if wells are so chosen that nearly all may be of one class, as in a bisection.
         Self-training then always allows for the classes' shares.
-    spans_plates
-        Whether the wells are those of several plates that are much alike.
+    joint
+        Given if the wells are those of all the plates of a campaign.
     """
 
     def __init__(
@@ -60,9 +61,9 @@ class PlateModel:
         *,
         start: SavedModel | None = None,
         may_be_even: bool = True,
-        spans_plates: bool = False,
+        joint: Company | None = None,
     ) -> None:
-        self._spans_plates = spans_plates
+        self._joint = joint
         self.wells, self._start, self._may_be_even = tuple(wells), start, may_be_even
         self._index = {well: index for index, well in enumerate(wells)}
         self._classes: list[str] = start.classes_.tolist() if start else []
@@ -208,8 +209,7 @@ class PlateModel:
                 self._left_out(start),
                 untested=start == "untested",
                 may_be_even=self._may_be_even,
-                is_taught=self._spans_plates
-                or (self.inheritance is not None and self.inheritance.is_alike(self.own_controls)),
+                company=self._company(start),
             )
             self._checks = key, _Checks(calibration, checked, start)
         return self._checks[1]
@@ -248,6 +248,8 @@ class PlateModel:
         lacking = not np.isin(self._labels[imaged], self._labels[shown]).all()
         between = checks.calibration.between
         novelty = find_novelty(summaries, between, self._labels, usable, lacks_a_class=lacking)
+        if (company := self._company(checks.start)) and not lacking:
+            novelty = company.doubting_thin_groups(novelty, self._pattern.counts)
         if self._offered is None:
             return novelty
         return self._offered.kept_in(novelty, self._pattern.counts, self._labels >= 0)
@@ -269,8 +271,8 @@ class PlateModel:
             hidden = with_doubt(fit.logits, fit.trained, classes, lapse)[:size]
         own_controls = self._controls & ~self._aside & ~self._is_example
         incoherent = incoherence(summaries.values(), self._labels, own_controls)
-        if self.inheritance and self.inheritance.confirms_controls(self.own_controls):
-            incoherent = -np.inf
+        if self.inheritance:
+            incoherent -= self.inheritance.for_the_controls(self.own_controls)
         if incoherent > 0:  # A person's labels can make up for the controls.
             labelled = (self._labels >= 0) & ~self._is_example & ~self._aside
             incoherent = min(incoherent, incoherence(summaries.values(), self._labels, labelled))
@@ -311,7 +313,18 @@ class PlateModel:
             start_check=checks.start if checks else None,
             fit=fit,
             inherited=self._inherited(checks),
+            own_share=self._own_share(checks),
         )
+
+    def _company(self, start: StartCheck | None) -> Company | None:
+        """None for a plate that has no campaign, or does not fit it."""
+        if self.inheritance is None or start == "failed":
+            return self._joint
+        return self.inheritance.company(self.own_controls)
+
+    def _own_share(self, checks: _Checks | None) -> float:
+        company = checks and self._company(checks.start)
+        return company.own_share if company else 1.0
 
     def _inherited(self, checks: _Checks | None) -> frozenset[int]:
         start = self._start

@@ -12,14 +12,16 @@ plate that is full of a new pattern is not moved onto a known one.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import betaincc, betaln
 
 from ..constants import Campaigns, Shared
 from ..stats import Whitening
-from ..stats.arrays import Floats, Ints, group_sums, one_hot, pair_distances
+from ..stats.arrays import Flags, Floats, Ints, group_sums, one_hot, pair_distances
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +36,8 @@ class Shift:
         The same for ‖ε‖², in the median over the classes.
     miscalled
         The share of the labelled wells that lie nearest to another class's centre.
+    agreement
+        The log Bayes factor for the labels telling the wells' classes, over their being unrelated.
     """
 
     whitening: Whitening
@@ -41,6 +45,7 @@ class Shift:
     size: float = 0.0
     misfit: float = 0.0
     miscalled: float = 0.0
+    agreement: float = 0.0
 
     @property
     def fits(self) -> bool:
@@ -74,22 +79,49 @@ class Wells:
 
 @dataclass(frozen=True, eq=False)
 class Centres:
-    """The classes' centres in standardised features, as weighted `sums` and their `weights`."""
+    """The classes' centres in standardised features, as weighted `sums` and their `weights`.
+
+    `products` is the weighted sum of the outer products of the wells, and `wells` their number.
+    """
 
     whitening: Whitening
     sums: Floats
     weights: Floats
+    products: Floats
+    wells: int = 0
 
     @classmethod
     def empty(cls, whitening: Whitening, classes: int) -> Self:
         """Before any plate."""
-        return cls(whitening, np.zeros((classes, len(whitening.mean))), np.zeros(classes))
+        size = len(whitening.mean)
+        return cls(whitening, np.zeros((classes, size)), np.zeros(classes), np.zeros((size, size)))
 
     def with_plate(self, wells: Wells, classes: Ints, offset: Floats | float = 0) -> "Centres":
         """The centres with these wells too, less their shift. A class of -1 leaves a well out."""
         mass = wells.mass(classes, len(self.weights))
-        sums = self.sums + mass.T @ (wells.means - offset)
-        return Centres(self.whitening, sums, self.weights + mass.sum(axis=0))
+        means = wells.means - offset
+        return Centres(
+            self.whitening,
+            self.sums + mass.T @ means,
+            self.weights + mass.sum(axis=0),
+            self.products + (means.T * mass.sum(axis=1)) @ means,
+            self.wells + int(np.count_nonzero(mass)),
+        )
+
+    @cached_property
+    def _slopes(self) -> Floats:
+        """Features × classes: the linear discriminant of the classes that have wells.
+
+        The covariance of the wells about their centres is shrunk towards that of the whitening by
+        features / (features + wells). So directions in which a class's wells differ count little.
+        """
+        known = self.weights > 0
+        centres = self.sums[known] / self.weights[known, None]
+        matrix = self.whitening.matrix
+        scatter = matrix.T @ (self.products - centres.T @ self.sums[known]) @ matrix
+        ridge = max(np.trace(scatter) / self.wells, 1e-9)
+        covariance = scatter + ridge * np.eye(len(scatter))
+        return matrix @ np.linalg.solve(covariance, (centres @ matrix).T)
 
     def shift_of(self, wells: Wells, labels: Ints) -> Shift:
         """The shift of a plate. Its wells without a label (-1) go to their nearest centres."""
@@ -100,20 +132,38 @@ class Centres:
         wells = Wells(wells.means[used], wells.counts[used])
         labels = np.where(labels[used] < 0, -1, np.searchsorted(known, labels[used]))
         centres = self.sums[known] / self.weights[known, None]
-        matching = _Matching(wells, labels, centres, self.whitening.matrix)
+        matching = _Matching(wells, labels, centres, self.whitening.matrix, self._slopes)
         # A large shift sends every well to one centre, so the search also starts from the means.
         starts = (np.zeros(centres.shape[1]), wells.means.mean(axis=0) - centres.mean(axis=0))
         offset = min(map(matching.improved, starts), key=matching.residual)
         size = float(((offset @ self.whitening.matrix) ** 2).sum()) / matching.spacing
-        return Shift(
-            self.whitening, offset, size, matching.misfit(offset), matching.miscalled(offset)
-        )
+        is_right = matching.are_labels_right(offset)
+        # A few labelled wells prove little.
+        miscalled = float((~is_right).sum() / max(len(is_right), Campaigns.least_wells))
+        agreement = _agreement(is_right, len(known))
+        return Shift(self.whitening, offset, size, matching.misfit(offset), miscalled, agreement)
+
+
+def _agreement(is_right: Flags, classes: int) -> float:
+    """The log Bayes factor for a share of right calls anywhere above chance, over just chance."""
+    right = int(is_right.sum())
+    wrong = len(is_right) - right
+    chance = 1 / classes
+    above = betaincc(right + 1, wrong + 1, chance) / (1 - chance)
+    if_told = betaln(right + 1, wrong + 1) + np.log(max(above, 1e-300))
+    return float(if_told - right * np.log(chance) - wrong * np.log1p(-chance))
 
 
 class _Matching:
-    """Wells against centres. Lengths are taken after whitening by `matrix`."""
+    """Wells against centres. Lengths are taken after whitening by `matrix`.
 
-    def __init__(self, wells: Wells, labels: Ints, centres: Floats, matrix: Floats) -> None:
+    A well's nearest class is that of the discriminant with these `slopes`.
+    """
+
+    def __init__(
+        self, wells: Wells, labels: Ints, centres: Floats, matrix: Floats, slopes: Floats
+    ) -> None:
+        self._slopes = slopes
         self._wells = wells
         self._labels = labels
         self._centres = centres
@@ -166,15 +216,13 @@ class _Matching:
                 found.append(np.quantile(squares, 0.5, weights=total[paired], method=_WEIGHTED))
         return max(float(min(found, default=0)), 0) / self.spacing
 
-    def miscalled(self, offset: Floats) -> float:
-        """The share of the labelled wells that lie nearest to another class. A few prove little."""
-        labelled = self._labels >= 0
-        wrong = (self._nearest(offset) != self._labels)[labelled]
-        return float(wrong.sum() / max(len(wrong), Campaigns.least_wells))
+    def are_labels_right(self, offset: Floats) -> Flags:
+        """For each labelled well, whether it lies nearest to its own class."""
+        return (self._nearest(offset) == self._labels)[self._labels >= 0]
 
     def _nearest(self, offset: Floats) -> Ints:
-        centres = self._white_centres + offset @ self._matrix
-        return ((centres**2).sum(axis=1) - 2 * self._white_wells @ centres.T).argmin(axis=1)
+        halves = (self._centres * self._slopes.T).sum(axis=1) / 2
+        return ((self._wells.means - offset) @ self._slopes - halves).argmax(axis=1)
 
     def _classes(self, offset: Floats) -> Ints:
         return np.where(self._labels < 0, self._nearest(offset), self._labels)

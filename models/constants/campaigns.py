@@ -13,10 +13,6 @@ class Campaigns:
     0.1 where HEp-2 cells are dealt at random, and over 0.25 where each plate has its own patients.
     (measured)
     """
-    most_miscalled = 0.25
-    """If a campaign calls no more than this share of a plate's controls wrongly, the plate map
-    needs no further test. A false one of two classes gives a half. (policy)
-    """
     least_wells = 4
     """The wells that a plate must have shown before its fit is judged: two pairs. (policy)"""
     half_weight_rows = 4
@@ -39,3 +35,16 @@ class Campaigns:
     """The wrong calls that a label, or a field taken again, must be expected to save. (policy)"""
     well_rows = 48
     """The most rows of a well that a campaign learns from. (numerical)"""
+    differing_ratios = (0.05, 0.4)
+    """As the between-well over the within-well variance spans this, the ridge regression's part in
+    a score rises to 1. It is 0 where HEp-2 cells are dealt at random, and over 0.6 where a well is
+    one patient's. (tuned)
+    """
+    call_weight = 0.2
+    """The sample weight of a well's own call at the upper end of that span. (tuned)"""
+    few_anchors = 6
+    """There, the labelled wells a class beyond which self-training hides ever less. (tuned)"""
+    least_odds_share = 0.2
+    """The least factor on the odds that a group of thin wells is a new class, however many plates
+    have not shown it. (policy)
+    """

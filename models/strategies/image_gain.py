@@ -198,14 +198,14 @@ class ImageGain:
         removed = pair_gain(np.zeros_like(told), told, self._loss) / _pair_risk(
             np.zeros(1), self._loss
         )
-        return at_stake[labels] * removed * (labels >= 0) * (counts > 0)
+        return belief.own_share * at_stake[labels] * removed * (labels >= 0) * (counts > 0)
 
     def hidden_classes(self, wells: NDArray[np.int_], rows: Mapping[str, Floats]) -> Floats:
         """The part that comes from showing an unnamed class, which thin wells may hide."""
         novelty = self._belief.novelty
         counts = self._belief.counts[self._pattern][wells]
         shown = novelty.hidden(counts) - novelty.hidden(counts + rows.get(self._pattern, 0))
-        return shown * self._open[wells] * (counts > 0)
+        return self._belief.own_share * shown * self._open[wells] * (counts > 0)
 
     @cached_property
     def _hopeful_rules(self) -> dict[str, Rule]:
