@@ -270,7 +270,7 @@ def movie(out: Path, rng: Rng, data: Path) -> None:
     """One real field in which a reporter leaves the nucleus, cut into four wells."""
     (out / "images").mkdir()
     index = []
-    for well, quarter in zip(("B02", "B03", "C02", "C03"), rng.permutation(4), strict=True):
+    for well, quarter in zip(("B02", "B03", "C02", "C03"), rng.permutation(4).tolist(), strict=True):
         left, top = 256 * (quarter % 2), 256 * (quarter // 2)
         for source in sorted((data / "movie").glob("*.png")):
             frame, channel = source.stem.split("_")
