@@ -91,13 +91,20 @@ def picture_plate(out: Path, samples: list[Sample], wells: int, rng: Rng) -> Non
     write_plan(out, "images", f"{wells}-well", max(map(len, plate.values())))
 
 
+def square(image: Image.Image, number: int, *, across: int, side_px: int) -> Image.Image:
+    """One of a picture's squares, which are numbered row by row."""
+    row, column = divmod(int(number), across)  # Pillow takes no NumPy integers.
+    left = column * side_px
+    top = row * side_px
+    return image.crop((left, top, left + side_px, top + side_px))
+
+
 def tiles(data: Path, source: str, well: str, which: Iterable[int]) -> list[Picture]:
     """Some of the 16 tiles of a real BBBC013 well, as the fields of `well`."""
     whole = {name: Image.open(data / f"bbbc013/{source}_{name}.png") for name in ("GFP", "DNA")}
-    corners = [(160 * (tile % 4), 160 * (tile // 4)) for tile in which]
     return [
-        (well, field, name, image.crop((left, top, left + 160, top + 160)))
-        for field, (left, top) in enumerate(corners)
+        (well, field, name, square(image, tile, across=4, side_px=160))
+        for field, tile in enumerate(which)
         for name, image in whole.items()
     ]
 
@@ -270,12 +277,11 @@ def movie(out: Path, rng: Rng, data: Path) -> None:
     """One real field in which a reporter leaves the nucleus, cut into four wells."""
     (out / "images").mkdir()
     index = []
-    for well, quarter in zip(("B02", "B03", "C02", "C03"), rng.permutation(4).tolist(), strict=True):
-        left, top = 256 * (quarter % 2), 256 * (quarter // 2)
+    for well, quarter in zip(("B02", "B03", "C02", "C03"), rng.permutation(4), strict=True):
         for source in sorted((data / "movie").glob("*.png")):
             frame, channel = source.stem.split("_")
             path = f"images/{well}_{source.name}"
-            Image.open(source).crop((left, top, left + 256, top + 256)).save(out / path)
+            square(Image.open(source), quarter, across=2, side_px=256).save(out / path)
             index.append((well, 0, int(frame) * 270, channel, path))
     write_table(out / "images.csv", ["well", "field", "time_s", "channel", "path"], index)
     (out / "truth.csv").write_text((data / "movie/reference.csv").read_text())
