@@ -77,6 +77,12 @@ class Responders:
     """
     least_errors = 3.25
     """By default, a response is at least so many of the usual cell's standard errors. (tuned)"""
+    beyond_tail = 2.25
+    """It is up to this factor more, where no size of response near it stands out. (tuned)"""
+    stands_out, least_weight = 2.0, 0.01
+    """One stands out if it is so many times as common as the size below, and by this share of the
+    cells more. (tuned)
+    """
     least_of_class = 0.5
     """A cell has changed its class once its chance of being in it has moved this far. (policy)"""
     sizes, small_sizes, size_fold = 8, 2, 1.5
@@ -108,6 +114,10 @@ class Triggers:
     stands_out = 7.0
     """A change is so many standard deviations. Every cell is tested at every visit, and outlines
     err far more often than a normal distribution has it. (tuned)
+    """
+    least_change = 12.0
+    """By default it is also so many of the usual cell's. A cell on which a neighbour presses moves
+    by up to ten. (tuned)
     """
     median_deviations = 1.4826
     """A normal standard deviation, in median absolute deviations. (derived)"""

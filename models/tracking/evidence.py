@@ -5,6 +5,7 @@
 The shapes are those of `course/responses.py`, and the drift is a random walk. A Kalman filter takes
 out level and drift, for all of a field's cells at once, and passes over the values that they lack.
 Each cell has a noise of its own around the plate's, which makes its likelihood Student's.
+A division changes a cell's size and outline, so the level begins anew there.
 """
 
 from dataclasses import dataclass
@@ -34,6 +35,11 @@ def unit_shapes(phase: Phase, seconds: Floats) -> Floats:
     return shapes(phase.of(seconds), RESPONSES) / _HEIGHTS
 
 
+def drift_gaps(phase: Phase, seconds: Floats) -> Floats:
+    """The share of the course since the visit before. A stimulus does not hasten the drift."""
+    return np.diff(seconds, prepend=seconds[:1]) / max(phase.duration_s - phase.start_s, 1e-9)
+
+
 @dataclass(frozen=True, eq=False)
 class Lines:
     """The cells of one field.
@@ -44,21 +50,30 @@ class Lines:
         Cells × visits. NaN where a cell was not seen.
     in_cohort
         The cells that were there at the start, of which the responding share is taken.
+    births
+        Cells × visits: the first visit after each division in a cell's line, if there are any.
     """
 
     well: int
     seconds: Floats
     values: Floats
     in_cohort: Flags
+    births: Flags | None = None
 
     @property
     def counts(self) -> Ints:
         """How many values each cell has."""
         return np.isfinite(self.values).sum(axis=1)
 
+    @property
+    def is_born(self) -> Flags:
+        """The `births`, also where there are none."""
+        return np.zeros(self.values.shape, bool) if self.births is None else self.births
+
     def only(self, rows: Flags | Ints) -> "Lines":
         """Just these cells."""
-        return Lines(self.well, self.seconds, self.values[rows], self.in_cohort[rows])
+        own = self.values[rows], self.in_cohort[rows], self.is_born[rows]
+        return Lines(self.well, self.seconds, *own)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,12 +99,16 @@ class Evidence:
         """`drift` is a variance over the whole course, in that of the `noise`."""
         cells = len(lines.values)
         rows = unit_shapes(phase, lines.seconds).astype(np.float32)
-        gaps = np.diff(phase.drift(lines.seconds), prepend=0)
+        gaps = drift_gaps(phase, lines.seconds)
         precision, moment, of_shape = np.zeros((3, cells, len(RESPONSES)), np.float32)
         misfit, log_spread, level, variance = np.zeros((4, cells))
         has_begun = np.zeros(cells, bool)
-        for row, gap, values in zip(rows, gaps, lines.values.T / noise, strict=True):
+        steps = np.zeros(cells, int)
+        visits = zip(rows, gaps, lines.values.T / noise, lines.is_born.T, strict=True)
+        for row, gap, values, is_born in visits:
             is_seen = np.isfinite(values)
+            has_begun &= ~is_born
+            steps += is_seen & has_begun
             variance = variance + drift * gap
             weight = np.where(is_seen & has_begun, 1 / (variance + 1), 0)
             gain = np.where(has_begun, variance * weight, is_seen)
@@ -104,7 +123,7 @@ class Evidence:
             level += gain * new_value
             variance = np.where(is_seen, gain, variance * has_begun)
             has_begun |= is_seen
-        return cls(precision, moment, misfit, log_spread, np.maximum(lines.counts - 1, 0))
+        return cls(precision, moment, misfit, log_spread, steps)
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:

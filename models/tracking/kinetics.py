@@ -8,10 +8,11 @@ from scipy.special import ndtri
 from ..constants import Responders, Shared
 from ..course import Phase
 from ..stats.arrays import Floats
-from .evidence import HALF_PHASES, Evidence, Lines, unit_shapes
+from .evidence import HALF_PHASES, Evidence, Lines, drift_gaps, unit_shapes
 from .scatter import Scatter
 
 _NORMAL = float(ndtri(1 - Shared.tail))
+_ANY_STEP = 1e6  # The variance of the step at a division, in that of the noise.
 _BY_TIME = np.argsort(HALF_PHASES, kind="stable")
 
 
@@ -91,7 +92,7 @@ def _curves(
     sizes = evidence.moment * variances
     response = (weights * sizes) @ shapes.T
     spread = np.maximum((weights * (sizes**2 + variances)) @ shapes.T**2 - response**2, 0)
-    gaps = scatter.drift * np.diff(phase.drift(lines.seconds), prepend=0)
+    gaps = scatter.drift * drift_gaps(phase, lines.seconds) + _ANY_STEP * lines.is_born
     drift, drift_variance = _smoothed(lines.values / scatter.noise - response, gaps)
     left = evidence.misfit - (weights * sizes * evidence.moment).sum(axis=1)
     own = (Responders.noise_visits + left.clip(0)) / (Responders.noise_visits + evidence.steps)
@@ -108,11 +109,11 @@ def _smoothed(values: Floats, gaps: Floats) -> tuple[Floats, Floats]:
     values = np.nan_to_num(values)
     precision = is_seen.astype(float)
     moment = values.copy()
-    forwards = np.arange(len(gaps))
-    for order, steps in ((forwards, gaps), (forwards[::-1], np.roll(gaps, -1))):
+    forwards = np.arange(values.shape[1])
+    for order, steps in ((forwards, gaps), (forwards[::-1], np.roll(gaps, -1, axis=1))):
         carried_precision, carried_moment = np.zeros((2, len(values)))
         for visit in order:
-            kept = 1 / (1 + steps[visit] * carried_precision)
+            kept = 1 / (1 + steps[:, visit] * carried_precision)
             precision[:, visit] += kept * carried_precision
             moment[:, visit] += kept * carried_moment
             carried_precision = kept * carried_precision + is_seen[:, visit]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..constants import Links, Responders
-from ..stats.arrays import Floats, Ints
+from ..stats.arrays import Flags, Floats, Ints
 from .evidence import Lines
 
 
@@ -63,19 +63,27 @@ def lines_of(seen: Sightings, well: int, start: int) -> list[tuple[Ints, Lines]]
         table[np.searchsorted(own, rows[within]), visits[within] - begin] = values[within]
         place = {row: place for place, row in enumerate(own.tolist())}
         kin = {place[row]: place[mothers[row]] for row in place if row in mothers}
-        _share_in_families(table, kin, first[own] - begin, last[own])
+        births = _share_in_families(table, kin, first[own] - begin, last[own])
         in_cohort = (first[own] <= start) & (last[own] >= start)
-        lines = Lines(well, seen.seconds[begin:end], table, in_cohort)
+        lines = Lines(well, seen.seconds[begin:end], table, in_cohort, births)
         if (enough := lines.counts >= Responders.least_visits).any():
             found.append((tracks[own][enough], lines.only(enough)))
     return found
 
 
-def _share_in_families(table: Floats, mothers: dict[int, int], first: Ints, last: Ints) -> None:
-    """A mother's heir is the daughter whose line is seen longest, whatever her values."""
+def _share_in_families(table: Floats, mothers: dict[int, int], first: Ints, last: Ints) -> Flags:
+    """A mother's heir is the daughter whose line is seen longest, whatever her values.
+
+    Returns the births in each line.
+    """
+    births = np.zeros(table.shape, bool)
     for daughter, mother in mothers.items():
         table[daughter, : first[daughter]] = table[mother, : first[daughter]]
+        births[daughter] = births[mother]
+        births[daughter, first[daughter]] = True
     for daughter, mother in reversed(mothers.items()):
         if last[daughter] > last[mother]:
             last[mother] = last[daughter]
             table[mother] = table[daughter]
+            births[mother] = births[daughter]
+    return births

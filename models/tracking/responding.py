@@ -134,7 +134,23 @@ def _least_change(sample: Evidence, span: float) -> float:
     usual = 0.0
     if np.mean(is_sure) > 1 - Responders.sure:
         usual = float(np.median(abs(sizes.sum(axis=1))[is_sure]))
-    return max(Responders.least_errors * error, Courses.least_share * usual)
+    least = _beyond_tail(sample, Responders.least_errors * error)
+    return max(least, Courses.least_share * usual)
+
+
+def _beyond_tail(sample: Evidence, least: float) -> float:
+    """Raise a least change past the sizes that only continue the plate's small changes.
+
+    Cells that press on each other or change their shape make many small changes, and ever fewer
+    larger ones. Responses show as a size that is commoner than the one below, and the least change
+    stays under half of that.
+    """
+    most = Responders.beyond_tail * least
+    sizes = _Sizes.learned(sample, least, 2 * most * Responders.size_fold)
+    weights = sizes.weights[1:].reshape(2, -1).sum(axis=0)
+    stands_out = weights[1:] > Responders.stands_out * weights[:-1] + Responders.least_weight
+    modes = sizes.means[1 : len(weights)][stands_out]
+    return float(np.clip(modes[modes > least].min(initial=np.inf) / 2, least, most))
 
 
 @dataclass(frozen=True, eq=False)

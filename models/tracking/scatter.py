@@ -87,5 +87,6 @@ def fit_scatter(sample: Sequence[Lines], phase: Phase, rough_noise: float, span:
     chance = np.exp(np.log(shares[share]) + responding - mixed[share])[rows]
     left_by_shapes = (softmax(shaped[rows], axis=1) * left[rows]).sum(axis=1)
     misfit = chance * left_by_shapes + (1 - chance) * evidence.misfit[rows]
-    noise = rough_noise * float(np.median(misfit / chi2.median(evidence.steps[rows]))) ** 0.5
+    usual_misfit = chi2.median(evidence.steps[rows].clip(1))
+    noise = rough_noise * float(np.median(misfit / usual_misfit)) ** 0.5
     return Scatter(max(noise, Responders.finest * span), float(drifts[drift]))

@@ -23,7 +23,8 @@ def begins_to_change(values: Floats, noise: float, least_change: float | None) -
         return scores
     away = abs(values[rows] - np.nanmedian(earlier[rows], axis=1, keepdims=True))
     own = np.nanmedian(away[:, :-1], axis=1) * Triggers.median_deviations
-    limit = np.maximum(Triggers.stands_out * np.maximum(own, noise), least_change or 1e-12)
+    least_change = least_change or Triggers.least_change * noise or 1e-12
+    limit = np.maximum(Triggers.stands_out * np.maximum(own, noise), least_change)
     scores[rows] = np.where(away[:, -2] < limit, away[:, -1] / limit - 1, 0)
     return scores
 

@@ -54,6 +54,31 @@ def test_cells_that_are_lost_before_they_could_respond_do_not_lower_the_share():
     assert low < 0.7 < high
 
 
+def judge_steps(sizes, births=None):
+    """Cells with a noise of 0.03, each of which steps by its size at the ninth visit."""
+    rng = np.random.default_rng(0)
+    values = np.outer(sizes, SECONDS > 1800) + rng.normal(0, 0.03, (len(sizes), len(SECONDS)))
+    lines = Lines(0, SECONDS, values, np.ones(len(sizes), bool), births)
+    return fit_responding([lines], 1, Phase(3600, 300), None)
+
+
+def test_the_step_at_a_division_is_no_response():
+    sizes = np.repeat([1.0, 0.0], [30, 70])
+    births = np.outer(sizes > 0, np.arange(len(SECONDS)) == 8)
+
+    assert judge_steps(sizes).shares[0, 0] == pytest.approx(0.3, abs=0.02)
+    assert judge_steps(sizes, births).shares[0, 0] < 0.02
+
+
+def test_the_tail_of_small_changes_is_no_response_but_a_size_that_stands_out_is():
+    tail = judge_steps(np.random.default_rng(1).exponential(0.035, 200))
+    mode = judge_steps(np.repeat([0.13, 0.0], [60, 140]))
+
+    assert tail.shares[0, 0] < 0.05
+    assert mode.shares[0, 0] == pytest.approx(0.3, abs=0.05)
+    assert mode.least_change < 0.13 < tail.least_change
+
+
 def test_a_family_counts_once_and_a_daughter_has_her_mothers_past():
     tracks, visits = np.array([1, 1, 2, 2, 3]), np.array([0, 1, 2, 3, 2])
     seen = Sightings(tracks, visits, np.arange(5.0), np.arange(4.0), {2: 1, 3: 1})
@@ -63,6 +88,7 @@ def test_a_family_counts_once_and_a_daughter_has_her_mothers_past():
     assert numbers.tolist() == [1, 2, 3]
     assert lines.in_cohort.tolist() == [True, False, False]
     np.testing.assert_equal(lines.values, [[0, 1, 2, 3], [0, 1, 2, 3], [0, 1, 4, np.nan]])
+    assert lines.births.tolist() == [[False, False, True, False]] * 3
 
 
 def test_only_a_steady_cell_that_has_just_stepped_begins_to_change():
@@ -70,6 +96,8 @@ def test_only_a_steady_cell_that_has_just_stepped_begins_to_change():
 
     assert (begins_to_change(values, 0.05, None) > 0).tolist() == [True, False, False, False]
     assert not (begins_to_change(values, 0.05, least_change=1.5) > 0).any()
+    assert not (begins_to_change(values, 0.1, None) > 0).any()
+    assert begins_to_change(values, 0.1, least_change=0.5)[0] > 0
 
 
 def test_only_a_cell_that_was_seen_outside_a_class_enters_it():
