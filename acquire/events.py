@@ -302,7 +302,7 @@ class Filmed(BaseEvent):
     """When each frame's exposure began."""
     dropped: int
     delay_ms: float | None
-    """From the end of the exposure that set it off to the start of its first. Not of a recording."""
+    """From the end of the exposure that set it off to its first one. A recording has none."""
     light_ms: float
     fault: str | None
     """Why it ended early, if it did."""

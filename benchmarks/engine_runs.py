@@ -114,7 +114,7 @@ def _perform(run: Run, folder: Path) -> Result:
     config.write_text(demo_config() + _SLOWED, encoding="utf-8")
     # The rival reads no rig file, but the plan that it follows must name one.
     own = run.engine if isinstance(run.engine, Nextfield) else Nextfield("none")
-    rig_file.write_text(yaml.safe_dump(_rig(run, own, glass, config)), encoding="utf-8")
+    rig_file.write_text(yaml.safe_dump(rig_of(run, own, glass, config)), encoding="utf-8")
     plate = run.plate.plate(folder, rig_file)
     core = None if run.rig == "demo" else _timed_core(run, plate, glass, folder)
     fields = sum(len(well.sites) for well in plate.layout.wells)
@@ -157,7 +157,7 @@ def _timed_core(run: Run, plate: Plate, glass: Glass, folder: Path) -> TimedCore
     )
 
 
-def _rig(run: Run, engine: Nextfield, glass: Glass, config: Path) -> dict[str, Any]:
+def rig_of(run: Run, engine: Nextfield, glass: Glass, config: Path) -> dict[str, Any]:
     """The rig file: what a rig must state, and then the engine's own keys."""
     rig: dict[str, Any] = {
         "connection": {"config": str(config)},

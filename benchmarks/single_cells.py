@@ -115,7 +115,7 @@ def followed_to_the_end(state: RunState) -> tuple[int, int]:
             founders[track] = founders.get(parent, track)
         own = own.assign(founder=own["track"].map(founders)).sort_values("round")
         ends = own.groupby("founder").last().loc[own["track"][own["round"] == 0]]
-        away_um = abs(ends[["x_um", "y_um"]] - (site.x_um, site.y_um))
+        away_um = abs(ends[["x_um", "y_um"]] - np.array([site.x_um, site.y_um]))
         has_left = (away_um > np.divide(optics.field_size_um, 2) - margin_um).any(axis=1)
         is_followed = ends["round"] == own["round"].max()
         followed += int(is_followed.sum())
@@ -148,7 +148,7 @@ def shares(_: Path, quick: bool) -> Iterator[Figure]:
     """From pictures, on plates whose wells all have one share. A fifth of the cells is lost."""
     for share in SHARES[1:2] if quick else SHARES:
         rows = []
-        for seed in range(1 if quick else 4):
+        for seed in range(3, 4 if quick else 7):  # The constants were set on the seeds before.
             cells = {"step": 0.2, "dividing": 0.2, "lost": 0.2, "responding": share}
             plate = {"seed": seed, "shape": [256, 256], "cells_per_field": 40, "variation": 0.6}
             plate |= {"single_cells": cells, "response": {"flat": 0}}

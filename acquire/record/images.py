@@ -4,6 +4,7 @@ import io
 import re
 import uuid
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -56,11 +57,11 @@ def encode_burst(begun: BurstBegun, filmed: Filmed, frame: Frame, optics: Optics
     return _encode(begun, frame.data, "TYX", about, optics)
 
 
-def read_film(path: Path) -> NDArray[Any]:
-    """A burst's frames, from its file."""
+def read_film(path: Path, which: Sequence[int] | None = None) -> NDArray[Any]:
+    """A burst's frames from its file: all of them, or those with these numbers."""
     try:
-        frames = tifffile.imread(path)
-    except (OSError, ValueError) as error:
+        frames = tifffile.imread(path, key=which)
+    except (OSError, ValueError, IndexError) as error:
         raise SessionError(f"{path} is missing or damaged. Restore it.") from error
     return frames.reshape(-1, *frames.shape[-2:])
 

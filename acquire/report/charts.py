@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 from scipy import special
 
 from ...models.classifier import HiddenControls
@@ -19,6 +20,7 @@ from .colours import heat
 from .course import Courses, CourseView
 from .examples import data_address
 from .readout import CurveView, error_target
+from .single_cells import Raster
 
 _LINE, _ACCENT, _QUIET = "#2F5F98", "#D9661F", "#8A9099"
 _PERCENT = FuncFormatter(lambda value, _: f"{100 * value:.3g}%")
@@ -140,7 +142,7 @@ def dose_response(curve: CurveView, limits: tuple[float, float]) -> str:
 
 
 def visit_times(ledger: Ledger, courses: Courses) -> str:
-    """A row for each well, with a mark at each of its visits."""
+    """A row for each well, with a mark at each of its visits and a bar for each burst."""
     (unit, unit_s), (figure, axes) = courses.unit, _chart(5.4, 3.5)
     marks = [
         (next(iter(fields.values())).arrival_s / unit_s, well + 1)
@@ -150,6 +152,10 @@ def visit_times(ledger: Ledger, courses: Courses) -> str:
     axes.plot(
         *np.reshape(marks, (-1, 2)).T, "|", color=_LINE, ms=np.clip(150 / len(ledger.wells), 1, 8)
     )
+    for burst in (one for one in ledger.bursts if one.times_s):
+        ends = np.array(burst.times_s)[[0, -1]] / unit_s
+        row = ledger.progress.index[burst.begun.well] + 1
+        axes.plot(ends, (row, row), color=_ACCENT, lw=4, solid_capstyle="projecting")
     for stimulus_s in courses.stimuli_s:
         axes.axvline(stimulus_s / unit_s, color=_QUIET, ls=":", lw=1)
     axes.set(ylim=(len(ledger.wells) + 1, 0), xlabel=f"Time ({unit})", ylabel="Well", yticks=[])
@@ -183,6 +189,30 @@ def course(view: CourseView, courses: Courses) -> str:
     axes.set(
         xlim=(-0.02 * end, 1.02 * end), ylim=courses.limits, xlabel=f"Time ({unit})", ylabel="Value"
     )
+    return _address(figure)
+
+
+def cells_by_time(raster: Raster, courses: Courses, reach: float, *, is_large: bool) -> str:
+    """A row for each cell, coloured by its change of up to `reach` either way."""
+    (unit, unit_s), (figure, axes) = courses.unit, _chart(*((8, 4.4) if is_large else (3.7, 2.5)))
+    picture = axes.imshow(
+        raster.changes,
+        cmap=colormaps["RdBu_r"].with_extremes(bad="#B4B8BE"),
+        vmin=-reach,
+        vmax=reach,
+        aspect="auto",
+        interpolation="nearest",
+        extent=(0, courses.duration_s / unit_s, raster.cells, 0),
+    )
+    rows = (np.arange(len(raster.half_s)) + 0.5) * raster.cells / len(raster.half_s)
+    size_pt = np.clip(150 / len(rows), 1.2, 3)
+    axes.plot(raster.half_s / unit_s, rows, "o", color="black", ms=size_pt, mew=0)
+    for stimulus_s in courses.stimuli_s:
+        axes.axvline(stimulus_s / unit_s, color="black", ls=":", lw=1)
+    axes.set(xlabel=f"Time ({unit})", ylabel="Cells, by onset")
+    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    if is_large:
+        figure.colorbar(picture, ax=axes, label="Change from the cell's baseline", aspect=30)
     return _address(figure)
 
 

@@ -85,7 +85,7 @@ def courses_of(session: SessionView) -> Courses | None:
     curves, visits = _by_well(session.curves), _by_well(session.time_course)
     wells = {
         name: CourseView(
-            name, _findings(own, stimuli_s), [curves[name]], visits[name], _halves_s(own)
+            name, findings_in_words(own, stimuli_s), [curves[name]], visits[name], halves_s(own)
         )
         for own in _by_subject(session.kinetics, stimuli_s)
         if (name := own[0]["well"]) in curves
@@ -103,10 +103,10 @@ def courses_of(session: SessionView) -> Courses | None:
                 is_hit = own[0].get("hit") is True
                 view = CourseView(
                     str(condition),
-                    "hit; " * is_hit + _findings(own, stimuli_s),
+                    "hit; " * is_hit + findings_in_words(own, stimuli_s),
                     [next(lines)],
                     np.concatenate([one.visits for one in members]),
-                    _halves_s(own),
+                    halves_s(own),
                     members[0].negatives,
                     is_hit,
                 )
@@ -172,12 +172,14 @@ def _half_s(row: dict) -> Floats | None:
     return found if np.isfinite(found).all() else None
 
 
-def _halves_s(rows: Sequence[dict]) -> Floats | None:
+def halves_s(rows: Sequence[dict]) -> Floats | None:
+    """Those of `CourseView`, from one subject's rows of kinetics."""
     found = [half_s for row in rows if (half_s := _half_s(row)) is not None]
     return np.array(found) if found else None
 
 
-def _findings(rows: Sequence[dict], stimuli_s: Sequence[float]) -> str:
+def findings_in_words(rows: Sequence[dict], stimuli_s: Sequence[float]) -> str:
+    """What one subject did after each stimulus, from its rows of kinetics."""
     each = map(_finding, rows, stimuli_s or [None])
     return "; then ".join(each)
 

@@ -159,7 +159,7 @@ class Examples:
             among = self._counted(image)
             cut = crop(pixels, blocks, optics.pixel_size_um, self._usual_cells, cell, among)
             width_um = None if optics.pixel_size_assumed else len(cut) * optics.pixel_size_um
-            yield Example(_as_address(cut), well, image.field, width_um, note)
+            yield Example(as_address(stretch(cut)), well, image.field, width_um, note)
 
 
 def _standardised(
@@ -241,8 +241,9 @@ def stretch(pixels: NDArray) -> NDArray[np.uint8]:
     return (255 * grey**0.85).astype(np.uint8)
 
 
-def _as_address(pixels: NDArray) -> str:
-    picture = Image.fromarray(stretch(pixels))
+def as_address(greys: NDArray[np.uint8]) -> str:
+    """A square cut of a picture, at the size at which examples are shown."""
+    picture = Image.fromarray(greys)
     buffer = io.BytesIO()
     picture.resize((_SHOWN_PX, _SHOWN_PX), Image.Resampling.LANCZOS).save(
         buffer, "JPEG", quality=85

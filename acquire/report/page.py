@@ -26,6 +26,7 @@ from .colours import class_colours
 from .course import Courses, courses_of, when_it_differs
 from .error import stated_error
 from .examples import Examples, data_address
+from .followed import bursts_shown, followed_cells
 from .outlines import channel_shown, legend, outlined_examples
 from .plate_picture import draw_cells, draw_courses, draw_heat, draw_plate, joined
 from .readout import CurveView, counts_cells, curves_of, curves_range, value_range
@@ -164,6 +165,7 @@ def _contents(session: SessionView) -> dict[str, Any]:
         "error": error,
         "survey": _survey(session) if "targets" in state.tables else None,
         "picture": joined(pictures) if pictures else cell_map or draw_plate(grid, colours, title),
+        "bursts": bursts_shown(session),
         "date": read_date(session.folder),
         "ending": state.stopped.message if state.stopped else "The run has not ended.",
         "cell_map": cell_map and data_address(cell_map, "png"),
@@ -221,6 +223,7 @@ def _of_one_readout(
         "conditions": conditions,
         "courses": courses,
         "course": courses and _course(session, grid, courses, _COURSES_DRAWN // sharing),
+        "followed": courses and followed_cells(session, courses, sharing, is_first=not place),
     }
 
 

@@ -1,5 +1,6 @@
 """Reading a session, whether it is running, stored, or wound back to an earlier step."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from math import nan
 from pathlib import Path
@@ -180,12 +181,19 @@ class SessionView:
         """The table of `bursts.csv`."""
         return self._needing("bursts", "time.burst")
 
-    def burst(self, number: int) -> tuple[NDArray[Any], NDArray[np.float64]]:
-        """The raw frames of the burst with this number, and when each was exposed."""
+    def burst(
+        self, number: int, frames: Sequence[int] | None = None
+    ) -> tuple[NDArray[Any], NDArray[np.float64]]:
+        """The raw frames of the burst with this number, or just some, and when each was exposed."""
         found = next((one for one in self.state.bursts if one.begun.number == number), None)
         if found is None or found.filmed is None or found.filmed.path is None:
             raise InputError(f"This session has no pictures of a burst {number}. See bursts.csv.")
-        return read_film(self.record.burst_path(found.begun)), np.array(found.times_s)
+        times_s = np.array(found.times_s)
+        if frames is not None and not (len(frames) and {*frames} <= {*range(len(times_s))}):
+            raise InputError(f"Burst {number} has the frames 0 to {len(times_s) - 1}.")
+        which = None if frames is None else [*map(int, frames)]
+        pixels = read_film(self.record.burst_path(found.begun), which)
+        return pixels, times_s if which is None else times_s[which]
 
     @property
     def targets(self) -> pd.DataFrame:

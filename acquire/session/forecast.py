@@ -84,6 +84,11 @@ class Forecast:
             for one in started.plan.channels
         )
         most_bytes = rounds * planes * image_bytes
+        if burst := started.plan.time and started.plan.time.burst:
+            assert started.plan.time is not None
+            count = min(burst.most, math.ceil(started.plan.time.duration_s / burst.duration_s))
+            most = replace(most, light_s=most.light_s + count * burst.reserved_ms / 1000)
+            most_bytes += count * burst.frames * image_bytes
         return cls(
             started,
             rig,
@@ -188,6 +193,7 @@ class Forecast:
             or f"at least {duration(least.seconds)}; a full scan takes "
             f"{'up to ' * any(one.auto is not None for one in plan.channels)}"
             f"{duration(most.seconds)}{budget}",
+            "Bursts": self._bursts(),
             "Baseline": self._baseline(),
             "Light": " to ".join(dict.fromkeys(map(duration, (least.light_s, most.light_s))))
             + " of exposure",
@@ -236,6 +242,17 @@ class Forecast:
             return text
         what = "it pauses for the stimulus" if time.pause_for_stimulus else "the stimulus comes"
         return f"{text}; {what} at {' and at '.join(map(duration, time.stimuli_s))}"
+
+    def _bursts(self) -> str | None:
+        plan = self.started.plan
+        if plan.time is None or (burst := plan.time.burst) is None:
+            return None
+        when = f"enters {burst.wanted_class}" if burst.wanted_class else "begins to change"
+        return (
+            f"up to {burst.most}, when a cell {when}: {burst.frames} frames of "
+            f"{burst.channel or plan.pattern.name}, with the light on for "
+            f"{duration(burst.duration_s)}"
+        )
 
     def __str__(self) -> str:
         rows = [f"{name:<9} {text}" for name, text in self.rows.items() if text is not None]

@@ -9,8 +9,13 @@ import tifffile
 
 from nextfield.acquire import InputError, open_session, replay, verify
 from nextfield.acquire.events import BurstBegun, Waiting
+from nextfield.acquire.export import export
 from nextfield.acquire.loop import clock
+from nextfield.acquire.microscope import load_rig
+from nextfield.acquire.report import write_report
+from nextfield.acquire.session.forecast import Forecast
 from support.kinds import bursts
+from support.report import Page
 from support.runs import offline_run
 from support.samples import moving_plan, simulate
 from support.specimens import filmed_plan
@@ -146,6 +151,44 @@ def test_the_file_has_the_event_and_each_frames_time(filmed):
     )
     with pytest.raises(InputError, match="no pictures of a burst 7"):
         filmed.burst(7)
+    assert np.array_equal(filmed.burst(0, [1, 5])[0], frames[[1, 5]])
+    with pytest.raises(InputError, match="the frames 0 to 5"):
+        filmed.burst(0, [6])
+
+
+def test_the_forecast_has_the_light_and_the_disk_space_of_bursts(filmed):
+    started = filmed.state.started
+    without = started.model_copy(update={"plan": filmed_plan(burst={"most": 0})})
+
+    forecast, plain = (Forecast.of(one, load_rig("demo")) for one in (started, without))
+
+    assert forecast.most.light_s - plain.most.light_s == pytest.approx(13.7)
+    assert forecast.most_bytes - plain.most_bytes == 6 * 128 * 128 * 2
+    assert "6 frames of GFP, with the light on for 12" in str(forecast)
+
+
+def test_the_report_has_the_cells_their_tracks_and_each_bursts_frames(filmed):
+    page = Page(write_report(filmed))
+
+    assert [one["alt"][:12] for one in page.find("followed", "img")] == [
+        "A heat map o",
+        "Each cell's ",
+    ]
+    assert len(page.find("bursts", "img")) == 6
+    assert f"track {filmed.bursts['track'][0]}," in page.text["bursts"]
+    assert "no fair sample" in page.text["bursts"]
+
+
+def test_exported_masks_have_the_tracks_as_their_labels(filmed, tmp_path):
+    export(filmed, "masks", tmp_path / "masks")
+
+    tracks = pd.read_csv(tmp_path / "masks" / "tracks.csv")
+    assert len(tracks) == len(filmed.tracks) and (tracks["track"] != tracks["cell"]).any()
+    for path, own in tracks.groupby("path"):
+        labels = tifffile.imread(tmp_path / "masks" / path)
+        rows, columns = own[["row_px", "column_px"]].round().to_numpy(int).T
+        assert labels[rows, columns].tolist() == own["track"].tolist()
+        assert {*np.unique(labels)} == {0, *own["track"]}
 
 
 def test_a_replay_has_the_same_bursts_and_a_lost_file_is_named(filmed, tmp_path):

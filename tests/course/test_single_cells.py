@@ -5,6 +5,9 @@ import pandas as pd
 import pytest
 
 from nextfield.acquire import InputError, open_session
+from nextfield.acquire.report import write_report
+from nextfield.acquire.report.single_cells import single_cells_of
+from support.report import Page
 from support.runs import offline_run
 from support.samples import course_plan, layout_of, moving_plan, rise, simulate, wandering_plan
 
@@ -44,6 +47,18 @@ def test_each_cell_has_its_own_time_and_a_well_its_responding_share(run):
         0.2 < wells.loc["A01", "responding_low"] < 0.5 < wells.loc["A01", "responding_high"] < 0.8
     )
     assert "Of 24 cells that were followed from the start, 6 surely" in stored.summary["message"]
+
+
+def test_the_heat_map_sorts_the_cells_by_onset_and_the_report_has_each_share(run):
+    cells = single_cells_of(run)
+
+    raster, page = cells.raster(cells.cohort), Page(write_report(run))
+
+    onsets_s = 600 * (raster.changes[:6] > 0.5).mean(axis=1)
+    assert 600 - onsets_s == pytest.approx(sorted(HALVES_S["A01"]), abs=30)
+    assert abs(raster.changes[6:]).max() < 0.3 and np.isnan(raster.half_s[6:]).all()
+    assert "Cells that surely respond6 of 24" in page.text["top"]
+    assert "A01 50% (" in " ".join(page.text["followed"].split())
 
 
 def test_a_run_that_is_stopped_and_resumed_has_the_same_tracks(run, tmp_path):

@@ -20,12 +20,12 @@ def plan_for(specimen, folder=".", **keys):
     return Plan.from_mapping({**usual, "specimen": specimen, **keys}, folder)
 
 
-def filmed_plan(**keys):
+def filmed_plan(burst=None, **keys):
     """One small field of cells that wander and divide. One's brief event sets off a burst."""
     cells = {"dividing": 0.3, "responding": 0, "events": 3, "warning_s": 12, "event_s": 10}
     plate = {"seed": 0, "classes": ["cytoplasm"], "controls_per_class": 0, "empty_fields": 0}
     plate |= {"shape": [128, 128], "cells_per_field": 8, "variation": 0.5, "single_cells": cells}
-    burst = {"when": "change", "frames": 6, "interval_ms": 2000, "most": 1}
+    burst = {"when": "change", "frames": 6, "interval_ms": 2000, "most": 1} | (burst or {})
     usual = {
         "plate": "6-well",
         "exclude": ["A02-A03", "B01-B03"],
