@@ -14,7 +14,8 @@ from qtpy.QtGui import QGuiApplication
 
 from ..plan import Channel
 from ..report.outlines import COLOURS
-from .fields import OUTLINES, Field, layer_settings
+from .fields import CHOSEN, OUTLINES, Field, layer_settings
+from .track_layer import TrackLayer
 from .widgets import Signal
 
 _OURS = "nextfield"
@@ -22,7 +23,10 @@ _NEW = "not shown yet"
 _STEP_MS = 60
 _CLICK_PX = 3
 _LINES = "cell, ring, nucleus"
-_LINE_COLOURS = {"name": _LINES, "colors": np.array([(0, 0, 0), *COLOURS.values()]) / 255}
+_LINE_COLOURS = {
+    "name": _LINES,
+    "colors": np.array([(0, 0, 0), *COLOURS.values(), (255, 80, 255)]) / 255,
+}
 _LETTERS = string.ascii_letters + string.digits + " ,.:µ"
 
 
@@ -41,6 +45,10 @@ class Canvas(QObject):
 
     clicked = Signal(str, float, float)
     """A well and a stage position, on a map."""
+    cell_clicked = Signal(object, int)
+    """The `Paths` on show, and the track that was clicked, or 0 for bare glass."""
+    wound = Signal(object, int)
+    """The `Paths` on show, and the round to which napari's own slider was moved."""
 
     def __init__(self, viewer: ViewerModel, parent: QObject) -> None:
         super().__init__(parent)
@@ -56,12 +64,15 @@ class Canvas(QObject):
         self._unfilled: list[str] = []
         self._timer = QTimer(self, interval=_STEP_MS, singleShot=True)
         self._timer.timeout.connect(self._step)
+        self._tracks = TrackLayer(viewer, self.wound.emit)
         viewer.mouse_drag_callbacks.append(self._press)
         self._warm_up()
 
     def show(self, field: Field) -> None:
         """Replace the field on show."""
         self._field = field
+        if field.paths is None and self._tracks.is_due(field):  # Its units may not be this field's.
+            self._tracks.fill(field)
         self._follow_units()
         self._rename()
         # The bottom layer comes last, since the view is then fitted to them all.
@@ -95,19 +106,23 @@ class Canvas(QObject):
         """Touch the viewer no more."""
         self._timer.stop()
         self.settled.set()
+        self._tracks.stop()
         self._viewer.mouse_drag_callbacks.remove(self._press)
 
     def _press(self, _: ViewerModel, event: Any) -> Iterator[None]:
         """napari takes this on at each move of the mouse, and when its button is let go."""
-        place, (row, column), began = self._field.place, event.position[-2:], np.array(event.pos)
+        field, (row, column), began = self._field, event.position[-2:], np.array(event.pos)
         is_click = event.button == 1
         yield
         while event.type == "mouse_move":
             is_click &= abs(event.pos - began).max() <= _CLICK_PX
             yield
-        if place and is_click:
+        if (place := field.place) and is_click:
             x_um, y_um = place.x_um + column * place.unit_um, place.y_um + row * place.unit_um
             self.clicked.emit(place.well, x_um, y_um)
+        elif field.paths and is_click:
+            place_px = np.divide((row, column), next(iter(field.layers.values()))["scale"])
+            self.cell_clicked.emit(field.paths, field.paths.track_at(place_px))
 
     def _warm_up(self) -> None:
         """Have napari do all that is slow the first time while the dock opens, not in a run."""
@@ -178,6 +193,8 @@ class Canvas(QObject):
             above = [layers[key] for key in order[order.index(missing[0]) :] if key in layers]
             place = min(map(self._viewer.layers.index, above), default=len(self._viewer.layers))
             self._add(missing[0], place)
+        elif self._tracks.is_due(self._field):
+            self._tracks.fill(self._field)
         elif not self._has_overlays:
             self._has_overlays = True
             self._overlays.scale_bar.visible = self._units == "µm"
@@ -190,7 +207,7 @@ class Canvas(QObject):
     def _add(self, key: str, place: int) -> None:
         settings = self._settings()[key]
         dark = np.zeros((1, 1), np.uint8 if key == OUTLINES else np.uint16)
-        limits = (0, max(COLOURS) if key == OUTLINES else 1)
+        limits = (0, CHOSEN if key == OUTLINES else 1)
         shown = settings | {"colormap": _LINE_COLOURS} if key == OUTLINES else settings
         layer = Image(dark, contrast_limits=limits, visible=False, **shown)
         layer.metadata = {_OURS: key, "colormap": settings["colormap"], "limits": [*limits]}

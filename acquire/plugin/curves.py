@@ -14,6 +14,7 @@ from ..report.readout import CurveView, curves_range
 from .widgets import ink
 
 _POINT, _LINE, _BAND = QColor("#3D8FD1"), QColor("#EE7733"), QColor("#37EE7733")
+_BURST = QColor("#50FF50FF")
 _LEAST_PX, _HIGH_PX, _TEXT_PX = 190, 132, 16
 _MOST_POINTS, _TICK_PX = 200, 70
 _ALIGN = Qt.AlignmentFlag
@@ -34,6 +35,7 @@ class CurvePlots(QWidget):
         self.setAccessibleName("Curves")
         self.curves: Sequence[CurveView | CourseView] = ()
         self._courses: Courses | None = None
+        self._limits: tuple[float, float] | None = None
         self._high_px, self._marked_s = high_px, None
 
     def set_curves(
@@ -41,8 +43,13 @@ class CurvePlots(QWidget):
         curves: Sequence[CurveView | CourseView],
         courses: Courses | None = None,
         marked_s: float | None = None,
+        limits: tuple[float, float] | None = None,
     ) -> None:
-        """Draw these. Curves over time need the `courses` that they are of, and may mark a time."""
+        """Draw these. Curves over time need the `courses` that they are of.
+
+        They may mark a time, and have other `limits` than those of the courses.
+        """
+        self._limits = limits
         self.curves, self._courses, self._marked_s = curves, courses, marked_s
         self._fit()
 
@@ -54,7 +61,7 @@ class CurvePlots(QWidget):
             return
         across, doses = self._across(), [one for one in self.curves if isinstance(one, CurveView)]
         limits = curves_range(doses) if doses else (0, 1)
-        over_time = self._courses.limits if self._courses else (0, 1)
+        over_time = self._limits or (self._courses.limits if self._courses else (0, 1))
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for place, curve in enumerate(self.curves):
@@ -149,6 +156,9 @@ class CurvePlots(QWidget):
             if time_s is not None:
                 painter.setPen(QPen(ink(self, 0.6), 1, style))
                 painter.drawLine(at(time_s, limits[0]), at(time_s, limits[1]))
+        for start_s, last_s in view.bursts_s:
+            span = QRectF(at(start_s, limits[1]), at(last_s, limits[0]))
+            painter.fillRect(span.adjusted(0, 0, 2, 0), _BURST)
         if view.negatives is not None:
             painter.setPen(QPen(ink(self, 0.6), 1, Qt.PenStyle.DashLine))
             painter.drawPolyline(QPolygonF([at(*one) for one in view.negatives[:, :2].tolist()]))

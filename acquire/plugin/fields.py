@@ -16,7 +16,7 @@ from ..errors import InputError
 from ..events import Imaged, Started
 from ..plan import Channel
 from ..plan.text import duration
-from ..report.outlines import lines_of
+from ..report.outlines import COLOURS, lines_of
 from ..session import StoredSession
 from ..session.assembly import UserCode, make_analyser
 
@@ -24,6 +24,7 @@ from ..session.assembly import UserCode, make_analyser
 _COLOURS = {"pattern": "green", "nuclei": "bop blue", "cells": "bop purple", "transmitted": "gray"}
 _REFERENCE_COLOURS = ("magenta", "bop orange", "cyan")
 OUTLINES = ""  # no channel has this name
+CHOSEN = max(COLOURS) + 1  # among those lines, the ring around the chosen cell
 _CAPTION_LETTERS = 50
 _SCREEN_PX = 600
 _SAMPLE_PX = 512
@@ -37,6 +38,38 @@ class Place:
     x_um: float
     y_um: float
     unit_um: float
+
+
+@dataclass(frozen=True, eq=False)
+class Paths:
+    """The tracks of a field, and the `round` of the visit on show.
+
+    Attributes
+    ----------
+    sightings_px
+        Rows of track, round, row and column.
+    reach_px
+        A click within this distance of a cell's centre chooses it.
+    """
+
+    well: str
+    field: int
+    round: int
+    sightings_px: NDArray[np.float64]
+    parents: Mapping[int, int]
+    reach_px: float
+
+    @property
+    def here_px(self) -> NDArray[np.float64]:
+        """The sightings at this visit."""
+        return self.sightings_px[self.sightings_px[:, 1] == self.round]
+
+    def track_at(self, place_px: NDArray[np.float64]) -> int:
+        """That of the nearest cell, or 0 if none is within reach."""
+        distances_px = np.linalg.norm(self.here_px[:, 2:] - place_px, axis=1)
+        if not (distances_px <= self.reach_px).any():
+            return 0
+        return int(self.here_px[distances_px.argmin(), 0])
 
 
 @dataclass(frozen=True)
@@ -54,6 +87,8 @@ class Field:
     """The spacing of the channels that are taken as z-stacks."""
     place: Place | None = None
     """For a map on which a click chooses targets."""
+    paths: Paths | None = None
+    """Where single cells are followed."""
 
 
 def plain(text: str) -> str:
@@ -93,6 +128,11 @@ def contrast_limits(pixels: NDArray[Any]) -> tuple[float, float]:
     low, high = np.percentile(sample, (10, 99.95))
     noise = np.percentile(abs(np.diff(sample)), 25)
     return float(low), float(low + (max(high - low, 100 * noise) or 1))
+
+
+def line_width_px(shape: Sequence[int]) -> int:
+    """Thick enough to survive being shrunk to a screen."""
+    return math.ceil(max(shape) / _SCREEN_PX)
 
 
 def _brightest(pixels: NDArray[Any]) -> NDArray[Any]:
@@ -142,8 +182,7 @@ def prepare(
     steps_um = {channel.name: channel.z.step_um for channel in channels if channel.z}
     if (found := find_cells(pixels, started, inputs, assumed)) is None:
         return Field(title, layers, pixels, limits, steps_um=steps_um)
-    # The lines are thick enough to survive being shrunk to a screen.
-    width_px = math.ceil(max(found.labels.shape) / _SCREEN_PX)
+    width_px = line_width_px(found.labels.shape)
     outlined = {**pixels, OUTLINES: lines_of(found, width_px=width_px)}
     title = "\n".join([title, *textwrap.wrap(found.doubt, _CAPTION_LETTERS)])
     return Field(title, layers, outlined, limits, int(found.labels.max()), steps_um)

@@ -1,5 +1,6 @@
 """The page of Watch and Replay: the reason for the move, the results, and the error or a well."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -12,6 +13,8 @@ from ..report.error import stated_error
 from ..report.readout import error_target
 from .charts import Chances, ErrorPlot
 from .curves import CurvePlots
+from .fields import Paths
+from .following import Followed
 from .looks import colourings
 from .maps import MapOf, has_maps
 from .movie import Movie
@@ -37,6 +40,8 @@ class Overview(QWidget):
         self.snapshot: Snapshot | None = None
         self.heading, self.reason, self.notice = Text(bold=True), Text(), Notice()
         self.time_left = Text()
+        self._track = 0
+        """The chosen cell of the chosen field, or 0."""
         self.reason.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.reason.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.message = scrolling(column(self.reason))
@@ -92,21 +97,56 @@ class Overview(QWidget):
         self.movie.moved.connect(self.field_chosen.emit)
 
     @property
-    def visit(self) -> Visit | MapOf:
+    def visit(self) -> Visit | MapOf | Followed:
         """The chosen field or the map of the chosen well, or else the latest field."""
         if self.snapshot is None:
             return ()
         if self.plate.selected is None:
-            return self.snapshot.latest
+            return self._with_tracks(self.snapshot.latest)
         if self.fields.currentData() == _MAP:
             return MapOf.at(self.snapshot, self.plate.selected)
         if self.snapshot.courses:
-            return self.movie.visit
+            return self._with_tracks(self.movie.visit)
         return self.snapshot.visits.get(self.plate.selected, {}).get(self.fields.currentData(), ())
+
+    def _with_tracks(self, visit: Visit) -> Visit | Followed:
+        assert self.snapshot is not None
+        if not visit or not self.snapshot.started.plan.follows_cells:
+            return visit
+        cells = self.snapshot.single_cells
+        tracks = cells.fields.get((visit[0].well, visit[0].field)) if cells else None
+        burst = self.movie.burst if self.plate.selected else None
+        frame = (burst.begun.number, self.movie.slider.value()) if burst else ()
+        return Followed(visit, tracks, len(tracks.rows) if tracks else 0, self._track, *frame)
+
+    def choose_cell(self, paths: Paths, track: int) -> None:
+        """Show a cell's curve, and any burst that it set off. Without a track, its well's curve."""
+        if not track and self.plate.selected is None:
+            return
+        is_new = track != self._track
+        self._go_to(paths, paths.round)
+        self._track = track
+        self._show_well()
+        if is_new:
+            self.movie.show_burst_of(track)
+        self.field_chosen.emit()
+
+    def wind_to(self, paths: Paths, round: int) -> None:
+        """Show another visit to the field on show."""
+        self.movie.show_burst_of(0)
+        self._go_to(paths, round)
+
+    def _go_to(self, paths: Paths, round: int) -> None:
+        if (self.plate.selected, self.fields.currentData()) != (paths.well, paths.field):
+            self.select(paths.well)
+            self.fields.setCurrentIndex(self.fields.findData(paths.field))
+            self._show_well()
+        self.movie.show_round(round)
 
     def select(self, well: str | None = None) -> None:
         """Show a well's fields and probabilities, or the plot."""
         self.plate.selected = well
+        self._track = 0
         self.plate.update()
         self.fields.clear()
         self._lower.setCurrentIndex(well is not None)
@@ -114,6 +154,7 @@ class Overview(QWidget):
         self.field_chosen.emit()
 
     def _choose_field(self) -> None:
+        self._track = 0
         self._show_well()
         self.field_chosen.emit()
 
@@ -255,10 +296,25 @@ class Overview(QWidget):
             self.fields.setCurrentIndex(max(self.fields.findData(chosen), 0))
         self.fields.setVisible(bool(fields))
         movie = snapshot.movies.get(name, {}).get(self.fields.currentData(), ())
-        self.movie.set_visits(name, movie, snapshot.courses)
+        self._show_movie(snapshot, name, self.fields.currentData(), movie)
         self.label.setVisible(
             name in snapshot.visits and parts_for(snapshot.started.plan).unit == "well"
         )
+
+    def _show_movie(
+        self, snapshot: Snapshot, well: str, field: int, visits: Sequence[Visit]
+    ) -> None:
+        """The chosen cell's curve, or else the well's."""
+        view = snapshot.courses.wells.get(well) if snapshot.courses else None
+        cells, limits = snapshot.single_cells, None
+        if self._track and cells and (well, field) in cells.fields:
+            view, limits = cells.view(well, field, self._track), cells.limits(well, field)
+            self.well_title.setText(f"{well}, {view.name}: {view.finding or 'not seen yet'}")
+        bursts = [
+            one for one in snapshot.bursts if (one.begun.well, one.begun.field) == (well, field)
+        ]
+        self.movie.set_visits(visits, bursts)
+        self.movie.set_curve(view, snapshot.courses, limits)
 
 
 def _reason(snapshot: Snapshot) -> str:
@@ -272,6 +328,8 @@ def _reason(snapshot: Snapshot) -> str:
         return f"{'The run broke off.' if _fault(snapshot) else stopped.message} Wells: {counts}."
     if snapshot.paused:
         return "Paused. The shutters are closed."
+    if snapshot.filming:
+        return snapshot.filming.describe()
     if waiting := snapshot.waiting:
         return f"The shutters are closed until the next visit, at {wording.time(waiting.until_s)}."
     if decision := snapshot.decision:

@@ -7,20 +7,25 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from ..events import Decided, Imaged, Paused, Started, Stopped, Waiting
+from ..events import BurstBegun, Decided, Imaged, Paused, Started, Stopped, Waiting
 from ..goals import RunState
+from ..ledger import TakenBurst
 from ..loop import Journal
 from ..planners import Remaining
 from ..report.course import Courses, courses_of
 from ..report.readout import CurveView, curves_of
 from ..report.saving import Saving
+from ..report.single_cells import SingleCells, single_cells_of
 from ..report.wells import WellView, classes_shown, describe_wells
 from ..results import SessionView
 from ..results.gate import gate_outcome
 
 Visit = tuple[Imaged, ...]
 """The images of one field."""
-_TABLES = ("dose_response", "conditions", "hits", "kinetics", "time_course", "wells")
+_TABLES = (
+    *("dose_response", "conditions", "hits", "kinetics", "cell_kinetics", "bursts"),
+    *("time_course", "wells"),
+)
 _SURVEY_TABLES = ("targets", "survey")
 
 
@@ -49,9 +54,12 @@ class Snapshot:
     """The results that the session has, by the names of their files. Its main answer is first."""
     curves: Sequence[CurveView]
     courses: Courses | None
+    single_cells: SingleCells | None
+    bursts: Sequence[TakenBurst]
     movies: Mapping[str, Mapping[int, Sequence[Visit]]]
     """In a time course, every visit to each well's fields."""
     waiting: Waiting | None
+    filming: BurstBegun | None
     remaining: Remaining | None
     """Only of a run in real time that has not ended."""
     saving: Saving | None
@@ -59,7 +67,7 @@ class Snapshot:
     gate: str
     """Of a run that has ended under `cells_where`: how many cells count."""
     readouts: Mapping[str, "_OfReadout"]
-    """Each readout's own `tables`, `curves` and `courses`. Those above are the first one's."""
+    """Each readout's own tables, curves, courses and cells. Those above are the first one's."""
 
     def of_readout(self, name: str) -> "Snapshot":
         """The same moment with that readout's results, if it has them."""
@@ -81,6 +89,7 @@ class _OfReadout(NamedTuple):
     tables: Mapping[str, pd.DataFrame]
     curves: Sequence[CurveView]
     courses: Courses | None
+    single_cells: SingleCells | None
 
 
 class Mirror:
@@ -149,8 +158,10 @@ def _snapshot(view: SessionView) -> Snapshot:
         **(next(iter(readouts.values()), None) or _of_readout(view, calls))._asdict(),
         readouts=readouts,
         gate=gate_outcome(state) if state.stopped else "",
+        bursts=[*map(replace, state.bursts)],
         movies=movies,
         waiting=step if isinstance(step := next(steps, None), Waiting) else None,
+        filming=last if isinstance(last := state.events[-1], BurstBegun) else None,
         remaining=view.remaining if state.started.real_time else None,
         saving=Saving.of(view) if state.stopped else None,
     )
@@ -161,7 +172,7 @@ def _of_readout(view: SessionView, calls: pd.DataFrame) -> _OfReadout:
     tables = {name: _status_first(view.table(name)) for name in _TABLES if name in names}
     tables["calls"] = calls
     tables |= {name: view.table(name) for name in _SURVEY_TABLES if name in names}
-    return _OfReadout(tables, curves_of(view), courses_of(view))
+    return _OfReadout(tables, curves_of(view), courses_of(view), single_cells_of(view))
 
 
 def _status_first(table: pd.DataFrame) -> pd.DataFrame:

@@ -9,6 +9,7 @@ from qtpy.QtWidgets import QSlider, QWidget
 from ..session import StoredSession
 from . import fields
 from .canvas import Canvas
+from .following import Followed, load_followed
 from .maps import MapOf, load_map
 from .overview import Overview
 from .snapshot import Mirror, Snapshot, Visit
@@ -43,7 +44,7 @@ class WatchPage(QWidget):
         self._present, self._past, self._pictures = Lane(self), Lane(self), Lane(self)
         self._running = self._replaying = self._has_canvas = False
         self._events = 0
-        self._visit: Visit | MapOf | None = None
+        self._visit: Visit | MapOf | Followed | None = None
         self._present_due = self._pictures_due = 0.0
 
         self.overview = Overview()
@@ -69,6 +70,8 @@ class WatchPage(QWidget):
 
         self.slider.valueChanged.connect(lambda _: self._redraw())
         self.overview.field_chosen.connect(self._show_field)
+        canvas.cell_clicked.connect(self.overview.choose_cell)
+        canvas.wound.connect(self.overview.wind_to)
         self._timer = QTimer(self, interval=_LOOK_MS)
         self._timer.timeout.connect(self._look)
         self.set_session(None)
@@ -103,7 +106,7 @@ class WatchPage(QWidget):
             self.slider.setFocus()
         self._redraw()
 
-    def show_visit(self, visit: Visit | MapOf) -> None:
+    def show_visit(self, visit: Visit | MapOf | Followed) -> None:
         """Read a field's images or a well's map, and put them on the canvas."""
         session, began = self._session, time.monotonic()
         if session is None:
@@ -118,6 +121,8 @@ class WatchPage(QWidget):
         self._visit, self.overview.movie.is_waiting = visit, True
         if isinstance(visit, MapOf):
             self._pictures.replace(partial(load_map, session, visit), show)
+        elif isinstance(visit, Followed):
+            self._pictures.replace(partial(load_followed, session, visit), show)
         else:
             self._pictures.replace(partial(fields.load, session, visit), show)
 

@@ -29,6 +29,8 @@ class CourseView:
         For each stimulus that has a halfway time: its lower bound, itself and its upper bound.
     negatives, is_hit
         In a screen: the mean curve of its negative controls, and whether it differs from that.
+    bursts_s
+        When each burst that is to be marked began and ended.
     """
 
     name: str
@@ -38,6 +40,7 @@ class CourseView:
     half_s: Floats | None = None
     negatives: Floats | None = None
     is_hit: bool = False
+    bursts_s: Sequence[tuple[float, float]] = ()
 
     @property
     def is_unresolved(self) -> bool:

@@ -12,6 +12,7 @@ from ..results import SessionView
 from ..results.tracks import TrackedField, tracked_fields
 from ..status import Status
 from .course import CourseView, findings_in_words, halves_s
+from .readout import value_range
 
 _MOST_ROWS = 400
 _COLUMNS = 240
@@ -77,6 +78,11 @@ class SingleCells:
         # A run that ended early has not seen the rest of its course.
         is_seen = times_s <= visits_s[-1] + np.diff(visits_s).max()
         return np.where(is_seen, at_visits[nearest], np.nan)
+
+    def limits(self, well: str, field: int) -> tuple[float, float]:
+        """One scale of values for all of a field's cells, so that a flat one looks flat."""
+        low, high = value_range(self.fields[well, field].rows["value"].to_numpy(float))
+        return low - 0.05 * (high - low), high + 0.05 * (high - low)
 
     def view(self, well: str, field: int, track: int) -> CourseView:
         """One cell's values and its answer."""

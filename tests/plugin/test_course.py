@@ -3,6 +3,7 @@
 import numpy as np
 
 from nextfield.acquire import Plan
+from support.specimens import filmed_plan
 
 
 def test_the_form_makes_a_course_whose_curves_show_and_whose_wells_play(
@@ -60,3 +61,46 @@ def test_the_form_makes_a_course_whose_curves_show_and_whose_wells_play(
     user.load(session.folder / "plan.yaml")
     assert (setup.time.visits.value(), setup.time.stimulus.isChecked()) == (5, True)
     assert setup.review.plan.time == Plan.load(session.folder / "plan.yaml").time
+
+
+def test_the_form_asks_for_bursts_and_a_click_on_a_cell_shows_its_curve_and_its_burst(
+    user, no_report, finished, tmp_path
+):
+    plan = filmed_plan()
+    plan.with_changes(time={"duration_s": 100, "interval_s": 10}).save(tmp_path / "plan.yaml")
+    user.load(tmp_path / "plan.yaml")
+    setup, page = user.dock.setup, user.dock.watch.overview
+    rows = setup.time.burst
+    user.click(setup.time.cells)
+    user.click(rows.wanted)
+    for box, text in ((rows.frames, "6"), (rows.interval, "2000"), (rows.most, "1")):
+        user.type(box, text)
+    user.settle()
+    assert (setup.review.plan.time, setup.aim.unit.currentData()) == (plan.time, "cell")
+    user.click(setup.start)
+    user.await_end()
+
+    session = user.dock.session
+    burst = session.bursts.iloc[0]
+    user.wait(lambda: len(user.shown("tracks")) == len(session.tracks))
+    mothers = session.tracks.dropna(subset="parent").groupby("track")["parent"].first()
+    assert user.viewer.layers["tracks"].graph == {k: [v] for k, v in mothers.items()} != {}
+    user.viewer.dims.set_point(0, burst["round"])
+    user.wait(lambda: page.movie.visit and page.movie.visit[0].round == burst["round"])
+    data = user.shown("tracks")
+    ((row, column),) = data[(data[:, :2] == (burst["track"], burst["round"])).all(axis=1), 2:]
+    user.click_canvas(column, row)
+
+    frames, _ = session.burst(0)
+    user.wait(lambda: np.array_equal(user.shown("GFP"), frames[0]))
+    assert page.well_title.text().startswith(f"A01, track {burst['track']}: ")
+    own = session.tracks.loc[session.tracks["track"] == burst["track"], "value"]
+    assert {*own} <= {*page.movie.plot.curves[0].visits[:, 1]}
+    page.movie.plot.grab()
+    user.click(page.movie.play)
+    user.wait(lambda: np.array_equal(user.shown("GFP"), frames[-1]))
+    user.choose(page.movie.films, "visits")
+    user.wait(lambda: "burst" not in user.caption)
+
+    user.dock.open(finished)
+    user.wait(lambda: "tracks" not in user.viewer.layers and user.viewer.dims.ndim == 2)

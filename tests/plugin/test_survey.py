@@ -10,7 +10,6 @@ from support.survey import film_plan, lab_with_cells
 def test_a_click_on_the_map_removes_a_target_and_the_close_run_takes_the_rest(
     user, no_report, write_plan
 ):
-    from qtpy.QtCore import QPoint
 
     plate = {"shape": [160, 160], "cells_per_field": 0.2, "controls_per_class": 0}
     user.load(write_plan(plate, plate="6-well", exclude=["B01-B03"], fields_per_well=None))
@@ -35,10 +34,7 @@ def test_a_click_on_the_map_removes_a_target_and_the_close_run_takes_the_rest(
     user.wait(lambda: user.caption.startswith(f"The survey of A01: {len(before)} targets"))
     assert user.shown("cell outlines").any()
     target, place = before.iloc[0], dock._canvas._field.place
-    canvas = user.viewer.window._qt_viewer.canvas
-    world = target.x_um - place.x_um, target.y_um - place.y_um
-    x, y = canvas.view.scene.node_transform(canvas._scene_canvas.scene).map(world)[:2]
-    user.click(canvas.native, QPoint(round(x), round(y)))
+    user.click_canvas(target.x_um - place.x_um, target.y_um - place.y_um)
     user.wait(lambda: target.x_um not in dock.session.targets["x_um"].tolist())
 
     user.click(dock.resume)

@@ -87,6 +87,12 @@ class User:
     def click_well(self, plate, well):
         self.click(plate, plate.box_of(well).center().toPoint())
 
+    def click_canvas(self, x, y):
+        """Click at a place in the layers' own units."""
+        canvas = self.viewer.window._qt_viewer.canvas
+        x, y = canvas.view.scene.node_transform(canvas._scene_canvas.scene).map((x, y))[:2]
+        self.click(canvas.native, QPoint(round(x), round(y)))
+
     def drag(self, plate, *wells):
         first, *rest = (plate.box_of(well).center().toPoint() for well in wells)
         QTest.mousePress(plate, LEFT, PLAIN, first)

@@ -1,10 +1,11 @@
-"""A time course: how long it lasts, how its visits are spaced, and its stimuli."""
+"""A time course: how long it lasts, how its visits are spaced, its stimuli, and its bursts."""
 
 from itertools import zip_longest
 
 from qtpy.QtWidgets import QCheckBox
 
 from ..widgets import Text, column, panel, row
+from .burst import BurstRows
 from .section import Choice, Number, Section
 
 _SPACINGS = {"": "each field once", "interval_s": "at even times", "visits": "at chosen times"}
@@ -41,7 +42,11 @@ class TimeSection(Section):
         least = row(Text("Least change", wrap=False), self.least_change, None)
         self.later: list[Number] = []
         self._later = column()
-        self._details = panel(column(lasts, stimulus, self._later, least))
+        self.cells = QCheckBox("Follow single cells")
+        self.cells.setToolTip("Each cell gets a track and an answer, and each well a share")
+        self.cells.clicked.connect(lambda on: self.change(unit="cell" if on else None))
+        self.burst = BurstRows(self._edit)
+        self._details = panel(column(lasts, stimulus, self._later, least, self.cells, self.burst))
         self.arrange(self.spacing, self._details)
 
     def _edit(self) -> None:
@@ -54,6 +59,7 @@ class TimeSection(Section):
             spacing: round(self.visits.value()) if spacing == "visits" else _seconds(self.interval),
             "stimulus_s": stimulus_s if has_stimulus else None,
             "pause_for_stimulus": has_stimulus and self.pause.isChecked(),
+            "burst": self.burst.keys(),
         }
         least_change = self.least_change.value() if spacing else None
         self.change(time=keys if spacing else None, least_change=least_change or None)
@@ -95,6 +101,8 @@ class TimeSection(Section):
         self.stimulus_at.setValue(first_s / 60)
         self.visits.setValue(time["visits"])
         self.least_change.setValue(self.keys.get("least_change") or 0)
+        self.cells.setChecked(self.keys.get("unit") == "cell")
+        self.burst.fill(given.get("burst"))
 
 
 def _seconds(minutes: Number) -> float:

@@ -192,6 +192,9 @@ class SetupPage(QWidget):
         self._typing.start()
         if "time" in values:
             self.stop.fill(self.keys)
+        if "unit" in values:  # Two sections show it.
+            self.time.cells.setChecked(values["unit"] == "cell")
+            self.aim.unit.show_value(values["unit"] or "well")
         if "microscope" in values:
             self._presets_of = self._preview = None
             self.channels.offer(())
