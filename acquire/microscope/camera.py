@@ -37,6 +37,10 @@ class DroppedFrameError(Exception):
     """The camera gave no image, and the shutters are closed. The message says why."""
 
 
+class _StillRunningError(HardwareError):
+    """The camera's sequence would not stop, so the run must end."""
+
+
 class Camera:
     """Exposes, and counts as light all the time for which a shutter is open.
 
@@ -302,7 +306,22 @@ class Camera:
             yield
         finally:
             if not self._link.closed:
-                self._link.batch([stop, ("onExit", "camera's sequence", [])])
+                self._end_sequence([stop, ("onExit", "camera's sequence", [])])
+
+    def _end_sequence(self, calls: list[Call]) -> None:
+        """A sequence that runs on may trigger a light, so the stage must not move on."""
+        failure = None
+        for _ in range(2 + self._rig.retries):
+            try:
+                self._link.batch(calls)
+                return
+            except LinkLostError:
+                raise
+            except HardwareError as error:
+                failure = error
+        raise _StillRunningError(
+            f"The camera's sequence would not stop. Switch off any light it triggers. {failure}"
+        )
 
     def _follow_stream(
         self, frames: list[NDArray[Any]], count: int, before_last: Callable[[], object]
@@ -346,7 +365,7 @@ class Camera:
         """Turn a fault into a dropped frame, which may be tried again, if the light goes off."""
         try:
             yield
-        except LinkLostError:
+        except (LinkLostError, _StillRunningError):
             raise
         except HardwareError as error:
             if self.darken():

@@ -308,7 +308,8 @@ class Overview(QWidget):
         view = snapshot.courses.wells.get(well) if snapshot.courses else None
         cells, limits = snapshot.single_cells, None
         if self._track and cells and (well, field) in cells.fields:
-            view, limits = cells.view(well, field, self._track), cells.limits(well, field)
+            view = cells.view(well, field, self._track)
+            limits = cells.limits(well, field, view)
             self.well_title.setText(f"{well}, {view.name}: {view.finding or 'not seen yet'}")
         bursts = [
             one for one in snapshot.bursts if (one.begun.well, one.begun.field) == (well, field)

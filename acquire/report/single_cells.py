@@ -79,9 +79,10 @@ class SingleCells:
         is_seen = times_s <= visits_s[-1] + np.diff(visits_s).max()
         return np.where(is_seen, at_visits[nearest], np.nan)
 
-    def limits(self, well: str, field: int) -> tuple[float, float]:
-        """One scale of values for all of a field's cells, so that a flat one looks flat."""
-        low, high = value_range(self.fields[well, field].rows["value"].to_numpy(float))
+    def limits(self, well: str, field: int, view: CourseView) -> tuple[float, float]:
+        """A scale for a cell that holds most of its field's values, so that flat looks flat."""
+        usual = self.fields[well, field].rows["value"].quantile([0.02, 0.98]).to_numpy(float)
+        low, high = value_range(np.concatenate([usual, view.visits[:, 1]]))
         return low - 0.05 * (high - low), high + 0.05 * (high - low)
 
     def view(self, well: str, field: int, track: int) -> CourseView:

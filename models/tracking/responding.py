@@ -78,7 +78,7 @@ def fit_responding(
         return Responding(None, shares, cells)
     span = _span(fields, least_change)
     rough_noise = max(step_noise([lines.values for lines in fields]), Responders.finest * span)
-    whole = sample_of(fields)
+    as_seen, whole = fields, sample_of(fields)
     fields = [without_spikes(lines, rough_noise) for lines in fields]
     has_enough = any((lines.counts >= Responders.least_visits).any() for lines in fields)
     sample = sample_of(fields) if has_enough else whole
@@ -107,6 +107,11 @@ def fit_responding(
         shares[:, well], usual = _share(log_odds[rows[teaches]])
         chance[rows] = expit(log_odds[rows] + logit(usual))
     is_flat = np.maximum(chance, expit(log_odds)) <= 1 - Responders.sure
+    # A value that stands alone may be a wrong outline, but it may also be a brief event.
+    least_noise = least * noise / Responders.spike
+    is_flat &= np.concatenate(
+        [without_spikes(lines, least_noise).counts == lines.counts for lines in as_seen]
+    )
 
     answers = []
     ends = np.cumsum([len(lines.values) for lines in fields])

@@ -119,6 +119,19 @@ def test_a_fault_of_the_camera_ends_it_dark_and_it_is_not_tried_again(lab, call)
     assert is_dark(lab)
 
 
+def test_a_sequence_is_told_again_to_stop_and_one_that_will_not_ends_the_run(lab):
+    lab.run_sequences(period_s=0.02)
+    lab.arm(LASER, retries=0)
+    lab.fail("stopSequenceAcquisition", 1, 3, 4)
+
+    film(lab, frames=20, left_ms=210)
+    assert is_dark(lab)
+
+    with pytest.raises(HardwareError, match="would not stop"):
+        film(lab, frames=20, left_ms=210)
+    assert not lab.lit()
+
+
 def test_a_shutter_that_sticks_ends_the_run_and_the_frames_are_still_delivered(lab):
     lab.run_sequences()
     lab.arm(LASER)

@@ -13,6 +13,7 @@ from nextfield.acquire.microscope import LightMeter, Overlap
 from nextfield.acquire.plan import Shot, Site
 
 from .bridge import Bridge
+from .burst_trials import Bursts
 from .microscope import Lab, write_list
 
 _FALLIBLE = [
@@ -160,7 +161,7 @@ def _lift_um(lab, rig, piezo_um=None):
     return (1 if same else -1) * (lab.real.getPosition("Piezo") if piezo_um is None else piezo_um)
 
 
-def _audit(lab, rig, broken, asked):
+def _audit(lab, rig, broken, asked, bursts):
     """Judge each command as it arrives, by the rig's own numbers and the devices' own state."""
     real, limits, focus = lab.real, rig["limits"], rig["focus"]
     sign = 1 if focus["towards_sample"] == "increasing" else -1
@@ -253,6 +254,7 @@ def _audit(lab, rig, broken, asked):
                 broken.append(f"an exposure at {lab.z()}, with the glass at {glass_um}")
 
     lab.before("snapImage", snap)
+    bursts.audit(snap)
     lab.before("setXYPosition", xy)
     lab.before("setPosition", z)
     lab.before("loadStageSequence", load)
@@ -287,6 +289,7 @@ def _trial(rng, folder, habits, held):
     options = _with_options(rng, lab, rig)
     lab.show(lambda: np.full((64, 96), _mark(lab.real.getXPosition("Stage")), np.uint16))
     _teach(lab, rig, habits, rng, held)
+    bursts = Bursts(lab, rng.spawn(1)[0], broken)
     tally.update(f"runs with {habit}" for habit in (*habits, *options))
     path_was_open, failing = lab.real.getShutterOpen("Dia"), rng.choice(_FALLIBLE, 3)
     for name in failing:
@@ -306,17 +309,19 @@ def _trial(rng, folder, habits, held):
     def deliver(frame):
         shot = awaited.pop(0)
         site = shot.site
-        tally[frame.fault or ("stacks" if len(shot.z_offsets_um) > 1 else "images")] += 1
+        kind = frame.fault or ("stacks" if len(shot.z_offsets_um) > 1 else "images")
+        tally[bursts.judge_frame(frame) if shot.is_burst else kind] += 1
         if max(abs(frame.x_um - site.x_um), abs(frame.y_um - site.y_um)) > 3:
             broken.append(f"an image of {site} was taken at {frame.x_um}, {frame.y_um}")
-        if frame.data is not None and set(np.unique(frame.data)) != {_mark(site.x_um)}:
+        has_marks = frame.data is not None and not shot.is_burst
+        if has_marks and set(np.unique(frame.data)) != {_mark(site.x_um)}:
             broken.append(f"the pixels that were delivered for {site} are of another place")
 
     def before_light():
         asked["has_told"] = len(awaited) == 1
 
     lab.before("getImage", lambda: asked.update(dropped=awaited[0] if awaited else None))
-    _audit(lab, rig, broken, asked)
+    _audit(lab, rig, broken, asked, bursts)
     try:
         scope = lab.arm(plan, **rig)
     except NextfieldError:
@@ -324,9 +329,8 @@ def _trial(rng, folder, habits, held):
         if lab.made("setXYPosition", "setPosition", "snapImage"):
             broken.append("a refused run moved or exposed")
     else:
-        moves = []
+        moves, stops = [], []
         lab.before("setXYPosition", lambda *_: moves.pop() and scope.interrupt() if moves else None)
-        stops = []
         lab.before("getImage", lambda: stops.pop() and scope.interrupt() if stops else None)
         for turn in range(12):
             site, luck = lab.site(f"A{rng.integers(1, 6):02}"), rng.random()
@@ -343,19 +347,18 @@ def _trial(rng, folder, habits, held):
                 exposure_ms,
                 rng.uniform(-20, 20) * (rng.random() < 0.3) * bool(channel.z),
             )
-            shot = replace(shot, round=turn // 3)
             left_ms = rng.uniform(0, 20) if rng.random() < 0.3 else math.inf
             if channel.z and rng.random() < 0.2:
                 stops[:] = [True, False]
+            shot, left_ms = bursts.draw(replace(shot, round=turn // 3), left_ms)
             try:
                 is_alone = "shots back to back" not in options or math.isfinite(left_ms)
                 if is_alone:
                     scope.flush()
                 asked.update(shot=shot, left_ms=left_ms, has_told=False)
                 awaited.append(shot)
-                scope.take(
-                    shot, LightMeter(left_ms), Overlap(deliver, before_light, at_once=is_alone)
-                )
+                with bursts.judging(shot, meter := LightMeter(left_ms), lambda: _lights(lab, rig)):
+                    scope.take(shot, meter, Overlap(deliver, before_light, at_once=is_alone))
                 if is_alone or turn == 11:
                     scope.flush()
                 asked["was_cut_short"] = False

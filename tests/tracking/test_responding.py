@@ -70,6 +70,17 @@ def test_the_step_at_a_division_is_no_response():
     assert judge_steps(sizes, births).shares[0, 0] < 0.02
 
 
+def test_a_cell_that_stands_out_at_one_visit_is_neither_changing_nor_flat():
+    values = np.random.default_rng(0).normal(0, 0.03, (50, len(SECONDS)))
+    values[0, 8] = 1
+    lines = Lines(0, SECONDS, values, np.ones(50, bool))
+
+    (answers,) = fit_responding([lines], 1, Phase(3600, 300), None).fields
+
+    assert not answers.is_flat[0] and answers.is_flat[1:].mean() > 0.9
+    assert not answers.is_changing.any()
+
+
 def test_the_tail_of_small_changes_is_no_response_but_a_size_that_stands_out_is():
     tail = judge_steps(np.random.default_rng(1).exponential(0.035, 200))
     mode = judge_steps(np.repeat([0.13, 0.0], [60, 140]))
