@@ -112,9 +112,9 @@ class JointModel:
     def teachers(self) -> Ints:
         """The wells from which a plate learns the others' classes and groups.
 
-        They are the labelled and the novel ones, and as many surely called ones as would bring no
-        more errors than the labels are taken to have. So a campaign whose calls are doubtful hands
-        on little more than its labels.
+        They are the labelled, the novel and the surely called ones. Unless the wells of a class are
+        alike, wrong calls would draw others after them. There are then only as many called ones as
+        would bring no more errors than the labels are taken to have.
         """
         belief = self._model.belief()
         given = belief.labels >= 0
@@ -124,10 +124,18 @@ class JointModel:
         # A group counts as a class here, so that a rare one is handed on too.
         kinds = np.where(belief.novel, belief.novelty.cluster, belief.labels)
         chosen = choose_wells(kinds, given, belief.controls, usable, Campaigns.example_wells)
-        most = Checks.label_noise * given[chosen].sum() / max(error, 1e-6)
-        most = min(int(most), Campaigns.example_wells - len(chosen))
+        most = Campaigns.example_wells - len(chosen)
+        if not self._are_wells_alike():
+            most = min(most, int(Checks.label_noise * given[chosen].sum() / max(error, 1e-6)))
         sure = np.flatnonzero(is_called & (belief.confidence >= Shared.called))
         return np.union1d(chosen, evenly(sure, most))
+
+    def _are_wells_alike(self) -> bool:
+        """Whether a class looks much the same from plate to plate, and from well to well."""
+        fit = self._model.belief().fit
+        if fit is None or not self._is_alike:
+            return False
+        return differing_share(next(iter(fit.calibration.variances.values()))) < 1
 
     @property
     def counts(self) -> Ints:
@@ -148,8 +156,7 @@ class JointModel:
             chosen, min(Campaigns.example_rows // len(chosen), Checks.example_rows)
         )
         # Where wells differ, calls teach little, so later plates need this one's controls in full.
-        variances = next(iter(belief.fit.calibration.variances.values()))
-        is_alike = self._is_alike and differing_share(variances) < 1
+        is_alike = self._are_wells_alike()
         blocks = []
         for name, rule in belief.fit.rules.items():
             if rows := examples.get(name):
