@@ -71,17 +71,21 @@ class Responders:
     """How many visits the plate's noise counts as, beside a cell's own. (prior)"""
     finest = 0.01
     """No cell's noise is taken to be below this share of the plate's range. (numerical)"""
-    spike = 3.0
-    """A value that stands so many standard deviations from both of its neighbours, which agree, is
-    taken for a wrong outline. (policy)
+    spike, spike_gap = 3.0, 2.0
+    """A value is taken for a wrong outline if it stands so many standard deviations from both of
+    its neighbours, and so many times as far as they stand from each other. (policy)
     """
     least_errors = 3.25
     """By default, a response is at least so many of the usual cell's standard errors. (tuned)"""
     beyond_tail = 2.25
     """It is up to this factor more, where no size of response near it stands out. (tuned)"""
-    stands_out, least_weight = 2.0, 0.01
+    stands_out, least_weight = 2.0, 0.08
     """One stands out if it is so many times as common as the size below, and by this share of the
     cells more. (tuned)
+    """
+    tail_share, together = 0.2, 1e-6
+    """Small changes take at most this share of the cells past that many standard errors. More
+    of a field's change together if their count has no greater chance than this. (tuned)
     """
     least_of_class = 0.5
     """A cell has changed its class once its chance of being in it has moved this far. (policy)"""
@@ -97,6 +101,10 @@ class Responders:
     """The steps of expectation–maximisation, for the times and for the sizes. (numerical)"""
     shares = 401
     """The points of the grid of shares. (numerical)"""
+    mistaken = 0.01
+    """A share's interval reaches this much lower, for cells whose noise is far from normal. With
+    Student's noise of four degrees of freedom, 0.8% pass for responders. (measured)
+    """
     sure = 0.95
     """A cell is changing, or flat, from this probability on. (policy)"""
     most_log_odds = 30.0

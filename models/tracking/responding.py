@@ -9,16 +9,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit, logsumexp, softmax
+from scipy.special import expit, logit, softmax
 from scipy.stats import chi2
 
-from ..constants import Courses, Responders, Shared
+from ..constants import Responders, Shared
 from ..course import Phase
 from ..stats import estimate_shares
 from ..stats.arrays import Flags, Floats, Ints
 from .evidence import RESPONSES, Evidence, Lines
 from .kinetics import CellKinetics, kinetics_of
 from .scatter import fit_scatter, sample_of, step_noise, without_spikes
+from .sizes import Sizes, usual_least_change
 
 _SURE = Responders.most_log_odds
 
@@ -85,8 +86,8 @@ def fit_responding(
     scatter = fit_scatter(sample, phase, rough_noise, span)
     noise = scatter.noise
     of_sample = Evidence.joined([Evidence.of(one, phase, noise, scatter.drift) for one in sample])
-    least = least_change / noise if least_change else _least_change(of_sample, span / noise)
-    prior = _Sizes.learned(of_sample, least, span / noise)
+    least = (least_change or usual_least_change(fields, of_sample, noise, span)) / noise
+    prior = Sizes.learned(of_sample, least, span / noise)
 
     evidence = [Evidence.of(lines, phase, noise, scatter.drift) for lines in fields]
     odds = np.concatenate([prior.odds(one) for one in evidence])
@@ -130,81 +131,6 @@ def _span(fields: Sequence[Lines], least_change: float | None) -> float:
     return max(float(high - low), least_change or 0) or float(np.nanmax(abs(values))) or 1.0
 
 
-def _least_change(sample: Evidence, span: float) -> float:
-    """What noise allows, or a share of the usual response if that is more. In units of noise."""
-    error = float(np.median(np.median(sample.precision, axis=1) + span**-2)) ** -0.5
-    log_odds = sample.log_odds(0.0, span**2, Responders.noise_visits)
-    is_sure = logsumexp(log_odds, axis=1) > np.log(len(RESPONSES)) + logit(Responders.sure)
-    sizes = softmax(log_odds, axis=1) * sample.moment / (sample.precision + span**-2)
-    usual = 0.0
-    if np.mean(is_sure) > 1 - Responders.sure:
-        usual = float(np.median(abs(sizes.sum(axis=1))[is_sure]))
-    least = _beyond_tail(sample, Responders.least_errors * error)
-    return max(least, Courses.least_share * usual)
-
-
-def _beyond_tail(sample: Evidence, least: float) -> float:
-    """Raise a least change past the sizes that only continue the plate's small changes.
-
-    Cells that press on each other or change their shape make many small changes, and ever fewer
-    larger ones. Responses show as a size that is commoner than the one below, and the least change
-    stays under half of that.
-    """
-    most = Responders.beyond_tail * least
-    sizes = _Sizes.learned(sample, least, 2 * most * Responders.size_fold)
-    weights = sizes.weights[1:].reshape(2, -1).sum(axis=0)
-    stands_out = weights[1:] > Responders.stands_out * weights[:-1] + Responders.least_weight
-    modes = sizes.means[1 : len(weights)][stands_out]
-    return float(np.clip(modes[modes > least].min(initial=np.inf) / 2, least, most))
-
-
-@dataclass(frozen=True, eq=False)
-class _Sizes:
-    """The plate's distribution of sizes, as a mixture of normal ones. In units of noise.
-
-    Attributes
-    ----------
-    weights
-        The first is that of no change at all, and the others are those of the `means`.
-    """
-
-    means: Floats
-    variances: Floats
-    is_response: Flags
-    weights: Floats
-
-    @classmethod
-    def learned(cls, sample: Evidence, least: float, span: float) -> "_Sizes":
-        fold = max(Responders.size_fold, (span / least) ** (1 / Responders.sizes))
-        count = int(np.clip(np.ceil(np.log(span / least) / np.log(fold)), 2, Responders.sizes))
-        steps = np.arange(-Responders.small_sizes, count) + 0.5
-        means = np.outer([1, -1], least * fold**steps).ravel()
-        variances = (means * np.log(fold) / 2) ** 2
-        each = (
-            sample.log_odds(mean, variance, Responders.noise_visits)
-            for mean, variance in zip(means.tolist(), variances.tolist(), strict=True)
-        )
-        logs = [np.asarray(logsumexp(one, axis=1)) - np.log(len(RESPONSES)) for one in each]
-        likelihoods = softmax(np.column_stack([np.zeros(len(sample.misfit)), *logs]), axis=1)
-        pseudo_counts = np.full(len(means) + 1, Responders.prior_cells / len(means))
-        pseudo_counts[0] = Responders.prior_cells
-        weights = estimate_shares(likelihoods, pseudo_counts, rounds=Responders.size_rounds)
-        return cls(means, variances, abs(means) > least, weights)
-
-    def odds(self, evidence: Evidence) -> Floats:
-        """Cells × responses: the Bayes factor against no change, or one that is too small."""
-        parts = zip(self.means.tolist(), self.variances.tolist(), strict=True)
-        logs = np.array([evidence.log_odds(*part, Responders.noise_visits) for part in parts])
-        top = np.maximum(logs.max(axis=(0, 2)), 0)
-        likelihoods = np.exp(logs - top[:, None])
-        large = self.weights[1:] * self.is_response
-        small = self.weights[1:] * ~self.is_response
-        responding = np.tensordot((large / large.sum()).astype(np.float32), likelihoods, 1)
-        flat = self.weights[0] * np.exp(-top) + small @ likelihoods.mean(axis=2)
-        flat /= self.weights[0] + small.sum()
-        return np.maximum(responding / np.maximum(flat, np.exp(-_SURE))[:, None], np.exp(-_SURE))
-
-
 def _as_prior(counts: Floats) -> Floats:
     return Responders.prior_cells * counts / counts.sum(axis=-1, keepdims=True)
 
@@ -229,4 +155,5 @@ def _share(log_odds: Floats) -> tuple[tuple[float, float, float], float]:
         return (np.nan, np.nan, np.nan), mean
     # Cells that say nothing leave every share as likely as any other.
     likeliest = mean if len(possible) == len(grid) else float(grid[logs.argmax()])
-    return (likeliest, possible[0], possible[-1]), mean
+    low = max(possible[0] - Responders.mistaken, 0)
+    return (likeliest, low, possible[-1]), mean

@@ -47,7 +47,9 @@ def without_spikes(lines: Lines, noise: float) -> Lines:
     before = padded[:, 1:-2]
     other = np.where(np.isfinite(padded[:, 3:]), padded[:, 3:], padded[:, :-3])
     height = np.minimum(abs(lines.values - before), abs(lines.values - other))
-    is_spike = height > Responders.spike * np.maximum(noise, abs(other - before))
+    is_spike = height > np.maximum(
+        Responders.spike * noise, Responders.spike_gap * abs(other - before)
+    )
     return replace(lines, values=np.where(is_spike, np.nan, lines.values))
 
 

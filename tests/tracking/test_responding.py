@@ -90,6 +90,12 @@ def test_the_tail_of_small_changes_is_no_response_but_a_size_that_stands_out_is(
     assert mode.least_change < 0.13 < tail.least_change
 
 
+def test_graded_responses_of_most_cells_are_no_tail():
+    graded = judge_steps(np.random.default_rng(1).exponential(0.15, 200))
+
+    assert graded.least_change < 0.1 and graded.shares[0, 0] > 0.5
+
+
 def test_a_family_counts_once_and_a_daughter_has_her_mothers_past():
     tracks, visits = np.array([1, 1, 2, 2, 3]), np.array([0, 1, 2, 3, 2])
     seen = Sightings(tracks, visits, np.arange(5.0), np.arange(4.0), {2: 1, 3: 1})
