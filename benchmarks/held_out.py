@@ -1,10 +1,10 @@
-"""Sets the searched constants on three collections of cells, and reports on the fourth, in turn.
+"""Sets the searched constants on four collections of cells, and reports on the fifth, in turn.
 
-    python benchmarks/held_out.py PLATES [--seeds 10] [--quick] [hela] [mitocheck] [cho] [bbbc013]
+    python benchmarks/held_out.py PLATES [--seeds 10] [--quick] [hela] [library] ...
 
 Each constant is tried at each of its values below, with the others at their defaults, on plates of
-a fixed number of fields a well. The best log score over the three collections chooses its value.
-The fourth collection is then run to the default stop with all the values that were so chosen.
+a fixed number of fields a well. The best log score over the four collections chooses its value.
+The fifth collection is then run to the default stop with all the values that were so chosen.
 """
 
 import argparse
@@ -16,7 +16,8 @@ import numpy as np
 import pandas as pd
 from limits import Figure, at_least, at_most, hold
 from plates import Scored, scanned
-from screen import measured, parse
+from screen import parse
+from stopping import load
 from unnamed_plates import Row, missing, outcome
 
 from nextfield.acquire.offline import workers
@@ -39,7 +40,7 @@ VALUES = {
     "Calls.between_understatement": (1.5, 3, 5),
     "Calls.tail": (3, 5, 8),
 }
-FIELDS = {"hela": (2, 4), "mitocheck": (5, 12), "cho": (1, 3), "bbbc013": (1, 3)}
+FIELDS = {"hela": (2, 4), "mitocheck": (5, 12), "cho": (1, 3), "bbbc013": (1, 3), "library": (2, 5)}
 """The fields a well on which the constants are scored: fewer than a default run takes, and more."""
 SEARCH_SEEDS = 8
 LIMITS = {
@@ -47,6 +48,8 @@ LIMITS = {
     "cho": (96, 1, 120),
     "hela": (93, 2.7, 325),
     "mitocheck": (70, 12.5, 800),
+    "library": (90, 2.5, 350),
+    "library-missing": (85, 3, 500),
     "cho-missing": (95, 1, 160),
     "hela-missing": (92, 2, 395),
     "mitocheck-missing": (75, 13, 790),
@@ -108,10 +111,7 @@ def figures(options: argparse.Namespace) -> Iterator[Figure]:
     names = ("hela", "cho") if options.quick else FIELDS
     tried = dict(list(VALUES.items())[:1]) if options.quick else VALUES
     plates = {
-        name: [
-            variants(name, measured(options, options.plates / f"{name}-{seed}"), seed)
-            for seed in range(options.seeds)
-        ]
+        name: [variants(name, load(options, name, seed), seed) for seed in range(options.seeds)]
         for name in names
     }
     cases = {
