@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from ..errors import HardwareError
-from ..plan import Layout, Plan, Site, listing, suggestion
+from ..plan import Layout, Plan, Site, listing, plate_of, suggestion
 from .bridge import LATIN_1, as_sent
 from .focus import is_retracted, z_objection
 from .heights import Heights
@@ -210,10 +210,10 @@ def plan_problems(rig: Rig, plan: Plan, layout: Layout) -> Iterator[str]:
             "specimen: would replace the camera's pixels while a real microscope moves and "
             "exposes. Remove it, or use `microscope: demo`."
         )
-    if not plan.placed:
+    if plan.plate and not plan.placed:
         yield (
             "calibration: is not set, so nobody knows where the plate lies on this stage. Centre "
-            "three wells that are not in a line, and give each as `well: [x, y]` in the plan."
+            f"{plate_of(plan.plate).wells_to_centre}, and give each as `well: [x, y]` in the plan."
         )
     first_ms = rig.focus.light_ms + plan.pattern.range_ms[0] * plan.pattern.planes
     budgets_ms = filter(None, (plan.light.per_field_ms, plan.light.per_well_ms))

@@ -9,7 +9,7 @@ from .overview import LayoutOverview
 from .placing import build_layout
 from .plan import Plan, Source
 from .platemap import Condition, PlateMap, class_name, read_plate_map, tidy_labels
-from .plates import Plate, standard_plate
+from .plates import OwnPlate, Plate, plate_of, standard_plate
 from .positions import Position, read_positions, write_positions
 from .row_schemes import read_well_names
 from .schedule import Burst, Time
@@ -54,6 +54,7 @@ __all__ = [
     "Layout",
     "LayoutOverview",
     "Light",
+    "OwnPlate",
     "PlainTiming",
     "Plan",
     "Plate",
@@ -89,6 +90,7 @@ __all__ = [
     "named_files",
     "numbers",
     "parse_well",
+    "plate_of",
     "read_plate_map",
     "read_positions",
     "read_table",

@@ -11,7 +11,7 @@ from ...models.features.settings import OUTLINE_ROLES
 from ..errors import InputError
 from .conditions import read_conditions
 from .platemap import read_plate_map
-from .plates import calibrate, standard_plate
+from .plates import calibrate, plate_of
 from .positions import read_positions
 from .refusals import readouts_of, refused_together
 from .text import listing, name_key, suggestion
@@ -205,7 +205,7 @@ def file_problems(keys: Mapping[str, Any], known: Collection[str]) -> Iterator[s
         except InputError as error:
             yield f"positions: {error}"
     if keys.get("plate"):
-        plate = standard_plate(keys["plate"])
+        plate = plate_of(keys["plate"])
         for key, wells in named.items():
             if problem := plate.absent(wells):
                 yield f"{key}: {problem}"

@@ -10,7 +10,7 @@ from .layout import Layout
 from .map_columns import MapColumns
 from .plan import Plan
 from .platemap import PlateMap, read_plate_map, tidy_labels
-from .plates import standard_plate
+from .plates import plate_of
 from .text import listing, suggestion
 from .wells import parse_well, well_key
 
@@ -86,7 +86,7 @@ def load_labels(plan: Plan, layout: Layout) -> PlateMap:
     excluded = {well_key(name) for name in plan.exclude}
     unused = tuple(name for name in labels if not layout.find(name))
     missed = tuple(name for name in unused if well_key(name) not in excluded)
-    if plan.plate and (problem := standard_plate(plan.plate).absent(missed)):
+    if plan.plate and (problem := plate_of(plan.plate).absent(missed)):
         raise InputError(f"labels: {problem}")
     strangers = unused if len(unused) == len(labels) else [n for n in missed if not parse_well(n)]
     if strangers:

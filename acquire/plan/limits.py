@@ -5,6 +5,7 @@ from pathlib import Path
 from ..errors import InputError
 
 MAX_WELLS = 10_000  # in a list without well names, each position is a well
+MAX_PLATE_MM = 400
 MAX_FIELDS_PER_WELL = 10_000
 MAX_FIELDS = 200_000
 MAX_CHANNELS = 16

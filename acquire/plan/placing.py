@@ -12,7 +12,7 @@ from ..errors import InputError
 from .layout import Area, Calibration, Layout, Site, Well
 from .limits import MAX_FIELDS, MAX_FIELDS_PER_WELL, MAX_WELLS
 from .plan import Plan
-from .plates import Placement, calibrate, standard_plate
+from .plates import Placement, calibrate, plate_of
 from .positions import Position, read_positions
 from .settings import Point
 from .text import listing, refuse
@@ -46,7 +46,7 @@ def build_layout(
     recorded = None if available is None else _recorded(plan, available)
     placement = None
     if plan.plate:
-        plate = standard_plate(plan.plate)
+        plate = plate_of(plan.plate)
         placement = calibrate(plate, plan.calibration) if plan.calibration else Placement(plate)
         layout = _on_plate(plan, placement, size, recorded)
     elif plan.positions:

@@ -21,7 +21,7 @@ from .channels import Channel
 from .conflicts import conflicts, file_problems, follows_cells, readout_channels
 from .documents import explain, read_yaml
 from .limits import MAX_CHANNELS, MAX_FIELDS_PER_WELL, MAX_READOUTS
-from .plates import standard_plate
+from .plates import OwnPlate, standard_plate
 from .refusals import readouts_of
 from .schedule import Rhythm, Time
 from .settings import (
@@ -61,7 +61,7 @@ class Plan(Settings):
 
     microscope: str = Field(min_length=1)
     specimen: SpecimenSpec | None = None
-    plate: str | None = None
+    plate: str | OwnPlate | None = None
     plate_name: Name | None = None
     calibration: dict[str, Point] | None = None
     positions: File | None = None
@@ -252,10 +252,12 @@ class Plan(Settings):
             return name.lower()
         return str(locate(name, info)) if info.context else name
 
-    @field_validator("plate")
+    @field_validator("plate", mode="wrap")
     @classmethod
-    def _known_plate(cls, name: str | None, info: ValidationInfo) -> str | None:
-        return standard_plate(name).name if name is not None and info.context else name
+    def _known_plate(cls, given: Any, _: object, info: ValidationInfo) -> str | OwnPlate | None:
+        if isinstance(given, dict | OwnPlate):
+            return OwnPlate.model_validate(given)
+        return standard_plate(str(given)).name if given is not None and info.context else given
 
     @field_validator("calibration")
     @classmethod

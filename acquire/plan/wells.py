@@ -6,6 +6,7 @@ from string import ascii_uppercase
 from .text import one_line
 
 ROWS = (*ascii_uppercase, *(f"A{letter}" for letter in "ABCDEF"))
+MAX_COLUMN = 99
 _WELL = re.compile(r"(A[A-F]|[A-Z])[ _:/-]?0*([1-9][0-9]?)", re.IGNORECASE | re.ASCII)
 _SITE = re.compile(r"(.+)-Site_([0-9]+)")
 _FIELD = re.compile(r"(?i)([A-Z]+[0-9]+)[-_ ]+(?:(?:site|field|pos|fov|s|f)[-_ ]*)?([0-9]+)")

@@ -10,7 +10,7 @@ import numpy as np
 from ...errors import InputError
 from ...events import Started
 from ...plan import Layout, Plan, Site, Well, build_layout
-from ...plan.plates import Placement, calibrate, standard_plate
+from ...plan.plates import Placement, calibrate, plate_of
 
 MOST_FIELDS = 3
 """One field may happen to hold no cells, so this many are tried before the rig is blamed."""
@@ -89,7 +89,7 @@ def _on_plate(plan: Plan, well: Well, size_um: np.ndarray) -> Iterator[Site]:
     """The neighbours of the well's fields that lie wholly inside it, from its centre outwards."""
     if plan.plate is None or well.row is None or well.column is None:
         return
-    plate = standard_plate(plan.plate)
+    plate = plate_of(plan.plate)
     placement = calibrate(plate, plan.calibration) if plan.calibration else Placement(plate)
     centre_um = placement.centre_um(well.row, well.column)
     steps_um = np.array(list(product((-1, 0, 1), repeat=2))) * (np.ceil(_PITCH * size_um) + 1)
