@@ -5,8 +5,6 @@ from typing import Annotated
 
 import typer
 
-MICRO_MANAGER_PORT = 4827
-
 
 def init(
     out: Annotated[Path, typer.Option(help="The folder for rig.yaml and plan.yaml.")] = Path(),
@@ -26,6 +24,7 @@ def init(
     A running Micro-Manager is only asked questions. Loading a --config can move the microscope.
     """
     from ..microscope import write_starter
+    from ..microscope.inventory import MICRO_MANAGER_PORT
 
     if port is None and config is None:
         port = MICRO_MANAGER_PORT

@@ -8,12 +8,10 @@ from pydantic import ValidationError
 
 from ...models.files import write_file
 from ..errors import InputError
-from ..plan import explain, is_transmitted, refuse
+from ..plan import explain, refuse
+from .inventory import Inventory, read_place
 from .link import ChildLink, Link
 from .rig import Connection, Rig
-from .survey import Survey, looks_like_lock_offset
-
-_DNA_WORDS = ("dapi", "hoechst")
 
 
 def write_starter(
@@ -34,8 +32,8 @@ def write_starter(
         raise refuse("The connection", explain(error, Connection)) from None
     timeout_s = Rig.model_fields["timeout_s"].default
     with closing(ChildLink(connection, timeout_s)) as link:
-        survey = Survey.of(link)
-        texts = _rig(link, survey, connection), _plan(link, survey)
+        inventory = Inventory.of(link)
+        texts = _rig(link, inventory, connection), _plan(inventory)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for path, text in zip(paths, texts, strict=True):
@@ -58,44 +56,49 @@ def _choice(key: str, options: list[str], chosen: str = "") -> str:
     return f"{key}: {_quoted(chosen) if chosen else ''}  # one of {_quoted(*options)}"
 
 
-def _rig(link: Link, survey: Survey, connection: Connection) -> str:
-    drives = [name for name in survey.of_kind("Stage") if not looks_like_lock_offset(name)]
-    offsets = [name for name in survey.of_kind("Stage") if name not in drives]
-    stages = survey.of_kind("XYStage")
-    now = [
-        f"# {_quoted(name)} is now at {', '.join(f'{v:.1f}' for v in link.batch(calls))}."
-        for name, calls in [
-            *((name, [("getXPosition", name), ("getYPosition", name)]) for name in stages),
-            *((name, [("getPosition", name)]) for name in (*drives, *offsets)),
-        ]
+def _places(link: Link, inventory: Inventory) -> list[str]:
+    """Where each stage and drive is."""
+    devices = inventory.devices
+    places = {name: read_place(link, name) for name in devices["xy"]}
+    for name in (*devices["z"], *devices["lock_offset"]):
+        places[name] = [link.call("getPosition", name)]
+    return [
+        f"# {_quoted(name)} is now at {', '.join(f'{value:.1f}' for value in place)}."
+        for name, place in places.items()
     ]
+
+
+def _rig(link: Link, inventory: Inventory, connection: Connection) -> str:
+    def device(key: str) -> str:
+        return _choice(f"  {key}", inventory.devices[key], inventory.sure_device(key))
+
     reach = connection.model_dump(exclude_none=True)
-    has_pixel_size = survey.defaults["Camera"] and link.call("getPixelSizeUm")
+    no_pixel_size = "pixel_size_um:  # the core has none for this objective"
     lines = [
         "# Fill in the blanks, then run `nextfield check plan.yaml`. docs/rigs.md has every key.",
         "connection:",
         *(f"  {k}: {v if k == 'port' else _quoted(v.as_posix())}" for k, v in reach.items()),
         "",
         "devices:",
-        _choice("  camera", survey.of_kind("Camera"), survey.defaults["Camera"]),
-        _choice("  xy", stages),
+        device("camera"),
+        device("xy"),
         "  # The focus drive, not a piezo and not a focus lock's offset.",
-        _choice("  z", drives),
-        _choice("  objective", list(survey.nosepieces)),
-        _choice("  lock", survey.of_kind("AutoFocus")),
-        _choice("  lock_offset", offsets),
+        device("z"),
+        device("objective"),
+        device("lock"),
+        device("lock_offset"),
         "",
-        _choice("channel_group", _groups(survey), survey.defaults["ChannelGroup"]),
-        *([] if has_pixel_size else ["pixel_size_um:  # the core has none for this objective"]),
+        _choice("channel_group", inventory.groups, inventory.sure_group),
+        *([] if inventory.has_pixel_size else [no_pixel_size]),
         "",
         "# With the plate and this objective in place, drive by hand to each end of the range in",
         "# which nothing can touch, and write [lowest, highest]. Nothing moves until you have.",
-        *now,
+        *_places(link, inventory),
         "limits:",
         "  x_um:",
         "  y_um:",
         "  z_um:",
-        *(["  lock_offset:"] if offsets else []),
+        *(["  lock_offset:"] if inventory.devices["lock_offset"] else []),
         "",
         "# immersion: true  # for oil, water or silicone",
         "",
@@ -104,27 +107,27 @@ def _rig(link: Link, survey: Survey, connection: Connection) -> str:
         "  # Does Z go up or down as the lens nears the sample? Write increasing or decreasing.",
         "  towards_sample:",
         "",
-        *_shutters(link, survey),
+        *_shutters(inventory),
     ]
     return "\n".join(lines) + "\n"
 
 
-def _shutters(link: Link, survey: Survey) -> list[str]:
+def _shutters(inventory: Inventory) -> list[str]:
     """Only the operator knows which shutters are in series, so none is assigned here."""
-    default, shutters = survey.defaults["Shutter"], survey.of_kind("Shutter")
+    default = inventory.survey.defaults["Shutter"]
+    others = inventory.other_shutters
     lines = [
         "shutters:",
         f"  exposure: auto  # the core's shutter, now {_quoted(default)}"
         if default
-        else f"  exposure:  # the core has no shutter: none, or one of {_quoted(*shutters)}",
+        else f"  exposure:  # the core has no shutter: none, or one of {_quoted(*others)}",
     ]
-    if others := [name for name in shutters if name != default]:
-        states = link.batch([("getShutterOpen", name) for name in others])
+    if others:
         lines += [
             "  # Put each of these in one list below, unless a channel's preset uses it:",
             *(
                 f"  #   {_quoted(name)}, now {'open' if is_open else 'closed'}"
-                for name, is_open in zip(others, states, strict=True)
+                for name, is_open in others.items()
             ),
             "  path: []  # light must pass it, as with a turret's shutter: open for the run",
             "  also_close: []  # another light, such as the transmitted one: kept off",
@@ -133,20 +136,10 @@ def _shutters(link: Link, survey: Survey) -> list[str]:
     return lines
 
 
-def _groups(survey: Survey) -> list[str]:
-    return [name for name in survey.groups if name != "System"]
-
-
-def _plan(link: Link, survey: Survey) -> str:
-    group = survey.group(None)
-    presets = [name.strip() for name in survey.groups[group]] if group else []
-    nuclei = [name for name in presets if any(word in name.lower() for word in _DNA_WORDS)]
-    others = [name for name in presets if name not in nuclei and not is_transmitted(name)]
-    current = link.call("getCurrentConfig", group).strip() if group else ""
-
-    def channel(name: str, preset: str, role: str) -> str:
-        settings = f"preset: {_quoted(preset)}, exposure_ms: auto, role: {role}"
-        return f"  - {{name: {name}, {settings}}}"
+def _plan(inventory: Inventory) -> str:
+    def line_of(channel: dict[str, str]) -> str:
+        shown = channel | {"preset": _quoted(channel["preset"])}
+        return f"  - {{{', '.join(f'{key}: {value}' for key, value in shown.items())}}}"
 
     lines = [
         "microscope: rig.yaml",
@@ -163,10 +156,9 @@ def _plan(link: Link, survey: Survey) -> str:
         "# The control wells: a plate map's file, or as in {B02: nucleus, B03: cytoplasm}.",
         "labels:",
         "",
-        f"# Check each preset. The presets are: {_quoted(*presets)}",
+        f"# Check each preset. The presets are: {_quoted(*inventory.presets())}",
         "# `auto` exposes each well for 1 to 1000 ms. Or write {min: 10, max: 500}, or one number.",
         "channels:",
-        channel("protein", current if current in others else next(iter(others), ""), "pattern"),
-        *(channel("DNA", name, "nuclei") for name in nuclei[:1]),
+        *map(line_of, inventory.first_channels()),
     ]
     return "\n".join(lines) + "\n"

@@ -73,7 +73,7 @@ class Plate:
 
 
 class OwnPlate(Settings):
-    """A plate by its dimensions. Its wells are taken to be round, which fits inside a square too."""
+    """A plate by its dimensions. By default its wells are round, which is the safe guess."""
 
     rows: int = Field(default=1, ge=1, le=len(ROWS))
     columns: int = Field(default=1, ge=1, le=MAX_COLUMN)

@@ -19,12 +19,12 @@ from ..events import Event, Paused, Started
 from ..offline import replay, replay_notes
 from ..plan import Plan
 from ..record import session_folder
-from ..session import Session, StoredSession, demo_plan, open_session
+from ..session import Session, StoredSession, open_session
 from .campaign import CampaignPage
 from .canvas import Canvas
 from .fields import plain
 from .label import LabelPage
-from .next_plate import NextPlate, begin_campaign, keys_after
+from .next_plate import NextPlate, ask_for_next, keys_after, keys_after_campaign
 from .remeasure import Remeasure
 from .results import Results
 from .runner import SPEED, Runner
@@ -95,6 +95,7 @@ class Dock(QWidget):
         self.tabs.currentChanged.connect(self._turn)
         self.runner.changed.connect(self._on_runner)
         self.setup.demo_wanted.connect(self._start_demo)
+        self.setup.next_plate_wanted.connect(self._choose_campaign)
         self.setup.start_wanted.connect(self.start)
         self.watch.open_wanted.connect(lambda: choose_path(self, "A session's folder", self.open))
         self.watch.remeasure_wanted.connect(self._ask_to_remeasure)
@@ -187,8 +188,8 @@ class Dock(QWidget):
                 self.open(folder)
         return folder is not None
 
-    def _start_demo(self) -> None:
-        self._writer.add(demo_plan, partial(self.start, name="demo"))
+    def _start_demo(self, make_plan: Callable[[], Plan]) -> None:
+        self._writer.add(make_plan, partial(self.start, name="demo"))
 
     def _ask_to_remeasure(self) -> None:
         assert self.session is not None
@@ -212,31 +213,20 @@ class Dock(QWidget):
         else:
             self.runner.start("Measuring again…", work, self._show)
 
+    def _choose_campaign(self) -> None:
+        def ask(folder: Path) -> None:
+            self._writer.add(partial(keys_after_campaign, folder), partial(self._show_next, folder))
+
+        choose_path(self, "The campaign, or the session of its first plate", ask)
+
     def _ask_for_next(self) -> None:
         assert self.session is not None
-        first = self.session.folder
         work = partial(keys_after, self.session, self._campaign_folder)
-        self._writer.add(work, partial(self._show_next, first))
+        self._writer.add(work, partial(self._show_next, self.session.folder))
 
     def _show_next(self, first: Path, keys: Keys) -> None:
-        dialog = NextPlate(keys, self)
-        self.setup.fill(dialog.keys)
-        dialog.place.stage_wanted.connect(self.setup.read_stage)
-
-        def go_on(*, and_start: bool) -> None:
-            def fill(campaign: Path) -> None:
-                self.tabs.setCurrentIndex(SET_UP)
-                self.setup.fill(dialog.keys | {"campaign": str(campaign)}, and_start=and_start)
-
-            if known := keys.get("campaign"):
-                self._writer.add(lambda: Path(known), fill)  # Any answers are written first.
-            else:
-                folder = self.setup.new_folder("campaign")
-                self._writer.add(partial(begin_campaign, folder, first), fill)
-
-        dialog.accepted.connect(lambda: go_on(and_start=True))
-        dialog.settings_wanted.connect(lambda: go_on(and_start=False))
-        dialog.open()
+        show_form = partial(self.tabs.setCurrentIndex, SET_UP)
+        ask_for_next(NextPlate(keys, self), self.setup, self._writer, first, show_form)
 
     def _offer_campaign(self, folder: Path | None) -> None:
         self._campaign_folder = folder

@@ -1,19 +1,24 @@
 """Next plate: the same settings, for a plate of another name that may lie a little otherwise."""
 
 import re
+from collections.abc import Callable
 from copy import deepcopy
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QDialog, QWidget
 
-from ..campaign import Campaign
+from ..campaign import Campaign, is_campaign
+from ..errors import InputError
 from ..plan import name_key
 from ..results import SessionView
-from .setup import draft
+from ..session import open_session
+from .setup import SetupPage, draft
 from .setup.places import PlateSection
 from .setup.section import entry
+from .tasks import Lane
 from .widgets import Signal, Text, button, column, row
 
 
@@ -33,6 +38,18 @@ def keys_after(session: SessionView, campaign: Path | None) -> draft.Keys:
         while name_key(name) in taken:
             name = _following(name)
     return keys | {"plate_name": name}
+
+
+def keys_after_campaign(folder: Path) -> draft.Keys:
+    """The same for a campaign's latest plate, or for a session that is to begin a campaign."""
+    if not is_campaign(folder):
+        session = open_session(folder)
+        named = session.plan.campaign
+        return keys_after(session, named if named and is_campaign(named) else None)
+    campaign = Campaign(folder)
+    if not campaign.plates:
+        raise InputError(f"{folder} has no plate yet. Choose it as the Campaign under More.")
+    return keys_after(open_session(campaign.session_of(campaign.plates[-1].name)), folder)
 
 
 def _following(name: str) -> str:
@@ -86,3 +103,28 @@ class NextPlate(QDialog):
     def _to_settings(self) -> None:
         self.settings_wanted.emit()
         self.reject()
+
+
+def ask_for_next(
+    dialog: NextPlate, setup: SetupPage, writer: Lane, first: Path, show_form: Callable[[], object]
+) -> None:
+    """Show the dialog, and then hand the next plate to the form.
+
+    If its plan names no campaign, the session in `first` begins one.
+    """
+    setup.fill(dialog.keys)
+    dialog.place.stage_wanted.connect(setup.read_stage)
+
+    def go_on(*, and_start: bool) -> None:
+        def fill(campaign: Path) -> None:
+            show_form()
+            setup.fill(dialog.keys | {"campaign": str(campaign)}, and_start=and_start)
+
+        if known := dialog.keys.get("campaign"):
+            writer.add(lambda: Path(known), fill)  # Any answers are written first.
+        else:
+            writer.add(partial(begin_campaign, setup.new_folder("campaign"), first), fill)
+
+    dialog.accepted.connect(lambda: go_on(and_start=True))
+    dialog.settings_wanted.connect(lambda: go_on(and_start=False))
+    dialog.open()

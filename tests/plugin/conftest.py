@@ -100,7 +100,10 @@ def bare_user(_users, tmp_path, monkeypatch):
 
 @pytest.fixture
 def user(bare_user):
+    """A window with the dock, whose form has every section in sight."""
     bare_user.open_dock()
+    bare_user.ask("Patterns")
+    bare_user.click(bare_user.dock.setup.folding.more)
     return bare_user
 
 

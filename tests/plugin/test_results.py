@@ -20,19 +20,16 @@ def test_the_form_makes_a_dose_plan_that_runs_and_shows_curves_a_table_and_a_wel
     plan.with_changes(conditions=None, readout=None).save(tmp_path / "plan.yaml")
     setup, page = user.dock.setup, user.dock.watch.overview
     user.load(tmp_path / "plan.yaml")
-    user.click(setup.conditions.load)
+    plate_map = setup.plate_map
+    user.click(plate_map.load)
     user.pick(tmp_path / "layout.csv")
     user.settle()
-    assert setup.conditions.columns.text() == "Its columns: compound, dose."
-    for box, text in (
-        (setup.conditions.by, "Compound"),
-        (setup.conditions.dose, "dose"),
-        (setup.readouts.names[0], "f0"),
-    ):
-        user.type(box, text)
+    user.choose(plate_map.by[0], "compound")
+    user.choose(plate_map.dose, "dose")
+    user.type(setup.readouts.names[0], "f0")
     user.settle()
-    assert "8 conditions in 48 wells" in setup.conditions.columns.text()
-    assert " nM; 6 wells a dose; vehicle in 6 wells" in setup.conditions.understood.text()
+    assert "8 conditions in 48 wells" in plate_map.understood.text()
+    assert " nM; 6 wells a dose; vehicle in 6 wells" in plate_map.understood.text()
     user.click(setup.start)
     user.await_end()
 

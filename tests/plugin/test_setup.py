@@ -118,7 +118,7 @@ def test_loading_and_saving_keeps_every_key_and_problems_show_in_place(user, wri
     assert saved(user, tmp_path / "same.yaml") == Plan.load(path)
 
     (tmp_path / "map.csv").write_text("Well;gene;dose\na1;golgi;1\nb2;er;2\n", encoding="utf-8")
-    user.click(setup.controls.load)
+    user.click(setup.plate_map.load)
     user.pick(tmp_path / "map.csv")
     user.click(setup.channels.add)
     user.choose(setup.channels.rows[1].role, "pattern")
@@ -126,14 +126,13 @@ def test_loading_and_saving_keeps_every_key_and_problems_show_in_place(user, wri
     user.wait(lambda: setup.channels.presets)
     user.choose(setup.channels.rows[1].preset, "Cy5")
     found = problems(user)
-    assert found.keys() == {"labels", "channels"}
-    assert "gene, dose" in found["labels"]
+    assert found.keys() == {"channels"}
     assert "all have role: pattern" in found["channels"]
     user.click(setup.start)
     user.settle()
     assert not user.dock.runner.doing
 
-    user.type(setup.controls.column, "gene")
+    user.choose(setup.plate_map.classes, "gene")
     user.click(setup.channels.rows[1].remove)
     assert not problems(user)
     assert setup.controls.controls == {"A01": "golgi", "B02": "er"}

@@ -124,14 +124,14 @@ class User:
             self.window.activateWindow()
             self.wait(self.window.isActiveWindow)
 
-    def _dialog(self, kind):
+    def dialog(self, kind):
         return self.wait(lambda: [one for one in self.dock.findChildren(kind) if one.isVisible()])[
             0
         ]
 
     def pick(self, path):
         """Answer the file dialog."""
-        dialog = self._dialog(QFileDialog)
+        dialog = self.dialog(QFileDialog)
         name = dialog.findChild(QLineEdit, "fileNameEdit")
         # A file that the dialog has selected by now would win over a name set without the focus.
         dialog.findChild(QListView, "listView").clearSelection()
@@ -140,10 +140,10 @@ class User:
         self.refocus()
 
     def confirmation(self):
-        return self._dialog(Confirmation)
+        return self.dialog(Confirmation)
 
     def request(self):
-        return self._dialog(Request)
+        return self.dialog(Request)
 
     def drop(self, path: Path):
         data = QMimeData()
@@ -151,6 +151,10 @@ class User:
         target, action = self.window.childAt(self.window.rect().center()), Qt.DropAction.CopyAction
         QApplication.sendEvent(target, QDragEnterEvent(QPointF(5, 5), action, data, LEFT, PLAIN))
         QApplication.sendEvent(target, QDropEvent(QPointF(5, 5), action, data, LEFT, PLAIN))
+
+    def ask(self, question):
+        """Choose the kind of experiment."""
+        self.click(self.dock.setup.questions.buttons[question])
 
     def load(self, plan: Path):
         setup = self.dock.setup

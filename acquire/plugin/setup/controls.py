@@ -1,15 +1,14 @@
-"""The control wells: painted onto the plate, or loaded from a plate map."""
+"""The control wells: painted onto the plate, or as the plate map has them."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from qtpy.QtWidgets import QButtonGroup, QComboBox, QRadioButton
 
 from ...plan import name_key
 from ..plate import Legend, Look, PlateView, class_looks
-from ..widgets import Notice, Text, button, choose_path, panel, row
+from ..widgets import Notice, button, row
 from .draft import Review
-from .section import Section, entry
+from .section import Section
 
 
 class ControlSection(Section):
@@ -38,18 +37,14 @@ class ControlSection(Section):
         self.name.editTextChanged.connect(lambda _: self.paint.setChecked(True))
         if typing := self.name.lineEdit():
             typing.setPlaceholderText("class")
-        self.load = button("Plate map…", self._choose, "Load the controls from CSV, TSV or xlsx")
         self.clear = button("Clear", self._clear, "Take every control off the plate")
-        self.plate, self.legend, self._file = PlateView(), Legend(), Text()
+        self.plate = PlateView()
+        self.legend = Legend()
         self.plate.setFixedHeight(215)
-        self.column, self.sheet = entry("column", self._narrow), entry("sheet", self._narrow)
-        self._source = panel(row(self._file, self.column, self.sheet))
-        source = row(self.load, self._source, None)
-        source.setStretch(1, 100)
         tools = row(self.paint, self.name, self.erase, self.exclude, self.clear)
         tools.setStretch(1, 1)
         self.doubts = Notice()
-        self.arrange(source, tools, self.plate, self.legend, self.doubts)
+        self.arrange(tools, self.plate, self.legend, self.doubts)
         self.plate.began.connect(self._begin)
         self.plate.dragged.connect(self._stroke)
 
@@ -60,26 +55,10 @@ class ControlSection(Section):
         self.doubts.say("\n".join(f"Note: {note}" for note in review.label_notes))
         self._draw()
 
-    def _choose(self) -> None:
-        def take(path: Path) -> None:
-            self.change(labels={"file": str(path)})
-            self.fill(self.keys)
-
-        choose_path(self, "A plate map", take, files="Plate maps (*.csv *.tsv *.txt *.xlsx)")
-
     def _clear(self) -> None:
         self.change(labels={"wells": {}})
         self.controls = {}
-        self.fill(self.keys)
         self._draw()
-
-    def _narrow(self) -> None:
-        typed = {"column": self.column.text().strip(), "sheet": self.sheet.text().strip()}
-        self.change(labels={"file": self._map()["file"]} | {k: v for k, v in typed.items() if v})
-
-    def _map(self) -> dict[str, str]:
-        labels = self.keys.get("labels") or {}
-        return {"file": labels} if isinstance(labels, str) else labels
 
     def _begin(self) -> None:
         self._before = dict(self.controls), set(self.excluded)
@@ -103,7 +82,6 @@ class ControlSection(Section):
         if excluded != self.excluded:
             self.change(exclude=sorted(excluded) or None)
         self.controls, self.excluded = controls, excluded
-        self.fill(self.keys)
         self._draw()
 
     def _draw(self) -> None:
@@ -123,9 +101,4 @@ class ControlSection(Section):
             self.name.blockSignals(False)
 
     def _fill(self) -> None:
-        self._source.hide()
-        if file := (labels := self._map()).get("file"):
-            self._source.show()
-            self._file.setText(Path(file).name)
-            self.column.setText(str(labels.get("column", "")))
-            self.sheet.setText(str(labels.get("sheet", "")))
+        """The wells are drawn by `follow`, once the plan has been read."""

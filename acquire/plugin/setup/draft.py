@@ -14,14 +14,17 @@ from ....models.features import OUTLINE_ROLES
 from ...errors import InputError
 from ...events import Started
 from ...microscope import Rig, load_rig
+from ...microscope.inventory import read_place
 from ...microscope.link import open_link
 from ...microscope.survey import Survey
 from ...plan import (
     Layout,
     LayoutOverview,
     Plan,
+    Plate,
     build_layout,
     load_labels,
+    plate_of,
     read_yaml,
     with_conditions,
 )
@@ -46,13 +49,16 @@ class Review:
     """What can be said of a draft without the microscope."""
 
     plan: Plan | None = None
+    plate: Plate | None = None
     layout: Layout | None = None
     """Every well, the excluded ones too."""
     controls: Mapping[str, str] = field(default_factory=dict)
     excluded: Collection[str] = ()
     problems: list[str] = field(default_factory=list)
     columns: Collection[str] = ()
-    """Those of the file of conditions."""
+    """Those of the plate map."""
+    map_problems: tuple[str, ...] = ()
+    """Why a plate map that the plan does not use yet cannot be read."""
     conditions: LayoutOverview | None = None
     """What was understood of them."""
     label_notes: tuple[str, ...] = ()
@@ -115,15 +121,34 @@ def problems_of(error: BaseException) -> list[str]:
     return several or [re.sub(r"^The (plan|run): ", "", str(error))]
 
 
+def group_of(keys: Keys, name: str, short_for: str) -> Keys:
+    """The keys under this one. A value alone is short for one of them."""
+    given = keys.get(name) or {}
+    return given if isinstance(given, dict) else {short_for: given}
+
+
+def first_key(problem: str) -> str:
+    """The key with which a problem begins."""
+    return re.split(r"[.:,\[]", problem, maxsplit=1)[0]
+
+
 def key_of(problem: str) -> str:
     """The plan's key that a problem is about. Those of the rig file count as `microscope`."""
-    key = re.split(r"[.:,\[]", problem, maxsplit=1)[0]
+    key = first_key(problem)
     return "microscope" if key in Rig.model_fields and key not in Plan.model_fields else key
 
 
-def review(keys: Keys, folder: Path) -> Review:
-    """Check a draft. The plate and its controls are found even if the rest has problems."""
+def review(keys: Keys, folder: Path, plate_map: Mapping[str, str]) -> Review:
+    """Check a draft. The plate and its controls are found even if the rest has problems.
+
+    `plate_map` has the `file` and any `sheet` whose columns are to be offered.
+    """
     found = Review()
+    try:
+        found.columns = _columns(plate_map, keys, folder)
+    except InputError as error:
+        is_used = keys.get("conditions") or group_of(keys, "labels", "file").get("file")
+        found.map_problems = () if is_used else (str(error),)  # Else the plan's problems say it.
 
     def part(*names: str) -> Plan:
         chosen = {name: keys[name] for name in names if name in keys}
@@ -133,7 +158,9 @@ def review(keys: Keys, folder: Path) -> Review:
     with suppress(InputError):
         found.objectives = tuple(_rig(str(keys.get("microscope")), folder).objectives)
     with suppress(InputError):
-        found.layout = build_layout(part("plate", "positions"), field_size_um=_ANY_FIELD_UM)
+        bare = part("plate", "positions")
+        found.plate = plate_of(bare.plate) if bare.plate else None
+        found.layout = build_layout(bare, field_size_um=_ANY_FIELD_UM)
         excluded = part("plate", "positions", "exclude").exclude
         found.excluded = {well.name for name in excluded if (well := found.layout.find(name))}
     try:
@@ -143,14 +170,12 @@ def review(keys: Keys, folder: Path) -> Review:
                 controls = load_labels(labelled, found.layout)
                 found.controls = controls.labels
                 found.label_notes = controls.label_notes
-        found.columns, found.readouts = _columns(keys, folder), _readouts(keys)
+        found.readouts = _readouts(keys)
         plan = Plan.from_mapping(keys, folder)
         if found.layout and plan.conditions and conditions_source(dict(plan))[0]:
             wells = tuple(well for well in found.layout.wells if well.name not in found.excluded)
-            plate_map = with_conditions(plan, found.layout, load_labels(plan, found.layout))
-            _take_conditions(
-                found, plan, plate_map, found.layout.model_copy(update={"wells": wells})
-            )
+            treated = with_conditions(plan, found.layout, load_labels(plan, found.layout))
+            _take_conditions(found, plan, treated, found.layout.model_copy(update={"wells": wells}))
         try:
             load_rig(plan.microscope)
         except InputError as error:
@@ -174,15 +199,11 @@ def _take_conditions(found: Review, plan: Plan, plate_map: PlateMap, layout: Lay
         found.condition_notes = plate_map.condition_notes
 
 
-def _columns(keys: Keys, folder: Path) -> list[str]:
-    """The columns of the layout, or of the controls' plate map, even while none has been chosen."""
-    for given in (keys.get("conditions"), keys.get("labels")):
-        if isinstance(given, dict) and isinstance(given.get("file"), str):
-            with suppress(InputError):
-                file = folder / given["file"]
-                return [*read_columns(file, given.get("sheet"), keys.get("plate_name")).texts]
-            break
-    return []
+def _columns(plate_map: Mapping[str, str], keys: Keys, folder: Path) -> list[str]:
+    if not plate_map:
+        return []
+    file = folder / plate_map["file"]
+    return [*read_columns(file, plate_map.get("sheet"), keys.get("plate_name")).texts]
 
 
 def _readouts(keys: Keys) -> list[str]:
@@ -218,7 +239,7 @@ def read_stage_um(rig_name: str, folder: Path) -> list[float]:
     """Where the stage is."""
     rig = _rig(rig_name, folder)
     with closing(open_link(rig)) as link:
-        return [round(link.call(f"get{axis}Position", rig.devices.xy), 1) for axis in "XY"]
+        return read_place(link, rig.devices.xy)
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,11 @@ import numpy as np
 from napari.utils.notifications import show_info
 from qtpy.QtCore import QTimer
 from qtpy.QtGui import QShowEvent
-from qtpy.QtWidgets import QLineEdit, QWidget
+from qtpy.QtWidgets import QLineEdit, QStackedWidget, QWidget
 
 from ...errors import InputError
 from ...importing import Imported, import_data
+from ...microscope.inventory import Inventory
 from ...plan import Plan, listing
 from ...report.outlines import NUCLEUS, legend
 from ...report.wording import count
@@ -25,16 +26,19 @@ from ..canvas import Canvas
 from ..fields import OUTLINES, Field, plain
 from ..runner import Runner
 from ..tasks import Lane, notify
-from ..widgets import Notice, Signal, Text, button, choose_path, column, row, scrolling
+from ..widgets import Notice, Signal, Text, button, choose_path, column, panel, row, scrolling
 from . import draft
 from .channels import ChannelSection
-from .conditions import ConditionSection
 from .controls import ControlSection
 from .course import TimeSection
+from .folding import Folding
 from .places import PlateSection, RigSection
+from .plate_map import PlateMapSection
+from .questions import PATTERNS, Question, QuestionPage, changes_between, question_of
 from .readouts import ReadoutSection
-from .rules import AimSection, CellSection, StopSection
-from .section import ONLY_ASKS
+from .rig import RigDialog, read_rig_keys
+from .rules import AimSection, CellSection, NegativeSection, StopSection, StrategySection
+from .section import ONLY_ASKS, Section, show_problems
 from .survey import SurveySection
 from .testshot import ShotFindings
 
@@ -46,12 +50,15 @@ _SHOWN = (
     *("conditions", "readout", "plate_name", "min_cells", "model", "time", "objective", "survey"),
     *("least_change", "cells_where", "campaign"),
 )
+_ALWAYS_NEEDED = ("microscope", "plate", "channels", "conditions", "labels", "strategy")
 
 
 class SetupPage(QWidget):
     """Edits a plan's keys. Those that the form does not show are kept as they were loaded."""
 
-    demo_wanted = Signal()
+    demo_wanted = Signal(object)
+    """The function that makes the demo's plan."""
+    next_plate_wanted = Signal()
     start_wanted = Signal(object)
 
     def __init__(self, runner: Runner, canvas: Canvas) -> None:
@@ -65,16 +72,13 @@ class SetupPage(QWidget):
         self._outlined_with: object = None
         self._presets_of: object = None
 
-        self.rig, self.plate, self.channels = RigSection(), PlateSection(), ChannelSection()
-        self.controls, self.stop, self.time = ControlSection(), StopSection(), TimeSection()
-        self.aim, self.cells, self.conditions = AimSection(), CellSection(), ConditionSection()
-        self.survey, self.readouts = SurveySection(), ReadoutSection()
-        self.sections = (
-            *(self.rig, self.plate, self.channels, self.controls),
-            *(self.conditions, self.readouts, self.time, self.survey),
-            *(self.stop, self.aim, self.cells),
+        self.question = PATTERNS
+        self.sections = self._make_sections()
+        self.demo = button(
+            "Try the demo",
+            lambda: self.demo_wanted.emit(self.question.demo),
+            "Image a synthetic plate",
         )
-        self.demo = button("Try the demo", self.demo_wanted.emit, "Image a synthetic plate")
         self.import_ = button(
             "Import…",
             self._choose_data,
@@ -99,24 +103,51 @@ class SetupPage(QWidget):
         self.forecast.hide()
         self.findings = ShotFindings()
         below = self.others, self.problems, self.forecast, self.findings
-        form = column(*self.sections, *below, None, margin=2)
-        form.setSpacing(9)
-        self.form = scrolling(form)
-        top = row(self.demo, None, self.import_, self.load_plan, self.save_plan)
+        self.folding = Folding(self.sections)
+        self.form = scrolling(column(self.folding, *below, None, margin=2))
+        self.questions = QuestionPage()
+        self.asked = button("", self._ask, "Choose another kind of experiment")
         trials = Text("Try well", wrap=False), self.cells.well, self.cells.preview, self.test_shot
         bottom = row(Text("Save in", wrap=False), self.out, browse)
-        self.setLayout(column(top, self.form, bottom, row(*trials, None, self.check, self.start)))
+        last = row(*trials, None, self.check, self.start)
+        self._filled = panel(column(row(self.asked, None), self.form, bottom, last))
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.questions)
+        self._pages.addWidget(self._filled)
+        top = row(self.demo, None, self.import_, self.load_plan, self.save_plan)
+        self.setLayout(column(top, self._pages))
 
         self._typing = QTimer(self, interval=_TYPING_MS, singleShot=True)
         self._typing.timeout.connect(self._review)
         for section in self.sections:
             section.edited.connect(self._edit)
             section.fill(self.keys)
+        self.questions.chosen.connect(self._take_question)
+        self.questions.next_plate_wanted.connect(self.next_plate_wanted.emit)
+        self.rig.set_up_wanted.connect(self._set_up_rig)
         self.rig.presets_wanted.connect(self._connect)
         self.plate.stage_wanted.connect(self.read_stage)
         self.cells.preview_wanted.connect(lambda w: self._with_plan(partial(self._take_preview, w)))
         self.survey.calibration_wanted.connect(lambda: self._with_plan(self._calibrate))
         runner.changed.connect(self._on_runner)
+
+    def _make_sections(self) -> tuple[Section, ...]:
+        self.rig = RigSection()
+        self.plate = PlateSection()
+        self.channels = ChannelSection()
+        self.plate_map = PlateMapSection()
+        self.controls = ControlSection()
+        self.negatives = NegativeSection()
+        self.readouts = ReadoutSection()
+        self.time = TimeSection()
+        self.survey = SurveySection()
+        self.imaging = StrategySection()
+        self.stop = StopSection()
+        self.aim = AimSection()
+        self.cells = CellSection()
+        sample = self.rig, self.plate, self.channels, self.plate_map, self.controls
+        purpose = self.negatives, self.readouts, self.time, self.survey
+        return (*sample, *purpose, self.imaging, self.stop, self.aim, self.cells)
 
     @property
     def folder(self) -> Path:
@@ -147,18 +178,57 @@ class SetupPage(QWidget):
         """Replace all that the form holds."""
         self.findings.hide()
         self.keys.clear()
+        self.plate_map.forget()
         self._edit(keys)
         for section in self.sections:
             section.fill(self.keys)
         others = [key for key in self.keys if key not in _SHOWN]
         self.others.setText(f"Also in this plan, and kept: {listing(others)}.")
         self.others.setVisible(bool(others))
+        self._show_form(question_of(self.keys))
         if and_start:
             self._with_plan(self.start_wanted.emit)
 
     def showEvent(self, event: QShowEvent) -> None:
         if not self._edits:
             self._typing.start()
+
+    def _ask(self) -> None:
+        self._pages.setCurrentWidget(self.questions)
+
+    def _take_question(self, question: Question) -> None:
+        self._edit(changes_between(self.question, question, self.keys))
+        for section in self.sections:
+            section.fill(self.keys)
+        self._show_form(question)
+
+    def _show_form(self, question: Question) -> None:
+        self.question = question
+        needed = {*_ALWAYS_NEEDED, *question.needs}
+        self.folding.put_in_front(
+            [one for one in self.sections if one.is_in_use or needed.intersection(one.owns)]
+        )
+        self.asked.setText(f"← {question.title}")
+        self._pages.setCurrentWidget(self._filled)
+
+    def _set_up_rig(self) -> None:
+        name = str(self.keys.get("microscope"))
+        path = None if name == "demo" else self._file.parent / name
+
+        def show(keys: draft.Keys) -> None:
+            dialog = RigDialog(keys, path or self._file.with_name("rig.yaml"), self)
+            dialog.saved.connect(partial(self._take_rig, is_new=path is None))
+            dialog.open()
+
+        self._lane.add(partial(read_rig_keys, path), show)
+
+    def _take_rig(self, path: Path, inventory: Inventory, group: str, *, is_new: bool) -> None:
+        self._edit({"microscope": str(path), "specimen": None})
+        if is_new and self.keys.get("channels") == draft.first_keys()["channels"]:
+            self._edit({"channels": inventory.first_channels(group)})
+        for section in (self.rig, self.channels):
+            section.fill(self.keys)
+        self.channels.offer(inventory.presets(group))
 
     def _save_in(self, folder: Path) -> None:
         self.out.setText(str(folder))
@@ -195,6 +265,8 @@ class SetupPage(QWidget):
         if "unit" in values:  # Two sections show it.
             self.time.cells.setChecked(values["unit"] == "cell")
             self.aim.unit.show_value(values["unit"] or "well")
+        if "labels" in values:
+            self.plate_map.keep_layout()
         if "microscope" in values:
             self._presets_of = self._preview = None
             self.channels.offer(())
@@ -204,7 +276,7 @@ class SetupPage(QWidget):
         if self._lane.closed:
             return
         self._typing.stop()
-        work = partial(draft.review, deepcopy(self.keys), self._file.parent)
+        work = partial(draft.review, deepcopy(self.keys), self._file.parent, self.plate_map.source)
         self._lane.add(work, partial(self._reviewed, self._edits, then))
 
     def _with_plan(self, then: Callable[[Plan], object]) -> None:
@@ -217,18 +289,20 @@ class SetupPage(QWidget):
         if edits != self._edits:
             return
         self.review = review
-        self.controls.follow(review)
-        self.conditions.follow(review)
-        self.readouts.follow(review)
-        self.survey.offer(review.objectives)
-        self._show_problems(review.problems, reveal=then is not None)
+        for section in self.sections:
+            section.follow(review)
+        if edits != self._edits:  # A section has taken up what the review found.
+            return
+        # What the question still lacks is no mistake until the user wants to go on.
+        lacking = self.question.problems(self.keys) if then else []
+        self._show_problems([*review.problems, *lacking], reveal=then is not None)
         self.cells.well.setPlaceholderText(self._likely_well())
         if self.keys.get("microscope") == "demo" and self._presets_of != "demo":
             self._presets_of = "demo"
             self._demo_lane.add(partial(draft.read_presets, "demo", Path()), self._offer_demo)
         if review.plan is not None:
             self._outline(review.plan)
-            if then is not None:
+            if then is not None and not lacking:
                 then(review.plan)
 
     def _offer_demo(self, presets: list[str]) -> None:
@@ -236,16 +310,15 @@ class SetupPage(QWidget):
             self.channels.offer(presets)
 
     def _show_problems(self, problems: list[str], *, reveal: bool) -> None:
-        homes = {key: section.problems for section in self.sections for key in section.owns}
-        found: dict[Notice, list[str]] = {one: [] for one in (*homes.values(), self.problems)}
-        for problem in problems:
-            found[homes.get(draft.key_of(problem), self.problems)].append(problem)
-        for notice, its in found.items():
-            notice.say("\n".join(its))
-        if reveal and problems:
-            self._reveal(next(notice for notice, its in found.items() if its))
+        first = show_problems(problems, self.sections, self.problems, draft.key_of)
+        for section in self.sections:
+            if section.problems.text():
+                self.folding.bring_out(section.problems)
+        if reveal and first:
+            self._reveal(first)
 
     def _reveal(self, widget: QWidget) -> None:
+        self.folding.bring_out(widget)
         # The form is laid out again first.
         QTimer.singleShot(50, self, lambda: self.form.ensureWidgetVisible(widget, 0, 40))
 

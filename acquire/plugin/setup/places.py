@@ -6,13 +6,16 @@ from typing import Any
 
 from qtpy.QtWidgets import QLineEdit
 
-from ...plan import Point
+from ...plan import OwnPlate, Point
 from ..widgets import Signal, Text, button, choose_path, column, empty, panel, row
+from .draft import Review
 from .section import ONLY_ASKS, Choice, Number, Section, entry
 
 _FILE = "\0"
 _PLATES = [f"{count}-well" for count in (6, 12, 24, 48, 96, 384, 1536)]
-_COVERSLIPS = ["coverslip-18mm-square", "coverslip-22mm-square"]
+_PLATES += ["8-well-slide", "35mm-dish", "coverslip-18mm-square", "coverslip-22mm-square"]
+_OWN = "\1"
+_OWN_AT_FIRST = {"rows": 2, "columns": 4, "pitch_mm": 12.5, "well_mm": 9.4}
 
 
 class RigSection(Section):
@@ -20,16 +23,19 @@ class RigSection(Section):
 
     owns = ("microscope", "specimen")
     presets_wanted = Signal()
+    set_up_wanted = Signal()
 
     def __init__(self) -> None:
         super().__init__("Microscope")
         self.rig = Choice({"demo": "Demo microscope", _FILE: "Choose a rig file…"}, self._choose)
-        self.rig.setToolTip("`nextfield init` writes a rig file for your microscope")
+        self.set_up = button(
+            "Set up…", self.set_up_wanted.emit, "Make or change a real microscope's rig file"
+        )
         self.connect_ = button(
             "Connect", self.presets_wanted.emit, f"Read the presets. {ONLY_ASKS}"
         )
         self._sample = Text()
-        line = row(self.rig, self.connect_)
+        line = row(self.rig, self.connect_, self.set_up)
         line.setStretch(0, 1)
         self.arrange(line, self._sample)
 
@@ -53,7 +59,7 @@ class RigSection(Section):
 
 
 class PlateSection(Section):
-    """A standard plate with the centres of some wells, or a position list."""
+    """A plate, slide or dish with the centres of some wells, or a position list."""
 
     owns = ("plate", "positions", "calibration", "fields_per_well", "min_fields")
     stage_wanted = Signal(object)
@@ -61,28 +67,62 @@ class PlateSection(Section):
 
     def __init__(self) -> None:
         super().__init__("Plate")
-        options = {name: name for name in _PLATES + _COVERSLIPS}
+        options = {name: name for name in _PLATES} | {_OWN: "Other dimensions…"}
         self.plate = Choice(options | {_FILE: "Choose a position list…"}, self._choose)
         self.fields = Number("", 1000, self._count, unset="default")
         self.fields.setDecimals(0)
         self.fields.setToolTip("By default 9 on a plate, and all of a position list")
         self.centres: list[tuple[QLineEdit, QLineEdit, QLineEdit]] = []
         self._rows = column()
-        hint = Text("Centre three wells, not in a line, and read the stage at each.")
-        self._calibration = panel(column(hint, self._rows))
+        self._hint = Text("Centre three wells that are not in a line, and press Read stage there.")
+        self._calibration = panel(column(self._hint, self._rows))
+        self.dimensions = {
+            key: Number(unit, 400, partial(self._edit_own, key))
+            for key, unit in (
+                ("rows", " rows"),
+                ("columns", " columns"),
+                ("pitch_mm", " mm apart"),
+                ("well_mm", " mm wide"),
+            )
+        }
+        for box in self.dimensions.values():
+            box.setFixedWidth(100)
+        self._own = panel(row(*self.dimensions.values(), None))
         line = row(self.plate, Text("Most fields a well", wrap=False), self.fields)
         line.setStretch(0, 1)
-        self.arrange(line, self._calibration)
+        self.arrange(line, self._own, self._calibration)
 
     def _choose(self, name: str | Path) -> None:
         if name == _FILE:
             choose_path(self, "A position list", self._choose, files="Position lists (*.pos)")
-        elif name in _PLATES + _COVERSLIPS:
+        elif name == _OWN:
+            if not isinstance(self.keys.get("plate"), dict):
+                self.change(plate=dict(_OWN_AT_FIRST), positions=None, calibration=None)
+        elif name in _PLATES:
             if name != self.keys.get("plate"):
                 self.change(plate=name, positions=None, calibration=None)
         elif name != self.keys.get("plate"):
             self.change(plate=None, positions=str(name), calibration=None)
         self.fill(self.keys)
+
+    def _edit_own(self, key: str) -> None:
+        if not self._filling:
+            self.change(plate=self.keys["plate"] | {key: self.dimensions[key].value()})
+
+    def _fill_own(self, given: dict[str, Any]) -> None:
+        self.plate.show_value(_OWN)
+        for key, box in self.dimensions.items():
+            value = given.get(key, OwnPlate.model_fields[key].default)
+            box.setValue(value[0] if isinstance(value, list | tuple) else value)
+
+    def follow(self, review: Review) -> None:
+        """Ask for as many centres as this plate needs."""
+        if plate := review.plate:
+            self._hint.setText(f"Centre {plate.wells_to_centre}, and press Read stage there.")
+            for index, boxes in enumerate(self.centres):
+                is_typed = any(box.text() for box in boxes)
+                if line := boxes[0].parentWidget():
+                    line.setVisible(index < plate.centres_needed or is_typed)
 
     def _count(self) -> None:
         self.change(fields_per_well=round(self.fields.value()) or None)
@@ -104,7 +144,10 @@ class PlateSection(Section):
         is_real = keys.get("microscope") != "demo"
         self._calibration.setVisible(bool(keys.get("plate") and (given or is_real)))
         self.fields.setValue(float(keys.get("fields_per_well") or 0))
-        if keys.get("positions"):
+        self._own.setVisible(isinstance(keys.get("plate"), dict))
+        if isinstance(keys.get("plate"), dict):
+            self._fill_own(keys["plate"])
+        elif keys.get("positions"):
             self.plate.show_value(keys["positions"], Path(keys["positions"]).name)
         else:
             self.plate.show_value(str(keys.get("plate") or ""))

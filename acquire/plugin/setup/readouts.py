@@ -8,7 +8,7 @@ from qtpy.QtWidgets import QComboBox, QWidget
 from ...plan import Readout
 from ..widgets import Text, button, column, row
 from .draft import Review
-from .section import Section, entry
+from .section import Section, as_number, entry
 
 _END_PX = 62
 
@@ -61,15 +61,8 @@ class _Range(QWidget):
 
     @property
     def ends(self) -> list[float | str | None]:
-        """The plan's range. What is no number stays as typed, for the plan to say why."""
-        return [_as_number(end.text().strip()) for end in (self.least, self.most)]
-
-
-def _as_number(text: str) -> float | str | None:
-    try:
-        return float(text)
-    except ValueError:
-        return text or None
+        """The plan's range."""
+        return [as_number(end.text()) for end in (self.least, self.most)]
 
 
 class ReadoutSection(Section):

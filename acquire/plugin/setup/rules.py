@@ -1,4 +1,4 @@
-"""When to stop, what to call, and how cells are found."""
+"""How to image, when to stop, what to call, and how cells are found."""
 
 from pathlib import Path
 
@@ -9,7 +9,11 @@ from ...plan import Stop, StrategySpec
 from ...plan.settings import DEFAULT_ERROR_COST_WELLS
 from ...planners import STRATEGY_NAMES
 from ..widgets import Signal, Text, button, choose_path, row
+from .draft import Review
 from .section import Choice, Number, Section, entry
+
+_USUAL_STRATEGIES = {"expected-error": "adaptive", "scan": "image everything"}
+_OTHERS = "\0"
 
 
 class StopSection(Section):
@@ -75,6 +79,11 @@ class StopSection(Section):
             rule["error_cost_wells"] = given.get("error_cost_wells") or DEFAULT_ERROR_COST_WELLS
         self.change(stop=rule)
 
+    @property
+    def is_in_use(self) -> bool:
+        has_own_rule = self.by_time.isChecked() or not self.by_worth.isChecked()
+        return bool(has_own_rule or self.fold.value() or self.min_cells.value())
+
     def _enable(self) -> None:
         lasts = bool(self.keys.get("time"))  # A time course lasts its duration.
         for part in (self.by_worth, self.by_error, self.fold, self.min_cells):
@@ -94,23 +103,68 @@ class StopSection(Section):
         self._enable()
 
 
-class AimSection(Section):
-    """The unit of the calls, the strategy, a screen's negative class, and what to start from."""
+class StrategySection(Section):
+    """Adaptive or everything. The other strategies are listed on request."""
 
-    owns = ("unit", "strategy", "negative", "model", "campaign")
+    owns = ("strategy",)
+
+    def __init__(self) -> None:
+        super().__init__("Imaging")
+        self.strategy = Choice(_USUAL_STRATEGIES | {_OTHERS: "More strategies…"}, self._choose)
+        self.strategy.setToolTip("Adaptive imaging takes only the images that improve the answer")
+        self.arrange(self.strategy)
+
+    def _choose(self, name: str) -> None:
+        given = self.keys.get("strategy")
+        if name == _OTHERS:
+            self.strategy.removeItem(self.strategy.findData(_OTHERS))
+            for other in STRATEGY_NAMES:
+                if self.strategy.findData(other) < 0:
+                    self.strategy.addItem(other, other)
+            self.fill(self.keys)
+            self.strategy.showPopup()
+        elif not isinstance(given, dict) or given.get("name") != name:  # else its options stand
+            self.change(strategy=name)
+
+    def _fill(self) -> None:
+        self.strategy.show_value(StrategySpec.model_validate(self.keys.get("strategy") or {}).name)
+
+
+class NegativeSection(Section):
+    """The class against which a screen ranks every well."""
+
+    owns = ("negative",)
+
+    def __init__(self) -> None:
+        super().__init__("Negative controls of a screen")
+        self.negative = Choice({}, lambda name: self.change(negative=name or None))
+        self.negative.setToolTip("Every well is ranked by how far it is from this class")
+        self._classes: list[str] = []
+        self.arrange(self.negative)
+
+    def follow(self, review: Review) -> None:
+        """Offer the controls' classes."""
+        if (classes := [*dict.fromkeys(review.controls.values())]) != self._classes:
+            self._classes = classes
+            self.fill(self.keys)
+
+    def _fill(self) -> None:
+        self.negative.clear()
+        self.negative.addItem("none", "")
+        for name in self._classes:
+            self.negative.addItem(name, name)
+        self.negative.show_value(str(self.keys.get("negative") or ""))
+
+
+class AimSection(Section):
+    """The unit of the calls, and what to start from."""
+
+    owns = ("unit", "model", "campaign")
 
     def __init__(self) -> None:
         super().__init__("Calls")
         units = {"well": "for each well", "cell": "for each cell"}
         self.unit = Choice(units, lambda unit: self.change(unit=unit))
-        self.strategy = Choice({name: name for name in STRATEGY_NAMES}, self._choose)
-        self.strategy.setToolTip("The strategy that chooses each image")
-        self.negative = entry(
-            "none",
-            lambda: self.change(negative=self.negative.text().strip() or None),
-        )
-        self.negative.setToolTip("Name the negative controls' class to rank every well against it")
-        screen = row(Text("In a screen, the negative class", wrap=False), self.negative)
         self.model = button(
             "Saved model…", self._choose_model, "Start from an earlier session's model.npz"
         )
@@ -125,7 +179,7 @@ class AimSection(Section):
         self.leave, self._campaign = button("Clear", lambda: self._join(None)), Text()
         campaign = row(self.campaign, self._campaign, self.leave)
         campaign.setStretch(1, 1)
-        self.arrange(row(self.unit, self.strategy), screen, start, campaign)
+        self.arrange(self.unit, start, campaign)
 
     def _join(self, path: Path | None) -> None:
         self.change(campaign=path and str(path))
@@ -138,11 +192,6 @@ class AimSection(Section):
         self.change(model=path and str(path))
         self.fill(self.keys)
 
-    def _choose(self, name: str) -> None:
-        given = self.keys.get("strategy")
-        if not isinstance(given, dict) or given.get("name") != name:  # else its options stand
-            self.change(strategy=name)
-
     def _fill(self) -> None:
         model = self.keys.get("model")
         self._model.setText("/".join(Path(str(model)).parts[-2:]) if model else "")
@@ -151,8 +200,6 @@ class AimSection(Section):
         self._campaign.setText(Path(str(campaign)).name if campaign else "")
         self.leave.setVisible(bool(campaign))
         self.unit.show_value(str(self.keys.get("unit") or "well"))
-        self.negative.setText(str(self.keys.get("negative") or ""))
-        self.strategy.show_value(StrategySpec.model_validate(self.keys.get("strategy") or {}).name)
 
 
 class CellSection(Section):

@@ -1,6 +1,6 @@
 """One group of settings in the form, with room for its problems."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, ClassVar
 
@@ -9,7 +9,7 @@ from qtpy.QtGui import QWheelEvent
 from qtpy.QtWidgets import QAbstractSpinBox, QComboBox, QDoubleSpinBox, QLineEdit, QWidget
 
 from ..widgets import Item, Notice, Signal, Text, column
-from .draft import Keys
+from .draft import Keys, Review
 
 ONLY_ASKS = "Nothing moves, unless the rig file has a configuration to load."
 
@@ -41,6 +41,14 @@ class Section(QWidget):
                 self._fill()
         finally:
             self._filling = False
+
+    def follow(self, review: Review) -> None:
+        """Show what has been learned about the draft, if any of that belongs here."""
+
+    @property
+    def is_in_use(self) -> bool:
+        """Whether the plan sets anything here, so that the section should not be folded away."""
+        return any(self.keys.get(key) for key in self.owns)
 
     def change(self, **values: Any) -> None:
         """Report the user's edit."""
@@ -107,3 +115,27 @@ def entry(hint: str, changed: Callable[[], object]) -> QLineEdit:
     made.setAccessibleName(hint)
     made.textEdited.connect(lambda _: changed())
     return made
+
+
+def as_number(text: str) -> float | str | None:
+    """What was typed. What is no number stays as it is, for the plan or the rig to say why."""
+    try:
+        return float(text)
+    except ValueError:
+        return text.strip() or None
+
+
+def show_problems(
+    problems: Iterable[str],
+    sections: Sequence[Section],
+    elsewhere: Notice,
+    key_of: Callable[[str], str],
+) -> Notice | None:
+    """Put each problem under the section that owns its key. Returns the first notice with one."""
+    homes = {key: section.problems for section in sections for key in section.owns}
+    found: dict[Notice, list[str]] = {notice: [] for notice in (*homes.values(), elsewhere)}
+    for problem in problems:
+        found[homes.get(key_of(problem), elsewhere)].append(problem)
+    for notice, its in found.items():
+        notice.say("\n".join(its))
+    return next((notice for notice, its in found.items() if its), None)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ...session import Calibrated
 from ..widgets import Signal, Text, button, column, panel, row
+from .draft import Review
 from .section import Choice, Number, Section, entry
 
 
@@ -33,10 +34,10 @@ class SurveySection(Section):
         self.arrange(row(self.objective, self.wide), self._details)
         self._names: tuple[str, ...] = ()
 
-    def offer(self, names: tuple[str, ...]) -> None:
+    def follow(self, review: Review) -> None:
         """Offer the rig's objectives."""
-        if names != self._names:
-            self._names = names
+        if review.objectives != self._names:
+            self._names = review.objectives
             self.fill(self.keys)
 
     def take(self, found: Calibrated, file: Path) -> None:

@@ -1,0 +1,90 @@
+"""A rig file in the making, and the microscope that it is about. Nothing here touches Qt."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from .....models.files import write_file
+from ....errors import InputError
+from ....microscope import Rig
+from ....microscope.checks import device_problems, rig_problems
+from ....microscope.inventory import MICRO_MANAGER_PORT, Inventory, read_place
+from ....microscope.link import ChildLink, Link
+from ....microscope.rig import Connection
+from ....plan import explain, listing, read_yaml, refuse
+from ..draft import Keys
+
+
+def read_rig_keys(path: Path | None) -> Keys:
+    """A rig file's keys, with its paths in full so that it can be saved elsewhere."""
+    if path is None:
+        return {"connection": {"port": MICRO_MANAGER_PORT}}
+    keys = read_yaml(path)
+    if not isinstance(keys.get("connection"), dict):
+        keys |= read_rig_keys(None)
+    connection = keys["connection"]
+    for group, key in ((connection, "config"), (connection, "micro_manager"), (keys, "alignment")):
+        if isinstance(given := group.get(key), str):
+            group[key] = (path.parent / Path(given.replace("\\", "/")).expanduser()).as_posix()
+    return keys
+
+
+def problems_of_rig(keys: Keys, inventory: Inventory) -> list[str]:
+    """What keeps these keys from being a rig that may move. Each line begins with its key."""
+    try:
+        rig = Rig.model_validate({"name": "new"} | keys, context={"base_dir": Path()})
+    except ValidationError as error:
+        return explain(error, Rig)
+    under_each_lens = [rig.under(name) for name in rig.objectives] or [rig]
+    problems = [problem for one in under_each_lens for problem in rig_problems(one)]
+    shutters = rig.shutters
+    has_role = {*shutters.named, *shutters.also_close, *shutters.never_closed}
+    if without := [name for name in inventory.other_shutters if name not in has_role]:
+        problems.append(f"shutters: say what to do with {listing(without)}.")
+    return [*dict.fromkeys(problems), *device_problems(rig, inventory.survey)]
+
+
+def write_rig_keys(keys: Keys, path: Path) -> None:
+    """Write the file that a plan names as its `microscope`."""
+    text = yaml.safe_dump(keys, sort_keys=False, allow_unicode=True, default_flow_style=None)
+    write_file(path, text)
+
+
+class Reader:
+    """Asks a microscope where it is, and never tells it to move. One thread at a time uses it."""
+
+    def __init__(self) -> None:
+        self._link: Link | None = None
+
+    def connect(self, given: Any) -> Inventory:
+        """Reach the core that a rig file's `connection` describes, and stay connected."""
+        self.close()
+        try:
+            connection = Connection.model_validate(given, context={"base_dir": Path()})
+        except ValidationError as error:
+            raise refuse("The connection", explain(error, Connection)) from None
+        self._link = ChildLink(connection, Rig.model_fields["timeout_s"].default)
+        return Inventory.of(self._link)
+
+    def read(self, devices: Keys, axes: tuple[str, ...]) -> list[float]:
+        """The present value of each of these axes: `x`, `y`, `z` or `lock_offset`."""
+        assert self._link is not None
+        values = []
+        for axis in axes:
+            key = "xy" if axis in ("x", "y") else axis
+            if not (device := devices.get(key)):
+                what = "stage" if key == "xy" else "focus drive"
+                raise InputError(f"Choose the {what} under Devices first.")
+            if key == "xy":
+                values.append(read_place(self._link, device)["xy".index(axis)])
+            else:
+                values.append(round(self._link.call("getPosition", device), 2))
+        return values
+
+    def close(self) -> None:
+        """Let the microscope go."""
+        if self._link is not None:
+            self._link.close()
+            self._link = None

@@ -1,0 +1,97 @@
+"""A rig file is made in the window, by driving the microscope by hand."""
+
+import pytest
+
+from nextfield.acquire.microscope import load_rig
+from nextfield.acquire.microscope.link import HeldLink
+from support.microscope import CORNERS, MOVES, PLAN, Lab, write_rig
+
+
+@pytest.fixture
+def lab(user, tmp_path, monkeypatch):
+    """Stands in for every connection that the window makes."""
+    lab = Lab(tmp_path)
+    for name in ("plugin.setup.rig.file.ChildLink", "microscope.link.ChildLink"):
+        monkeypatch.setattr(f"nextfield.acquire.{name}", lambda *_, **__: HeldLink(lab, 5))
+    return lab
+
+
+def connected(user):
+    from nextfield.acquire.plugin.setup.rig import RigDialog
+
+    user.click(user.dock.setup.rig.set_up)
+    dialog = user.dialog(RigDialog)
+    user.click(dialog.connect_)
+    user.wait(lambda: dialog.steps)
+    return dialog
+
+
+def read_at(user, lab, reading, x_um, y_um, z_um):
+    lab.push(x_um, y_um)
+    lab.real.setPosition("Drive", z_um)
+    before = reading.values
+    user.click(reading.read)
+    user.wait(lambda: reading.values != before)
+
+
+def save(user, dialog, path):
+    user.click(dialog.save)
+    user.pick(path)
+    user.wait(lambda: user.dock.setup.keys["microscope"] == str(path))
+    user.refocus()
+    return load_rig(path)
+
+
+def test_a_rig_is_set_up_from_nothing_and_passes_its_check(user, lab, tmp_path):
+    setup = user.dock.setup
+    dialog = connected(user)
+    devices, limits, focus, shutters = dialog.steps
+    user.click(limits.ends["x_um"][0].read)
+    user.wait(lambda: "Choose the stage" in dialog.problems.text())
+    user.choose(devices.devices["xy"], "Stage")
+    user.choose(devices.devices["z"], "Drive")
+    user.click(dialog.save)
+    assert limits.problems.text().count("is not set") == 3
+    assert "Laser, Dia" in shutters.problems.text()
+
+    for end, place in enumerate([(105000, -5000, -200), (-5000, 70000, 100)]):
+        for key in ("x_um", "y_um", "z_um"):
+            read_at(user, lab, limits.ends[key][end], *place)
+    user.choose(focus.method, "follow points that I focus now")
+    assert (limits.problems.text(), "towards_sample" in focus.problems.text()) == ("", True)
+    user.choose(focus.direction, "Z rises")
+    for point, place in zip(focus.points, CORNERS, strict=False):
+        read_at(user, lab, point, *place)
+    user.choose(shutters.roles["Laser"], "the light must pass it: keep it open")
+    for name in ("Laser", "Dia"):
+        user.choose(shutters.roles[name], "another light: off unless a channel uses it")
+    rig = save(user, dialog, tmp_path / "made.yaml")
+
+    assert (rig.connection.port, rig.devices.camera, rig.devices.z) == (4827, "Cam", "Drive")
+    assert rig.limits.x_um == pytest.approx((-5000, 105000), abs=0.1)
+    assert rig.limits.z_um == (-200, 100)
+    assert [point.z_um for point in rig.focus.points] == [10, 20, 30]
+    assert (rig.shutters.path, rig.shutters.also_close) == ((), ("Laser", "Dia"))
+    assert [channel["preset"] for channel in setup.keys["channels"]] == ["GFP", "DAPI"]
+    for boxes, (well, place) in zip(setup.plate.centres, PLAN["calibration"].items(), strict=True):
+        for box, text in zip(boxes, (well, *place), strict=True):
+            user.type(box, str(text))
+    user.click(setup.check)
+    user.wait(lambda: "No problems found" in setup.forecast.text() or user.notifications)
+    assert not user.notifications
+    assert not lab.made(*MOVES, "snapImage")
+
+
+def test_new_focus_points_leave_the_rest_of_a_rig_file_as_it_was(user, lab, tmp_path):
+    path = write_rig(tmp_path, focus={"method": "surface", "points": CORNERS}, retries=5)
+    user.choose(user.dock.setup.rig.rig, "Choose a rig file…")
+    user.pick(path)
+    dialog = connected(user)
+    read_at(user, lab, dialog.steps[2].points[1], 99000, 0, 25)
+    (tmp_path / "elsewhere").mkdir()
+    rig = save(user, dialog, tmp_path / "elsewhere" / "new.yaml")
+
+    before = load_rig(path)
+    assert [point.z_um for point in rig.focus.points] == [10, 25, 30]
+    assert rig.focus.lock == before.focus.lock
+    assert rig.model_copy(update={"focus": before.focus}) == before
