@@ -27,6 +27,8 @@ class ErrorPlot(QWidget):
         self.setMinimumHeight(100)
         self.setAccessibleName("Expected error against time")
         self.curve: Sequence[tuple[float, float]] = ()
+        self.meaning = ""
+        """What it is the error of, if not of the calls."""
         self._target: float | None = None
         self._until_s = 0.0
 
@@ -61,7 +63,8 @@ class ErrorPlot(QWidget):
                 painter.drawText(box, align | _ALIGN.AlignVCenter, text)
 
             heading = QRectF(area.left(), 0, area.width(), 17)
-            write(heading, _ALIGN.AlignLeft, "Expected error")
+            title = self.meaning.split(",")[0] or "expected error"
+            write(heading, _ALIGN.AlignLeft, title[0].upper() + title[1:])
             for error in (10.0**-power for power in range(math.ceil(depth))):
                 painter.setPen(ink(self, 0.15))
                 painter.drawLine(at(0, error), at(end_s, error))

@@ -13,6 +13,7 @@ from ..report.error import stated_error
 from ..report.readout import error_target
 from .charts import Chances, ErrorPlot
 from .curves import CurvePlots
+from .ending import how_it_ends
 from .fields import Paths
 from .following import Followed
 from .looks import colourings
@@ -176,11 +177,13 @@ class Overview(QWidget):
         if (answered := summary.get("answered")) and answered["of"]:
             facts.insert(0, f"{answered['count']} of {answered['of']} {answered['unit']} answered")
         curves = [curve for one in snapshot.readouts.values() for curve in one.curves]
-        if has_error and stated_error(summary, snapshot.classes, curves):
+        stated = stated_error(summary, snapshot.classes, curves) if has_error else None
+        if stated:
             facts.append(f"expected error {wording.percent(error, 1)}")
         self.heading.setText("  ·  ".join(facts))
         left = str(snapshot.remaining) if snapshot.remaining and has_stage else ""
-        self.time_left.setText(left[:1].upper() + left[1:])
+        ending = how_it_ends(snapshot.started.plan, curves)
+        self.time_left.setText(f"{left[:1].upper()}{left[1:]}. {ending}")
         self.time_left.setVisible(bool(left))
         reason, notes = _reason(snapshot), "\n".join(_notes(snapshot))
         self.reason.setText(reason)
@@ -190,7 +193,8 @@ class Overview(QWidget):
         self._stage = decision.well if decision and has_stage else None
         self._show_view()
         target = None if snapshot.courses else error_target(snapshot.started.plan)
-        self.plot.set_curve(snapshot.curve if has_error else (), target, until_s)
+        self.plot.meaning = stated.meaning if stated else ""
+        self.plot.set_curve(snapshot.curve if stated else (), target, until_s)
         self._show_well()
 
     def resizeEvent(self, event: QEvent) -> None:

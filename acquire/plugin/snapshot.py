@@ -61,7 +61,7 @@ class Snapshot:
     waiting: Waiting | None
     filming: BurstBegun | None
     remaining: Remaining | None
-    """Only of a run in real time that has not ended."""
+    """Only of a run that has not ended."""
     saving: Saving | None
     """Only of a run that has ended."""
     gate: str
@@ -162,7 +162,7 @@ def _snapshot(view: SessionView) -> Snapshot:
         movies=movies,
         waiting=step if isinstance(step := next(steps, None), Waiting) else None,
         filming=last if isinstance(last := state.events[-1], BurstBegun) else None,
-        remaining=view.remaining if state.started.real_time else None,
+        remaining=view.remaining,
         saving=Saving.of(view) if state.stopped else None,
     )
 

@@ -161,7 +161,9 @@ class Forecast:
                 axes.setdefault(device, []).append(value)
         classes = started.plate_map.classes
         budget = ", and going back to doubtful wells can take longer"
-        if plan.stop.seconds:
+        if plan.stop.is_default and not plan.find:
+            budget = ", and the run ends by then"
+        elif plan.stop.seconds:
             budget = f"; the budget is {duration(plan.stop.seconds)}"
         return {
             "Rig": listing(

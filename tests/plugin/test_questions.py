@@ -1,8 +1,11 @@
 """The form begins with the kind of experiment, and shows what that needs."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from nextfield.acquire.plan import OwnPlate
+from nextfield.acquire.session import dose_demo_plan
 
 USUAL = ["microscope", "plate", "channels", "conditions", "labels"]
 
@@ -117,3 +120,20 @@ def test_the_next_plate_of_a_campaign_starts_from_its_last_ones_settings(user, f
     user.settle()
     plan = user.dock.setup.review.plan
     assert (plan.campaign, plan.plate, plan.fields_per_well) == (folder, "12-well", 2)
+
+
+@pytest.mark.parametrize(
+    ("stop", "words"),
+    [
+        ({}, "when more images will not help."),
+        ({"seconds": 600}, "after 10 min"),
+        ({"expected_error": 0.05}, "at an expected error of 5%, or when more"),
+        ({"ec50_fold": 1.3}, "within a factor of 1.3 (the widest is now 10.00)."),
+    ],
+)
+def test_watch_names_the_rule_that_a_dose_run_stops_by(napari_installed, stop, words):
+    from nextfield.acquire.plugin.ending import how_it_ends
+
+    curve = SimpleNamespace(ec50=[0.5, 1, 2])
+    plan = dose_demo_plan().with_changes(stop=stop)
+    assert words in how_it_ends(plan, [curve])

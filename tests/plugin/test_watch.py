@@ -1,5 +1,6 @@
 """Running, pausing and closing."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -25,7 +26,7 @@ def test_the_demo_is_one_click_and_ends_with_the_calls_on_show(user, tmp_path, m
         user.dock,
         demo_plan().with_changes(plate="24-well", fields_per_well=4, allow_for_focus=False),
     )
-    monkeypatch.setattr("nextfield.acquire.plugin.dock.demo_plan", lambda: small)
+    dock.setup.question = replace(dock.setup.question, demo=lambda: small)
     user.click(dock.setup.demo)
     user.await_end()
 
@@ -102,6 +103,7 @@ def test_a_run_in_real_time_shows_the_time_that_is_left(user, no_report, write_p
     user.click(user.dock.setup.start)
 
     user.wait(lambda: page.time_left.isVisible() and " left" in page.time_left.text())
+    assert page.time_left.text().endswith("It stops once every field is imaged.")
 
     user.click(user.dock.stop)
     user.await_end()
