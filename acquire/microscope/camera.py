@@ -245,10 +245,11 @@ class Camera:
                 with self._lit(self._by_hand):
                     with self._streaming(reel.exposures):
                         self._follow_film(reel, until)
-                        is_in_time = time.perf_counter() < until
+                        ended = time.perf_counter()
+                        is_in_time = ended < until
                     if lit := self.darken():
                         raise HardwareError(f"{', '.join(lit)} did not close after a burst.")
-                self._wind_on(reel, self._link.call("getRemainingImageCount"))
+                self._wind_on(reel, self._link.call("getRemainingImageCount"), ended)
         except DroppedFrameError:
             reel.fault = reel.fault or NO_FRAMES
         finally:
@@ -274,13 +275,13 @@ class Camera:
                 if not self._waits.until(has_news, self._exposure_ms / 1000 + _READOUT_S):
                     raise DroppedFrameError(_NO_FRAME)
                 self._waits.check_stop()
-                self._wind_on(reel, waiting, until if is_running else 0.0)
+                self._wind_on(reel, waiting, time.perf_counter(), until if is_running else 0.0)
         except StoppedError:
             reel.stop(time.perf_counter())
 
-    def _wind_on(self, reel: Reel, waiting: int, until: float = math.inf) -> None:
+    def _wind_on(self, reel: Reel, waiting: int, came_by: float, until: float = math.inf) -> None:
         """Fetch so many waiting frames, but not past `until`. Those between two are thrown away."""
-        arrivals = reel.arrivals(waiting, time.perf_counter())
+        arrivals = reel.arrivals(waiting, came_by)
         if arrivals and not reel.wants(arrivals[-1]):
             self._link.call("clearCircularBuffer")
             return
