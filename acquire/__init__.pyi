@@ -1,5 +1,6 @@
 from . import events as events
 from .campaign import Campaign as Campaign
+from .campaign import export_campaign as export_campaign
 from .campaign import open_campaign as open_campaign
 from .errors import HardwareError as HardwareError
 from .errors import InputError as InputError

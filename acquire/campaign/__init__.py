@@ -2,9 +2,10 @@
 
 from .campaign import Campaign, open_campaign
 from .combine import Combined, combine
-from .exporting import export_campaign
+from .exporting import chosen_wells, export_campaign
 from .folder import folder_to_show, is_campaign
 from .manifest import CampaignGroup, PlateWell
+from .members import has_joined
 from .starting import with_campaign
 
 __all__ = [
@@ -12,9 +13,11 @@ __all__ = [
     "CampaignGroup",
     "Combined",
     "PlateWell",
+    "chosen_wells",
     "combine",
     "export_campaign",
     "folder_to_show",
+    "has_joined",
     "is_campaign",
     "open_campaign",
     "with_campaign",

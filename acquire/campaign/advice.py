@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from ...models.classifier import Belief
 from ...models.constants import Campaigns, Planning
 from ...models.stats.arrays import Flags, Ints
 from ...models.strategies import Pool, expected_error
@@ -34,13 +35,19 @@ def questions_table(
         is_open = belief.seen & (belief.labels < 0) & ~belief.aside & ~belief.novel
         pool = Pool(belief.proba, belief.labels, belief.ridge, is_open, np.random.default_rng(0))
         scores = expected_error(pool)
-        best = np.flatnonzero(is_open & (scores >= Campaigns.least_gain))
+        # The scores rank the wells, but overstate what a sure well's label would do for others.
+        best = np.flatnonzero(is_open & (1 - belief.confidence >= Campaigns.least_gain))
         best = best[np.argsort(-scores[best], kind="stable")[:_QUESTIONS]]
         wells += [joint.wells[place] for place in best]
-        reasons += [f"Its label should save {scores[place]:.2g} wrong calls." for place in best]
+        reasons += [_rivals(belief, place) for place in best]
     lone = [one.wells[0] for one in groups if not one.wells[1:]]
     reasons += ["It is unlike every other well."] * len(lone)
     return table.loc[[*wells, *lone]].assign(reason=reasons).reset_index()
+
+
+def _rivals(belief: Belief, place: int) -> str:
+    first, second = np.argsort(-belief.proba[place], kind="stable")[:2]
+    return f"Its label would help to tell {belief.classes[first]} from {belief.classes[second]}."
 
 
 def retake_table(

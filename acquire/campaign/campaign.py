@@ -11,6 +11,7 @@ import pandas as pd
 from ..errors import InputError, SessionError
 from ..plan import class_name, listing, well_name
 from ..report.examples import Example
+from ..report.wording import time
 from ..results import SessionView
 from ..status import Status
 from . import members
@@ -85,6 +86,19 @@ class Campaign:
     def questions(self, count: int = 10) -> pd.DataFrame:
         """The groups and wells whose labels would help the whole campaign most, best first."""
         return self.tables.get("questions", pd.DataFrame()).head(count)
+
+    def plates_in_words(self) -> dict[str, str]:
+        """Each plate's time and answers, or why it has none, by its name."""
+        words = {one.name: "left out" if one.left_out else "not yet ended" for one in self.plates}
+        retakes = self.retakes()
+        for row in self.tables["plates"].to_dict("records") if _counted(self._manifest) else ():
+            name = row["plate"]
+            parts = [time(row["seconds"])]
+            parts += [f"{row['answered']} answered"] * isinstance(row["answered"], str)
+            parts += ["does not fit"] * (row.get("fits") is False)
+            parts += [f"{len(retakes[name])} to retake"] if name in retakes else []
+            words[name] = ", ".join(parts)
+        return words
 
     def pictures(self, plate: str) -> Mapping[str, Example]:
         """A picture of a typical cell for each of a plate's wells that has one."""

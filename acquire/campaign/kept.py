@@ -22,6 +22,7 @@ from pydantic import BaseModel, ConfigDict
 from ...models.classifier.families import BlockRows
 from ...models.constants import Campaigns, Copies
 from ...models.files import patiently, staging_folder, write_file
+from ...models.stats.arrays import Ints
 from ..errors import SessionError
 from ..plan import Condition, Conditions
 from ..quantities.gate import counted_observations
@@ -33,6 +34,7 @@ from ..report.wells import Grid, arrange, classes_shown, describe_wells
 from ..results import SessionView
 from ..results.gate import gate_in_words
 from ..results.view import plain
+from ..status import Status
 from .starting import calls_wells
 
 _CUT_SHORT = (None, "stopped", "error", "instrument", "controls")
@@ -218,11 +220,18 @@ def _digest(session: SessionView, columns: dict[str, tuple[str, ...]]) -> Digest
         spec=spec and spec.model_copy(update={"file": None}),
         conditions=[*state.replicates.conditions],
         well_conditions=state.replicates.of_well.tolist(),
-        open_fields=(state.progress.open_fields * state.worth_imaging()).tolist(),
+        open_fields=_fields_to_retake(session).tolist(),
         description=state.started.measurer,
         columns=columns,
         taught_by=state.start.description.get("campaign", "") if state.start else None,
     )
+
+
+def _fields_to_retake(session: SessionView) -> Ints:
+    """A well that the run gave up may do better on another day, unless the plan is at fault."""
+    state = session.state
+    was_unlucky = session.calls["status"].isin([Status.OUT_OF_FOCUS, Status.NOT_MEASURED])
+    return state.progress.open_fields * (state.worth_imaging() | was_unlucky.to_numpy())
 
 
 def _source_of_calls(session: SessionView) -> str:

@@ -60,6 +60,14 @@ def linked_key(session: Path, manifest: Manifest) -> str | None:
     return None
 
 
+def has_joined(session: Path, campaign: Path) -> bool:
+    """Whether a folder is a campaign's, and the run in `session` began or was resumed in it."""
+    try:
+        return linked_key(session, CampaignFolder(campaign).read()) is not None
+    except (NextfieldError, OSError):
+        return False
+
+
 def link(session: Path, manifest: Manifest) -> str:
     """Give a session its key in this campaign, unless it has one."""
     key = linked_key(session, manifest) or new_key()

@@ -42,20 +42,15 @@ def campaign(
 
 def print_campaign(campaign: Campaign, *, with_notes: bool = True) -> None:
     """Each plate's time and answers, what the plates give together, and where that is."""
-    from ..plan import listing
-    from ..report.wording import time
-
     summary = campaign.summary
-    plates = campaign.tables["plates"].to_dict("records") if summary["plates"] else []
-    width = max((len(row["plate"]) for row in plates), default=0)
-    for row in plates:
-        answered = f"{row['answered']} answered" if isinstance(row["answered"], str) else ""
-        fit = ", does not fit" * (row.get("fits") is False)
-        typer.echo(f"{row['plate']:<{width}}  {time(row['seconds']):>12}  {answered}{fit}")
+    plates = campaign.plates_in_words()
+    width = max(map(len, plates), default=0)
+    for name, words in plates.items():
+        typer.echo(f"{name:<{width}}  {words}")
     typer.echo(summary["message"])
     for note in summary["notes"] if with_notes else ():
         typer.echo(f"Note: {note}")
-    if retakes := campaign.retakes():
-        wells = (f"{plate} ({len(its)})" for plate, its in retakes.items())
-        typer.echo(f"Wells that are worth taking again: {listing(wells)}. See retake.csv.")
+    if campaign.retakes():
+        command = f'nextfield resume "{campaign.folder}" --plate-name NAME'
+        typer.echo(f"To take a plate's wells in retake.csv again: {command}")
     typer.echo(f"Campaign: {campaign.folder} ({', '.join(summary['files']) or 'no results yet'})")

@@ -1,6 +1,5 @@
 """``nextfield export``: hand a session's results to other programs."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -33,13 +32,16 @@ def export(
     ] = "field",
 ) -> None:
     """Hand a session's or a campaign's tables, images, positions or masks to other programs."""
-    from ..campaign import export_campaign, is_campaign, open_campaign
+    from ..campaign import chosen_wells, export_campaign, is_campaign, open_campaign
     from ..export import export
 
-    write = partial(export, folder)
+    calls, statuses = call or (), status or ()
     if is_campaign(folder):
-        write = partial(export_campaign, open_campaign(folder))
-    done = write(to, out, calls=call or (), statuses=status or (), hits=hits, per=per)
+        campaign = open_campaign(folder)
+        wells = chosen_wells(campaign, calls, statuses, hits=hits)
+        done = export_campaign(campaign, to, out, wells, per=per)
+    else:
+        done = export(folder, to, out, calls=calls, statuses=statuses, hits=hits, per=per)
     typer.echo(f"Exported {done.summary}: {out}")
     for note in done.notes:
         typer.echo(f"Note: {note}")

@@ -1,6 +1,7 @@
 """Checks an export's arguments, and sees that it appears whole or not at all."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -71,19 +72,25 @@ def export(
     if not isinstance(session, SessionView):
         session = SessionView.open(session)
     chosen = select(session, calls=calls, statuses=statuses, hits=hits, table=table)
+    with writing_to(out), staging_folder(out.parent) as staging:
+        summary = write(chosen, staging / out.name)
+        moves = {made: out.with_name(made.name) for made in sorted(staging.iterdir())}
+        for target in moves.values():
+            _refuse_if_there(target)
+        for made, target in moves.items():
+            patiently(partial(made.rename, target))
+    return Exported(tuple(moves.values()), summary, tuple(chosen.notes))
+
+
+@contextmanager
+def writing_to(out: Path) -> Iterator[None]:
+    """Puts a failure of the disk into words."""
     try:
-        with staging_folder(out.parent) as staging:
-            summary = write(chosen, staging / out.name)
-            moves = {made: out.with_name(made.name) for made in sorted(staging.iterdir())}
-            for target in moves.values():
-                _refuse_if_there(target)
-            for made, target in moves.items():
-                patiently(partial(made.rename, target))
+        yield
     except OSError as error:
         raise InputError(
             f"{out} cannot be written: {error.strerror}. Free some space, or name another place."
         ) from error
-    return Exported(tuple(moves.values()), summary, tuple(chosen.notes))
 
 
 def refuse_bad_request(to: str, per: str, out: Path) -> None:

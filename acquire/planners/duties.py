@@ -83,7 +83,7 @@ def _for_the_campaign(state: RunState) -> Choice | Halt | None:
     is_begun &= (here := current_well(state)) is not None and bool(state.retake_until[here])
     if is_begun and (owed := _channel_owed(state, frozenset(progress.channels))):
         return owed
-    due = (progress.fields < state.retake_until) & state.worth_imaging()
+    due = (progress.fields < state.retake_until) & (progress.open_fields > 0) & ~state.junk
     if not due.any():
         return Halt("complete", "The wells that the campaign asked for have been taken.")
     reason = "The campaign asks for another field of this well."

@@ -12,7 +12,7 @@ from qtpy.QtGui import QDesktopServices, QIcon, QPixmap
 from qtpy.QtWidgets import QComboBox, QListWidget, QListWidgetItem, QWidget
 
 from ..campaign import Campaign, PlateWell
-from ..report.wording import count, percent, time
+from ..report.wording import count, percent
 from .tasks import Lane, notify
 from .widgets import Signal, Text, button, column, row
 
@@ -49,17 +49,7 @@ def overview_of(campaign: Campaign) -> Overview:
     campaign.update()
     summary = campaign.summary
     retakes = campaign.retakes()
-    plates = {
-        one.name: f"{one.name}: {'left out' if one.left_out else 'not yet ended'}"
-        for one in campaign.plates
-    }
-    for own in campaign.tables["plates"].to_dict("records") if summary["plates"] else ():
-        name = own["plate"]
-        parts = [time(own["seconds"])]
-        parts += [f"{own['answered']} answered"] * isinstance(own["answered"], str)
-        parts += ["does not fit"] * (own.get("fits") is False)
-        parts += [f"{len(retakes[name])} to retake"] if name in retakes else []
-        plates[name] = f"{name}: {', '.join(parts)}"
+    plates = {name: f"{name}: {words}" for name, words in campaign.plates_in_words().items()}
     left_out = {one.name for one in campaign.plates if one.left_out}
     subjects = _subjects(campaign) if summary["plates"] else []
     classes = campaign.classes if summary["plates"] else ()

@@ -18,7 +18,7 @@ from .wells import MARKS, Grid, WellView
 from .wording import entry, percent
 
 _PLATES_DRAWN = 48
-_PICTURES = 8
+_PICTURES = 7
 _GROUPS_SHOWN = 24
 _NAMES_LISTED = 300
 _SURE = ("called", "labelled")
@@ -95,7 +95,7 @@ def combined_report(
         "patterns": _patterns(shown, tables) if is_called else [],
         "groups": _groups(shown, tables) if is_called else [],
         "more_groups": max(len(shown.groups) - _GROUPS_SHOWN, 0),
-        "questions": tables["questions"].head(_PICTURES) if is_called else (),
+        "questions": _doubts(tables["questions"]) if is_called else (),
         "retake": for_reading(tables["retake"]),
         "hits": hits,
         "hit_pictures": _pictures(shown, best),
@@ -103,6 +103,11 @@ def combined_report(
         "parts": parts,
     }
     return render("combined.html", contents)
+
+
+def _doubts(questions: pd.DataFrame) -> pd.DataFrame:
+    """The first single wells to label. The groups have their own section."""
+    return questions.loc[questions["novel_group"].isna()].head(_PICTURES)
 
 
 def _conditions(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame | None:

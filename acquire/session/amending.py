@@ -58,8 +58,12 @@ class Edits:
     moves: Mapping[Path, Path]
 
 
-def find_edits(session: SessionView, given: Path | None = None) -> Edits:
+def find_edits(
+    session: SessionView, given: Path | None = None, campaign: str | Path | None = None
+) -> Edits:
     """Read the session's own `plan.yaml`, and the `given` plan file if there is one.
+
+    `campaign` is where the plan's campaign may have moved to.
 
     Raises
     ------
@@ -86,6 +90,8 @@ def find_edits(session: SessionView, given: Path | None = None) -> Edits:
         before.labels,
         before.conditions,
     )
+    if campaign is not None:
+        offered["campaign"] = Path(campaign).resolve()
     found = find_moves(session, plan, edited, offered)
     moves = {named_files(plan)[key]: path for key, path in found.paths.items()}
     plan = with_files(plan, found.paths)

@@ -178,6 +178,7 @@ class Forecast:
             "Controls": f"{len(started.plate_map.labels)} wells: {listing(classes)}"
             if classes
             else "none",
+            "Campaign": plan.campaign and self._campaign(plan.campaign),
             "Layout": self.conditions,
             "Readout": listing(map(str, plan.readouts), MAX_READOUTS) or None,
             "Gate": gate_in_words(plan) or None,
@@ -214,6 +215,11 @@ class Forecast:
         if scan.one_field_s < scan.seconds:
             text += f"; of one field a well, {duration(scan.one_field_s)}"
         return text
+
+    def _campaign(self, folder: Path) -> str:
+        model = self.started.plan.model
+        starts = "starts from its model" if model and model.parent == folder else "joins it"
+        return f"{folder}; the plate {starts}"
 
     def _survey(self) -> str | None:
         find, whole, found = self.started.plan.find, self.started.close_plan, self.started.survey

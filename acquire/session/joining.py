@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..campaign import Campaign, is_campaign
 from ..errors import InputError, NextfieldError, SessionError
 from ..events import Amended, Retaking
-from ..plan import Plan, listing
+from ..plan import Plan, listing, name_key
 from ..results import SessionView
 from .amending import Edits
 
@@ -25,17 +25,29 @@ class Rejoined(NamedTuple):
     notices: tuple[str, ...] = ()
 
 
-def bring_up_to_date(plan: Plan, out: Path) -> None:
-    """Before a new plate: let its campaign take in whatever has ended or been answered since."""
+def bring_up_to_date(plan: Plan, out: Path) -> tuple[str, ...]:
+    """Before a new plate: let its campaign take in whatever has ended or been answered since.
+
+    Returns what the operator should know.
+    """
     if plan.campaign is None:
-        return
+        return ()
     if plan.campaign == out.resolve() or plan.campaign.is_relative_to(out.resolve()):
         raise InputError(
             f"The campaign {plan.campaign} cannot lie in one plate's folder. Give the plate its "
             "own, beside the campaign's or inside it."
         )
-    if is_campaign(plan.campaign):
-        Campaign(plan.campaign).update()
+    if not is_campaign(plan.campaign):
+        return ()
+    campaign = Campaign(plan.campaign)
+    campaign.update()
+    taken = {name_key(plate.name) for plate in campaign.plates}
+    if plan.plate_name is None or name_key(plan.plate_name) not in taken:
+        return ()
+    return (
+        f"The campaign has a plate {plan.plate_name} already, so this one will go by its folder's "
+        "name there. If it is another plate, stop, and give it its own with --plate-name.",
+    )
 
 
 def rejoin(
@@ -71,8 +83,12 @@ def _rejoined(session: SessionView, root: Path, folder: Path, *, is_changed: boo
         return Rejoined(campaign)
     campaign.update()
     fields = campaign.retakes().get(plate)
-    if not fields or state.started.close_plan:
+    if state.started.close_plan:
         return Rejoined(campaign)
+    if not fields:
+        is_left_out = any(one.left_out for one in campaign.plates if one.name == plate)
+        why = "is left out of the campaign" if is_left_out else "has no well in retake.csv"
+        return Rejoined(campaign, notices=(f"{plate} {why}, so none is taken again for it.",))
     retaking = Retaking(seconds=state.progress.seconds, fields=fields)
     notice = f"Just the wells of {plate} in the campaign's retake.csv: {listing(fields, 24)}."
     return Rejoined(campaign, retaking, (notice,))

@@ -1,8 +1,8 @@
 """Finds a session's files again after its project was moved, renamed or taken to another system.
 
 A file is sought where it was, where the user names it, and around the session's folder. It stands
-in for the old one only with evidence: a rig file must say what the session's copy of it says, and a
-specimen must show the session's own first images.
+in for the old one only with evidence: a rig file must say what the session's copy of it says, a
+specimen must show the session's own first images, and a campaign must be the one that it joined.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from ...models.blocks import Block
+from ..campaign import has_joined, is_campaign
 from ..errors import InputError, NotRecordedError
 from ..events import Measured
 from ..microscope import OfflineMicroscope
@@ -59,6 +60,10 @@ def find_moves(
         named = None if named == old else named
         if key == RIG:
             new = _find_rig(session, old, named, moves.notices, is_deliberate=key in edited)
+        elif key == "campaign":
+            new = edited.get(key) or _find_campaign(session, old, named)
+        elif key == "model" and old.parent == plan.campaign:
+            new = edited.get(key, old)  # It goes with its campaign, and changes with each plate.
         elif key in _SPECIMENS and not started.survey:
             new = _find_specimen(session, key, [named] if named else [], moves.notices)
             if named and new != named:
@@ -67,6 +72,8 @@ def find_moves(
             new = _find_other(session, key, old, named)
         if new != old:
             moves.paths[key] = new
+    if "campaign" in moves.paths and plan.model and plan.model.parent == plan.campaign:
+        moves.paths["model"] = moves.paths["campaign"] / plan.model.name
     return moves
 
 
@@ -226,6 +233,15 @@ def _stored_images(session: SessionView) -> Iterator[tuple[Measured, np.ndarray]
             yield from ((event, block.values) for block in event.blocks)
         elif (pixels := session.record.load_image(state.progress.images[event.number])) is not None:
             yield event, pixels
+
+
+def _find_campaign(session: SessionView, old: Path, named: Path | None) -> Path:
+    """Only a campaign that this run has joined stands in for one that is gone."""
+    if is_campaign(old):
+        return old
+    root = session.folder.parent if session.state.started.close_plan else session.folder
+    places = filter(None, [named, *places_around(session.folder, old)])
+    return next((place for place in places if has_joined(root, place)), old)
 
 
 def _find_other(session: SessionView, key: str, old: Path, named: Path | None) -> Path:

@@ -69,7 +69,7 @@ class Session(Running):
     """
 
     notices: tuple[str, ...] = ()
-    """After `reopen`: the changes that were applied, and the changed files that were not."""
+    """What the operator was told at the start, such as the changes that `reopen` applied."""
 
     def __init__(
         self,
@@ -90,13 +90,15 @@ class Session(Running):
         plan = plan if campaign is None else plan.with_changes(campaign=Path(campaign))
         own = UserCode(own_strategy, segmenter, features)
         refuse_if_used(Path(out))
-        bring_up_to_date(plan, Path(out))
+        self.notices = bring_up_to_date(plan, Path(out))
+        for notice in self.notices:
+            _log.warning("%s", notice)
         self._prepare(own, confirm, report)
         with ExitStack() as on_failure:
             connection = connect(plan, core, own)
             on_failure.callback(connection.close)
             started = connection.describe(own, real_time=real_time)
-            microscope = connection.arm(started, confirm, out)
+            microscope = connection.arm(started, confirm, out, self.notices)
             self.campaign = Campaign.create(plan.campaign) if plan.campaign else None
             if connection.survey is not None:
                 copy_survey(connection.survey.folder, Path(out))
@@ -147,7 +149,7 @@ class Session(Running):
             stored.lock()
             on_failure.callback(stored.unlock)
             stored.keep_plan()
-            edits = find_edits(session, None if plan is None else Path(plan))
+            edits = find_edits(session, None if plan is None else Path(plan), campaign)
             survey = SessionView.open(stored.inputs[SURVEY]) if started.survey else None
             connection = Connection(
                 edits.plan, core, own, surveying=bool(started.close_plan), survey=survey

@@ -32,7 +32,9 @@ class Campaigns:
     sample_wells, sample_rows = 1600, 12800
     """The same for the whitening and the calibration of the whole campaign. (numerical)"""
     least_gain = 0.02
-    """The wrong calls that a label, or a field taken again, must be expected to save. (policy)"""
+    """The wrong calls that a field taken again must be expected to save, and that a label must save
+    in its own well. (policy)
+    """
     well_rows = 48
     """The most rows of a well that a campaign learns from. (numerical)"""
     differing_ratios = (0.05, 0.4)

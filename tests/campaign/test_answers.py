@@ -21,6 +21,7 @@ def test_two_wells_on_each_plate_are_one_group_and_one_answer_names_them(project
     [group] = campaign.groups
     assert sorted(group.wells) == [(plate, well) for plate in ("p1", "p2", "p3") for well in RARE]
     assert campaign.questions(1)["novel_group"].tolist() == [group.number]
+    assert (campaign.questions(100)["confidence"] < 0.99).all()
 
     nextfield("label", campaign.folder, "--group", f"{group.number}=<d>")
 

@@ -9,9 +9,19 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from nextfield.acquire import Campaign, InputError, SessionError, open_campaign, open_session
+from nextfield.acquire import (
+    Campaign,
+    InputError,
+    SessionError,
+    SessionView,
+    open_campaign,
+    open_session,
+)
 from nextfield.acquire.record.folder import CAMPAIGN_LINK, refuse_if_used
+from nextfield.acquire.session.joining import bring_up_to_date
+from nextfield.acquire.session.moves import find_moves
 from support.campaigns import RARE, SMALL, plate_plan, run_into, wrong_calls
+from support.runs import offline_run
 
 STORED = Path(__file__).parent.parent / "record" / "campaigns"
 
@@ -86,6 +96,30 @@ def test_a_moved_campaign_follows_its_sessions_and_finds_one_that_moved_alone(pr
     campaign.add((project / "p2").rename(project / "elsewhere"))
     assert campaign.summary["plates"] == ["p1", "p2", "p3"]
     assert campaign.session_of("p2") == project / "elsewhere"
+
+
+def test_a_resume_finds_its_renamed_campaign_and_takes_no_other_folder_for_it(project):
+    moved = (project / "library").rename(project / "renamed")
+    Campaign.create(project.parent / "library")
+    session = SessionView.open(project / "p2")
+    # The original of this copy still exists, so the plan is made to name one that is gone.
+    gone = project / "library"
+    plan = session.plan.model_copy(update={"campaign": gone, "model": gone / "model.npz"})
+
+    assert find_moves(session, plan, {}, {}).paths == {}
+    found = find_moves(session, plan, {}, {"campaign": moved}).paths
+    assert found == {"campaign": moved, "model": moved / "model.npz"}
+
+
+def test_a_plate_that_has_only_begun_is_listed_and_its_name_is_taken(project):
+    plan = plate_plan(project, 4, plate_name="next", campaign=project / "library")
+    begun = offline_run(plan, project / "p4")
+    open_campaign(plan.campaign).join(begun, project / "p4")
+
+    assert open_campaign(plan.campaign).plates_in_words()["next"] == "not yet ended"
+    [notice] = bring_up_to_date(plan, project / "p5")
+    assert "has a plate next already" in notice
+    begun.run()
 
 
 def test_another_run_in_a_plates_folder_does_not_replace_it(project):

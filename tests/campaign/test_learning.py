@@ -6,6 +6,7 @@ import pytest
 from nextfield.acquire import InputError, Plan, combine, open_campaign, verify
 from nextfield.acquire.campaign import with_campaign
 from nextfield.acquire.campaign.folder import CampaignFolder
+from nextfield.models.classifier import load_model
 from nextfield.models.classifier.shift import Centres, Wells
 from nextfield.models.stats import Whitening
 from support.campaigns import CONTROLS, RARE, SMALL, plate_plan, run_into, wrong_calls
@@ -26,6 +27,14 @@ def test_a_later_plate_gives_its_controls_fewer_fields_and_replays_exactly(finis
     assert fields["p3"] < fields["p1"]
     assert wrong_calls(calls) == 0
     assert verify(finished / "p2").mismatch is None  # The campaign has learned more since.
+
+
+def test_plates_that_are_alike_hand_on_every_sure_well(finished):
+    statuses = open_campaign(finished / "library").calls["status"]
+
+    model = load_model(finished / "library/model.npz")
+
+    assert len(model.example_classes) == statuses.isin(["control", "called", "novel"]).sum()
 
 
 def test_a_shifted_plate_without_controls_is_called(finished, tmp_path):

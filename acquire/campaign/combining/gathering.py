@@ -167,12 +167,14 @@ def _of_several(each: Mapping[str, _Part]) -> tuple[dict[str, pd.DataFrame], dic
 def _how_called(plates: Mapping[str, KeptPlate]) -> str:
     """What each plate's calls rest on."""
     words = {name: plate.digest.source_of_calls for name, plate in plates.items()}
-    if len({*words.values()}) == 1:
+    if len(words) > 1 and len({*words.values()}) == 1:
         return f"Each plate {next(iter(words.values()))}."
     alike = {its: [name for name in words if words[name] == its] for its in words.values()}
-    return " ".join(
-        f"{'Each of ' * (len(names) > 1)}{listing(names)} {its}." for its, names in alike.items()
-    )
+    *rest, (usual, most) = sorted(alike.items(), key=lambda pair: len(pair[1]))
+    sentences = [
+        f"{'Each of the plates ' * (len(names) > 1)}{listing(names)} {its}." for its, names in rest
+    ]
+    return " ".join([*sentences, f"{'Each other plate' if most[1:] else most[0]} {usual}."])
 
 
 def _own_tables(
