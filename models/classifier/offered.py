@@ -48,14 +48,18 @@ class Offered:
         rows[well] = -1
         return replace(self, rows=rows)
 
+    def standing(self, rows: Ints, labelled: Flags) -> Flags:
+        """The wells that have no new images, in the groups that have no labelled well."""
+        size = len(self.group)
+        answered = np.isin(self.group, self.group[labelled[:size]])
+        return (self.group >= 0) & ~answered & (self.rows == rows[:size])
+
     def kept_in(self, novelty: Novelty, rows: Ints, labelled: Flags) -> Novelty:
         """The novelty in which these groups stand, but for those that have a labelled well.
 
         Other novel wells join the kept group that most of their cluster's kept wells are in.
         """
-        size = len(self.group)
-        answered = np.isin(self.group, self.group[labelled[:size]])
-        kept = np.flatnonzero((self.group >= 0) & ~answered & (self.rows == rows[:size]))
+        kept = np.flatnonzero(self.standing(rows, labelled))
         numbers = novelty.cluster.max() + 1 + self.group[kept]
         cluster = novelty.cluster.copy()
         for found in np.unique(novelty.cluster[kept]):

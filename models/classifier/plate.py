@@ -154,6 +154,13 @@ class PlateModel:
             self._offered = offered
             self._belief = None
 
+    @property
+    def in_kept_group(self) -> Flags:
+        """The wells that `keep_groups` holds in their groups."""
+        if self._offered is None:
+            return np.zeros(len(self.wells), bool)
+        return self._offered.standing(self._pattern.counts, self._labels >= 0)
+
     def belief(self) -> Belief:
         """What is believed now. It is kept until the next change."""
         if self._belief is None:

@@ -47,7 +47,9 @@ class Verdicts:
     cells: Ints
     slight: Flags
 
-    def statuses(self, novelty: Floats, novel: Flags, cluster: Ints) -> dict[str, Flags]:
+    def statuses(
+        self, novelty: Floats, novel: Flags, cluster: Ints, in_kept_group: Flags | bool = False
+    ) -> dict[str, Flags]:
         """The wells that have each status, in order of precedence.
 
         Parameters
@@ -56,9 +58,12 @@ class Verdicts:
             Each well's chance of being of no named class, and whether it is taken to be.
         cluster
             A number that look-alike wells share, or -1.
+        in_kept_group
+            The wells of groups that a person saw while naming others. A few cells of a class
+            without a name easily pass for a blend of two that have just been given one.
         """
         size = len(novel)
-        own_class = self._own_class(novelty, cluster)
+        own_class = self._own_class(novelty, cluster) | in_kept_group
         multiple = (
             self.multiple[:size] & ~(self.foreign[:size] & novel) | novel & self.between[:size]
         )

@@ -149,6 +149,19 @@ def test_naming_two_far_groups_does_not_give_a_close_one_their_name(tmp_path):
     assert numbered(session) == without(first, numbers[0], numbers[2])
 
 
+def test_a_small_group_between_two_that_are_named_is_not_taken_for_their_blend(tmp_path):
+    kinds = dict(zip(WELLS, [0, 1] * 8 + [2, 2], strict=False))
+    means = [look(0, 6), look(1, 6), look(0, 3) + look(1, 3)]
+    plan = cell_plan(tmp_path, lambda well: [means[kinds[well]]], wells=[*kinds], cells=6)
+    session = offline_run(plan, tmp_path / "s").run()
+    first = numbered(session)
+    numbers = {kinds[min(wells)]: number for number, wells in first.items()}
+
+    session.label_groups({numbers[0]: "a", numbers[1]: "b"})
+
+    assert numbered(session) == {numbers[2]: {*WELLS[16:18]}}
+
+
 def test_during_a_run_a_number_labels_only_the_wells_that_were_listed(tmp_path):
     run = offline_run(plan_in(tmp_path), tmp_path / "s")
     while run.state.progress.fields.astype(bool).sum() < 14:

@@ -59,7 +59,10 @@ def estimate_wells(
         Status.NOT_EXPRESSED: observations.expression.blank,
         Status.NO_CELLS: ~belief.seen & outcomes.empty,
         **evidence.untidy.verdicts().statuses(
-            novelty, novelty >= (CALLED if covers_novel else 0.5), belief.novelty.cluster
+            novelty,
+            novelty >= (CALLED if covers_novel else 0.5),
+            belief.novelty.cluster,
+            evidence.model.in_kept_group,
         ),
     }
     doubts = {**doubts, MAY_BE_UNTIDY: statuses[Status.UNCERTAIN]}
