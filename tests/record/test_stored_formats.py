@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 
 from nextfield.acquire import Session, open_session, verify, write_report
+from nextfield.acquire.duties import exploring
 from nextfield.acquire.events import FORMAT, Imaged
 from nextfield.models import load_model
 
@@ -57,7 +58,9 @@ def test_a_stored_session_opens_whole(folder):
 
 
 @pytest.mark.parametrize("name", ["format-2-real-time", "format-2-stacks"])
-def test_a_stored_sessions_decisions_follow_from_the_costs_of_its_own_release(folder):
+def test_a_stored_sessions_decisions_follow_from_the_costs_of_its_own_release(folder, monkeypatch):
+    # That release gave no second field to a small plate's thin wells.
+    monkeypatch.setattr(exploring, "owed_beside_two", lambda *_: None)
     decisions = open_session(folder).decisions
     # Going back follows the classifier's confidence, which differs from that release's.
     first_pass = [*takewhile(lambda decision: decision.purpose != "return", decisions)]
