@@ -1,6 +1,5 @@
-"""The report's charts, each as a `data:` address. None of a user's text is drawn into them."""
+"""The report's charts, each as a `data:` address."""
 
-import io
 from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
@@ -18,12 +17,14 @@ from ...models.classifier import HiddenControls
 from ..ledger import Ledger
 from .colours import heat
 from .course import Courses, CourseView
+from .drawing import as_png, as_text
 from .examples import data_address
 from .readout import CurveView, error_target
 from .single_cells import Raster
 
 _LINE, _ACCENT, _QUIET = "#2F5F98", "#D9661F", "#8A9099"
 _PERCENT = FuncFormatter(lambda value, _: f"{100 * value:.3g}%")
+_AXIS_LETTERS = 32
 _LEAST_ERROR = 1e-4
 _CONFIDENCE_BOUNDS = (0, 0.5, 0.75, 0.9, 0.98, np.inf)
 
@@ -46,7 +47,7 @@ def error_over_time(ledger: Ledger, summary: Mapping[str, Any]) -> str | None:
     if target:
         axes.axhline(target, color=_QUIET, ls="--", lw=1, label="Target")
     if floor_s := [decision.seconds for decision in ledger.progress.decisions if decision.blind]:
-        axes.axvline(floor_s[-1], color=_QUIET, ls=":", lw=1, label="Last image of the blind floor")
+        axes.axvline(floor_s[-1], color=_QUIET, ls=":", lw=1, label="Last routine image")
     if answers_s := [answer.seconds for answer in ledger.answers.given]:
         on_axis = axes.get_xaxis_transform()
         heights = np.full(len(answers_s), 0.02)
@@ -135,8 +136,8 @@ def dose_response(curve: CurveView, limits: tuple[float, float]) -> str:
     axes.set(
         xlim=(curve.vehicle_at - 0.2, curve.top_at + 0.2),
         ylim=limits,
-        xlabel="Dose",
-        ylabel="Readout",
+        xlabel=f"Dose ({as_text(curve.unit)})" if curve.unit else "Dose",
+        ylabel=as_text(curve.quantity, _AXIS_LETTERS),
     )
     return _address(figure)
 
@@ -187,7 +188,10 @@ def course(view: CourseView, courses: Courses) -> str:
         axes.axvline(stimulus_s / unit_s, color=_QUIET, ls=":", lw=1)
     end = courses.duration_s / unit_s
     axes.set(
-        xlim=(-0.02 * end, 1.02 * end), ylim=courses.limits, xlabel=f"Time ({unit})", ylabel="Value"
+        xlim=(-0.02 * end, 1.02 * end),
+        ylim=courses.limits,
+        xlabel=f"Time ({unit})",
+        ylabel=as_text(courses.quantity, _AXIS_LETTERS),
     )
     return _address(figure)
 
@@ -225,6 +229,4 @@ def _chart(width_in: float, height_in: float) -> tuple[Figure, Axes]:
 
 
 def _address(figure: Figure) -> str:
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=170, metadata={"Software": None})
-    return data_address(buffer.getvalue(), "png")
+    return data_address(as_png(figure, dpi=170, metadata={"Software": None}), "png")

@@ -56,6 +56,7 @@ class Courses:
     conditions: Sequence[CourseView]
     duration_s: float
     stimuli_s: Sequence[float]
+    quantity: str
 
     @property
     def panels(self) -> Sequence[CourseView]:
@@ -115,7 +116,8 @@ def courses_of(session: SessionView) -> Courses | None:
                 )
                 panels.setdefault(condition.by, []).append(view)
     conditions = [_of_series(key, views) for key, views in panels.items()]
-    return Courses(wells, conditions, plan.time.duration_s, [*filter(None, stimuli_s)])
+    quantity = next(iter(session.readouts))
+    return Courses(wells, conditions, plan.time.duration_s, [*filter(None, stimuli_s)], quantity)
 
 
 def _by_subject(table: pd.DataFrame, stimuli_s: Sequence[float]) -> list[list[dict]]:

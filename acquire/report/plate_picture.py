@@ -2,7 +2,6 @@
 
 import io
 import math
-import warnings
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
@@ -19,6 +18,7 @@ from PIL import Image
 
 from .colours import HEAT, UNSEEN, heat, ink_on
 from .course import Courses
+from .drawing import as_png, as_text
 from .wells import MARKS, Grid
 from .wording import number, time
 
@@ -102,7 +102,7 @@ def draw_heat(
     if hits:
         axes.set_xlabel("Hits are framed in black.", size=9)
     figure.colorbar(scale, cax=axes.inset_axes((1 + 0.8 * width, 0.05, width, 0.9)))
-    return _finished(figure, axes, _as_text(title, 90), [])
+    return _finished(figure, axes, as_text(title, 90), [])
 
 
 def draw_courses(grid: Grid, courses: Courses, title: str) -> bytes:
@@ -136,7 +136,7 @@ def draw_courses(grid: Grid, courses: Courses, title: str) -> bytes:
         * any(one.is_unresolved for one in courses.wells.values()),
         size=9,
     )
-    return _finished(figure, axes, _as_text(title, 90), [])
+    return _finished(figure, axes, as_text(title, 90), [])
 
 
 def joined(pictures: Sequence[bytes]) -> bytes:
@@ -167,7 +167,7 @@ def _plate(grid: Grid, most_in: float = 0.65) -> tuple[Figure, Axes, float]:
     size_pt = min(30 * pitch_in, 11)
     axes.tick_params(length=0, labeltop=True, labelbottom=False, labelsize=size_pt)
     axes.set_xticks(range(len(grid.headings)), list(map(str, grid.headings)))
-    axes.set_yticks(range(len(grid.rows)), [_as_text(heading) for heading, _ in grid.rows])
+    axes.set_yticks(range(len(grid.rows)), [as_text(heading) for heading, _ in grid.rows])
     return figure, axes, size_pt
 
 
@@ -202,7 +202,7 @@ def draw_cells(cells: pd.DataFrame, colours: Mapping[str, str], title: str) -> b
 
 def _class_entries(colours: Mapping[str, str], counts: Counter) -> list[tuple[str, str, str]]:
     names = list(colours)[:_CLASSES_NAMED]
-    return [("o", colours[name], f"{_as_text(name)} ({counts[name]})") for name in names]
+    return [("o", colours[name], f"{as_text(name)} ({counts[name]})") for name in names]
 
 
 def _finished(figure: Figure, axes: Axes, title: str, entries: list[tuple[str, str, str]]) -> bytes:
@@ -220,15 +220,4 @@ def _finished(figure: Figure, axes: Axes, title: str, entries: list[tuple[str, s
             frameon=False,
             ncols=math.ceil(len(entries) / 24),
         )
-    buffer = io.BytesIO()
-    with warnings.catch_warnings():
-        # A name in a script that the font lacks is drawn as boxes; the report has it as text.
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure.savefig(buffer, format="png", dpi=130, bbox_inches="tight", pad_inches=0.2)
-    return buffer.getvalue()
-
-
-def _as_text(name: str, most: int = 40) -> str:
-    """A user's name, kept from being read as a formula or from crowding out the plate."""
-    short = name if len(name) <= most else f"{name[: most - 1]}…"
-    return short.replace("$", r"\$")
+    return as_png(figure, dpi=130, bbox_inches="tight", pad_inches=0.2)

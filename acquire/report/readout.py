@@ -33,6 +33,8 @@ class CurveView:
         The places and the values of the fitted curve, if it is to be believed.
     ec50
         The places of the EC50's lower bound, itself and its upper bound, if it has one.
+    quantity
+        What the values are of.
     """
 
     name: str
@@ -44,6 +46,7 @@ class CurveView:
     points: Floats
     line: Floats | None
     ec50: Floats | None
+    quantity: str = ""
 
     @property
     def ticks(self) -> dict[float, str]:
@@ -123,7 +126,9 @@ def curves_of(session: SessionView) -> list[CurveView]:
         return []
     series = DoseSeries(session.state.replicates.conditions, spec.within_at)
     return [
-        curve for view in session.readouts.values() for curve in _of_each_stimulus(series, view)
+        replace(curve, quantity=f"{'Peak of ' * bool(session.plan.time)}{name}")
+        for name, view in session.readouts.items()
+        for curve in _of_each_stimulus(series, view)
     ]
 
 

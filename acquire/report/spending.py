@@ -51,7 +51,7 @@ def count_spending(ledger: Ledger, wells: Sequence[WellView]) -> Spending:
         if image.well in ledger.controls:
             purpose = "Control wells"
         elif progress.decisions[image.number].blind:
-            purpose = "Other wells: the blind floor"
+            purpose = "Other wells: routine images"
         else:
             purpose = "Other wells: chosen images"
         by_purpose[purpose] += total_s(image.durations)

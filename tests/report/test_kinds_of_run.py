@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from nextfield.acquire.events import Reported
-from nextfield.acquire.report import write_report
+from nextfield.acquire.report import charts, write_report
 from nextfield.acquire.report.error import stated_error
 from nextfield.acquire.report.examples import Examples
 from nextfield.acquire.report.page import _with_code
@@ -124,6 +124,16 @@ def test_a_curves_intervals_fit_its_plot_unless_they_would_flatten_it():
     points = np.array([[0, 0, -0.5, 0.5, 0], [1, 1, -90, 90, 0]])
     curve = CurveView("a", "nM", "", "", 0, 1, points, None, None)
     assert curves_range([curve]) == pytest.approx((-1.05, 2.05))
+
+
+def test_a_curves_axes_name_its_quantity_and_unit_as_text(monkeypatch):
+    curve = CurveView("a", "µM", "", "", 0, 1, np.zeros((0, 5)), None, None, r"核 $\no$")
+    assert charts.dose_response(curve, (0, 1)).startswith("data:image/png")
+
+    monkeypatch.setattr(charts, "_address", lambda figure: figure.axes[0])
+    axes = charts.dose_response(replace(curve, quantity="nuclear_ratio"), (0, 1))
+
+    assert (axes.get_xlabel(), axes.get_ylabel()) == ("Dose (µM)", "nuclear_ratio")
 
 
 def test_a_note_stays_text_where_it_is_set_as_code():

@@ -138,7 +138,9 @@ def _of_one_readout(kept: Mapping[str, KeptPlate], plates: Mapping[str, SessionV
             if name in scales and scales[name].spans_controls
         ],
     }
-    return _Part(tables, curves, summary)
+    is_scaled = any(one.zero.any() or (one.one != 1).any() for one in scales.values())
+    quantity = f"{readout}, normalised" if is_scaled else str(readout)
+    return _Part(tables, [replace(curve, quantity=quantity) for curve in curves], summary)
 
 
 def _has_values(session: SessionView) -> bool:
