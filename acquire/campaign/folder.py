@@ -39,7 +39,7 @@ def refuse_other_folder(path: Path) -> None:
     """
     if is_campaign(path) or not path.exists():
         return
-    taken = (MODEL, PLATES, "summary.json", "report.html", "tables.xlsx")
+    taken = (MODEL, PLATES, "summary.json", "report.html", "figures", "tables.xlsx")
     is_used = not path.is_dir() or session_folder(path) or any(path.glob("*.csv"))
     if is_used or any((path / name).exists() for name in taken):
         raise SessionError(

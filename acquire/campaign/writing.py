@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -13,6 +14,9 @@ from ..plan import write_table, write_workbook
 from ..results.files import replace_or_write_beside
 from .folder import MODEL
 from .outcome import Outcome
+
+if TYPE_CHECKING:
+    from ..report.figures import Figures
 
 _WORKBOOK = "tables.xlsx"
 _QUICK_WORKBOOK_WELLS = 4000
@@ -23,6 +27,9 @@ def write_outcome(
     folder: Path, outcome: Outcome | None, summary: Mapping[str, Any], *, is_answer: bool
 ) -> None:
     """Bring the files up to date, the model first and the summary last, and remove stale ones."""
+    from ..report.figures import Figures  # matplotlib is slow to import
+
+    figures = Figures()
     writers: dict[str, Callable[[Path], None]] = {}
     if outcome:
         tables = {name: _shortened(table) for name, table in outcome.tables.items()}
@@ -31,12 +38,15 @@ def write_outcome(
         writers |= {f"{name}.csv": partial(write_table, frame=one) for name, one in tables.items()}
         if not is_answer or len(tables["calls"]) <= _QUICK_WORKBOOK_WELLS:
             writers[_WORKBOOK] = partial(write_workbook, tables=tables)
-        page = _report(outcome, summary)
+        page = _report(outcome, summary, figures)
         writers["report.html"] = partial(write_file, content=page)
     for name in _files_written(folder) - writers.keys():
         patiently(partial((folder / name).unlink, missing_ok=True))
     for name, write in writers.items():
         replace_or_write_beside(folder / name, write, or_beside=name != MODEL)
+    # A figure that another program holds open must not cost an answer. The page has it too.
+    with suppress(PermissionError):
+        figures.write(folder)
     text = json.dumps({**summary, "files": [*writers]}, indent=2, ensure_ascii=False)
     write_file(folder / "summary.json", text + "\n")
 
@@ -58,7 +68,7 @@ def _files_written(folder: Path) -> set[str]:
     return {file.name for file in folder.iterdir() if file.name in {*listed, MODEL}}
 
 
-def _report(outcome: Outcome, summary: Mapping[str, Any]) -> bytes:
+def _report(outcome: Outcome, summary: Mapping[str, Any], figures: "Figures") -> bytes:
     from ..report.combined import Shown, combined_report  # matplotlib is slow to import
 
     plates = outcome.plates
@@ -70,4 +80,4 @@ def _report(outcome: Outcome, summary: Mapping[str, Any]) -> bytes:
         carried=[*dict.fromkeys(name for one in plates.values() for name in one.digest.carried)],
         spec=next(iter(plates.values())).digest.spec,
     )
-    return combined_report(shown, outcome.tables, outcome.gathered.shown, summary)
+    return combined_report(shown, outcome.tables, outcome.gathered.shown, summary, figures)

@@ -113,6 +113,7 @@ _RESULTS = (
     "survey.csv",
     "plate.png",
     "report.html",
+    "figures",
     "model.npz",
 )
 

@@ -9,19 +9,21 @@ import pandas as pd
 
 from ..plan import Conditions, listing, name_key
 from ..tables.conditions import series_columns
+from . import charts
 from .colours import class_colours
-from .examples import Example, data_address
-from .page import READOUTS_DRAWN, curve_charts, for_reading, render
+from .examples import Example
+from .figures import Drawn, Figures
 from .plate_picture import draw_heat
 from .readout import CurveView, value_range
-from .wells import MARKS, Grid, WellView
-from .wording import entry, percent
+from .readout_sections import READOUTS_DRAWN, Room, curve_figures
+from .rendering import for_reading, render
+from .wells import MARKS, SURE, Grid, WellView
+from .wording import ENDINGS, entry, percent
 
 _PLATES_DRAWN = 48
 _PICTURES = 7
 _GROUPS_SHOWN = 24
 _NAMES_LISTED = 300
-_SURE = ("called", "labelled")
 
 
 class PlateLooks(Protocol):
@@ -55,8 +57,12 @@ def combined_report(
     tables: Mapping[str, pd.DataFrame],
     each: Mapping[str, tuple[Mapping[str, pd.DataFrame], Sequence[CurveView]]],
     summary: Mapping,
+    figures: Figures,
 ) -> bytes:
-    """The content of `report.html`. `each` has each readout's tables and curves."""
+    """The content of `report.html`, whose figures are added to `figures`.
+
+    `each` has each readout's tables and curves.
+    """
     shown = replace(shown, looks=cache(shown.looks))
     readouts = [*each.items()][:READOUTS_DRAWN]
     plates = tables["plates"]
@@ -66,20 +72,29 @@ def combined_report(
     if is_called:
         calls = dict(list(tables["calls"].groupby("plate")))
         grids = {name: _called_again(grid, calls[name]) for name, grid in grids.items()}
-    parts = [
-        {
-            "of_which": f": {name}" if name else "",
-            "anchor": f"-{place + 1}" if place else "",
-            "curves": curve_charts(curves, len(readouts)),
-            "pictures": _heat_maps(grids, own["wells"]) if "wells" in own else None,
-            "conditions": _conditions(own if name else tables),
-        }
-        for place, (name, (own, curves)) in enumerate(readouts)
-    ]
+    grids = {name: grid.in_use() for name, grid in grids.items()}
+    parts = []
+    for place, (name, (own, curves)) in enumerate(readouts):
+        room = Room(figures, name, len(readouts))
+        quantity = curves[0].quantity if curves else name or summary["readout"]
+        parts.append(
+            {
+                "of_which": f": {name}" if name else "",
+                "anchor": f"-{place + 1}" if place else "",
+                "curves": curve_figures(curves, room),
+                "pictures": _heat_maps(grids, own, quantity, room),
+                "conditions": _conditions(own if name else tables),
+            }
+        )
     dates = sorted({*plates["date"].dropna()})
     quality = for_reading(plates.drop(columns=["folder", "seconds"]))
     if "expected_error" in quality:
         quality["expected_error"] = quality["expected_error"].map(lambda one: percent(one, 1))
+    if "stop_reason" in quality:
+        quality["stop_reason"] = quality["stop_reason"].map(ENDINGS)
+    patterns = _patterns(shown, tables) if is_called else []
+    groups = _groups(shown, tables) if is_called else []
+    colours = class_colours(shown.classes)
     hits = _hits(shown, tables["hits"]) if "hits" in tables else None
     best = [] if hits is None else _wells_of(hits)
     contents = {
@@ -88,21 +103,43 @@ def combined_report(
         "readout": summary["readout"],
         "message": summary["message"],
         "warnings": summary["notes"],
-        "plates": quality.rename(columns=lambda name: name.replace("_", " ")),
+        "plates": quality,
         "seconds": dict(zip(plates["plate"], plates["seconds"], strict=True)),
-        "colours": class_colours(shown.classes),
+        "colours": colours,
         "marks": MARKS,
-        "patterns": _patterns(shown, tables) if is_called else [],
-        "groups": _groups(shown, tables) if is_called else [],
+        "patterns": patterns,
+        "groups": groups,
         "more_groups": max(len(shown.groups) - _GROUPS_SHOWN, 0),
         "questions": _doubts(tables["questions"]) if is_called else (),
         "retake": for_reading(tables["retake"]),
         "hits": hits,
         "hit_pictures": _pictures(shown, best),
         "grids": grids,
+        "treated": lambda plate, well: shown.looks(plate).grid.well(well).what,
         "parts": parts,
     }
+    contents["answer"] = _answer(shown, tables, contents, figures)
     return render("combined.html", contents)
+
+
+def _answer(
+    shown: Shown, tables: Mapping[str, pd.DataFrame], contents: Mapping[str, Any], figures: Figures
+) -> Drawn | None:
+    """The figure for the first screen: the hits, the curves, or how common each pattern is."""
+    if "hits" in tables and len(scored := tables["hits"].dropna(subset="score")):
+        ranked = scored.sort_values("score", ascending=False, kind="stable")
+        ranked = ranked.assign(hit=ranked["hit"].eq(True))
+        names = _joined(ranked, [*_of_plate_maps(shown, ranked)[:2], "plate", "well"])
+        figure = charts.ranked_scores(ranked, names)
+        return figures.add("hits", figure, "Every well's score, ranked", "With 95% intervals.")
+    if curves := contents["parts"][0]["curves"]:
+        return curves["together"][0]
+    wells = {pattern["name"]: pattern["wells"] for pattern in contents["patterns"]}
+    wells |= {f"Group {group['number']}": group["wells"] for group in contents["groups"]}
+    if not wells:
+        return None
+    figure = charts.counts(wells, contents["colours"], "Wells, without the controls")
+    return figures.add("patterns", figure, "The wells of each pattern, on all plates")
 
 
 def _doubts(questions: pd.DataFrame) -> pd.DataFrame:
@@ -150,10 +187,10 @@ def _patterns(shown: Shown, tables: Mapping[str, pd.DataFrame]) -> list[dict[str
     patterns = []
     for name in shown.classes:
         wells = calls.loc[calls["call"] == name]
-        sure = wells.loc[wells["status"].isin(_SURE)]
+        sure = wells.loc[wells["status"].isin(SURE)]
         names = _names(shown, sure)
         if conditions is not None:
-            is_sure = (conditions["call"] == name) & conditions["status"].isin(_SURE)
+            is_sure = (conditions["call"] == name) & conditions["status"].isin(SURE)
             names = conditions.loc[is_sure, "_name"].tolist()
         pictured = sure if len(sure) else wells.loc[wells["status"] == "control"]
         pictured = pictured.sort_values("confidence", ascending=False, kind="stable")
@@ -232,11 +269,16 @@ def _called_again(grid: Grid, calls: pd.DataFrame) -> Grid:
     return replace(grid, rows=[(y, [one and again(one) for one in row]) for y, row in grid.rows])
 
 
-def _heat_maps(grids: Mapping[str, Grid], wells: pd.DataFrame) -> list[tuple[str, str]]:
-    """Each plate's values, on one scale."""
+def _heat_maps(
+    grids: Mapping[str, Grid], tables: Mapping[str, pd.DataFrame], quantity: str, room: Room
+) -> list[Drawn] | None:
+    """Each plate's values, on one scale, if there is a readout."""
+    if (wells := tables.get("wells")) is None:
+        return None
     ends = value_range(wells["value"].tolist())
     pictures = []
     for name, grid in grids.items():
         values = wells["value"][wells["plate"] == name].tolist()
-        pictures.append((name, data_address(draw_heat(grid, values, ends, ""), "png")))
+        figure = draw_heat(grid, values, ends, name, quantity or "")
+        pictures.append(room.add(f"heat-map {name}", figure, f"The wells of {name}"))
     return pictures

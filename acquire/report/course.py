@@ -9,6 +9,7 @@ import pandas as pd
 from ...models.stats.arrays import Floats
 from ..quantities.places import strata_of
 from ..results import SessionView
+from .quantity import quantity_of
 from .readout import value_range
 from .wording import number
 
@@ -116,7 +117,7 @@ def courses_of(session: SessionView) -> Courses | None:
                 )
                 panels.setdefault(condition.by, []).append(view)
     conditions = [_of_series(key, views) for key, views in panels.items()]
-    quantity = next(iter(session.readouts))
+    quantity = quantity_of(next(iter(session.readouts)), session.state.started)
     return Courses(wells, conditions, plan.time.duration_s, [*filter(None, stimuli_s)], quantity)
 
 

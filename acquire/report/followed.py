@@ -1,7 +1,7 @@
 """The report's sections on single cells over time, and on bursts."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -15,13 +15,15 @@ from ..results import SessionView
 from ..results.tracks import TrackedField, cell_centres_px
 from ..status import Status
 from ..tables.course.cells import SHARES
-from . import charts, wording
+from . import charts, course_charts, wording
 from .course import Courses
+from .drawing import PERCENT
 from .examples import Example, as_address, crop, data_address, stretch
+from .figures import Drawn
 from .single_cells import SingleCells, single_cells_of
 
 _PANELS_DRAWN = 12
-_SHARES_LISTED = 100
+_SHARES_DRAWN = 48
 _BURSTS_DRAWN = 8
 _FRAMES_DRAWN = 8
 _TRACKS_PX = 720
@@ -30,7 +32,12 @@ _BURST_COLUMNS = ("burst", "well", "field", "track", "time_s", "delay_ms", "fram
 
 
 def followed_cells(
-    session: SessionView, courses: Courses, sharing: int, *, is_first: bool
+    session: SessionView,
+    courses: Courses,
+    add: Callable[..., Drawn],
+    sharing: int,
+    *,
+    is_first: bool,
 ) -> dict[str, Any] | None:
     """One readout's single cells. So many readouts are `sharing` the room for pictures."""
     if (cells := single_cells_of(session)) is None:
@@ -53,17 +60,43 @@ def followed_cells(
     # Evenly through the list, so that a dose series shows its whole range.
     count = min(len(groups), _PANELS_DRAWN // sharing)
     drawn = [groups[k] for k in np.linspace(0, len(groups) - 1, count).round().astype(int)]
+    panels = [
+        add(
+            f"single-cells {row['name']}",
+            course_charts.cells_by_time(
+                cells.raster(own), courses, reach, (row["name"], _responding(row))
+            ),
+            f"{row['name']}: {_responding(row)}",
+        )
+        for row, own in drawn
+    ]
     return shown | {
-        "whole": charts.cells_by_time(whole, courses, reach, is_large=True),
+        "whole": add(
+            "single-cells",
+            course_charts.cells_by_time(whole, courses, reach),
+            "A heat map of the cells by time, sorted by onset",
+        ),
         "rows": len(whole.changes),
-        "panels": [
-            (row, charts.cells_by_time(cells.raster(own), courses, reach, is_large=False))
-            for row, own in drawn
-        ],
-        "shares": shares[:_SHARES_LISTED],
-        "more": max(len(shares) - _SHARES_LISTED, 0),
+        "panels": panels,
+        "shares": _shares_figure(shares[:_SHARES_DRAWN], add) if shares else None,
+        "more": max(len(shares) - _SHARES_DRAWN, 0),
         "curves": [*_curves_in_words(session)],
     }
+
+
+def _responding(row: dict[str, Any]) -> str:
+    share, low, high = (wording.percent(row[column]) for column in SHARES)
+    return f"{share} ({low} to {high}) of {row['cells']} respond"
+
+
+def _shares_figure(shares: list[dict[str, Any]], add: Callable[..., Drawn]) -> Drawn:
+    ends = [(row["responding_low"], row["responding"], row["responding_high"]) for row in shares]
+    names = [row["name"] for row in shares]
+    figure, axes = charts.intervals(names, np.array(ends), "Cells that respond")
+    axes.set_xlim(-0.02, 1.02)
+    axes.xaxis.set_major_formatter(PERCENT)
+    shows = "; ".join(f"{row['name']}: {_responding(row)}" for row in shares)
+    return add("responding", figure, shows)
 
 
 def _shares(session: SessionView) -> Iterator[dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""`plate.png`: the plate's calls or readout as a picture for slides and notebooks."""
+"""Maps of the plate: its calls, its values, or its curves over time."""
 
 import io
 import math
@@ -18,18 +18,19 @@ from PIL import Image
 
 from .colours import HEAT, UNSEEN, heat, ink_on
 from .course import Courses
-from .drawing import as_png, as_text
+from .drawing import as_text, fitted
 from .wells import MARKS, Grid
 from .wording import number, time
 
 _WIDTH_IN = 7.5
+_LEAST_SCALE_IN = 1.8
 _CLASSES_NAMED = 40
 # Black would not show on the dark end of the scale.
 _FLAG = "#D9661F"
 
 
-def draw_plate(grid: Grid, colours: Mapping[str, str], title: str) -> bytes:
-    """The plate map as a PNG file's content."""
+def draw_plate(grid: Grid, colours: Mapping[str, str], title: str) -> Figure:
+    """The plate in the colours of its wells' calls."""
     figure, axes, size_pt = _plate(grid)
     shapes: list[Patch] = []
     wells = [(x, y, w) for y, (_, row) in enumerate(grid.rows) for x, w in enumerate(row) if w]
@@ -59,10 +60,10 @@ def draw_heat(
     values: Sequence[float],
     ends: tuple[float, float],
     title: str,
+    quantity: str,
     hits: Collection[str] = (),
-) -> bytes:
+) -> Figure:
     """The plate in the colours of its wells' values, on a scale between `ends`."""
-    grid = grid.in_use(least_rows=3)  # The scale needs that height.
     figure, axes, size_pt = _plate(grid)
     shapes: list[Patch] = []
     for x, y, well in (
@@ -98,16 +99,18 @@ def draw_heat(
             )
     axes.add_collection(PatchCollection(shapes, match_original=True))
     scale = ScalarMappable(Normalize(*ends), LinearSegmentedColormap.from_list("heat", HEAT))
-    width = max(0.025, 0.25 / grid.columns)
     if hits:
         axes.set_xlabel("Hits are framed in black.", size=9)
-    figure.colorbar(scale, cax=axes.inset_axes((1 + 0.8 * width, 0.05, width, 0.9)))
-    return _finished(figure, axes, as_text(title, 90), [])
+    width_in, height_in = figure.get_size_inches()
+    scale_in = max(0.9 * height_in, _LEAST_SCALE_IN)
+    place_in = np.array([width_in + 0.15, height_in - 0.1 - scale_in, 0.18, scale_in])
+    beside = figure.add_axes(tuple(place_in / np.tile([width_in, height_in], 2)))
+    figure.colorbar(scale, cax=beside, label=fitted(quantity, scale_in, lines=3))
+    return _finished(figure, axes, title, [])
 
 
-def draw_courses(grid: Grid, courses: Courses, title: str) -> bytes:
+def draw_courses(grid: Grid, courses: Courses, title: str) -> Figure:
     """Each well's curve and band, in its place on the plate, all on one scale."""
-    grid = grid.in_use()
     figure, axes, size_pt = _plate(grid, most_in=1.2)
     (low, high), frames, bands, lines = courses.limits, [], [], []
     for y, (_, row) in enumerate(grid.rows):
@@ -136,7 +139,7 @@ def draw_courses(grid: Grid, courses: Courses, title: str) -> bytes:
         * any(one.is_unresolved for one in courses.wells.values()),
         size=9,
     )
-    return _finished(figure, axes, as_text(title, 90), [])
+    return _finished(figure, axes, title, [])
 
 
 def joined(pictures: Sequence[bytes]) -> bytes:
@@ -171,7 +174,7 @@ def _plate(grid: Grid, most_in: float = 0.65) -> tuple[Figure, Axes, float]:
     return figure, axes, size_pt
 
 
-def draw_cells(cells: pd.DataFrame, colours: Mapping[str, str], title: str) -> bytes:
+def draw_cells(cells: pd.DataFrame, colours: Mapping[str, str], title: str) -> Figure:
     """For a coverslip: each cell at its place on the stage, in the colour of its call."""
     figure = Figure(figsize=(6, 6))
     axes = figure.add_axes((0, 0, 1, 1), xlabel="Stage x (mm)", ylabel="Stage y (mm)")
@@ -205,9 +208,11 @@ def _class_entries(colours: Mapping[str, str], counts: Counter) -> list[tuple[st
     return [("o", colours[name], f"{as_text(name)} ({counts[name]})") for name in names]
 
 
-def _finished(figure: Figure, axes: Axes, title: str, entries: list[tuple[str, str, str]]) -> bytes:
+def _finished(
+    figure: Figure, axes: Axes, title: str, entries: list[tuple[str, str, str]]
+) -> Figure:
     """Add the title, and a legend of (marker, colour, words)."""
-    axes.set_title(title, loc="left", size=11, pad=10)
+    axes.set_title(as_text(title, 100), loc="left", size=11, pad=10)
     if entries:
         axes.legend(
             [
@@ -220,4 +225,4 @@ def _finished(figure: Figure, axes: Axes, title: str, entries: list[tuple[str, s
             frameon=False,
             ncols=math.ceil(len(entries) / 24),
         )
-    return as_png(figure, dpi=130, bbox_inches="tight", pad_inches=0.2)
+    return figure

@@ -16,6 +16,7 @@ from ..results import SessionView
 from ..risks.calls import WrongCalls
 from ..stages.readout import DoseSeries
 from ..tables.readout import curve_in_words
+from .quantity import quantity_of
 from .wording import number
 
 _LINE_POINTS = 80
@@ -125,8 +126,9 @@ def curves_of(session: SessionView) -> list[CurveView]:
     if spec is None or "dose_response" not in session.state.tables:
         return []
     series = DoseSeries(session.state.replicates.conditions, spec.within_at)
+    at_peak = ", at its peak" * bool(session.plan.time)
     return [
-        replace(curve, quantity=f"{'Peak of ' * bool(session.plan.time)}{name}")
+        replace(curve, quantity=quantity_of(name, session.state.started) + at_peak)
         for name, view in session.readouts.items()
         for curve in _of_each_stimulus(series, view)
     ]

@@ -1,6 +1,5 @@
 """What the report and napari show of a survey: a map of each well, with its targets."""
 
-import io
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -93,8 +92,8 @@ def doubted_um(started: Started, targets: pd.DataFrame, well: str, status: str) 
     return own[["x_um", "y_um"]].to_numpy(float) - started.survey.offset_um
 
 
-def draw_maps(session: SessionView, most: int) -> list[tuple[str, bytes]]:
-    """For the first wells with targets, a JPEG file's content. The session may be either half."""
+def draw_maps(session: SessionView, most: int) -> list[tuple[str, Figure]]:
+    """The first wells with targets, each with its map. The session may be either half."""
     started, drawn = session.state.started, []
     try:
         survey = session.survey or session
@@ -124,14 +123,14 @@ def draw_maps(session: SessionView, most: int) -> list[tuple[str, bytes]]:
 
 def _draw(
     found: WellMap, targets_um: Floats, marked_um: Mapping[str, Floats], fields_um: Sequence[Floats]
-) -> bytes:
+) -> Figure:
     (pixels,) = found.pixels.values()
-    figure = Figure(figsize=(4, 4))
+    figure = Figure(figsize=(3, 3))
     axes = figure.add_axes((0, 0, 1, 1))
     low, high = np.nanpercentile(pixels, (10, 99.9))
     axes.imshow(pixels, cmap="gray", vmin=low, vmax=max(high, low + 1))
     columns, rows = found.place_px(targets_um).T
-    axes.scatter(columns, rows, s=90, facecolors="none", edgecolors="#FFB000", linewidths=1)
+    axes.scatter(columns, rows, s=50, facecolors="none", edgecolors="#FFB000", linewidths=1)
     for status, places_um in marked_um.items():
         for column, row in found.place_px(places_um):
             mark = _MARKS[status]
@@ -139,6 +138,4 @@ def _draw(
     for corners_um in fields_um:
         axes.add_patch(Polygon(found.place_px(corners_um), fill=False, color="#56B4E9", lw=1))
     axes.set_axis_off()
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="jpeg", dpi=_REPORT_PX / 4, bbox_inches="tight", pad_inches=0)
-    return buffer.getvalue()
+    return figure

@@ -18,7 +18,7 @@ from ..results import SessionView
 from ..stages.survey.outcomes import FOUND, MOVED
 from ..stages.verdicts import HIT
 from .colours import ink_on
-from .wording import count, percent
+from .wording import count, percent, treatment
 
 MARKS = {
     "saturated": "▲",
@@ -38,6 +38,9 @@ MARKS = {
     "not imaged": "",
 }
 """The statuses that need a look, most pressing first, with their marks on the plate map."""
+
+SURE = ("called", "labelled")
+"""The statuses of a well or a condition that has an answer, and is no control."""
 
 _UNPLACED_A_ROW = 12
 
@@ -118,14 +121,17 @@ class Grid:
         """Whether numbers can be read on the wells."""
         return self.columns <= 24
 
-    def in_use(self, least_rows: int = 1) -> "Grid":
-        """Without the rows and columns around the wells, as far as `least_rows` allows."""
+    def well(self, name: str) -> WellView:
+        """The well of this name."""
+        return next(well for _, row in self.rows for well in row if well and well.name == name)
+
+    def in_use(self) -> "Grid":
+        """Without the empty rows and columns around the wells."""
         places = [
             (y, x) for y, (_, row) in enumerate(self.rows) for x, one in enumerate(row) if one
         ]
         (top, left), (bottom, right) = np.min(places, axis=0), np.max(places, axis=0) + 1
-        rows = self.rows[top : max(bottom, top + least_rows)]
-        cut = [(heading, row[left:right]) for heading, row in rows]
+        cut = [(heading, row[left:right]) for heading, row in self.rows[top:bottom]]
         return Grid(self.headings[left:right], cut, int(right - left))
 
 
@@ -227,10 +233,9 @@ def describe_wells(session: SessionView) -> list[WellView]:
                 why=why,
                 group=groups.get(name),
                 value_status=values[number]["status"] if values else None,
-                what=str(
-                    conditions.get(name)
-                    or listing(filter(None, (its.get(name) for its in columns.values())), 4)
-                ),
+                what=treatment(conditions[name])
+                if name in conditions
+                else listing(filter(None, (its.get(name) for its in columns.values())), 4),
             )
         )
     return wells

@@ -2,9 +2,23 @@
 
 import math
 
+from ..plan.platemap import Condition
 from ..plan.text import duration
 
 time = duration
+
+ENDINGS = {
+    "expected_error": "accurate enough",
+    "ec50_fold": "precise enough",
+    "seconds": "out of time",
+    "min_gain_per_s": "more would not help",
+    "complete": "nothing left to take",
+    "stopped": "stopped by hand",
+    "instrument": "the microscope failed",
+    "controls": "the controls failed",
+    "error": "an error",
+}
+"""Each reason for which a run can end, in a few words."""
 
 
 def percent(share: float | None, decimals: int = 0) -> str:
@@ -25,6 +39,12 @@ def count(number: int, thing: str) -> str:
 def number(value: float) -> str:
     """A number to three figures, or whole if it has more."""
     return f"{value:.0f}" if 1000 <= abs(value) < 1e7 else f"{float(f'{value:.3g}'):g}"
+
+
+def treatment(condition: Condition) -> str:
+    """`compound 3, 5 nM`. The comma keeps a dose apart from a name that ends in a number."""
+    dose = "" if condition.dose is None else f"{condition.dose:g} {condition.unit}".strip()
+    return ", ".join(filter(None, [*condition.by, dose]))
 
 
 def entry(value: object) -> str:

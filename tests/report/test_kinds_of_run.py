@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 from nextfield.acquire.events import Reported
-from nextfield.acquire.report import charts, write_report
+from nextfield.acquire.report import write_report
 from nextfield.acquire.report.error import stated_error
 from nextfield.acquire.report.examples import Examples
-from nextfield.acquire.report.page import _with_code
 from nextfield.acquire.report.readout import CurveView, curves_range
+from nextfield.acquire.report.rendering import with_code
 from nextfield.acquire.report.wells import arrange, describe_wells, most_in_need
-from support.report import Page
+from support.report import Page, words_in
 from support.runs import offline_run, screen_plan, small_plan, table_plan
 from support.samples import WELLS, cell_plan, look, moving_plan
 
@@ -51,7 +51,7 @@ def test_a_series_shows_its_switch(tmp_path):
     page = Page(write_report(offline_run(plan, tmp_path / "run").run()))
     assert "Between A04 and B01" in page.text["series"]
     assert "nucleus gives way to cytoplasm between A04 and B01" in page.text["top"]
-    assert page.find("series", "b") == [{"style": "left:62.50%"}]
+    assert "between A04 and B01" in words_in(tmp_path / "run", "switches")
 
 
 def test_many_series_are_notes_so_that_the_headline_stays_short(tmp_path):
@@ -87,7 +87,7 @@ def test_under_unit_cell_examples_are_the_very_cells(tmp_path):
     pictures = [example.source for example in Examples(run).of_cells(labelled, 8)]
     assert len(set(pictures)) == 2
     page = Page(write_report(run))
-    assert len(page.find("calls", "img")) == 1
+    assert page.find("top", "img")[0]["title"] == "figures/calls.svg"
     assert set(pictures) <= {picture["src"] for picture in page.find("examples", "img")}
 
 
@@ -126,18 +126,8 @@ def test_a_curves_intervals_fit_its_plot_unless_they_would_flatten_it():
     assert curves_range([curve]) == pytest.approx((-1.05, 2.05))
 
 
-def test_a_curves_axes_name_its_quantity_and_unit_as_text(monkeypatch):
-    curve = CurveView("a", "µM", "", "", 0, 1, np.zeros((0, 5)), None, None, r"核 $\no$")
-    assert charts.dose_response(curve, (0, 1)).startswith("data:image/png")
-
-    monkeypatch.setattr(charts, "_address", lambda figure: figure.axes[0])
-    axes = charts.dose_response(replace(curve, quantity="nuclear_ratio"), (0, 1))
-
-    assert (axes.get_xlabel(), axes.get_ylabel()) == ("Dose (µM)", "nuclear_ratio")
-
-
 def test_a_note_stays_text_where_it_is_set_as_code():
-    assert _with_code("<b> is `<i>` or `") == "&lt;b&gt; is <code>&lt;i&gt;</code> or `"
+    assert with_code("<b> is `<i>` or `") == "&lt;b&gt; is <code>&lt;i&gt;</code> or `"
 
 
 def test_unresolved_wells_need_a_look_and_fill_their_picture(tmp_path):

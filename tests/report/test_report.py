@@ -100,7 +100,7 @@ def test_a_mislabelled_control_shows_in_the_confusion(tmp_path):
     assert check_hidden_controls(belief_of(run.state)).confusion["nucleus", "golgi"] == 1
     page = Page(write_report(run))
     assert "Marked nucleus, but looks like golgi" in page.text["look"]
-    assert "holds no pictures" in page.text["examples"]
+    assert "examples" not in page.text
 
 
 def test_names_stay_text(tmp_path):

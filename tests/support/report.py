@@ -2,6 +2,7 @@
 
 import re
 from html.parser import HTMLParser
+from xml.etree import ElementTree
 
 
 class Page(HTMLParser):
@@ -16,6 +17,8 @@ class Page(HTMLParser):
         if tag == "h2":
             self._section = dict(attrs)["id"]
             self.text[self._section] = ""
+        if tag == "img" and dict(attrs).get("title", "").startswith("figures/"):
+            self.handle_data(f" {dict(attrs)['alt']} ")  # What the figure itself says.
         self.elements.append((self._section, tag, dict(attrs)))
 
     def handle_data(self, data):
@@ -23,3 +26,9 @@ class Page(HTMLParser):
 
     def find(self, section, tag):
         return [attrs for where, name, attrs in self.elements if (where, name) == (section, tag)]
+
+
+def words_in(folder, figure):
+    """The lines of text in one of a report's SVG files."""
+    drawing = ElementTree.parse(folder / "figures" / f"{figure}.svg")
+    return ["".join(text.itertext()) for text in drawing.iterfind(".//{*}text")]

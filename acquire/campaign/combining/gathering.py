@@ -11,6 +11,7 @@ import pandas as pd
 from ...errors import InputError
 from ...plan import listing, name_key
 from ...plan.conditions import spelling_doubts
+from ...report.quantity import quantity_of
 from ...report.readout import CurveView, curve_views
 from ...results import SessionView
 from ...results.readouts import OF_THE_PLATE
@@ -139,7 +140,9 @@ def _of_one_readout(kept: Mapping[str, KeptPlate], plates: Mapping[str, SessionV
         ],
     }
     is_scaled = any(one.zero.any() or (one.one != 1).any() for one in scales.values())
-    quantity = f"{readout}, normalised" if is_scaled else str(readout)
+    quantity = quantity_of(readout or "", first.state.started)
+    if is_scaled:  # The unit is then that of the controls.
+        quantity = f"{quantity.partition(' (')[0]}, normalised"
     return _Part(tables, [replace(curve, quantity=quantity) for curve in curves], summary)
 
 
