@@ -172,6 +172,7 @@ def test_the_report_has_the_cells_their_tracks_and_each_bursts_frames(filmed):
 
     assert [one["alt"][:12] for one in page.find("followed", "img")] == [
         "A heat map o",
+        "A01: 0% (0% ",
         "Each cell's ",
     ]
     assert len(page.find("bursts", "img")) == 6

@@ -58,7 +58,7 @@ def test_the_heat_map_sorts_the_cells_by_onset_and_the_report_has_each_share(run
     assert 600 - onsets_s == pytest.approx(sorted(HALVES_S["A01"]), abs=30)
     assert abs(raster.changes[6:]).max() < 0.3 and np.isnan(raster.half_s[6:]).all()
     assert "Cells that surely respond6 of 24" in page.text["top"]
-    assert "A01 50% (" in " ".join(page.text["followed"].split())
+    assert "A01: 50% (" in " ".join(page.text["followed"].split())
 
 
 def test_a_run_that_is_stopped_and_resumed_has_the_same_tracks(run, tmp_path):
