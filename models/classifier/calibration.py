@@ -1,6 +1,7 @@
 """Calibrates the confidence: estimates the variance components, then cross-validates them.
 
-On one plate the checks may only lower the confidence: it has too few controls to raise it.
+The checks may only lower the confidence. A plate has too few controls to raise it. Nor can its
+other wells, since a well gets no more rows once they agree, so they agree more than by chance.
 """
 
 from collections.abc import Mapping
@@ -35,8 +36,7 @@ def calibrate(
 
     Wells that a person labelled train the classifier like controls, but check nothing: they were
     chosen for being hard. `untested` says that the labels come from another plate.
-    A plate in the `company` of others like it has enough rows for them to lower the within-well
-    variance too, which was raised to allow for self-training, unless the wells of a class differ.
+    A plate in the `company` of others has enough wells to show how those of a class differ.
     """
     white = {name: block.white for name, block in blocks.items()}
     pattern, first = next(iter(white.items()))
@@ -77,8 +77,7 @@ def calibrate(
     for name, block in blocks.items():
         rule = fit.rules[name]
         trains = fit.sample_weight > 0
-        least = differing if company and company.is_alike else 1.0
-        within, lapses, sure_rows = _check_rows(block, rule, scores[name], truth, trains, least)
+        within, lapses, sure_rows = _check_rows(block, rule, scores[name], truth, trains)
         rows = block.white.counts[hidden]
         between = _check_wells(
             rule.scaled(within=within), scores[name][hidden], rows, truth[hidden]
@@ -216,7 +215,7 @@ def _check_wells(rule: Rule, scores: Floats, rows: Ints, truth: Floats) -> float
 
 
 def _check_rows(
-    block: Settled, rule: Rule, scores: Floats, truth: Floats, trains: Flags, least_factor: float
+    block: Settled, rule: Rule, scores: Floats, truth: Floats, trains: Flags
 ) -> tuple[float, float, int]:
     """The factor on the within-well variance, the lapses, and the confident rows that had them.
 
@@ -239,7 +238,7 @@ def _check_rows(
     # Rows of one well are correlated, so their sample weights sum to at most 2.
     weight = np.minimum(2 / np.bincount(wells, minlength=1)[wells], 1)
     factor = _factor(np.multiply(*calls(_FACTORS)).sum(axis=2), truth.shape[1], weight)
-    factor = max(factor, least_factor)
+    factor = max(factor, 1.0)
     [alone], [rest] = calls(np.array([factor]))
     sure = np.minimum(alone.max(axis=1), rest.max(axis=1)) > Shared.called
     wrong = alone.argmax(axis=1) != rest.argmax(axis=1)

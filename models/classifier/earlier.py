@@ -20,12 +20,9 @@ class Company:
     ----------
     own_share
         One plate's share of the campaign's wells.
-    is_alike
-        Whether there are several plates, and each class lies in much the same place on all.
     """
 
     own_share: float
-    is_alike: bool
 
     def doubting_thin_groups(self, novelty: Novelty, rows: Ints) -> Novelty:
         """The novelty, with the odds of a group whose wells have n rows times `own_share`^(1/n).

@@ -32,9 +32,8 @@ class Inheritance:
     def __init__(self, start: SavedModel, own: Mapping[str, Store], wells: int) -> None:
         self._own = own
         self._wells = wells
-        self._were_alike = start.earlier is not None and bool(start.earlier.is_alike)
         earlier_wells = start.earlier.wells if start.earlier else 0
-        self._own_share = wells / (wells + earlier_wells)
+        self.company = Company(own_share=wells / (wells + earlier_wells))
         self._blocks = {block.name: block for block in start.blocks if block.name in own}
         self._centres = {}
         for name, block in self._blocks.items():
@@ -76,15 +75,6 @@ class Inheritance:
             return "failed"
         is_tested = shift.misfit <= Campaigns.alike_misfit or (controls >= 0).any()
         return "passed" if is_tested else "untested"
-
-    def company(self, controls: Ints) -> Company:
-        """How this plate stands to the earlier ones."""
-        is_alike = (
-            self._were_alike
-            and self.check(controls) == "passed"
-            and self.shifts[next(iter(self._own))].misfit <= Campaigns.alike_misfit
-        )
-        return Company(self._own_share, is_alike)
 
     def for_the_controls(self, controls: Ints) -> float:
         """The log Bayes factor that the campaign's calls of the controls give for the plate map."""

@@ -53,7 +53,7 @@ class JointModel:
         misfits = [its[next(iter(columns))].misfit for its in shifts[1:]]
         self._is_alike = bool(misfits) and bool(np.mean(misfits) <= Campaigns.alike_misfit)
         wells = [*map(str, range(len(labels)))]
-        company = Company(1 / len(plates), self._is_alike) if len(plates) > 1 else None
+        company = Company(1 / len(plates)) if len(plates) > 1 else None
         self._model = model = PlateModel(wells, [*columns], joint=company)
         for name in classes:
             model.add_class(name)

@@ -327,7 +327,7 @@ class PlateModel:
         """None for a plate that has no campaign, or does not fit it."""
         if self.inheritance is None or start == "failed":
             return self._joint
-        return self.inheritance.company(self.own_controls)
+        return self.inheritance.company
 
     def _own_share(self, checks: _Checks | None) -> float:
         company = checks and self._company(checks.start)
