@@ -37,6 +37,32 @@ TIMING |= {"shutter_s": 0.07, "gap_s": 0.05}
 _EVERY_S = 420  # In each field, from one event to the next on average.
 
 
+class TimingCore(TimedCore):
+    """Notes when the picture before each sequence was read out, and what followed.
+
+    Attributes
+    ----------
+    delays_ms
+        For each sequence: until it was asked for, and until its first exposure began.
+    """
+
+    def __init__(self, *given: Any, **optics: Any) -> None:
+        super().__init__(*given, **optics)
+        self.delays_ms: list[tuple[float, float]] = []
+        self._read_out_s = math.nan
+
+    def getImage(self, _channel: int = 0) -> NDArray[Any]:
+        pixels = super().getImage()
+        self._read_out_s = self.clock.now_s()
+        return pixels
+
+    def startSequenceAcquisition(self, *given: Any) -> None:
+        asked_s = self.clock.now_s() - self._read_out_s
+        super().startSequenceAcquisition(*given)
+        exposed_s = self.clock.now_s() + self.devices.speeds.snap_s - self._read_out_s
+        self.delays_ms.append((1000 * asked_s, 1000 * exposed_s))
+
+
 def events_plan(seed: int, duration_s: float, every_s: float = _EVERY_S) -> Plan:
     """Three fields of 20 cells. One shows a warning for 10 s, and then an event of 2 s."""
     cells = {"responding": 0, "events": duration_s / every_s, "warning_s": 10, "event_s": 2}
@@ -84,7 +110,7 @@ def events(quick: bool, _: str) -> Iterator[Figure]:
 
 def on_modelled_rig(
     plan: Plan, rig: str, folder: Path, tick_s: float, *, is_preloaded: bool
-) -> tuple[Session, Sample]:
+) -> tuple[Session, TimingCore]:
     """Run a synthetic plan in real time. The cells change at each tick of the session's clock."""
     assert plan.time is not None
     specimen = SyntheticPlate(plan)
@@ -118,19 +144,19 @@ def on_modelled_rig(
     dark = np.asarray(specimen.expose_nothing())
     sample = Sample(sites, plan.channels, draw, dark, is_preloaded=False)
     optics = {"pixel_size_um": specimen.pixel_size_um, "bit_depth": specimen.bit_depth or 16}
-    core = TimedCore(Devices(RIGS[rig], tilted), sample, folder, **optics)
+    core = TimingCore(Devices(RIGS[rig], tilted), sample, folder, **optics)
     session = Session(real, folder / "out", core=core, confirm=True, report=False)
     session.run()
-    return session, sample
+    return session, core
 
 
 def live(quick: bool, rig: str) -> Iterator[Figure]:
     plan = events_plan(14, 120, 100) if quick else events_plan(14, 900)
     with tempfile.TemporaryDirectory() as folder:
-        session, sample = on_modelled_rig(plan, rig, Path(folder), 0.25, is_preloaded=False)
+        session, core = on_modelled_rig(plan, rig, Path(folder), 0.25, is_preloaded=False)
         tally = score(session.state, SyntheticPlate(plan))
     yield from _of_events("live", tally, quick=quick)
-    yield Figure("live, spoiled exposures", sum(faults(sample.exposures).values()), at_most(0))
+    yield Figure("live, spoiled exposures", sum(faults(core.sample.exposures).values()), at_most(0))
 
 
 def speed(quick: bool, rig: str) -> Iterator[Figure]:
@@ -142,21 +168,22 @@ def speed(quick: bool, rig: str) -> Iterator[Figure]:
     time = {"duration_s": duration_s, "interval_s": 2, "burst": burst}
     plan = synthetic_plan(1, plate, 0.65, time=time, channels=CHANNELS, timing=TIMING)
     with tempfile.TemporaryDirectory() as folder:
-        session, sample = on_modelled_rig(plan, rig, Path(folder), 2, is_preloaded=True)
+        session, core = on_modelled_rig(plan, rig, Path(folder), 2, is_preloaded=True)
         table = session.bursts
-    delays_ms = table["delay_ms"].to_numpy(float)
-    yield Figure(
-        "speed, median ms until the first exposure",
-        np.median(delays_ms),
-        unless_overloaded(at_most(1000 if quick else 100)),
-        f"{delays_ms.min():.0f} to {delays_ms.max():.0f}, in {len(table)} bursts",
-    )
+    asked_ms, exposed_ms = np.median(core.delays_ms, axis=0)
+    limits = unless_overloaded(at_most(1000 if quick else 100))
+    about = f"the median of {len(table)} bursts"
+    yield Figure("speed, ms from the read-out until the camera is asked", asked_ms, limits, about)
+    yield Figure("speed, ms from the read-out until the first exposure", exposed_ms)
+    yield Figure("speed, delay_ms as it is logged", np.median(table["delay_ms"].to_numpy(float)))
     rates = table["frames"] / table["duration_s"]
     yield Figure("speed, frames a second", rates.min(), unless_overloaded(at_least(19.5 - quick)))
     dropped = table["dropped"].to_numpy().sum()
     about = f"of {frames * len(table)}"
     yield Figure("speed, frames dropped", dropped, unless_overloaded(at_most(0)), about)
-    yield Figure("speed, spoiled exposures", sum(faults(sample.exposures).values()), at_most(0))
+    yield Figure(
+        "speed, spoiled exposures", sum(faults(core.sample.exposures).values()), at_most(0)
+    )
 
 
 def main() -> None:

@@ -106,6 +106,7 @@ class Exposing:
         self._waiting_part = "image"  # The part of the shot's durations to which its waits count.
         self._errands = Errands()
         self._is_rested = True
+        self._looked_at: float | None = None
 
     def go_by(self, rig: Rig) -> None:
         """Follow other settings for speed from now on. The devices and limits must be the same."""
@@ -160,6 +161,13 @@ class Exposing:
         taking.fetch_s += is_hidden * (time.perf_counter() - began)
         self._on_fetched(taking)
 
+    def look_ahead(self) -> None:
+        """While a picture is analysed, ask all that is checked before a burst in the same place."""
+        if self._at is None or (preset := self._channels.current) is None:
+            return
+        self._looked_at = time.perf_counter()
+        self._watch.ask_all(*self._channels.questions(preset))
+
     def is_in_camera(self, taking: Taking) -> bool:
         return self._in_camera is taking
 
@@ -201,6 +209,9 @@ class Exposing:
         self._began = time.perf_counter()
         moves = self._at != (shot.site, shot.round)
         switches = shot.preset != self._channels.current
+        looked_at, self._looked_at = self._looked_at, None
+        if looked_at and shot.is_burst and not moves and not switches:
+            self._began = looked_at  # Its answers still count for `_BEFORE_LIGHT_S` at most.
         if moves:
             with taking.clock.part("visit"):
                 is_in_focus = self._arrive(taking)

@@ -42,6 +42,7 @@ class Imaging:
         self._link = link
         self._rig = rig
         self._mounted = mounted
+        self._is_watching = plan.rhythm.is_watching
         self._excluded = {area.name for area in layout.excluded} | set(plan.exclude)
         self._devices = Exposing(
             link,
@@ -87,9 +88,12 @@ class Imaging:
 
     def flush(self) -> None:
         """See `Microscope.flush`. The next move will not rely on the last check of the state."""
+        may_film = self._is_watching and self._previous is not None
         with self._moving():
             self._finish_previous()
-        self.distrust()
+            self.distrust()
+            if may_film:
+                self._devices.look_ahead()
 
     def salvage(self) -> None:
         """After a fault or a stop: deliver the last image, or a burst's frames. Nothing moves."""

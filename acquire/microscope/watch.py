@@ -46,24 +46,32 @@ class Watch:
         if self._rig.devices.piezo:  # It takes the steps, so the focus drive stands still.
             self._stage.position_um(self._rig.devices.z)
 
+    def ask_all(self, *further: Call) -> None:
+        """Use spare time at rest to ask all that the next check will, and these questions."""
+        self._stage.readings.ask(*self._questions(), *further)
+
+    def _questions(self) -> list[Call]:
+        devices = self._rig.devices
+        height: list[Call] = [("getPosition", devices.z)] if devices.z else []
+        return [
+            ("isSequenceRunning",),
+            ("isAcquisitionRunning",),
+            IS_ENGAGED,
+            ("getXYPosition", devices.xy),
+            *height,
+            *self.unmoving,
+        ]
+
     def check(self, since: float) -> Place:
         """Return the position, or raise `InstrumentChangedError`.
 
         No question is asked that has been answered after `since`.
         """
         rig, stage = self._rig, self._stage
-        height: list[Call] = [("getPosition", rig.devices.z)] if rig.devices.z else []
-        is_live, is_acquiring, is_locked, (x_um, y_um), *others = stage.readings.ask(
-            ("isSequenceRunning",),
-            ("isAcquisitionRunning",),
-            IS_ENGAGED,
-            ("getXYPosition", rig.devices.xy),
-            *height,
-            *self.unmoving,
-            since=since,
-        )
+        answers = stage.readings.ask(*self._questions(), since=since)
+        is_live, is_acquiring, is_locked, (x_um, y_um), *others = answers
         place = x_um, y_um
-        z_um = others.pop(0) if height else None
+        z_um = others.pop(0) if rig.devices.z else None
         changes = self._changes_of_optics(others)
         if is_acquiring:
             changes.append("Micro-Manager is running an acquisition; wait for it, or stop it")

@@ -4,17 +4,24 @@ import math
 import threading
 import time
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 
-from nextfield.acquire.errors import HardwareError
-from nextfield.acquire.microscope import LightMeter, Overlap
+from nextfield.acquire.errors import HardwareError, InstrumentChangedError
+from nextfield.acquire.microscope import LightMeter, Overlap, exposing
 from nextfield.acquire.plan import Shot
 from support.bridge import Bridge
 
 LASER = {"channels": [{"name": "Laser", "exposure_ms": 1}]}
 """Its preset opens a shutter that the core does not work."""
+WATCHING = {
+    "channels": [{"name": "GFP", "exposure_ms": 1}],
+    "readout": "field.area",
+    "unit": "cell",
+    "time": {"duration_s": 600, "interval_s": 60, "burst": {"when": "change"}},
+}
 
 
 def film(lab, frames=6, interval_ms=10.0, exposure_ms=None, left_ms=math.inf):
@@ -45,6 +52,37 @@ def test_the_real_core_films_by_one_sequence_and_ends_dark(lab):
     assert len(lab.made("startSequenceAcquisition")) == 1 and not lab.made("snapImage")
     assert meter.given_ms >= 50
     assert not lab.lit() and not lab.real.isSequenceRunning()
+
+
+def test_the_state_is_checked_while_the_picture_that_sets_it_off_is_analysed(lab, monkeypatch):
+    monkeypatch.setattr(exposing, "_BEFORE_LIGHT_S", 60)
+    monkeypatch.setattr(exposing, "_BEFORE_MOVE_S", 60)
+    lab.arm(WATCHING)
+    lab.stream(("C03", 0, 0))
+    asked = len(lab.made("getXYPosition"))
+
+    film(lab)
+
+    assert len(lab.made("getXYPosition")) == asked
+    assert len(lab.frames[0].times_s) == 6
+
+
+@pytest.mark.parametrize("is_late", [False, True])
+def test_a_stage_that_was_pushed_since_that_picture_gets_no_burst(lab, monkeypatch, is_late):
+    lab.arm(WATCHING)
+    site = lab.site("C03")
+    push = partial(lab.push, site.x_um + 500, site.y_um)
+    if not is_late:
+        lab.before("getImage", push)
+    lab.stream(("C03", 0, 0))
+    if is_late:  # The analysis takes longer than a check holds.
+        monkeypatch.setattr(exposing, "_BEFORE_LIGHT_S", 0)
+        push()
+
+    with pytest.raises(InstrumentChangedError, match="the stage moved"):
+        film(lab)
+
+    assert not lab.made("startSequenceAcquisition")
 
 
 def test_frames_that_the_camera_loses_are_counted_and_the_rest_are_kept(lab):
