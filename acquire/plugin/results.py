@@ -60,10 +60,11 @@ class Results(QWidget):
         assert self.session is not None
         folder = self.session.folder
         suggested = folder.with_name(folder.name + _EXPORTS[name][1])
-        write = partial(self._export, folder, name)
+        write = partial(self.export_as, folder, name)
         choose_path(self.parentWidget() or self, "Export as", write, save_as=suggested)
 
-    def _export(self, folder: Path, name: str, out: Path) -> None:
+    def export_as(self, folder: Path, name: str, out: Path) -> None:
+        """Export the session in this folder, in the format of this name."""
         # The dialog would not add the ending to a name with a dot in it, such as "0.5 µM".
         if not out.name.lower().endswith(ending := _EXPORTS[name][2]):
             out = out.with_name(out.name + ending)

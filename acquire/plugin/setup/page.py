@@ -1,6 +1,5 @@
-"""The form, its checks as the user types, and the buttons that reach the microscope."""
+"""The form, and its checks as the user types."""
 
-import re
 import time
 from collections.abc import Callable
 from copy import deepcopy
@@ -9,7 +8,6 @@ from itertools import count as count_from
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from napari.utils.notifications import show_info
 from qtpy.QtCore import QTimer
 from qtpy.QtGui import QShowEvent
@@ -19,11 +17,9 @@ from ...errors import InputError
 from ...importing import Imported, import_data
 from ...microscope.inventory import Inventory
 from ...plan import Plan, listing
-from ...report.outlines import NUCLEUS, legend
 from ...report.wording import count
-from ...session import Calibrated, Forecast, TestShot, calibrate, check, take_test_shot
 from ..canvas import Canvas
-from ..fields import OUTLINES, Field, plain
+from ..fields import plain
 from ..runner import Runner
 from ..tasks import Lane, notify
 from ..widgets import Notice, Signal, Text, button, choose_path, column, panel, row, scrolling
@@ -40,7 +36,7 @@ from .rig import RigDialog, read_rig_keys
 from .rules import AimSection, CellSection, NegativeSection, StopSection, StrategySection
 from .section import ONLY_ASKS, Section, show_problems
 from .survey import SurveySection
-from .testshot import ShotFindings
+from .trials import Trials
 
 _PLANS = "Plans (*.yaml *.yml)"
 _TYPING_MS = 300
@@ -64,16 +60,19 @@ class SetupPage(QWidget):
     def __init__(self, runner: Runner, canvas: Canvas) -> None:
         super().__init__()
         self.keys, self.review = draft.first_keys(), draft.Review()
-        self._runner, self._canvas = runner, canvas
+        self._runner = runner
         self._lane, self._demo_lane = Lane(self), Lane(self)
         self._file = Path.home() / "plan.yaml"
         self._edits = 0
-        self._preview: draft.Preview | None = None
-        self._outlined_with: object = None
         self._presets_of: object = None
 
         self.question = PATTERNS
         self.sections = self._make_sections()
+        self._trials = Trials(self, runner, canvas, self._lane, self.cells.found)
+        self._trials.told.connect(self._reveal)
+        self._trials.refused.connect(self.refuse)
+        self.forecast = self._trials.forecast
+        self.findings = self._trials.findings
         self.demo = button(
             "Try the demo",
             lambda: self.demo_wanted.emit(self.question.demo),
@@ -98,10 +97,9 @@ class SetupPage(QWidget):
         self.out = QLineEdit(str(Path.home() / "nextfield"))
         self.out.setToolTip("Each run gets a new folder in this one")
         browse = button("…", lambda: choose_path(self, "Save runs in", self._save_in), "Choose")
-        self.problems, self.others, self.forecast = Notice(), Text(), Text()
+        self.problems = Notice()
+        self.others = Text()
         self.others.hide()
-        self.forecast.hide()
-        self.findings = ShotFindings()
         below = self.others, self.problems, self.forecast, self.findings
         self.folding = Folding(self.sections)
         self.form = scrolling(column(self.folding, *below, None, margin=2))
@@ -245,7 +243,9 @@ class SetupPage(QWidget):
             show_info(plain("\n".join([found, *imported.notes])))
 
         def read(source: Path) -> None:
-            self._reach("Importing…", partial(import_data, source, self.new_folder("import")), take)
+            self._trials.reach(
+                "Importing…", partial(import_data, source, self.new_folder("import")), take
+            )
 
         choose_path(self, "A folder of pictures, or of CellProfiler's tables", read)
 
@@ -268,7 +268,8 @@ class SetupPage(QWidget):
         if "labels" in values:
             self.plate_map.keep_layout()
         if "microscope" in values:
-            self._presets_of = self._preview = None
+            self._presets_of = None
+            self._trials.forget_preview()
             self.channels.offer(())
             self.plate.fill(self.keys)
 
@@ -301,7 +302,7 @@ class SetupPage(QWidget):
             self._presets_of = "demo"
             self._demo_lane.add(partial(draft.read_presets, "demo", Path()), self._offer_demo)
         if review.plan is not None:
-            self._outline(review.plan)
+            self._trials.outline(review.plan)
             if then is not None and not lacking:
                 then(review.plan)
 
@@ -331,33 +332,23 @@ class SetupPage(QWidget):
     def _on_runner(self) -> None:
         self.setEnabled(not self._runner.doing)
 
-    def _reach(self, doing: str, work: Callable[[], Any], then: Callable[[Any], object]) -> None:
-        if not self._runner.doing:
-            self._runner.start(doing, work, then, self.refuse)
-
     def _connect(self) -> None:
         def offer(presets: list[str]) -> None:
             self.channels.offer(presets)
             show_info(f"Connected. The microscope has {count(len(presets), 'preset')}.")
 
         name = str(self.keys.get("microscope"))
-        self._reach("Connecting…", partial(draft.read_presets, name, self._file.parent), offer)
+        self._trials.reach(
+            "Connecting…", partial(draft.read_presets, name, self._file.parent), offer
+        )
 
     def read_stage(self, then: Callable[[list[float]], object]) -> None:
         """Give `then` the place of the stage of the form's microscope."""
         work = partial(draft.read_stage_um, str(self.keys.get("microscope")), self._file.parent)
-        self._reach("Reading the stage…", work, then)
+        self._trials.reach("Reading the stage…", work, then)
 
     def _check(self, plan: Plan) -> None:
-        def tell(forecast: Forecast) -> None:
-            lines = (re.sub(r"^(\w+) +", r"\1: ", line) for line in str(forecast).splitlines())
-            lines = (re.sub(r"^ +", "• ", line) for line in lines)
-            moved = "" if forecast.rig.loading_can_move else " Nothing has moved."
-            self.forecast.setText("\n".join([*lines, f"No problems found.{moved}"]))
-            self.forecast.show()
-            self._reveal(self.forecast)
-
-        self._reach("Checking the microscope…", partial(check, plan, out=self.folder), tell)
+        self._trials.check(plan, self.folder)
 
     def _likely_well(self) -> str:
         review = self.review
@@ -369,63 +360,14 @@ class SetupPage(QWidget):
         return next((well for well in wells if well not in review.excluded), "well")
 
     def _take_preview(self, well: str, plan: Plan) -> None:
-        def keep(preview: draft.Preview) -> None:
-            self._preview, self._outlined_with = preview, None
-            self._outline(plan)
-
-        runner, well = self._runner, well or self._likely_well()
-        confirm = partial(runner.confirm, f"Of this plan, only one field of {well} will be imaged.")
-        work = partial(draft.take_preview, plan, well, confirm, runner.stop_with)
-        self._reach("Imaging one field…", work, keep)
+        self._trials.preview(plan, well or self._likely_well())
 
     def _take_test_shot(self, plan: Plan) -> None:
-        def show(shot: TestShot) -> None:
-            self.findings.tell(shot)
-            self._reveal(self.findings)
-            if shot.pixels:
-                self._preview = draft.Preview(shot.title, shot.started, shot.pixels)
-                self._outlined_with = None
-                self._outline(plan)
-
-        work = partial(
-            take_test_shot,
-            plan,
-            self.new_folder("test-shot"),
-            well=self.cells.well.text().strip() or None,
-            confirm=partial(self._runner.confirm, "The test shot visits one well."),
-            stop_with=self._runner.stop_with,
-        )
-        self.findings.hide()
-        self._reach("Taking a test shot…", work, show)
+        self._trials.test_shot(plan, self._typed_well(), self.new_folder("test-shot"))
 
     def _calibrate(self, plan: Plan) -> None:
-        runner, well = self._runner, self.cells.well.text().strip() or None
-        file = self.new_folder("calibration") / "alignment.yaml"
+        out = self.new_folder("calibration")
+        self._trials.calibrate(plan, self._typed_well(), out, self.survey.take)
 
-        def work() -> Calibrated:
-            file.parent.parent.mkdir(parents=True, exist_ok=True)
-            confirm = partial(runner.confirm, "The calibration visits one well.")
-            found = calibrate(
-                plan, well=well, confirm=confirm, ask=runner.request, stop_with=runner.stop_with
-            )
-            file.parent.mkdir()
-            found.save(file)
-            return found
-
-        self._reach("Calibrating…", work, lambda found: self.survey.take(found, file))
-
-    def _outline(self, plan: Plan) -> None:
-        def show(field: Field) -> None:
-            if self.isVisible():
-                self._canvas.show(field)
-            has_rings = bool(np.any(field.pixels.get(OUTLINES) == NUCLEUS))
-            rings = f" {legend(has_rings)}" * has_rings
-            self.cells.found.setText(
-                f"{count(field.cells, 'cell')} found. Another width needs no new image.{rings}"
-            )
-            self.cells.found.show()
-            self._reveal(self.cells.found)
-
-        if self._preview and plan.segmentation != self._outlined_with and not self._lane.closed:
-            self._outlined_with = plan.segmentation
-            self._lane.add(partial(self._preview.outlined, plan), show)
+    def _typed_well(self) -> str | None:
+        return self.cells.well.text().strip() or None
