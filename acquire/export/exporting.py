@@ -15,7 +15,6 @@ from ..plan import suggestion
 from ..results import SessionView
 from .cellprofiler import write_load_data
 from .masks import write_masks
-from .ome_zarr import write_plate
 from .positions import write_position_list
 from .selection import Selection, select
 from .workbook import write_tables
@@ -60,7 +59,7 @@ def export(
         Rows to go by in place of the session's own calls, such as its campaign's.
     """
     writers: dict[str, Callable[[Selection, Path], str]] = {
-        "ome-zarr": write_plate,
+        "ome-zarr": _write_plate,
         "cellprofiler": partial(write_load_data, folder=Path(out).absolute().parent),
         "positions": partial(write_position_list, per_cell=per.casefold() == "cell"),
         "masks": partial(write_masks, segmenter=segmenter),
@@ -100,6 +99,12 @@ def refuse_bad_request(to: str, per: str, out: Path) -> None:
     if per.casefold() not in ("field", "cell")[: 1 + (to.casefold() == "positions")]:
         raise InputError(f"--per is '{per}'. It is field or, for positions alone, cell.")
     _refuse_if_there(out)
+
+
+def _write_plate(chosen: Selection, out: Path) -> str:
+    from .ome_zarr import write_plate  # zarr is slow to import
+
+    return write_plate(chosen, out)
 
 
 def _refuse_if_there(path: Path) -> None:

@@ -10,10 +10,10 @@ from itertools import chain, islice, zip_longest
 
 import numpy as np
 import pandas as pd
+import scipy  # It imports `stats`, which is slow, on first use.
 from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
-from scipy.stats import rankdata
 from skimage.feature import peak_local_max
 
 from ...models.blocks import Block
@@ -203,7 +203,7 @@ def crop(
         to_edge = np.minimum(single.centres_px, pixels.shape - single.centres_px).min(axis=1)
         whole = np.flatnonzero(to_edge >= min(side / 3, to_edge.max()))
         whole = whole[lit] if (lit := has_signal(single)[whole]).any() else whole
-        ranks = rankdata(
+        ranks = scipy.stats.rankdata(
             np.column_stack([np.nan_to_num(single.values), np.nan_to_num(single.signal)]), axis=0
         )
         middling = whole[np.abs(ranks - (len(single) + 1) / 2).mean(axis=1)[whole].argmin()]

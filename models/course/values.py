@@ -1,7 +1,7 @@
 """The errors of the visits' values, where the same fields are followed over time."""
 
 import numpy as np
-from scipy.stats import median_abs_deviation
+import scipy  # It imports `stats`, which is slow, on first use.
 
 from ..constants import Courses, Readouts
 from ..readout import Reading, Scale
@@ -94,7 +94,7 @@ def _summary_of(readings: list[Reading]) -> Floats:
         squares = [reading.spread**2 for reading in readings]
         summary[0] = np.sqrt(np.average(squares, weights=weights))
     elif len(values) > 2:  # Most steps between visits are noise alone (von Neumann 1941).
-        steps = median_abs_deviation(np.diff(values), scale="normal")  # pyright: ignore
+        steps = scipy.stats.median_abs_deviation(np.diff(values), scale="normal")  # pyright: ignore
         summary[1] = steps / np.sqrt(2)
     if values:
         summary[2:] = min(values), max(values)

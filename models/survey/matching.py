@@ -5,9 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
-from skimage.feature import match_template
-from skimage.registration import phase_cross_correlation
-from skimage.transform import resize
+from skimage import feature, registration, transform
 
 from ..constants import Surveys
 from ..stats.arrays import Floats
@@ -28,7 +26,7 @@ def find_in(wide: NDArray, close: NDArray, zoom: float, near_px: Floats, reach_p
     another, so of places that fit about equally well, the nearest is taken.
     """
     shape = np.maximum(np.round(np.divide(close.shape, zoom)), 3).astype(int)
-    small = resize(_evened(close), shape, anti_aliasing=True)
+    small = transform.resize(_evened(close), shape, anti_aliasing=True)
     # What should lie beyond the wide picture's edge may hold cells that it does not show.
     corner = np.round(near_px[::-1] - (shape - 1) / 2).astype(int)
     low = np.clip(-corner, 0, np.maximum(shape // 2 - 1, 0))
@@ -45,7 +43,7 @@ def find_in(wide: NDArray, close: NDArray, zoom: float, near_px: Floats, reach_p
         (rows >= 0) & (rows < wide.shape[0]), (columns >= 0) & (columns < wide.shape[1])
     )
     cut = evened.take(rows, 0, mode="clip").take(columns, 1, mode="clip")
-    scores = match_template(np.where(inside, cut, np.median(evened)), small)
+    scores = feature.match_template(np.where(inside, cut, np.median(evened)), small)
     good = (scores >= scores.max() - Surveys.as_good) & (
         scores == ndimage.maximum_filter(scores, 3)
     )
@@ -57,7 +55,9 @@ def find_in(wide: NDArray, close: NDArray, zoom: float, near_px: Floats, reach_p
 def shift_between(before: NDArray, after: NDArray) -> tuple[Floats, float]:
     """How far a picture's content has moved, as (columns, rows), and how well it then fits."""
     first, second = (one - one.mean() for one in map(_evened, (before, after)))
-    shift = phase_cross_correlation(second, first, upsample_factor=10, normalization=None)[0]  # pyright: ignore
+    shift = registration.phase_cross_correlation(
+        second, first, upsample_factor=10, normalization=None
+    )[0]  # pyright: ignore
     moved = ndimage.shift(first, shift, order=1, cval=np.nan)
     shared = np.isfinite(moved)
     lengths = moved[shared].std() * second[shared].std() if shared.any() else 0

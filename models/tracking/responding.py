@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy  # It imports `stats`, which is slow, on first use.
 from scipy.special import expit, logit, softmax
-from scipy.stats import chi2
 
 from ..constants import Responders, Shared
 from ..course import Phase
@@ -150,7 +150,7 @@ def _share(log_odds: Floats) -> tuple[tuple[float, float, float], float]:
     chances = expit(log_odds.clip(-_SURE, _SURE))[:, None]
     logs = np.log(chances * grid + (1 - chances) * (1 - grid)).sum(axis=0)
     mean = float(np.clip(softmax(logs) @ grid, grid[1], grid[-2]))
-    possible = grid[2 * (logs.max() - logs) <= chi2.isf(2 * Shared.tail, 1)]
+    possible = grid[2 * (logs.max() - logs) <= scipy.stats.chi2.isf(2 * Shared.tail, 1)]
     if not len(log_odds):
         return (np.nan, np.nan, np.nan), mean
     # Cells that say nothing leave every share as likely as any other.

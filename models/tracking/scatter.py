@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy  # It imports `stats`, which is slow, on first use.
 from scipy.special import logsumexp, softmax
-from scipy.stats import chi2, median_abs_deviation
 
 from ..constants import Responders
 from ..course import Phase
@@ -35,7 +35,7 @@ def step_noise(values: Sequence[Floats]) -> float:
     steps = steps[np.isfinite(steps)]
     if not len(steps):
         return 0.0
-    return float(median_abs_deviation(steps, scale="normal")) / 2**0.5  # pyright: ignore
+    return float(scipy.stats.median_abs_deviation(steps, scale="normal")) / 2**0.5  # pyright: ignore
 
 
 def without_spikes(lines: Lines, noise: float) -> Lines:
@@ -89,6 +89,6 @@ def fit_scatter(sample: Sequence[Lines], phase: Phase, rough_noise: float, span:
     chance = np.exp(np.log(shares[share]) + responding - mixed[share])[rows]
     left_by_shapes = (softmax(shaped[rows], axis=1) * left[rows]).sum(axis=1)
     misfit = chance * left_by_shapes + (1 - chance) * evidence.misfit[rows]
-    usual_misfit = chi2.median(evidence.steps[rows].clip(1))
+    usual_misfit = scipy.stats.chi2.median(evidence.steps[rows].clip(1))
     noise = rough_noise * float(np.median(misfit / usual_misfit)) ** 0.5
     return Scatter(max(noise, Responders.finest * span), float(drifts[drift]))

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy  # It imports `stats`, which is slow, on first use.
 from scipy.special import logit, logsumexp, softmax
-from scipy.stats import binom
 
 from ..constants import Courses, Responders
 from ..stats import estimate_shares
@@ -104,5 +104,7 @@ def _change_together(lines: Lines, least_change: float) -> bool:
     firsts = values[np.arange(len(values)), np.isfinite(values).argmax(axis=1)]
     changes = values - firsts[:, None]
     moved = np.maximum((changes > least_change).sum(axis=0), (changes < -least_change).sum(axis=0))
-    chances = binom.sf(moved - 1, np.isfinite(changes).sum(axis=0), Responders.tail_share)
+    chances = scipy.stats.binom.sf(
+        moved - 1, np.isfinite(changes).sum(axis=0), Responders.tail_share
+    )
     return bool((chances < Responders.together).any())

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import median_abs_deviation
+import scipy  # It imports `stats`, which is slow, on first use.
 
 from ..constants import Links
 from ..stats.arrays import Flags, Ints
@@ -120,7 +120,7 @@ class FieldTracker:
         gain, scatter = 0.0, 0.0
         if len(gains) >= Links.drift_cells:
             gain = float(np.median(gains))
-            scatter = float(median_abs_deviation(gains, scale="normal"))  # pyright: ignore
+            scatter = float(scipy.stats.median_abs_deviation(gains, scale="normal"))  # pyright: ignore
         else:  # One of so few cells may have left, and another come.
             variance = variance if count >= Links.drift_cells else min(variance, 1.0)
         weight = count / (count + Links.prior_cells)

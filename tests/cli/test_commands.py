@@ -67,6 +67,19 @@ def test_help_imports_nothing_heavy():
     assert b"demo" in done.stdout
 
 
+def test_check_does_not_wait_for_libraries_that_it_has_no_use_for(plate):
+    script = (
+        "import sys\nfrom nextfield.acquire.cli import app\n"
+        "app(['check', sys.argv[1]], standalone_mode=False)\n"
+        "slow = {'zarr', 'scipy.stats', 'scipy.signal', 'sklearn', 'matplotlib'}\n"
+        "sys.exit(sorted(slow & set(sys.modules)) or 0)"
+    )
+    command = [sys.executable, "-c", script, plate[0] / "s" / "plan.yaml"]
+    done = subprocess.run(command, capture_output=True, check=False)
+
+    assert done.returncode == 0, done.stderr
+
+
 def test_replay_loads_no_hardware_library(plate):
     script = (
         "import sys\nfrom nextfield.acquire.cli import app\n"

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import ttest_ind_from_stats
+import scipy  # It imports `stats`, which is slow, on first use.
 
 from ....models.blocks import INTENSITY
 from ....models.constants import Readouts
@@ -122,7 +122,7 @@ def _look_alike(
         first, second = (values[members[name] & np.isfinite(values)] for members in (one, other))
         if min(len(first), len(second)) > 1 and first.var() + second.var() > 0:
             of_each = [(own.mean(), own.std(ddof=1), len(own)) for own in (first, second)]
-            test: Any = ttest_ind_from_stats(*of_each[0], *of_each[1])
+            test: Any = scipy.stats.ttest_ind_from_stats(*of_each[0], *of_each[1])
             alike += test.pvalue > 2 * Readouts.tail
     return 2 * alike > len(sessions)
 
