@@ -81,8 +81,9 @@ def _survey(session: SessionView) -> Iterator[str]:
     if session.state.started.survey:
         survey = session.summary["survey"]
         lens = f" with the objective {survey['objective']}" if survey["objective"] else ""
+        imaged = sum(survey["imaged"].values())
         yield (
-            f"The fields were aimed at {survey['targets']} of the {survey['cells']} cells that a "
+            f"The fields were aimed at {imaged} of the {survey['cells']} cells that a "
             f"survey{lens} had found, so they are a selected sample."
         )
 

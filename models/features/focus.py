@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 SOFT = 0.35
-"""The sharpness that an edge has left after a blur of about 3.5 px (`docs/quality.md`)."""
+"""The sharpness that an edge has left after a blur of about 3.5 px."""
 
 
 def is_out_of_focus(stats: Mapping[str, float]) -> bool:

@@ -37,9 +37,30 @@ def image_stats(
     pixel_size_um: float,
     picture: Picture | None = None,
 ) -> dict[str, float]:
-    """The numbers by which a raw image is judged. `docs/quality.md` defines them.
+    """The numbers by which a raw image is judged. Brightness is in the camera's counts.
 
     `picture` is the image's, if that has been made already.
+
+    Returns
+    -------
+    background, floor, noise
+        The background's level, that of the darkest 2%, and the background's standard deviation.
+    mean
+        That of all pixels above the background, by which a time course measures bleaching.
+    contrast
+        The brightest structure over the least that stands out of the noise.
+    has_structure, has_nuclear_structure
+        1 if it holds more than noise, shading and dust, as a pattern and as a nuclei image.
+    coverage, brightness
+        The share of the field above Li's threshold, and its mean above the background.
+    apart
+        In a covered field, the share of the stain in objects of about the usual size.
+    sharpness
+        Detail of 1 to 2 px, less shot noise, over detail of 2 to 4 px.
+    clipped_area, clipped_share
+        Pixels at full scale, as a share of the field and of those above half scale.
+    peak, rest_peak, object_*
+        The top brightness, that away from the largest bright object, and that object's shape.
     """
     plane = as_plane(image)
     picture = picture or Picture(plane)
