@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from kills import COMMAND, kill_past
-from limits import Figure, at_least, at_most, fact, figures_of, hold
+from limits import Figure, at_least, at_most, fact, figures_of, hold, show
 from scipy.special import expit
 
 from nextfield.acquire import Plan, open_session, verify
@@ -76,7 +76,7 @@ def schedules(plates: Path, name: str, quick: bool) -> pd.Series:
     table = pd.DataFrame(rows).groupby("schedule", sort=False)
     means = table[["wrong", "expected", "inside", "longest_gap_s"]].mean()
     means = means.assign(best=table["wrong"].min(), worst=table["wrong"].max())
-    print(f"{name}, {len(rows) // len(means)} seeds:\n{means.round(4)}")
+    show(f"{len(rows) // len(means)} seeds", pd.concat({name: means}))
     return means.loc["expected-error"]
 
 
@@ -116,7 +116,7 @@ def sudden(_: Path, quick: bool) -> Iterator[Figure]:
         ]
     table = pd.DataFrame(rows).groupby(["schedule", "visits"])
     means = table[["wrong", "inside"]].mean().assign(standard_error=table["wrong"].sem())
-    print(f"sudden:\n{means.round(4)}")
+    show("Sudden changes", pd.concat({"sudden": means}))
     yield Figure("sudden, inside", means.loc["expected-error", "inside"].min(), at_least(0.85))
 
 

@@ -14,7 +14,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from limits import Figure, at_least, at_most, hold
+from limits import Figure, at_least, at_most, hold, show
 from plates import Scored, scanned
 from screen import parse
 from stopping import load
@@ -139,8 +139,8 @@ def figures(options: argparse.Namespace) -> Iterator[Figure]:
     with workers(jobs=options.jobs) as run_all:
         rows = run_all([partial(run_with, chosen[fold], scored) for fold, _, scored in runs])
     means = pd.DataFrame(rows).groupby(np.array([name for _, name, _ in runs]), sort=False).mean()
-    print("Each collection under the values chosen without it: seconds, and percent of wells")
-    print(means.dropna(axis=1, how="all").T.to_string(float_format="{:.1f}".format, na_rep="-"))
+    title = "Each collection under the values chosen without it: seconds, and percent of wells"
+    show(title, means.dropna(axis=1, how="all"))
     limits = LIMITS | QUICK_LIMITS if options.quick else LIMITS
     for name, row in means.iterrows():
         called, wrong, seconds = limits[name]

@@ -5,18 +5,23 @@ for its default number of seeds. Those of a quick run are wider, since on one se
 a model moves single wells. A quick run may share the processor, so its times have much more room.
 """
 
+import json
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from math import inf
+from math import inf, isfinite
+from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import psutil
 
 Limits = tuple[float, float]
 """The least and the most that a figure may be."""
 ANY: Limits = (-inf, inf)
+RECORD = "NEXTFIELD_FIGURES"
+"""The environment variable that names a file, to which each figure is added as a line of JSON."""
 _MOST_JOBS_A_CORE = 3
 
 
@@ -79,11 +84,27 @@ def figures_of(case: str, values: Any, limits: Mapping[str, Limits]) -> Iterator
         yield Figure(f"{case}, {name}", values[name], its_limits)
 
 
+def show(title: str, table: pd.DataFrame) -> None:
+    """Print a table of figures that have no limits. Each is recorded as `row, column`."""
+    print(title, table.to_string(float_format="{:.4g}".format, na_rep="-"), sep="\n", flush=True)
+    for row, values in table.iterrows():
+        for column, value in values.items():
+            parts = (*row, column) if isinstance(row, tuple) else (row, column)
+            _record(", ".join(map(str, parts)), value)
+
+
+def _record(name: str, value: Any) -> None:
+    if RECORD in os.environ and isfinite(value):
+        with Path(os.environ[RECORD]).open("a", encoding="utf-8") as file:
+            print(json.dumps({name: float(f"{value:.4g}")}), file=file)
+
+
 def hold(figures: Iterable[Figure]) -> None:
     """Print each figure as it comes, and then exit with 1 if any missed its limits."""
     missed = []
     for figure in figures:
         print(figure, flush=True)
+        _record(figure.name, figure.value)
         if not figure.holds:
             missed.append(figure.name)
     if missed:

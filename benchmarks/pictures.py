@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from limits import Figure, at_least, at_most, figures_of, hold
+from limits import Figure, at_least, at_most, figures_of, hold, show
 
 from nextfield.acquire import Plan
 from nextfield.acquire.offline import measure_plate, workers
@@ -111,7 +111,7 @@ def figures(part: str, options: argparse.Namespace) -> Iterator[Figure]:
     seeds = range(1 if options.quick else options.seeds)
     rows = [row for seed in seeds for row in PARTS[part](options.quick, seed)]
     means = pd.DataFrame(rows).groupby("run", sort=False).mean()
-    print(part, means.to_string(float_format="{:.1f}".format), sep="\n")
+    show(part, means.rename(index=lambda run: f"{part}, {run}"))
     if part == "varied":
         limits = {
             "called rightly, %": at_least(88 if options.quick else 90),

@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from limits import Figure, at_least, at_most, figures_of, hold
+from limits import Figure, at_least, at_most, figures_of, hold, show
 from plates import Scored
 
 from nextfield.acquire import Plan, RunState
@@ -163,7 +163,7 @@ def figures(options: argparse.Namespace) -> Iterator[Figure]:
     rows = [row for part in parts for seed in range(options.seeds) for row in part(options, seed)]
     if rows:
         means = pd.DataFrame(rows).groupby("run", sort=False).mean()
-        print(means.to_string(float_format="{:.2f}".format, na_rep="-"))
+        show("Means over the seeds", means)
         limits = QUICK_LIMITS if options.quick else LIMITS
         for run, row in means.iterrows():
             yield from figures_of(run, row, limits.get(run, {}))

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from limits import ANY, Figure, at_least, at_most, fact, hold
+from limits import ANY, Figure, at_least, at_most, fact, hold, show
 from skimage.filters import threshold_otsu
 from skimage.io import imread
 from skimage.measure import label
@@ -71,7 +71,7 @@ def sparse(trial: Trial) -> Iterator[Figure]:
             enough = (session.calls["cells"] >= 5).mean()
             rows.append((name, session.summary["seconds"], enough))
     means = pd.DataFrame(rows, columns=["how", "seconds", "wells with five"]).groupby("how").mean()
-    print(f"sparse:\n{means.round(2)}")
+    show("sparse", means)
     yield Figure("sparse, wells with five", means.loc["survey", "wells with five"], at_least(0.8))
     if not trial.quick:
         sooner = means.loc["blind", "seconds"] / means.loc["survey", "seconds"]

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from functools import partial
 
 import pandas as pd
-from limits import Figure, Limits, at_least, at_most, figures_of, hold
+from limits import Figure, Limits, at_least, at_most, figures_of, hold, show
 from screen import measured, parse
 from unnamed_plates import Row, missing, outcome
 
@@ -69,8 +69,7 @@ def figures(options: argparse.Namespace) -> Iterator[Figure]:
     means = by_plate.mean()
     if "over a full scan" in table:
         means["over a full scan"] = by_plate["over a full scan"].max()
-    print("Seconds and percent of wells: means, but for the most by which a run outlasted a scan")
-    print(means.T.to_string(float_format="{:.1f}".format, na_rep="-"))
+    show("Seconds and percent of wells: means, but for the most time over a full scan", means)
     limits = LIMITS | QUICK_LIMITS if options.quick else LIMITS
     for name, row in means.iterrows():
         yield from figures_of(name, row, limits[name])

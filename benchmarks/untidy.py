@@ -15,7 +15,7 @@ from functools import partial
 from typing import Any
 
 import pandas as pd
-from limits import Limits, at_least, at_most, figures_of, hold
+from limits import Limits, at_least, at_most, figures_of, hold, show
 from plates import Scored
 from screen import DNA, GFP, measured, parse
 
@@ -126,8 +126,7 @@ def main() -> None:
         for row in parts[name](options, seed)
     ]
     means = pd.DataFrame(rows).groupby("run", sort=False).mean()
-    print("Seconds, and percent of wells")
-    print(means.to_string(float_format="{:.1f}".format, na_rep="-"))
+    show("Seconds, and percent of wells", means)
     limits = QUICK_LIMITS if options.quick else LIMITS
     everywhere = {"clean flagged": at_most(5)}
     hold(
