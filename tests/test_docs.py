@@ -6,9 +6,17 @@ import sys
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
+
+from nextfield.acquire.cli.app import app
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+GUIDES_WITH_PLANS = [page for page in PAGES if "Save this as" in page.read_text("utf-8")]
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
 
 
 def anchors(page):
@@ -16,7 +24,7 @@ def anchors(page):
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=name_of)
 def test_links_lead_somewhere(page):
     for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text("utf-8")):
         name, _, anchor = link.partition("#")
@@ -28,7 +36,28 @@ def test_links_lead_somewhere(page):
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text("utf-8")
 
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+    assert [name for name in map(name_of, PAGES[1:]) if name not in readme] == []
+
+
+@pytest.mark.parametrize("page", GUIDES_WITH_PLANS, ids=name_of)
+def test_a_guides_plan_passes_the_check(page, tmp_path):
+    plan = re.search(r"```yaml\n(.*?)```", page.read_text("utf-8"), re.DOTALL)[1]
+    (tmp_path / "plan.yaml").write_text(plan, "utf-8")
+
+    result = CliRunner().invoke(app, ["check", str(tmp_path / "plan.yaml")])
+
+    assert result.exit_code == 0, result.output
+
+
+def test_the_figures_are_those_that_the_benchmarks_measured():
+    script = (
+        "import figures, sys\n"
+        "sys.exit(any(path.read_text('utf-8') != text for path, text in figures.pages().items()))"
+    )
+
+    done = subprocess.run([sys.executable, "-c", script], cwd=ROOT / "benchmarks", check=False)
+
+    assert done.returncode == 0, "Run python benchmarks/figures.py"
 
 
 def test_the_python_page_runs_as_a_script_without_a_main_guard(tmp_path):

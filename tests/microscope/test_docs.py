@@ -30,7 +30,7 @@ def test_every_key_of_a_rig_is_described():
 
 
 def test_the_first_plates_examples_pass_the_check(tmp_path):
-    limits, focus, shutters, plan = examples("first-plate.md")
+    limits, focus, shutters, plan = examples("guides/first-plate.md")
     config = CONFIG.replace(",GFP,", ",FITC,").replace(",Dia,", ",DiaLamp,")
     lab = Lab(tmp_path, config.replace("Laser", "Turret1Shutter"))
     lab.push(32000, 29000)
