@@ -80,7 +80,8 @@ class Verdicts:
         """The wells that look so alike that they are more likely a class than each a blend.
 
         But blends that share a strong pattern look alike too. So a well stays one if its cells lie
-        between its pair, the plate has untidy wells besides, and its group is smaller than a class.
+        between its pair, the plate has untidy wells besides, and its group is nearer in size to a
+        lone well than to a class.
         """
         size = len(cluster)
         doubted = (novelty > 1 - Shared.called) & (cluster >= 0)
@@ -89,7 +90,8 @@ class Verdicts:
         named = np.unique(cluster[(cluster >= 0) & ~doubted], return_counts=True)[1]
         if not len(named) or np.count_nonzero(self._shown[:size] & ~grouped) < 2:
             return grouped
-        return grouped & ~(self.between[:size] & (fellows < np.median(named)))
+        is_small = fellows < (1 + np.median(named)) / 2
+        return grouped & ~(self.between[:size] & is_small)
 
     @property
     def _shown(self) -> Flags:

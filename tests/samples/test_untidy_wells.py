@@ -197,7 +197,7 @@ def test_many_novel_wells_of_one_look_are_a_class_unless_plainly_mixed(wells, ch
 
 
 @pytest.mark.parametrize(
-    ("alike", "mixed", "status"), [(4, 2, "multiple"), (4, 0, "novel"), (9, 2, "novel")]
+    ("alike", "mixed", "status"), [(4, 2, "multiple"), (4, 0, "novel"), (7, 2, "novel")]
 )
 def test_a_few_like_blends_are_multiple_on_a_plate_with_other_untidy_wells(alike, mixed, status):
     cluster = np.repeat([0, 1, 2], [alike, 8, 8])
