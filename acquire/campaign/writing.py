@@ -70,11 +70,13 @@ def _files_written(folder: Path) -> set[str]:
 
 def _report(outcome: Outcome, summary: Mapping[str, Any], figures: "Figures") -> bytes:
     from ..report.combined import Shown, combined_report  # matplotlib is slow to import
+    from ..report.course import courses_of
 
     plates = outcome.plates
     named = (name for plate in plates.values() for name in plate.digest.classes)
     shown = Shown(
         looks=lambda name: plates[name].looks(),
+        courses=lambda name: courses_of(plates[name].session),
         classes=outcome.classes or [*dict.fromkeys(named)],
         groups={group.number: group.wells for group in outcome.groups},
         carried=[*dict.fromkeys(name for one in plates.values() for name in one.digest.carried)],

@@ -14,10 +14,11 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
-from ...models.stats.arrays import Floats
+from ...models.stats.arrays import Flags, Floats
 from .drawing import ACCENT, LARGE_IN, LINE, QUIET, as_text, chart, fitted, legend_beside
 from .examples import Example
 from .wells import WellView
+from .wording import count
 
 _ROW_IN = 0.22
 _HITS_NAMED = 12
@@ -39,13 +40,29 @@ def ranked_scores(hits: pd.DataFrame, names: Sequence[str]) -> Figure:
             axes.plot(rows["rank"], rows["score"], "o", ms=size_pt, color=colour, label=kind)
     axes.set(xlabel="Wells, by rank", ylabel="Distance from the negative controls\n(score)")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.legend(frameon=False, fontsize=9, loc="upper right")
+    axes.legend(frameon=False, fontsize=9, loc="lower right", bbox_to_anchor=(1, 1), ncols=3)
     if found := ranked.loc[kinds == "Hit"].to_dict("records"):
         lines = [f"{row['rank']}. {as_text(row['name'])}" for row in found[:_HITS_NAMED]]
         lines += [f"and {len(found) - _HITS_NAMED} more"] * (len(found) > _HITS_NAMED)
         listed = "\n".join(["The hits, by rank", *lines])
         axes.text(1.04, 1, listed, transform=axes.transAxes, va="top", size=9, linespacing=1.7)
     return figure
+
+
+def ranking_caption(hits: pd.DataFrame) -> str:
+    """What goes with `ranked_scores`, from the whole table of hits."""
+    caption = "With 95% intervals."
+    if lacking := int(unmeasured(hits).sum()):
+        caption += (
+            f" Not measured, and so neither shown here nor negative: {count(lacking, 'well')}."
+        )
+    return caption
+
+
+def unmeasured(hits: pd.DataFrame) -> Flags:
+    """Which rows of a table of hits are of wells whose images failed."""
+    is_left_out = hits["status"].isin(["not imaged", "junk", "excluded"]).to_numpy()
+    return hits["hit"].isna().to_numpy() & ~is_left_out
 
 
 def intervals(names: Sequence[str], ends: Floats, quantity: str) -> tuple[Figure, Axes]:
@@ -119,7 +136,8 @@ def sheet(rows: Mapping[str, Sequence[tuple[Example, str]]]) -> Figure:
                     (top + 0.9, left + 0.9 - 0.96 * _SCALE_BAR_UM / example.width_um, left + 0.9)
                 )
     if bars:
-        axes.hlines(*np.transpose(bars), "white", lw=2)
+        heights, starts, ends = np.transpose(bars)
+        axes.hlines(heights, starts, ends, "white", lw=2)
         axes.text(across, -0.04, f"Bars: {_SCALE_BAR_UM} µm", ha="right", size=7)
     axes.set(xlim=(0, across), ylim=(pitch * len(rows), 0))
     return figure

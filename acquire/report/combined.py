@@ -9,8 +9,10 @@ import pandas as pd
 
 from ..plan import Conditions, listing, name_key
 from ..tables.conditions import series_columns
-from . import charts
+from . import charts, course_charts
 from .colours import class_colours
+from .course import Courses
+from .drawing import MOST_TOGETHER
 from .examples import Example
 from .figures import Drawn, Figures
 from .plate_picture import draw_heat
@@ -21,6 +23,7 @@ from .wells import MARKS, SURE, Grid, WellView
 from .wording import ENDINGS, entry, percent
 
 _PLATES_DRAWN = 48
+_COURSES_DRAWN = 8
 _PICTURES = 7
 _GROUPS_SHOWN = 24
 _NAMES_LISTED = 300
@@ -46,6 +49,7 @@ class Shown:
     """
 
     looks: Callable[[str], PlateLooks]
+    courses: Callable[[str], Courses | None]
     classes: Sequence[str]
     groups: Mapping[int, Sequence[tuple[str, str]]]
     carried: Sequence[str]
@@ -91,7 +95,7 @@ def combined_report(
     if "expected_error" in quality:
         quality["expected_error"] = quality["expected_error"].map(lambda one: percent(one, 1))
     if "stop_reason" in quality:
-        quality["stop_reason"] = quality["stop_reason"].map(ENDINGS)
+        quality["stop_reason"] = quality["stop_reason"].replace(ENDINGS)
     patterns = _patterns(shown, tables) if is_called else []
     groups = _groups(shown, tables) if is_called else []
     colours = class_colours(shown.classes)
@@ -115,6 +119,7 @@ def combined_report(
         "hits": hits,
         "hit_pictures": _pictures(shown, best),
         "grids": grids,
+        "courses": _courses(shown, drawn, figures) if "kinetics" in tables else [],
         "treated": lambda plate, well: shown.looks(plate).grid.well(well).what,
         "parts": parts,
     }
@@ -131,15 +136,31 @@ def _answer(
         ranked = ranked.assign(hit=ranked["hit"].eq(True))
         names = _joined(ranked, [*_of_plate_maps(shown, ranked)[:2], "plate", "well"])
         figure = charts.ranked_scores(ranked, names)
-        return figures.add("hits", figure, "Every well's score, ranked", "With 95% intervals.")
+        caption = charts.ranking_caption(tables["hits"])
+        return figures.add("hits", figure, "The wells' scores", caption)
     if curves := contents["parts"][0]["curves"]:
         return curves["together"][0]
+    if contents["courses"]:
+        return contents["courses"][0]
     wells = {pattern["name"]: pattern["wells"] for pattern in contents["patterns"]}
     wells |= {f"Group {group['number']}": group["wells"] for group in contents["groups"]}
     if not wells:
         return None
     figure = charts.counts(wells, contents["colours"], "Wells, without the controls")
     return figures.add("patterns", figure, "The wells of each pattern, on all plates")
+
+
+def _courses(shown: Shown, plates: Sequence[str], figures: Figures) -> list[Drawn]:
+    """The first plates' curves over time, as each measured them."""
+    drawn = []
+    for name in plates[:_COURSES_DRAWN]:
+        if (courses := shown.courses(name)) and (panels := courses.panels):
+            figure = course_charts.together(panels[:MOST_TOGETHER], courses)
+            caption = f"{name}, as it was measured. Each band is a 95% interval."
+            if panels[MOST_TOGETHER:]:
+                caption += f" These are {MOST_TOGETHER} of its {len(panels)} curves."
+            drawn.append(figures.add(f"time-course {name}", figure, "Curves over time", caption))
+    return drawn
 
 
 def _doubts(questions: pd.DataFrame) -> pd.DataFrame:
@@ -158,8 +179,10 @@ def _wells_of(table: pd.DataFrame) -> list[tuple[str, str]]:
 def _hits(shown: Shown, hits: pd.DataFrame) -> pd.DataFrame:
     first = [*hits.columns[: hits.columns.get_loc("score_low")]]
     carried = [name for name in _of_plate_maps(shown, hits) if name not in first]
-    listed = hits.loc[hits["hit"].eq(True), first + carried]
-    return listed.drop(columns="hit").sort_values("score", ascending=False)
+    unmeasured = charts.unmeasured(hits)
+    columns = first + ["status"] * bool(unmeasured.any()) + carried
+    listed = hits.loc[hits["hit"].eq(True) | unmeasured, columns]
+    return listed.drop(columns="hit").sort_values("score", ascending=False, na_position="first")
 
 
 def _of_plate_maps(shown: Shown, table: pd.DataFrame) -> list[str]:

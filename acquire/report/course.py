@@ -30,6 +30,8 @@ class CourseView:
         For each stimulus that has a halfway time: its lower bound, itself and its upper bound.
     negatives, is_hit
         In a screen: the mean curve of its negative controls, and whether it differs from that.
+    top_dose
+        Of a dose series, the condition of its last curve.
     bursts_s
         When each burst that is to be marked began and ended.
     """
@@ -41,6 +43,7 @@ class CourseView:
     half_s: Floats | None = None
     negatives: Floats | None = None
     is_hit: bool = False
+    top_dose: str = ""
     bursts_s: Sequence[tuple[float, float]] = ()
 
     @property
@@ -86,7 +89,8 @@ def courses_of(session: SessionView) -> Courses | None:
     plan, replicates = session.plan, session.state.replicates
     if plan.time is None:
         return None
-    stimuli_s = session.state.stimuli_s
+    state = session.state
+    stimuli_s = state.stimuli_s
     curves, visits = _by_well(session.curves), _by_well(session.time_course)
     wells = {
         name: CourseView(
@@ -117,8 +121,10 @@ def courses_of(session: SessionView) -> Courses | None:
                 )
                 panels.setdefault(condition.by, []).append(view)
     conditions = [_of_series(key, views) for key, views in panels.items()]
+    # A run that has ended never got its later stimuli.
+    marked_s = [*filter(None, stimuli_s[: state.stimuli_given if state.stopped else None])]
     quantity = quantity_of(next(iter(session.readouts)), session.state.started)
-    return Courses(wells, conditions, plan.time.duration_s, [*filter(None, stimuli_s)], quantity)
+    return Courses(wells, conditions, plan.time.duration_s, marked_s, quantity)
 
 
 def _by_subject(table: pd.DataFrame, stimuli_s: Sequence[float]) -> list[list[dict]]:
@@ -170,6 +176,7 @@ def _of_series(key: tuple[str, ...], views: list[CourseView]) -> CourseView:
         curves,
         np.zeros((0, 4)),
         is_hit=any(view.is_hit for view in views),
+        top_dose=f"at {views[-1].name.removeprefix(' '.join(key)).strip()}",
     )
 
 

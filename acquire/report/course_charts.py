@@ -52,12 +52,12 @@ def together(views: Sequence[CourseView], courses: Courses) -> Figure:
     for view, colour in zip(views, colours, strict=True):
         _draw(axes, view.curves[-1], courses.unit[1], colour, among=len(views))
     _label(axes, courses, LARGE_IN)
-    findings = ["at its highest dose" if view.curves[1:] else view.finding for view in views]
+    findings = [view.top_dose or view.finding for view in views]
     legend_beside(
         axes,
         [Line2D([], [], color=colour) for colour in colours],
         [
-            f"{as_text(view.name)}\n{as_text(finding, 50)}"
+            f"{as_text(view.name)}\n{fitted(finding, 3.4, lines=3)}"
             for view, finding in zip(views, findings, strict=True)
         ],
     )

@@ -25,6 +25,7 @@ from .drawing import (
 )
 from .readout import CurveView, curves_range
 
+_TICK_LETTERS = 4
 _VEHICLES_APART = 0.04
 """Decades by which each series' vehicle stands beside the last one, so that none is hidden."""
 
@@ -104,7 +105,10 @@ def _draw(axes: Axes, curve: CurveView, of_points: str, of_line: str) -> None:
 def _label(
     axes: Axes, curve: CurveView, limits: tuple[float, float], size_in: tuple[float, float]
 ) -> None:
-    axes.set_xticks([*curve.ticks], [*curve.ticks.values()])
+    ticks = curve.ticks
+    if max(map(len, ticks.values())) > _TICK_LETTERS and all(map(float.is_integer, [*ticks][1:])):
+        ticks |= {power: f"$10^{{{power:.0f}}}$" for power in [*ticks][1:]}
+    axes.set_xticks([*ticks], [*ticks.values()])
     axes.set(
         xlim=(curve.vehicle_at - 0.3, curve.top_at + 0.2),
         ylim=limits,

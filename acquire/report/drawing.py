@@ -29,9 +29,14 @@ def chart(size_in: tuple[float, float]) -> tuple[Figure, Axes]:
 
 
 def as_text(name: str, most: int = 40) -> str:
-    """A user's name, kept from being read as a formula or from crowding out the picture."""
-    short = name if len(name) <= most else f"{name[: most - 1]}…"
-    return short.replace("$", r"\$")
+    """A user's name, kept from being read as a formula or from crowding out the picture.
+
+    A long one loses its middle, since its end often tells it from the next.
+    """
+    name = "".join(letter if letter.isprintable() else " " for letter in name)
+    if len(name) > most:
+        name = f"{name[: most // 2]}…{name[-(most // 2 - 1) :]}"
+    return name.replace("$", r"\$")
 
 
 def fitted(text: str, length_in: float, lines: int = 2) -> str:
@@ -43,7 +48,7 @@ def fitted(text: str, length_in: float, lines: int = 2) -> str:
 
 def name_panel(axes: Axes, name: str, finding: str) -> None:
     """Write above a small chart what it is of, and what it shows."""
-    words = fitted(finding, SMALL_IN[0] + 0.3)
+    words = fitted(finding, SMALL_IN[0] + 0.3, lines=3)
     axes.set_title(words, loc="left", size=9, y=1, pad=5)
     above_pt = 8 + 11 * (words.count("\n") + 1)
     axes.annotate(

@@ -1,11 +1,13 @@
 """A report's figures. Each is in the page, and in the folder `figures` as PNG and as SVG."""
 
+import hashlib
 import io
 import re
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +24,7 @@ _DOTS_AN_INCH = 170
 _MARGIN_IN = 0.1
 _NAME_LETTERS = 60
 # Words stay words, which a drawing program can edit, and the same figure gives the same file.
-_SVG = {"svg.fonttype": "none", "svg.hashsalt": "nextfield"}
+_SVG: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "nextfield"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,22 +67,30 @@ class Figures:
         return self._drawn[free]
 
     def write(self, parent: Path) -> None:
-        """Replace the last report's figures. Any other file in their folder is the user's."""
+        """Replace the last report's figures. One that the user has edited is kept beside them."""
         files = {f"{drawn.name}.png": drawn.png for drawn in self._drawn.values()}
         files |= {f"{drawn.name}.svg": drawn.svg for drawn in self._drawn.values()}
         folder = parent / FOLDER
         if not files and not folder.exists():
             return
         folder.mkdir(exist_ok=True)
-        stale = set()
+        ours = set()
         with suppress(FileNotFoundError):
-            stale = {*(folder / _LIST).read_text("utf-8", "replace").splitlines()} - files.keys()
-        for path in folder.iterdir():
-            if path.name in stale:
+            ours = {*(folder / _LIST).read_text("utf-8", "replace").splitlines()}
+        for path in [path for path in folder.iterdir() if path.suffix in (".png", ".svg")]:
+            if _entry(path.name, path.read_bytes()) in ours:
                 path.unlink()
-        write_file(folder / _LIST, "".join(f"{name}\n" for name in sorted(files)))
+            elif path.name in files:
+                names = (path.with_stem(f"{path.stem}.edited-{n}") for n in count(1))
+                path.rename(next(name for name in names if not name.exists()))
+        write_file(folder / _LIST, "".join(f"{_entry(*file)}\n" for file in sorted(files.items())))
         for name, content in files.items():
             write_file(folder / name, content)
+
+
+def _entry(name: str, content: bytes) -> str:
+    """A line of the list by which a later report knows its own files."""
+    return f"{hashlib.sha256(content).hexdigest()}  {name}"
 
 
 def _saved(figure: Figure, **options: Any) -> bytes:

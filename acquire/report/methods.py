@@ -4,11 +4,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import median
 
+import pandas as pd
+
+from ...models.features import OUTLINE_ROLES
 from ..goals import CALLED
 from ..plan import Channel
 from ..results import SessionView
-from ..results.readouts import readout_names
 from .quantity import quantity_of
+from .readout_sections import shows_classes
+from .saving import CUT_SHORT
 from .wording import count, number, percent, time
 
 _STACKS = {"max": "maximum projection", "mean": "mean projection", "sharpest": "sharpest plane"}
@@ -18,7 +22,8 @@ def methods_paragraph(session: SessionView) -> str:
     """How the images were taken and what was made of them, in the past tense."""
     if not session.state.progress.images:
         return ""
-    parts = (_source, _channels, _sampling, _survey, _time_course, _measuring, _classes, _values)
+    imaging = _source, _channels, _sampling, _survey, _time_course
+    parts = *imaging, _measuring, _hits, _classes, _values
     return " ".join(sentence for part in parts for sentence in part(session))
 
 
@@ -68,6 +73,8 @@ def _sampling(session: SessionView) -> Iterator[str]:
         f"{count(len(fields), 'well')} at {_span(min(fields), max(fields))} "
         f"{'fields' if max(fields) > 1 else 'field'} a well{usual}."
     )
+    if summary["stop_reason"] in CUT_SHORT:
+        yield "The run was cut short."
     if summary["strategy"] != "expected-error":
         yield f"Fields were chosen by the strategy '{summary['strategy']}'."
     elif not session.plan.time:
@@ -89,13 +96,18 @@ def _survey(session: SessionView) -> Iterator[str]:
 
 
 def _time_course(session: SessionView) -> Iterator[str]:
-    if (course := session.plan.time) is None:
+    state = session.state
+    if (course := state.plan.time) is None:
         return
+    followed_s = max(image.seconds for image in state.progress.images.values())
+    if session.summary["stop_reason"] == "complete":
+        recording = state.progress.frames
+        followed_s = min(course.duration_s, recording.end_s) if recording else course.duration_s
     when = f"every {time(course.interval_s)}" if course.interval_s else "at times chosen in the run"
-    stimuli = [time(stimulus_s) for stimulus_s in session.state.stimuli_s if stimulus_s]
+    stimuli = [time(given_s) for given_s in state.stimuli_s[: state.stimuli_given] if given_s]
     treated = f", with a stimulus after {_and(stimuli)}" if stimuli else ""
-    yield f"Wells were followed for {time(course.duration_s)} and visited {when}{treated}."
-    if "tracks" in session.state.tables:
+    yield f"Wells were followed for {time(followed_s)} and visited {when}{treated}."
+    if "tracks" in state.tables and len({*session.tracks["round"]}) > 1:
         yield "Single cells were linked from visit to visit, and a doubtful link ended a track."
     if course.burst and (bursts := session.summary.get("bursts", {}).get("count")):
         yield (
@@ -105,54 +117,97 @@ def _time_course(session: SessionView) -> Iterator[str]:
 
 
 def _measuring(session: SessionView) -> Iterator[str]:
-    plan = session.plan
-    nuclei = next((channel.name for channel in plan.channels if channel.role == "nuclei"), None)
+    plan, measurer = session.plan, session.state.started.measurer
     taken = {image.channel for image in session.state.progress.images.values()}
-    if nuclei in taken and "columns" not in session.state.started.measurer:
-        yield f"Where {nuclei} was imaged, cells were segmented around its nuclei."
+    channels = [channel for channel in plan.channels if channel.name in taken]
+    if corrected := [channel.name for channel in channels if channel.dark or channel.flat]:
+        yield f"Images of {_and(corrected)} were corrected with dark or flat frames."
+    outlines = [channel.name for channel in channels if channel.role in OUTLINE_ROLES]
+    if segmenter := measurer.get("segmenter"):
+        yield f"Cells were segmented by {segmenter}."
+    elif outlines and "columns" not in measurer:
+        yield f"Cells were segmented from {_and(outlines)}, where that was imaged."
+    if function := measurer.get("feature_function"):
+        yield f"They were measured by {function}."
     if plan.cells_where:
         gates = [f"{name} {_bounds(*ends)}" for name, ends in plan.cells_where.items()]
         yield f"Only cells with {_and(gates)} were counted."
 
 
-def _classes(session: SessionView) -> Iterator[str]:
-    plan = session.plan
-    if plan.negative:
-        negatives = [*session.state.controls.values()].count(plan.negative)
+def _hits(session: SessionView) -> Iterator[str]:
+    negative = session.plan.negative
+    if negative and _has_any(session.hits, "score"):
+        negatives = _controls_seen(session).count(negative)
         yield (
             f"Hits were called against {count(negatives, 'negative control well')} "
-            f"({plan.negative}), allowing for trends with time and with position on the plate."
+            f"({negative}), allowing for trends with time and with position on the plate."
         )
-    if plan.negative or (plan.readouts and not any(one.share for one in plan.readouts)):
+
+
+def _classes(session: SessionView) -> Iterator[str]:
+    plan, summary = session.plan, session.summary
+    if plan.negative or not shows_classes(session):
         return
-    teachers = [count(len(session.state.controls), "control well")] * bool(session.state.controls)
-    labels = sum(bool(answer.label) for answer in session.state.answers.given)
-    teachers += [count(labels, "label")] * bool(labels)
+    unit = "cell" if plan.unit == "cell" else "well"
+    statuses = summary.get("cell_statuses", summary["statuses"])
+    controls = len(_controls_seen(session))
+    labelled = statuses.get("labelled", 0)
+    teachers = [count(controls, "control well")] * bool(controls)
+    teachers += [count(labelled, f"labelled {unit}")] * bool(labelled)
     teachers += ["earlier plates"] * (session.state.start is not None)
-    if teachers:
+    if teachers and statuses.get("called"):
         yield (
-            f"{'Cells' if plan.unit == 'cell' else 'Wells'} were classified from subcellular "
-            "location features by a semi-supervised linear classifier, trained on "
-            f"{_and(teachers)}."
+            f"{unit.capitalize()}s were classified by a semi-supervised linear classifier, "
+            f"trained on {_and(teachers)}."
         )
         yield f"A call with a confidence under {percent(CALLED)} was reported as uncertain."
 
 
+def _controls_seen(session: SessionView) -> list[str]:
+    """The class of each control well that showed cells."""
+    state = session.state
+    index = state.progress.index
+    return [name for well, name in state.controls.items() if state.outcomes.seen[index[well]]]
+
+
 def _values(session: SessionView) -> Iterator[str]:
-    plan, tables = session.plan, session.state.tables
-    if not plan.readouts:
+    plan = session.plan
+    if not plan.readouts or not _has_any(session.wells, "value"):
         return
-    names = [quantity_of(name, session.state.started) for name in readout_names(session.summary)]
+    names = [quantity_of(name, session.state.started) for name in session.readouts]
     yield f"The {'readouts were' if names[1:] else 'readout was'}: {'; '.join(names)}."
+    wells = session.wells
     if any(one.column and not one.counts_cells for one in plan.readouts):
-        is_median = "median" not in session.table("wells") and not plan.time
+        is_median = "median" not in (session.time_course if plan.time else wells)
         average = "median" if is_median else "winsorised mean"
         yield f"A measurement was summarised for each well as the {average} of its cells."
-    if "conditions" in tables:
-        yield "Conditions were pooled by a random-effects model, with wells as the replicates."
-    if "dose_response" in tables:
-        yield "EC50s are from a Bayesian fit of a four-parameter logistic curve."
+    if plan.time:
+        courses = [view.summary["time"] for view in session.readouts.values()]
+        if any(course.get("bleaching_corrected") for course in courses):
+            yield "Intensities were corrected for bleaching."
+        yield "A curve was fitted to each well's visits, and its peak taken as the well's value."
+    yield from _conditions(session)
     yield "Intervals are at 95%."
+
+
+def _conditions(session: SessionView) -> Iterator[str]:
+    tables, wells = session.state.tables, session.wells
+    if "conditions" not in tables:
+        return
+    if "trend" in wells and wells["trend"].fillna(0).to_numpy().any():
+        yield "A trend with time or position on the plate was subtracted."
+    if max(session.conditions["imaged"], default=0) > 1:
+        yield "Conditions were pooled by a random-effects model, with wells as the replicates."
+    else:
+        yield "Each condition rests on one well, so the variance between wells was assumed."
+    if "dose_response" in tables and _has_any(session.dose_response, "ec50"):
+        yield "EC50s are from a Bayesian fit of a four-parameter logistic curve."
+        if "toxic" in {*session.conditions["status"]}:
+            yield "Top doses with under half the usual number of cells were left out of it."
+
+
+def _has_any(table: pd.DataFrame, column: str) -> bool:
+    return bool(table[column].notna().to_numpy().any())
 
 
 def _bounds(low: float | None, high: float | None) -> str:

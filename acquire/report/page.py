@@ -302,7 +302,7 @@ def _screen(
 ) -> dict[str, Any]:
     hits = session.hits
     hits = hits.assign(
-        unmeasured=hits["hit"].isna() & ~hits["status"].isin(["not imaged", "junk", "excluded"]),
+        unmeasured=charts.unmeasured(hits),
         hit=hits["hit"].fillna(False).astype(bool),
     )
     listed = hits.loc[hits["unmeasured"] | hits["hit"] | hits["toxic"]].to_dict("records")
@@ -314,7 +314,9 @@ def _screen(
             well.name: f"{well.what} ({well.name})" if well.what else well.name for well in wells
         }
         figure = charts.ranked_scores(scored, [names[well] for well in scored["well"]])
-        ranking = figures.add("hits", figure, "Every well's score, ranked", "With 95% intervals.")
+        ranking = figures.add(
+            "hits", figure, "The wells' scores", charts.ranking_caption(session.hits)
+        )
     # A few extreme wells must not leave the weak hits as pale as the negatives.
     highest = np.max(scored["score"].to_numpy(), initial=5)
     heat = np.arcsinh(hits["score"].clip(lower=0)) / np.arcsinh(highest)

@@ -71,7 +71,9 @@ def curve_figures(curves: Sequence[CurveView], room: Room) -> dict[str, Any] | N
     for alike in dose_charts.on_one_axis(curves):
         fitted = [curve for curve in alike if curve.ec50 is not None]
         shown = [*fitted, *(curve for curve in alike if curve.ec50 is None)][:MOST_TOGETHER]
-        caption = "Each point is a dose, with its 95% interval, for which wells are the replicates."
+        caption = "Each point is a dose, with its 95% interval."
+        if any(curve.points[:, 4].any() for curve in shown):
+            caption += " A hollow point is toxic, and is not fitted."
         if len(shown) < len(alike):
             caption += f" These are {len(shown)} of {len(alike)} curves."
         figure = dose_charts.together(shown)
@@ -125,7 +127,7 @@ def _readout(
     session: SessionView, grid: Grid, examples: Examples, room: Room, with_outlines: bool
 ) -> dict[str, Any]:
     wells = session.wells
-    quantity = quantity_of(session.summary["readout"], session.state.started)
+    quantity = quantity_of(readout_names(session.summary)[0], session.state.started)
     quantity += ", at its peak" * bool(session.plan.time)
     shown = _across_the_range(session, examples)
     ends = dict.fromkeys(shown["well"].iloc[[0, len(shown) // 2, -1]]) if len(shown) else {}
@@ -211,7 +213,7 @@ def _of_conditions(session: SessionView, quantity: str, room: Room) -> Drawn | N
     ranked = table.dropna(subset="value").sort_values("value", ascending=False, kind="stable")
     if not len(ranked):
         return None
-    caption = "With 95% intervals, for which wells are the replicates."
+    caption = "With 95% intervals, which allow for the scatter between wells."
     if len(ranked) > _ROWS_DRAWN:
         caption += f" These are the highest and the lowest of {len(ranked)}."
         ranked = pd.concat([ranked.head(_ROWS_DRAWN // 2), ranked.tail(_ROWS_DRAWN // 2)])

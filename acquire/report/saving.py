@@ -8,7 +8,7 @@ from ..ledger import PlainScan, plain_scan
 from ..results import SessionView
 from .wording import count, time
 
-_CUT_SHORT = (None, "stopped", "instrument", "controls", "error")
+CUT_SHORT = (None, "stopped", "instrument", "controls", "error")
 """After these a run has not done its job, so its time is no saving."""
 _SAME_SHARE = 0.005
 """A run within this share of the scan's time is said to have taken as long."""
@@ -36,7 +36,7 @@ class Saving:
         scan = PlainScan(**recorded) if recorded else plain_scan(session.state)
         if scan is None:
             return None
-        return cls(summary["seconds"], scan, summary["stop_reason"] not in _CUT_SHORT)
+        return cls(summary["seconds"], scan, summary["stop_reason"] not in CUT_SHORT)
 
     @property
     def verdict(self) -> str:

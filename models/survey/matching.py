@@ -56,7 +56,10 @@ def shift_between(before: NDArray, after: NDArray) -> tuple[Floats, float]:
     """How far a picture's content has moved, as (columns, rows), and how well it then fits."""
     first, second = (one - one.mean() for one in map(_evened, (before, after)))
     shift = registration.phase_cross_correlation(
-        second, first, upsample_factor=10, normalization=None
+        second,
+        first,
+        upsample_factor=10,
+        normalization=None,  # pyright: ignore[reportArgumentType]
     )[0]  # pyright: ignore
     moved = ndimage.shift(first, shift, order=1, cval=np.nan)
     shared = np.isfinite(moved)

@@ -17,6 +17,7 @@ from nextfield.acquire import (
 )
 from nextfield.acquire.export import export
 from nextfield.acquire.specimens import CellTable, open_specimen
+from support.report import Page
 from support.runs import nextfield, offline_run, small_plan
 from support.samples import WELLS, course_plan, rise, simulate
 
@@ -228,3 +229,11 @@ def test_the_command_line_runs_a_course_through_its_stimulus(tmp_path):
     assert done.returncode == 0, done.stderr
     assert "4 wells change" in done.stdout and "kinetics.csv" in done.stdout
     assert "saved" not in done.stdout
+
+
+def test_a_campaign_of_courses_opens_with_a_plates_curves(movie, tmp_path):
+    combine([movie.folder], tmp_path / "all")
+
+    [first] = Page(tmp_path / "all" / "report.html").find("top", "img")
+
+    assert first["title"].startswith("figures/time-course-")

@@ -13,6 +13,7 @@ from nextfield.acquire.report.readout import CurveView
 from nextfield.acquire.report.readout_sections import Room, curve_figures
 from support.report import Page, words_in
 from support.runs import offline_run, small_plan, table_plan
+from support.samples import moving_plan
 from support.specimens import DNA, GFP
 
 DOSES_NM = (0, 1, 10, 100, 1000)
@@ -106,7 +107,7 @@ def test_the_methods_of_calls_name_what_taught_the_classifier(tmp_path):
     session = offline_run(table_plan(tmp_path, noise=0.3), tmp_path / "run").run()
     session.label("D06", "golgi")
     methods = methods_paragraph(session)
-    assert f"trained on {len(session.state.controls)} control wells and 1 label." in methods
+    assert f"trained on {len(session.state.controls)} control wells and 1 labelled well." in methods
     assert "pixels" not in methods
 
 
@@ -162,3 +163,45 @@ def test_old_figures_go_and_a_users_own_files_stay(tmp_path):
         (tmp_path / "figures" / "mine.svg").write_text("<svg/>")
     names = {path.name for path in (tmp_path / "figures").iterdir()}
     assert names == {"new.png", "new.svg", "mine.svg", "figures.txt"}
+
+
+def test_a_figure_that_the_user_has_edited_is_never_lost(tmp_path):
+    figures = Figures()
+    figures.add("curve", dose_charts.dose_response(curve("a\x01b"), (0, 1)), "")
+    for edit in ("first", "second"):
+        figures.write(tmp_path)
+        (tmp_path / "figures" / "curve.svg").write_text(edit)
+    figures.write(tmp_path)
+    kept = [path.read_text() for path in sorted(tmp_path.rglob("*.edited-*"))]
+    assert kept == ["first", "second"]
+    assert "a b" in words_in(tmp_path, "curve")
+
+
+def test_long_names_stay_apart_by_their_ends(tmp_path):
+    name = "Recombinant human epidermal growth factor, plate "
+    figures = Figures()
+    figures.add("both", dose_charts.together([curve(f"{name}1"), curve(f"{name}2")]), "")
+    figures.write(tmp_path)
+    assert [word[-7:] for word in words_in(tmp_path, "both") if "…" in word] == [
+        "plate 1",
+        "plate 2",
+    ]
+
+
+def test_a_course_that_was_cut_short_is_described_as_far_as_it_went(tmp_path):
+    time = {"duration_s": 3600, "interval_s": 300, "stimulus_s": [600, 2400]}
+    plan = moving_plan(tmp_path, {"E01": 900}, readout="f0", time=time, stop={"seconds": 1300})
+    session = offline_run(plan, tmp_path / "run").run()
+    page = Page(write_report(session))
+    methods = page.text["methods"]
+    assert "Wells were followed for 20 min" in methods
+    assert "with a stimulus after 10 min 0 s." in methods
+    assert "f0, at its peak" in words_in(session.folder, "heat-map")
+
+
+def test_the_methods_claim_no_analysis_that_was_not_made(tmp_path):
+    with offline_run(table_plan(tmp_path, strategy="scan"), tmp_path / "run") as run:
+        run.step()
+    methods = methods_paragraph(run)
+    assert "The run was cut short." in methods
+    assert "classifier" not in methods

@@ -44,7 +44,9 @@ def gather(plates: Mapping[str, KeptPlate], *, strict: bool) -> Gathered:
         except InputError as error:
             if strict:
                 raise
-            problems = [f"The plates' values are only in their own sessions. {error}"]
+            problems = [str(error)]
+            each = {"": _without_values(plates)}
+            each[""].summary["message"] = "The plates' values are only in their own sessions."
     each = each or {"": _without_values(plates)}
     if "" in each:
         tables, summary = each[""].tables, dict(each[""].summary)

@@ -13,7 +13,13 @@ from ...parts import Results, Step
 from ...plan.text import duration
 from ...stages.course import Fitted
 from ...stages.readout import Chain
+from ...status import Status
 from ..readout.several import once_or_named
+
+_LEVELS = (
+    "A curve of doses shows the level that the wells reach, and not how far they move. So `flat` "
+    "after a later stimulus, such as a wash, means that all the doses end up alike."
+)
 
 
 @dataclass(frozen=True)
@@ -38,12 +44,16 @@ def of_stimuli(ledger: Ledger, each: Sequence[Results]) -> Results:
         f"stimulus {number}, at {duration(time_s)}": results
         for number, (time_s, results) in enumerate(timed[: max(ledger.stimuli_given, 1)], 1)
     }
+    notes = once_or_named({name: results.notes for name, results in named.items()})
+    later = [results.tables.get("dose_response") for results in each[1:]]
+    if any(curves is not None and (curves["status"] == Status.FLAT).any() for curves in later):
+        notes = [*notes, _LEVELS]
     return Results(
         tables,
         sum((results.answers for results in each), Counter()),
         f"{first.answered} over {len(each)} stimuli",
         first.summary,
-        once_or_named({name: results.notes for name, results in named.items()}),
+        notes,
         once_or_named({name: results.closing for name, results in named.items()}),
     )
 
