@@ -39,7 +39,7 @@ def test_the_form_makes_a_dose_plan_that_runs_and_shows_curves_a_table_and_a_wel
     user.idle(0.1)
     assert page.reason.height() <= page.message.height()
     user.click_well(page.plate, "A04")
-    assert page.well_note.text().startswith("drug 10 nM.")
+    assert page.well_note.text().startswith("drug, 10 nM.")
     click_tab(user, page.views, 1)
     assert 10 ** page.curves.curves[0].ec50[1] == pytest.approx(session.dose_response["ec50"][0])
     page.curves.grab()
