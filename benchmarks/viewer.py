@@ -9,6 +9,7 @@ than 200 ms, or if the process grows by more than a twentieth of a field's pixel
 import argparse
 import math
 import os
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -127,6 +128,9 @@ def main() -> None:
         dock.setup.out.setText(folder)
         dock.start(plan)
         in_run = figures("run", *follow(running), limits)
+        was_stopped = dock.session and dock.session.summary["stop_reason"] == "stopped"
+        if not was_stopped:
+            sys.exit("The run ended before it had taken its fields.")
         dock.tabs.setCurrentIndex(REPLAY)
         watch.slider.setValue(0)
         in_replay = figures("replay", *follow(replaying), limits)

@@ -27,7 +27,7 @@ class FinishTheWell(Duty):
         if ledger.is_control[here] and (choice := FirstRows(self.wells).due(findings)):
             return choice
         if (ledger.progress.floor_due() & ledger.worth_imaging())[here]:
-            reason = "Every well that is visited gets its floor."
+            reason = "Every well that is visited gets its least number of fields."
             return new_field(ledger, here, reason, purpose="floor")
         return None
 

@@ -104,7 +104,7 @@ def _with_duties(state: RunState, planner: Planner) -> Choice | Halt:
         return choice
     due = state.progress.floor_due() & state.worth_imaging()
     here = current_well(state)
-    reason = "Every well gets its floor of fields and cells, whatever they show."
+    reason = "Every well gets a few fields or cells, whatever they show."
     stays = isinstance(choice, Choice) and state.progress.index[choice.site.well] == here
     if here is not None and due[here] and not stays and not _may_have_its_cells(state, here):
         return new_field(state, here, reason, purpose="floor")

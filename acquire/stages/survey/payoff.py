@@ -61,7 +61,7 @@ def _judge(findings: Findings, find: Find, wells: list[str]) -> str:
     if surveyed + np.mean(packed) + change < (1 - Surveys.least_saving) * blind:
         return ""
     return (
-        f"A survey does not pay on this plate: in its first wells, {blind} blind close fields "
+        f"A survey does not pay on this plate: in its first wells, {blind} unaimed close fields "
         f"would hold the {find.cells_per_well} cells that are wanted, and need no change of "
         "objective. It goes on, but next time leave it out."
     )
