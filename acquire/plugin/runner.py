@@ -2,7 +2,6 @@
 
 import atexit
 import logging
-import sys
 import threading
 import time
 from collections.abc import Callable
@@ -16,16 +15,13 @@ from ..errors import StoppedError
 from ..events import Decided, Event, Started
 from ..session import Session
 from .dialogs import Confirmation, Request
-from .tasks import Courier, explain, notify
+from .tasks import Courier, explain, notify, quick_turns
 from .widgets import Signal
 
 T = TypeVar("T")
 
 SPEED = 6
 """A specimen's simulated clock is shown this many times faster than a real one runs."""
-
-# Drawing gives up Python's lock at every OpenGL call, and by default waits 5 ms to get it back.
-_SWITCH_S = 0.0002
 
 _log = logging.getLogger(__name__)
 
@@ -139,10 +135,9 @@ class Runner(Courier):
             session.run()
 
     def _work(self, work: Callable[[], Any], then: Any, failed: Any) -> None:
-        usual_s = sys.getswitchinterval()
-        sys.setswitchinterval(_SWITCH_S)
         try:
-            self.send(then, work())
+            with quick_turns:
+                self.send(then, work())
         except StoppedError:
             pass
         except Exception as error:  # noqa: BLE001
@@ -150,7 +145,6 @@ class Runner(Courier):
                 _log.error(explain(error))
             self.send(failed, error)
         finally:
-            sys.setswitchinterval(usual_s)
             self._stop_job = None
             atexit.unregister(self.finish)
             self.send(self._done)

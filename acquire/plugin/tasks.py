@@ -1,9 +1,11 @@
 """Work off the Qt thread, whose results and errors come back to it."""
 
 import logging
+import sys
+import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ContextDecorator, suppress
 from functools import partial
 from typing import Any, TypeVar
 
@@ -18,6 +20,35 @@ from .widgets import Signal
 T = TypeVar("T")
 
 _log = logging.getLogger(__name__)
+_SWITCH_S = 0.0002
+
+
+class _QuickTurns(ContextDecorator):
+    """Shortens the threads' turns for as long as any works behind the window.
+
+    Drawing gives up Python's lock at every call, and by default waits 5 ms to get it back.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._workers = 0
+        self._usual_s = 0.0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._workers:
+                self._usual_s = sys.getswitchinterval()
+                sys.setswitchinterval(_SWITCH_S)
+            self._workers += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._workers -= 1
+            if not self._workers:
+                sys.setswitchinterval(self._usual_s)
+
+
+quick_turns = _QuickTurns()
 
 
 def explain(error: BaseException) -> str:
@@ -95,7 +126,7 @@ class Lane(Courier):
     ) -> Future[T]:
         """Do `work` after the jobs before it, and give its result to `then`."""
         self._jobs += 1
-        future = self._pool.submit(work)
+        future = self._pool.submit(quick_turns(work))
         future.add_done_callback(partial(self._hand_back, then, failed))
         return future
 

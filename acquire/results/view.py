@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ...models.classifier import SavedModel
 from ...models.features import flatten
+from ...models.threads import one_thread
 from ..errors import InputError, SessionError
 from ..events import Decided, Event, Imaged, Reported
 from ..goals import RunState
@@ -33,6 +34,7 @@ LARGE_TABLES = ("tracks", "cell_kinetics")
 _OF_WELLS = ("calls", "hits", "wells", "kinetics")
 
 
+@one_thread  # Set once here, and not again for each event.
 def fold(folder: SessionFolder) -> RunState:
     """The state after a folder's events, up to the first that does not follow from the others."""
     state = RunState(folder.started, folder.start_model())
