@@ -79,7 +79,6 @@ RUNS = {
     "nuclei": Run("nuclei.py DATA real"),
     "engine": Run("engine.py PLATES rigs --jobs 4"),
     "engine_plates": Run("engine.py PLATES plates --jobs 4", (_PUBLIC,)),
-    "loop_speed": Run("loop_speed.py idle decide open"),
     "commands": Run("commands.py --keep CACHE"),
     "viewer": Run("viewer.py"),
 }
