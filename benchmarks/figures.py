@@ -44,9 +44,8 @@ _CAMPAIGNS = "make_campaigns.py PLATES --seeds 3"
 _HARD = "make_hard.py PLATES --seeds 10"
 _SPOILED = "make_spoiled.py PLATES --seeds 10 --plates "
 _SPOILED += "cho-tilt,cho-dim,hela-turned,meaningless,screen-soft-row"
-_ON_RIGS = " ".join(
-    f"{plate}@{rig}" for plate in ("cho", "bbbc013", "hela", "mitocheck") for rig in "AB"
-)
+_SINGLE_PLATES = ("cho", "bbbc013", "hela", "mitocheck", "library", "patients")
+_ON_RIGS = " ".join(f"{plate}@{rig}" for plate in _SINGLE_PLATES for rig in "AB")
 _KEPT = "--cache CACHE --jobs 1"
 
 RUNS = {
@@ -54,7 +53,7 @@ RUNS = {
         f"stopping.py PLATES cho bbbc013 hela mitocheck library patients slow {_KEPT}",
         (_PUBLIC, _FIRST_PLATES),
     ),
-    "rigs": Run(f"stopping.py PLATES {_ON_RIGS} --seeds 5 {_KEPT}", (_PUBLIC,)),
+    "rigs": Run(f"stopping.py PLATES {_ON_RIGS} --seeds 5 --cache CACHE", (_PUBLIC, _FIRST_PLATES)),
     "held_out": Run(f"held_out.py PLATES {_KEPT}", (_PUBLIC, _FIRST_PLATES)),
     "unnamed": Run(f"unnamed.py PLATES {_KEPT}", (_PUBLIC, _SPOILED)),
     "untidy": Run(f"untidy.py PLATES synthetic few swapped --seeds 5 {_KEPT}", (_PUBLIC,)),
