@@ -1,175 +1,143 @@
-"""Error, honesty and time of `expected-error` and its rivals, on plates of public data.
+"""The default strategy beside its rivals under a budget, on hard plates, and as a saved model.
 
-python benchmarks/accuracy.py PLATES --data DATA [--seeds 10] [--quick] [--out DIR] [PLATE ...]
+    python benchmarks/accuracy.py PLATES [--seeds 10] [--quick] [rivals] [hard] [saved]
 
-PLATES holds a folder <plate>-<seed> with plan.yaml and truth.csv for bbbc013, cho, hela and
-mitocheck. DATA holds the images from which further plates are dealt. All times are simulated, so
-the figures do not depend on the computer. It exits with 1 if a limit is missed.
+rivals: each public plate for a fixed time. Every rival has its best setting.
+hard: the default stop with one control a class, with empty wells, and where one class dominates.
+saved: the model of three quarters of a plate calls the wells that were left off.
 """
 
 import argparse
-import json
 import os
-import sys
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from accuracy_report import draw, figures, report
-from accuracy_runs import OURS, Row, Strategy, run, with_marker_always
-from limits import hold
-from plates import DEALS, Scored, deal, slow_reference
+from limits import Figure, at_most, figures_of, hold
+from plates import DEALS, Scored, deal
+from screen import measured, parse
 
-from nextfield.acquire import Plan
-from nextfield.acquire.offline import measure_plate, read_truth, settings_of, workers
-from nextfield.acquire.offline.parallel import Workers
+from nextfield.acquire.offline import score, settings_of
 
-BUDGETS_S = {"bbbc013": 210, "cho": 120, "hela": 230, "mitocheck": 400}
+Strategy = Mapping[str, Any]
+OURS: Strategy = {"name": "expected-error"}
 RIVALS = ("scan", "scan-until-cells", "scan-until-confident", "random")
-SYNTHETIC = "slow-reference"
-SCREENING_SEEDS, FINALISTS = 2, 2
+SCREENING_SEEDS = 2
+FINALISTS = 2
 """Every setting of a rival runs on the first seeds, and its best two go on to the rest."""
-SCAN_FIELDS = {
-    "bbbc013": (1, 2, 3),
-    "cho": (1, 2, 3),
-    "hela": (2, 3, 4, 5),
-    "mitocheck": (3, 4, 5, 6),
+BUDGETS_S = {"cho": 120, "bbbc013": 210, "hela": 230, "mitocheck": 400}
+MOST_WRONG_AT_BUDGET = {"cho": 0.6, "bbbc013": 1, "hela": 3.3, "mitocheck": 11.5}
+MOST_AT_STOP = {
+    "hela, one control": (450, 1.6),
+    "mitocheck, one control": (885, 16.5),
+    "hela, 30% empty": (380, 2.1),
+    "mitocheck-alike": (405, 0.7),
+    "hela-dominant": (490, 1),
+    "mitocheck-dominant": (385, 5.5),
 }
+"""The seconds, and the percentage of wells wrong."""
+SCAN_FIELDS = {"hela": (2, 3, 4, 5), "mitocheck": (3, 4, 5, 6)}
 """The scans that end nearest to each plate's budget."""
 
-Job = tuple[str, Callable[[], Row]]
+
+def load(options: argparse.Namespace, name: str, seed: int) -> Scored:
+    folder = options.plates / f"{name}-{seed}"
+    if name in DEALS and not folder.exists():
+        deal(name, Path(os.environ["NEXTFIELD_DATA"]), folder, seed)
+    return measured(options, folder)
 
 
-@dataclass
-class Bench:
-    """Measures each plate once, and runs everything that is asked of it."""
+def wrong_after(scored: Scored, strategy: Strategy, seconds: float) -> float:
+    """The percentage of wells that are wrong or blank when the time is up."""
+    state = scored.plate.simulate(strategy, stop={"seconds": seconds})
+    return 100 * score(state, scored.truth)["wrong"]
 
-    options: argparse.Namespace
-    run_all: Workers
 
-    def tabulate(self, name: str, path: Path) -> None:
-        """Write a row for each run on one plate, seed by seed."""
-        rows: list[Row] = []
-        for seed in range(self.options.seeds):
-            scored = self._measure(name, seed)
-            if name in BUDGETS_S:
-                jobs = self._ours(name, scored, seed) + self._rivals(name, scored, seed, rows)
-            elif name == SYNTHETIC:
-                marked = partial(run, marks=range(200, 1000, 4))
-                always = with_marker_always(scored)
-                jobs = [("stop", partial(marked, scored)), ("always", partial(marked, always))]
-            else:
-                jobs = [("stop", partial(run, scored))]
-            results = self.run_all([job for _, job in jobs])
-            about = ({"plate": name, "seed": seed, "case": case} for case, _ in jobs)
-            rows += [one | result for one, result in zip(about, results, strict=True)]
-            pd.DataFrame(rows).to_json(path, orient="records")
-            print(f"{name}-{seed}: {len(jobs)} runs", file=sys.stderr)
+def at_its_best(plates: list[Scored], rival: str, seconds: float) -> float:
+    """A rival's mean error with the setting that suits these plates best."""
+    settings = settings_of(rival, plates[0].plate)
 
-    def _measure(self, name: str, seed: int) -> Scored:
-        options = self.options
-        measure = partial(measure_plate, run_all=self.run_all, cache=options.cache)
-        if name == SYNTHETIC:
-            plate = measure(slow_reference(seed))
-            return Scored(plate, plate.truth or {})
-        folder = (options.out if name in DEALS else options.plates) / f"{name}-{seed}"
-        if name in DEALS:
-            deal(name, options.data, folder, seed)
-        plate = measure(Plan.load(folder / "plan.yaml"))
-        return Scored(plate, read_truth(folder / "truth.csv", plate.started.layout))
+    def errors(some: list[Scored], setting: Strategy) -> list[float]:
+        return [wrong_after(scored, setting, seconds) for scored in some]
 
-    def _ours(self, name: str, scored: Scored, seed: int) -> list[Job]:
-        budget_s, marks = BUDGETS_S[name], self._marks(name)
-        jobs: list[Job] = [
-            ("budget", partial(run, scored, OURS, budget_s, marks)),
-            ("stop", partial(run, scored, marks=marks)),
+    screened = [errors(plates[:SCREENING_SEEDS], setting) for setting in settings]
+    finalists = np.argsort(np.mean(screened, axis=1), kind="stable")[:FINALISTS]
+    rest = plates[SCREENING_SEEDS:]
+    return min(np.mean(screened[index] + errors(rest, settings[index])) for index in finalists)
+
+
+def rivals(options: argparse.Namespace) -> Iterator[Figure]:
+    for name in ["cho"] if options.quick else BUDGETS_S:
+        plates = [load(options, name, seed) for seed in range(options.seeds)]
+        seconds = BUDGETS_S[name]
+        ours = np.mean([wrong_after(scored, OURS, seconds) for scored in plates])
+        most = MOST_WRONG_AT_BUDGET[name] + 2.5 * options.quick
+        yield Figure(f"{name}, budget, s", seconds)
+        yield Figure(f"{name}, expected-error, wrong", ours, at_most(most))
+        for rival in RIVALS[:1] if options.quick else RIVALS:
+            yield Figure(f"{name}, {rival}, wrong", at_its_best(plates, rival, seconds))
+
+
+def hard_plate(options: argparse.Namespace, case: str, seed: int) -> Scored:
+    name, _, change = case.partition(", ")
+    scored = load(options, name, seed)
+    if change == "one control":
+        return scored.with_one_control_a_class()
+    if change == "30% empty":
+        return scored.with_empty_wells(scored.some_wells(0.3, seed))
+    return scored
+
+
+def default_stop(scored: Scored) -> dict[str, float]:
+    state = scored.plate.simulate()
+    errors = {name: 100 * share for name, share in score(state, scored.truth).items()}
+    return {"seconds": state.progress.seconds} | errors
+
+
+def hard(options: argparse.Namespace) -> Iterator[Figure]:
+    for case, (most_s, most_wrong) in MOST_AT_STOP.items():
+        runs = [default_stop(hard_plate(options, case, seed)) for seed in range(options.seeds)]
+        means = pd.DataFrame(runs).mean()
+        limits = {"seconds": at_most(most_s), "wrong": at_most(most_wrong)}
+        yield from figures_of(case, means, limits)
+        # Half as many again as were expected, and a point for the scatter of a few wrong wells.
+        least = (means["wrong"] - 1) / 1.5
+        yield Figure(f"{case}, expected", means["expected"], (least, 100))
+
+
+def left_off_wrong(whole: Scored, seed: int, seconds: float, strategy: Strategy) -> float:
+    """The percentage of a quarter of the wells that the model of the rest calls wrongly."""
+    left_off = whole.some_wells(0.25, seed)
+    state = whole.without_wells(left_off).plate.simulate(strategy, stop={"seconds": seconds})
+    rows = pd.concat(
+        pd.DataFrame(block.values, pd.Index([well] * len(block)), pd.Index(block.columns))
+        for (well, _), found in whole.plate.analyses.items()
+        if well in left_off
+        for analysis in found.values()
+        for block in analysis.blocks
+        if len(block)
+    )
+    predicted = state.goal.saved().predict(rows, groups=rows.index)
+    calls = dict(zip(rows.index, predicted, strict=True))
+    return 100 * float(np.mean([calls.get(well) != whole.truth[well] for well in left_off]))
+
+
+def saved(options: argparse.Namespace) -> Iterator[Figure]:
+    for name, depths in SCAN_FIELDS.items():
+        runs = [
+            partial(left_off_wrong, load(options, name, seed), seed, BUDGETS_S[name])
+            for seed in range(options.seeds)
         ]
-        if not self.options.quick:
-            jobs.append(("other budget", partial(run, scored, OURS, round(0.8 * budget_s))))
-        if name in ("hela", "mitocheck"):
-            jobs.append(("one control", partial(run, scored.with_one_control_a_class())))
-            jobs.append(("held out", self._held_out(name, scored, seed, OURS)))
-        if name == "hela":
-            emptied = scored.with_empty_wells(scored.some_wells(0.3, seed))
-            jobs.append(("30% empty", partial(run, emptied)))
-        return jobs
-
-    def _rivals(self, name: str, scored: Scored, seed: int, so_far: list[Row]) -> list[Job]:
-        jobs: list[Job] = []
-        for rival in RIVALS[:1] if self.options.quick else RIVALS:
-            settings = _contenders(settings_of(rival, scored.plate), seed, so_far)
-            jobs += [("budget", partial(run, scored, one, BUDGETS_S[name])) for one in settings]
-        # Whole scans, for the curve of error against time.
-        for fields in SCAN_FIELDS[name]:
-            scan = {"name": "scan", "fields": fields, "pattern_only": True}
-            # A scan's error is far above 2% until it nears its last well.
-            marks = [s for s in self._marks(name) if abs(s - 50 - 77 * fields) < 20]
-            jobs.append(("whole", partial(run, scored, scan, None, marks)))
-            if name in ("hela", "mitocheck"):
-                jobs.append(("held out", self._held_out(name, scored, seed, scan)))
-        return jobs
-
-    def _held_out(self, name: str, whole: Scored, seed: int, strategy: Strategy) -> partial[Row]:
-        rest = whole.without_wells(whole.some_wells(0.25, seed))
-        return partial(run, rest, strategy, BUDGETS_S[name], held_out=whole)
-
-    def _marks(self, name: str) -> range:
-        return range(190, 520, 2) if name == "hela" else range(0)
-
-
-def _contenders(settings: list[Strategy], seed: int, so_far: list[Row]) -> list[Strategy]:
-    if seed < SCREENING_SEEDS:
-        return settings
-    rival = settings[0]["name"]
-    screened = [
-        row["wrong"]
-        for row in so_far
-        if (row["case"], row["strategy"]) == ("budget", rival) and row["seed"] < SCREENING_SEEDS
-    ]
-    means = np.reshape(screened, (SCREENING_SEEDS, -1)).mean(axis=0)
-    return [settings[index] for index in np.argsort(means, kind="stable")[:FINALISTS]]
-
-
-def main() -> None:
-    every = [*BUDGETS_S, *DEALS, SYNTHETIC]
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("plates", type=Path)
-    parser.add_argument("names", nargs="*", help=f"which of {', '.join(every)}; all by default")
-    parser.add_argument("--data", type=Path, default=os.environ.get("NEXTFIELD_DATA"))
-    parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--quick", action="store_true", help="one seed of cho, against scans")
-    parser.add_argument("--out", type=Path, default=Path("accuracy"))
-    parser.add_argument("--cache", type=Path, help="for measured features; OUT/cache by default")
-    parser.add_argument("--jobs", type=int, help="processes; one a core by default")
-    parser.add_argument("--keep", action="store_true", help="reuse the plates' tables in OUT")
-    options = parser.parse_intermixed_args()
-    names = options.names or (["cho"] if options.quick else every)
-    if unknown := set(names) - set(every):
-        parser.error(f"there is no plate {unknown.pop()}: choose from {', '.join(every)}")
-    if options.data is None and set(names) & set(DEALS):
-        parser.error("give --data, or set NEXTFIELD_DATA")
-    options.seeds = 1 if options.quick else options.seeds
-    options.cache = options.cache or options.out / "cache"
-    options.out.mkdir(parents=True, exist_ok=True)
-
-    tables = []
-    with workers(jobs=options.jobs) as run_all:
-        for name in names:
-            path = options.out / f"{name}.json"
-            if not (options.keep and path.exists()):
-                Bench(options, run_all).tabulate(name, path)
-            tables.append(pd.DataFrame(json.loads(path.read_bytes())))
-    table = pd.concat(tables, ignore_index=True)
-    text = report(table)
-    print(text)
-    (options.out / "accuracy.md").write_text(text, encoding="utf-8")
-    if set(names) & set(BUDGETS_S):
-        draw(table).savefig(options.out / "accuracy.png", dpi=110)
-    hold(figures(table, is_quick=options.quick))
+        scans = [{"name": "scan", "fields": fields, "pattern_only": True} for fields in depths]
+        ours, *theirs = (np.mean([run(strategy) for run in runs]) for strategy in [OURS, *scans])
+        yield Figure(f"{name}, left off, wrong", ours)
+        yield Figure(f"{name}, left off, wrong after the best scan", min(theirs))
 
 
 if __name__ == "__main__":
-    main()
+    parts = {"rivals": rivals, "hard": hard, "saved": saved}
+    chosen = parse(__doc__, [*parts])
+    hold(figure for part in chosen.parts for figure in parts[part](chosen))

@@ -55,27 +55,54 @@ RUNS = {
     ),
     "rigs": Run(f"stopping.py PLATES {_ON_RIGS} --seeds 5 --cache CACHE", (_PUBLIC, _FIRST_PLATES)),
     "held_out": Run(f"held_out.py PLATES {_KEPT}", (_PUBLIC, _FIRST_PLATES)),
+    **{
+        f"accuracy_{part}": Run(f"accuracy.py PLATES {part} {_KEPT}", (_PUBLIC,))
+        for part in ("rivals", "hard", "saved")
+    },
+    "strategies": Run(f"strategies.py PLATES --seeds 3 {_KEPT}", (_PUBLIC,)),
+    "groups": Run("groups.py"),
     "unnamed": Run(f"unnamed.py PLATES {_KEPT}", (_PUBLIC, _SPOILED)),
     "untidy": Run(f"untidy.py PLATES synthetic few swapped --seeds 5 {_KEPT}", (_PUBLIC,)),
+    "untidy_clean": Run(f"untidy.py PLATES small clean {_KEPT}", (_PUBLIC,)),
     "labels": Run("labels.py PLATES --seeds 5", (_PUBLIC,)),
     **{
         f"campaign_{case}": Run(f"campaign.py PLATES --cases {case} --cache CACHE", (_CAMPAIGNS,))
         for case in ("library", "patients", "labelled", "batches", "unnamed", "odd", "large")
     },
     "screen": Run(f"screen.py PLATES real {_KEPT}", (_dealt("screen"),)),
+    "screen_synthetic": Run(f"screen.py PLATES synthetic speed {_KEPT}"),
     "conditions": Run(f"conditions.py PLATES {_KEPT}", (_dealt("dose,replicates"),)),
     "hard_readouts": Run(f"hard_readouts.py PLATES {_KEPT}", (_HARD,)),
     "unseen": Run(f"unseen.py PLATES {_KEPT}", (_HARD,)),
     "course": Run("course.py PLATES movie traces switches", (_dealt("movie,traces,switches", 3),)),
     "single_cells": Run("single_cells.py PLATES links movie shares", (_dealt("movie", 1),)),
+    "course_long": Run("course.py PLATES sudden long"),
+    "single_cells_hard": Run("single_cells.py PLATES hard_shares traces", (_dealt("traces", 3),)),
+    "single_cells_long": Run("single_cells.py PLATES long"),
     "bursts": Run("bursts.py events"),
     "bursts_live": Run("bursts.py live"),
     "bursts_speed": Run("bursts.py speed"),
     "survey": Run("survey.py DATA sparse rare real"),
+    "survey_aim": Run("survey.py DATA aim dense"),
     "cells": Run(f"cells.py PLATES {_KEPT}", (_dealt("coverslip"),)),
     "transition": Run(f"transition.py PLATES {_KEPT}", (_PUBLIC,)),
-    "features": Run("features_accuracy.py DATA --sets default"),
-    "nuclei": Run("nuclei.py DATA real"),
+    "features": Run("features_accuracy.py DATA"),
+    "features_speed": Run("features_speed.py"),
+    "nuclei": Run("nuclei.py DATA"),
+    "pictures": Run("pictures.py"),
+    "quality": Run("quality.py PLATES/bbbc013-0 PLATES/cho-0 PLATES/mitocheck-0", (_PUBLIC,)),
+    "measuring": Run("measuring.py PLATES", (_dealt("movie", 1),)),
+    "label_speed": Run("label_speed.py"),
+    "loop_speed": Run("loop_speed.py"),
+    "time_left": Run("time_left.py PLATES/bbbc013-0 PLATES/cho-0 PLATES/hela-0", (_PUBLIC,)),
+    "safety_random": Run("safety_random_runs.py"),
+    "safety_long": Run("safety_long_run.py"),
+    "kills": Run("kills.py"),
+    "end_to_end": Run("end_to_end.py PLATES", (_PUBLIC,)),
+    **{
+        f"engine_{part}": Run(f"engine.py PLATES {part} --jobs 4")
+        for part in ("demo", "stacks", "search", "analysis")
+    },
     "engine": Run("engine.py PLATES rigs --jobs 4"),
     "engine_plates": Run("engine.py PLATES plates --jobs 4", (_PUBLIC,)),
     "commands": Run("commands.py --keep CACHE"),
@@ -88,9 +115,13 @@ def measure(name: str, work: Path) -> None:
     places = {"PLATES": work / "plates", "CACHE": work / "cache"}
     places["DATA"] = Path(os.environ["NEXTFIELD_DATA"])
 
+    def placed(word: str) -> Path | str:
+        first, _, rest = word.partition("/")
+        return places[first] / rest if first in places else word
+
     def call(command: str, **variables: str) -> subprocess.CompletedProcess[str]:
         script, *words = command.split()
-        arguments = [sys.executable, HERE / script, *(places.get(word, word) for word in words)]
+        arguments = [sys.executable, HERE / script, *map(placed, words)]
         environment = os.environ | variables
         return subprocess.run(arguments, env=environment, stderr=subprocess.PIPE, text=True)
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from limits import show
 
 from nextfield.acquire import RunState
 from nextfield.acquire.events import Decided, Event
@@ -71,7 +72,7 @@ def main() -> None:
         plate = measure_plate(folder / "plan.yaml", ahead=False)
         for name, changes in RUNS.items():
             rows[folder.name, name] = judged(plate, changes)
-    print(pd.DataFrame(rows).T.round(1).to_string())
+    show("The time left", pd.DataFrame(rows).T)
 
 
 if __name__ == "__main__":
