@@ -45,8 +45,8 @@ def save(user, dialog, path):
 def test_a_rig_is_set_up_from_nothing_and_passes_its_check(user, lab, tmp_path):
     setup = user.dock.setup
     dialog = connected(user)
-    devices, limits, focus, shutters = dialog.steps
-    user.click(limits.ends["x_um"][0].read)
+    devices, limits, focus, shutters, _ = dialog.steps
+    user.click(limits.ends["x_um"].readings[0].read)
     user.wait(lambda: "Choose the stage" in dialog.problems.text())
     user.choose(devices.devices["xy"], "Stage")
     user.choose(devices.devices["z"], "Drive")
@@ -56,7 +56,7 @@ def test_a_rig_is_set_up_from_nothing_and_passes_its_check(user, lab, tmp_path):
 
     for end, place in enumerate([(105000, -5000, -200), (-5000, 70000, 100)]):
         for key in ("x_um", "y_um", "z_um"):
-            read_at(user, lab, limits.ends[key][end], *place)
+            read_at(user, lab, limits.ends[key].readings[end], *place)
     user.choose(focus.method, "follow points that I focus now")
     assert (limits.problems.text(), "towards_sample" in focus.problems.text()) == ("", True)
     user.choose(focus.direction, "Z rises")
@@ -97,3 +97,46 @@ def test_new_focus_points_leave_the_rest_of_a_rig_file_as_it_was(user, lab, tmp_
     assert rig.focus.lock == before.focus.lock
     changed = {"focus", "channel_group"}
     assert rig.model_dump(exclude=changed) == before.model_dump(exclude=changed)
+
+
+def test_each_objective_gets_the_limits_that_were_read_under_it(user, lab, tmp_path):
+    path = write_rig(tmp_path, focus={"method": "surface", "points": CORNERS})
+    user.choose(user.dock.setup.rig.rig, "Choose a rig file…")
+    user.pick(path)
+    dialog = connected(user)
+    step = dialog.steps[-1]
+    user.choose(dialog.steps[0].devices["objective"], "Turret")
+    wide, close = lab.real.getStateLabels("Turret")[:2]
+    for label, medium, top_um in [(wide, "dry", 100), (close, "oil, water or silicone", 60)]:
+        lab.real.setStateLabel("Turret", label)
+        user.click(step.add)
+        user.wait(lambda label=label: label in step.lenses)
+        lens = step.lenses[label]
+        user.choose(lens.medium, medium)
+        lens.pixel_size.setValue(top_um / 100)
+        for reading, z_um in zip(lens.ends["z_um"].readings, (top_um, -200), strict=True):
+            read_at(user, lab, reading, 0, 0, z_um)
+    lens.step.setValue(500)
+
+    user.click(step.lenses[wide].ends["z_um"].readings[0].read)
+    user.wait(lambda: f"Put {wide} there" in dialog.problems.text())
+    user.click(step.add)
+    user.wait(lambda: "listed already" in step.problems.text())
+    read_at(user, lab, step.clear_height, 0, 0, 50)
+    user.click(dialog.save)
+    assert "nearer to the sample" in step.problems.text()
+    read_at(user, lab, step.clear_height, 0, 0, -150)
+    rig = save(user, dialog, tmp_path / "lenses.yaml")
+
+    dry, oil = rig.under(wide), rig.under(close)
+    assert (dry.limits.z_um, dry.pixel_size_um, dry.immersion) == ((-200, 100), 1, False)
+    assert (oil.limits.z_um, oil.pixel_size_um, oil.immersion) == ((-200, 60), 0.6, True)
+    assert (dry.travel.step_um, oil.travel.step_um) == (None, 500)
+    assert oil.limits.x_um == rig.limits.x_um
+    assert rig.nosepiece.z_um == -150
+
+    user.wait(lambda: user.dock.setup.survey.objective.findData(close) > 0)
+    dialog = connected(user)
+    user.click(dialog.steps[-1].lenses[close].remove)
+    again = save(user, dialog, tmp_path / "one.yaml")
+    assert again.objectives == {wide: rig.objectives[wide]}

@@ -85,7 +85,7 @@ QUESTIONS = (
         "Rare cells",
         "Find them through a wide lens, and image them closely.",
         key="survey",
-        without_key="choose a close and a wide lens. The rig file lists them under objectives.",
+        without_key="choose a close and a wide lens. Add them with Set up…, under Microscope.",
         needs=("survey",),
         demo=survey_demo_plan,
     ),

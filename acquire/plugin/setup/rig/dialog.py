@@ -16,6 +16,7 @@ from ...widgets import Notice, Signal, Text, button, choose_path, column, empty,
 from .. import draft
 from ..section import Number, show_problems
 from .file import Reader, problems_of_rig, write_rig_keys
+from .lenses import LensStep
 from .steps import DeviceStep, FocusStep, LimitStep, ShutterStep, Step
 
 _HOW = (
@@ -102,6 +103,8 @@ class RigDialog(QDialog):
             self.keys.setdefault("channel_group", inventory.sure_group)
         empty(self._steps)
         self.steps = [kind(inventory) for kind in (DeviceStep, LimitStep, FocusStep, ShutterStep)]
+        if inventory.devices["objective"] or self.keys.get("objectives"):
+            self.steps.append(LensStep(inventory))
         for step in self.steps:
             self._steps.addWidget(step)
             step.fill(self.keys)
@@ -114,10 +117,12 @@ class RigDialog(QDialog):
         if self._was_refused:
             self._show_problems()
 
-    def _read(self, axes: tuple[str, ...], then: Callable[[list[float]], object]) -> None:
+    def _read(
+        self, axes: tuple[str, ...], lens: str | None, then: Callable[[list[Any]], object]
+    ) -> None:
         self.problems.say("")
         devices = deepcopy(self.keys.get("devices")) or {}
-        self._lane.add(partial(self._reader.read, devices, axes), then, self._fail)
+        self._lane.add(partial(self._reader.read, devices, axes, lens), then, self._fail)
 
     def _show_problems(self) -> Notice | None:
         assert self._inventory is not None

@@ -12,9 +12,17 @@ from ....microscope import Rig
 from ....microscope.checks import device_problems, rig_problems
 from ....microscope.inventory import MICRO_MANAGER_PORT, Inventory, read_place
 from ....microscope.link import ChildLink, Link
+from ....microscope.nosepiece import change_problems
 from ....microscope.rig import Connection
 from ....plan import explain, listing, read_yaml, refuse
 from ..draft import Keys
+
+_DEVICE_WORDS = {
+    "xy": "stage",
+    "z": "focus drive",
+    "lock_offset": "lock's offset",
+    "objective": "nosepiece",
+}
 
 
 def read_rig_keys(path: Path | None) -> Keys:
@@ -39,6 +47,8 @@ def problems_of_rig(keys: Keys, inventory: Inventory) -> list[str]:
         return explain(error, Rig)
     under_each_lens = [rig.under(name) for name in rig.objectives] or [rig]
     problems = [problem for one in under_each_lens for problem in rig_problems(one)]
+    if rig.nosepiece.z_um is not None:
+        problems += change_problems(rig)
     shutters = rig.shutters
     has_role = {*shutters.named, *shutters.also_close, *shutters.never_closed}
     if without := [name for name in inventory.other_shutters if name not in has_role]:
@@ -68,20 +78,30 @@ class Reader:
         self._link = ChildLink(connection, Rig.model_fields["timeout_s"].default)
         return Inventory.of(self._link)
 
-    def read(self, devices: Keys, axes: tuple[str, ...]) -> list[float]:
-        """The present value of each of these axes: `x`, `y`, `z` or `lock_offset`."""
+    def read(self, devices: Keys, axes: tuple[str, ...], lens: str | None = None) -> list[Any]:
+        """The present value of `x`, `y`, `z`, `lock_offset`, `objective` or `pixel_size`.
+
+        Parameters
+        ----------
+        lens
+            The label of the objective that must be in place, since the values are to be its limits.
+        """
+        if lens is not None and (found := self._value(devices, "objective")) != lens:
+            raise InputError(f"{found} is in place. Put {lens} there to read its limits.")
+        return [self._value(devices, axis) for axis in axes]
+
+    def _value(self, devices: Keys, axis: str) -> float | str:
         assert self._link is not None
-        values = []
-        for axis in axes:
-            key = "xy" if axis in ("x", "y") else axis
-            if not (device := devices.get(key)):
-                what = "stage" if key == "xy" else "focus drive"
-                raise InputError(f"Choose the {what} under Devices first.")
-            if key == "xy":
-                values.append(read_place(self._link, device)["xy".index(axis)])
-            else:
-                values.append(round(self._link.call("getPosition", device), 2))
-        return values
+        if axis == "pixel_size":
+            return self._link.call("getPixelSizeUm")
+        key = "xy" if axis in ("x", "y") else axis
+        if not (device := devices.get(key)):
+            raise InputError(f"Choose the {_DEVICE_WORDS[key]} under Devices first.")
+        if key == "xy":
+            return read_place(self._link, device)["xy".index(axis)]
+        if key == "objective":
+            return self._link.call("getProperty", device, "Label")
+        return round(self._link.call("getPosition", device), 2)
 
     def close(self) -> None:
         """Let the microscope go."""

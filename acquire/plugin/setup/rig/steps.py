@@ -37,11 +37,16 @@ _ROLES = {
 _CORNERS = 4
 
 
+def merged(given: dict[str, Any] | None, /, **values: Any) -> dict[str, Any]:
+    """Keys with new values. None removes a key."""
+    return {key: value for key, value in ((given or {}) | values).items() if value is not None}
+
+
 class Step(Section):
     """A section that knows what the core has."""
 
-    read_wanted = Signal(object, object)
-    """The axes to read, and the function that takes their values."""
+    read_wanted = Signal(object, object, object)
+    """The axes to read, the label of any lens that must be in place, and what takes the values."""
 
     def __init__(self, title: str, inventory: Inventory) -> None:
         super().__init__(title)
@@ -52,20 +57,25 @@ class Step(Section):
         given = self.keys.get(name)
         return given if isinstance(given, dict) else {}
 
-    def change_in(self, name: str, **values: Any) -> None:
+    def change_in(self, name: str, /, **values: Any) -> None:
         """Report an edit of some keys under this one. None removes a key."""
-        merged = self.group(name) | values
-        self.change(**{name: {key: value for key, value in merged.items() if value is not None}})
+        self.change(**{name: merged(self.group(name), **values)})
 
 
 class Reading(QWidget):
     """Numbers that are typed, or read from the microscope."""
 
-    def __init__(self, step: Step, axes: tuple[str, ...], changed: Callable[[], object]) -> None:
+    def __init__(
+        self,
+        step: Step,
+        axes: tuple[str, ...],
+        changed: Callable[[], object],
+        lens: str | None = None,
+    ) -> None:
         super().__init__()
         self._changed = changed
         self.boxes: list[QLineEdit] = [entry(axis.replace("_", " "), changed) for axis in axes]
-        ask = partial(step.read_wanted.emit, axes, self._take)
+        ask = partial(step.read_wanted.emit, axes, lens, self._take)
         self.read = button("Read", ask, "Take the microscope's present place. Nothing moves.")
         self.read.setAutoDefault(False)
         self.setLayout(row(*self.boxes, self.read))
@@ -83,6 +93,28 @@ class Reading(QWidget):
     def _take(self, values: list[float]) -> None:
         self.show_values(values)
         self._changed()
+
+
+class Ends(QWidget):
+    """Both ends of the range of one key under `limits`."""
+
+    def __init__(
+        self, step: Step, key: str, changed: Callable[[], object], lens: str | None = None
+    ) -> None:
+        super().__init__()
+        self.readings = [Reading(step, (key.removesuffix("_um"),), changed, lens) for _ in range(2)]
+        self.setLayout(row(*self.readings))
+
+    @property
+    def range(self) -> list[float | str | None] | None:
+        """Both ends, or None until both are given."""
+        ends = [value for reading in self.readings for value in reading.values]
+        return None if None in ends else ends
+
+    def show_range(self, ends: Sequence[object] | None) -> None:
+        """Fill the boxes."""
+        for reading, value in zip(self.readings, ends or (), strict=False):
+            reading.show_values([value])
 
 
 class DeviceStep(Step):
@@ -135,22 +167,20 @@ class LimitStep(Step):
             "which nothing can touch, and press Read there. Z must stop short of the plate."
         )
         form = QFormLayout()
-        self.ends: dict[str, list[Reading]] = {}
+        self.ends: dict[str, Ends] = {}
         for key, words in _AXES.items():
             axis = key.removesuffix("_um")
             if axis in ("x", "y") or inventory.devices[axis]:
-                self.ends[key] = [Reading(self, (axis,), partial(self._edit, key)) for _ in "ab"]
-                form.addRow(words, row(*self.ends[key]))
+                self.ends[key] = Ends(self, key, partial(self._edit, key))
+                form.addRow(words, self.ends[key])
         self.arrange(hint, form)
 
     def _edit(self, key: str) -> None:
-        ends = [value for end in self.ends[key] for value in end.values]
-        self.change_in("limits", **{key: None if None in ends else ends})
+        self.change_in("limits", **{key: self.ends[key].range})
 
     def _fill(self) -> None:
         for key, ends in self.ends.items():
-            for end, value in zip(ends, self.group("limits").get(key) or (), strict=False):
-                end.show_values([value])
+            ends.show_range(self.group("limits").get(key))
 
 
 class FocusStep(Step):
