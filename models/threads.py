@@ -1,8 +1,4 @@
-"""Linear algebra on one thread, so that its last digits do not depend on who asks for it.
-
-A matrix product adds its terms in an order that depends on the number of threads. A run, its
-resume and its replay must agree exactly, and the matrices are too small to gain by more threads.
-"""
+"""The process's settings for threads, each of which holds for as long as any thread needs it."""
 
 import sys
 import threading
@@ -11,6 +7,8 @@ from functools import lru_cache
 
 import scipy.linalg  # noqa: F401 - SciPy has a BLAS of its own, which must be loaded to be limited.
 from threadpoolctl import ThreadpoolController
+
+_QUICK_TURN_S = 0.0002
 
 
 @lru_cache(maxsize=1)
@@ -27,7 +25,10 @@ class _Nesting(threading.local):
 
 
 class _OneThread(ContextDecorator):
-    """Limits the libraries to one thread, as a `with` block or as a decorator.
+    """Limits linear algebra to one thread, as a `with` block or as a decorator.
+
+    A matrix product adds its terms in an order that depends on the number of threads. A run, its
+    resume and its replay must agree exactly, and the matrices are too small to gain by more.
 
     The limit holds for the whole process. So it is lifted only when the last thread has left, and
     the libraries then get back the numbers of threads that they had before.
@@ -61,4 +62,31 @@ class _OneThread(ContextDecorator):
             self._limits.enter_context(libraries.limit(limits=1))
 
 
+class _QuickTurns(ContextDecorator):
+    """Shortens the turns that threads take at Python's lock.
+
+    A thread gives up the lock at every call to the core or to Qt. While another thread computes,
+    it would wait 5 ms each time to get it back.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._inside = 0
+        self._usual_s = 0.0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._inside:
+                self._usual_s = sys.getswitchinterval()
+                sys.setswitchinterval(_QUICK_TURN_S)
+            self._inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if not self._inside:
+                sys.setswitchinterval(self._usual_s)
+
+
 one_thread = _OneThread()
+quick_turns = _QuickTurns()

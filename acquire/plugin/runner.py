@@ -11,11 +11,12 @@ from typing import Any, TypeVar
 from qtpy.QtCore import QCoreApplication, QEvent, QObject, Qt
 from qtpy.QtWidgets import QDialog, QWidget
 
+from ...models.threads import quick_turns
 from ..errors import StoppedError
 from ..events import Decided, Event, Started
 from ..session import Session
 from .dialogs import Confirmation, Request
-from .tasks import Courier, explain, notify, quick_turns
+from .tasks import Courier, explain, notify
 from .widgets import Signal
 
 T = TypeVar("T")

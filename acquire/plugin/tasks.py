@@ -1,17 +1,16 @@
 """Work off the Qt thread, whose results and errors come back to it."""
 
 import logging
-import sys
-import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ContextDecorator, suppress
+from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
 from napari.utils.notifications import show_error, show_warning
 from qtpy.QtCore import QObject, Qt
 
+from ...models.threads import quick_turns
 from .. import microscope
 from ..errors import NextfieldError
 from .fields import plain
@@ -20,35 +19,6 @@ from .widgets import Signal
 T = TypeVar("T")
 
 _log = logging.getLogger(__name__)
-_SWITCH_S = 0.0002
-
-
-class _QuickTurns(ContextDecorator):
-    """Shortens the threads' turns for as long as any works behind the window.
-
-    Drawing gives up Python's lock at every call, and by default waits 5 ms to get it back.
-    """
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._workers = 0
-        self._usual_s = 0.0
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._workers:
-                self._usual_s = sys.getswitchinterval()
-                sys.setswitchinterval(_SWITCH_S)
-            self._workers += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._workers -= 1
-            if not self._workers:
-                sys.setswitchinterval(self._usual_s)
-
-
-quick_turns = _QuickTurns()
 
 
 def explain(error: BaseException) -> str:

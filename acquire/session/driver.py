@@ -1,14 +1,13 @@
 """Drives the loop into a session folder, and leaves it whole however the run ends."""
 
 import logging
-import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 
-from ...models.threads import one_thread
+from ...models.threads import one_thread, quick_turns
 from ..errors import NextfieldError, SessionError
 from ..events import Decided, Event, Paused, Stopped, Waiting
 from ..microscope import Microscope
@@ -21,23 +20,7 @@ from .notices import send_notice
 from .storage import Storage
 from .writer import Writer
 
-_TURN_S = 0.0002
-
 _log = logging.getLogger(__name__)
-
-
-@contextmanager
-def _quick_turns() -> Iterator[None]:
-    """Let the thread that drives the microscope have its turn soon, while others analyse.
-
-    Python's usual turn of 5 ms would be added to every call to the core.
-    """
-    usual_s = sys.getswitchinterval()
-    sys.setswitchinterval(_TURN_S)
-    try:
-        yield
-    finally:
-        sys.setswitchinterval(usual_s)
 
 
 class Driver:
@@ -108,7 +91,7 @@ class Driver:
             raise SessionError("A listener cannot step or run its own session. It may stop it.")
         # The matrices are small, and threads would make the last digits differ between machines.
         is_real = self._writer.folder.started.real_time
-        with self._writer.turn(), one_thread, _quick_turns() if is_real else nullcontext():
+        with self._writer.turn(), one_thread, quick_turns if is_real else nullcontext():
             try:
                 yield
                 if self.controller.has_stopped and not self.ended:

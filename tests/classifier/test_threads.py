@@ -1,12 +1,14 @@
 """The limit of one thread for linear algebra, which holds for the whole process."""
 
+import sys
 import threading
+from contextlib import ExitStack
 
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from nextfield.models import threads
-from nextfield.models.threads import one_thread
+from nextfield.models.threads import one_thread, quick_turns
 
 
 def blas_threads():
@@ -58,3 +60,14 @@ def test_the_libraries_are_not_searched_for_at_every_entry(monkeypatch):
 
     with one_thread:
         assert blas_threads() == {1}
+
+
+def test_turns_stay_quick_until_the_last_user_has_left_whoever_came_first():
+    usual_s = sys.getswitchinterval()
+    window, run = ExitStack(), ExitStack()
+    window.enter_context(quick_turns)
+    run.enter_context(quick_turns)
+    window.close()
+    assert sys.getswitchinterval() < usual_s
+    run.close()
+    assert sys.getswitchinterval() == usual_s
