@@ -6,6 +6,7 @@ default. Every field, kind of event, role and stop reason that is newer than for
 here.
 """
 
+from functools import cache
 from typing import Any
 
 from pydantic import BaseModel
@@ -155,6 +156,7 @@ ADDED_FIELDS: dict[tuple[type[BaseModel], str], int] = {
 ADDED_ROLES = {"cells": 2, "transmitted": 2}
 ADDED_STOP_REASONS = {"controls": 2, "ec50_fold": 2}
 _MAPPINGS_WITH_NEW_FIELDS = ((PlateMap, "conditions"), (Surveyed, "counts"))
+_PLAIN = {str, int, float, bool, type(None)}
 SEVERAL_READOUTS = FOLLOWED_CELLS = 3
 BLOCK_EXTRAS = 2
 """A block's `copies` and `intensities`."""
@@ -173,6 +175,16 @@ def encode(event: Event) -> bytes:
     return event.model_dump_json(exclude=omitted).encode() + b"\n"
 
 
+@cache
+def _new_fields(kind: Any) -> dict[str | int, tuple[int, Any]]:
+    """The fields that a kind of value gained after format 1, each with its format and default."""
+    return {
+        key: (version, kind.model_fields[key].get_default(call_default_factory=True))
+        for (owner, key), version in ADDED_FIELDS.items()
+        if owner is kind
+    }
+
+
 def _search(value: BaseModel | tuple[Any, ...] | dict[str, Any]) -> tuple[int, dict[Any, Any]]:
     """The format that a value needs, and its new fields at their defaults, for `exclude`."""
     kind: Any = type(value)
@@ -187,12 +199,16 @@ def _search(value: BaseModel | tuple[Any, ...] | dict[str, Any]) -> tuple[int, d
         version = SEVERAL_READOUTS
     if isinstance(value, Plan) and value.follows_cells:
         version = FOLLOWED_CELLS
+    new_fields = _new_fields(kind)
     for key, part in parts:
-        if added := ADDED_FIELDS.get((kind, str(key))):
-            if part == kind.model_fields[key].get_default(call_default_factory=True):
+        if key in new_fields:
+            added, default = new_fields[key]
+            if part == default:
                 omitted[key] = True
                 continue
             version = max(version, added)
+        if type(part) in _PLAIN:
+            continue
         if isinstance(part, Block) and (part.copies is not None or part.intensities):
             version = max(version, BLOCK_EXTRAS)
         is_searched = not isinstance(part, dict) or (kind, key) in _MAPPINGS_WITH_NEW_FIELDS

@@ -117,7 +117,8 @@ def of_napari(size: str, folder: Path) -> Iterator[Figure]:
     def busy() -> int | None:
         pages = dock.setup, dock.watch, dock.label
         is_done = all(page.settled for page in pages) and not dock.runner.doing
-        return None if is_done else 0
+        is_on_show = dock.session is None or dock.watch.latest is not None
+        return None if is_done and is_on_show else 0
 
     def ask() -> None:
         dock.tabs.setCurrentIndex(LABEL)

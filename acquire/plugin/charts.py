@@ -8,7 +8,7 @@ from qtpy.QtGui import QColor, QPainter, QPaintEvent, QPen, QPolygonF
 from qtpy.QtWidgets import QWidget
 
 from ..report.wording import percent
-from .plate import Look, draw_well
+from .plate import Look, draw_wells
 from .widgets import ink
 
 _LINE = QColor("#3D8FD1")
@@ -113,7 +113,7 @@ class Chances(QWidget):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for line, (chance, name, look) in enumerate(self.bars):
                 top, length = line * _BAR_PX, self.width() - 190
-                draw_well(painter, self, QRectF(1, top + 1.5, 15, 15), look)
+                draw_wells(painter, self, [(QRectF(1, top + 1.5, 15, 15), look)])
                 painter.fillRect(QRectF(140, top + 4, length, 10), ink(self, 0.12))
                 painter.fillRect(QRectF(140, top + 4, chance * length, 10), QColor(look.colour))
                 painter.setPen(ink(self))

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from qtpy.QtCore import QEvent, QPointF, QRectF, QSize, Qt
-from qtpy.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPen
+from qtpy.QtGui import QBrush, QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 from qtpy.QtWidgets import QSizePolicy, QToolTip, QWidget
 
 from ..plan import Layout
@@ -37,23 +38,36 @@ def class_looks(classes: Sequence[str]) -> dict[str, Look]:
     return {name: Look(colours[name], text=str(i)) for i, name in enumerate(classes, 1)}
 
 
-def draw_well(painter: QPainter, widget: QWidget, box: QRectF, look: Look) -> None:
-    """Draw one well, filling `box`."""
-    fill = faded(widget, QColor(look.colour), look.strength) if look.colour else None
-    painter.setBrush(fill or Qt.BrushStyle.NoBrush)
-    painter.setPen(QPen(ink(widget, 0.3), 1))
-    if look.square:
-        painter.drawRoundedRect(box, box.width() / 8, box.width() / 8)
-    else:
-        painter.drawEllipse(box)
-    if look.text and box.width() >= 11:
-        font = painter.font()
-        font.setPixelSize(round(min(0.68 * box.width(), 14)))
-        painter.save()
-        painter.setFont(font)
-        painter.setPen(QColor(ink_on(fill.name())) if fill else ink(widget, 0.8))
-        painter.drawText(box, _CENTRED, look.text)
-        painter.restore()
+def draw_wells(painter: QPainter, widget: QWidget, wells: Sequence[tuple[QRectF, Look]]) -> None:
+    """Draw wells of one size, each filling its box."""
+    if not wells:
+        return
+    side_px = wells[0][0].width()
+    rim = QPen(ink(widget, 0.3), 1)
+
+    @cache
+    def colours(colour: str | None, strength: float) -> tuple[QBrush, QColor]:
+        if colour is None:
+            return QBrush(), ink(widget, 0.8)
+        fill = faded(widget, QColor(colour), strength)
+        return QBrush(fill), QColor(ink_on(fill.name()))
+
+    painter.save()
+    font = painter.font()
+    font.setPixelSize(max(round(min(0.68 * side_px, 14)), 1))
+    painter.setFont(font)
+    for box, look in wells:
+        fill, text_colour = colours(look.colour, round(look.strength, 2))
+        painter.setBrush(fill)
+        painter.setPen(rim)
+        if look.square:
+            painter.drawRoundedRect(box, side_px / 8, side_px / 8)
+        else:
+            painter.drawEllipse(box)
+        if look.text and side_px >= 11:
+            painter.setPen(text_colour)
+            painter.drawText(box, _CENTRED, look.text)
+    painter.restore()
 
 
 class PlateView(QWidget):
@@ -112,10 +126,14 @@ class PlateView(QWidget):
             pitch = self._box(0, 0).width()
             if self._heading_px:
                 self._draw_headings(painter, pitch)
-            gap, blank = pitch / 11, Look()
-            for well in self.places:
-                box = self.box_of(well).adjusted(gap, gap, -gap, -gap)
-                draw_well(painter, self, box, self.looks.get(well, blank))
+            gap = pitch / 11
+            first = self._box(0, 0).adjusted(gap, gap, -gap, -gap)
+            blank = Look()
+            wells = [
+                (first.translated(column * pitch, row * pitch), self.looks.get(well, blank))
+                for well, (row, column) in self.places.items()
+            ]
+            draw_wells(painter, self, wells)
             if self.selected in self.places:
                 painter.setPen(QPen(ink(self), 2))
                 painter.setBrush(Qt.BrushStyle.NoBrush)
@@ -215,7 +233,7 @@ class Legend(QWidget):
                 if look is None:
                     draw_stage(painter, self, sign.adjusted(2, 2, -2, -2))
                 else:
-                    draw_well(painter, self, sign, look)
+                    draw_wells(painter, self, [(sign, look)])
                 painter.setPen(ink(self))
                 painter.drawText(box.adjusted(20, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, text)
 

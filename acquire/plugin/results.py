@@ -12,7 +12,7 @@ from ..export import Exported, export
 from ..report import write_report
 from ..session import StoredSession
 from .fields import plain
-from .tasks import Lane, notify
+from .tasks import Lane, in_another_process, notify
 from .widgets import button, choose_path, row
 
 _EACH_CELL = "cells"
@@ -45,7 +45,8 @@ class Results(QWidget):
     def _report(self) -> None:
         assert self.session is not None
         self.setEnabled(False)
-        self._lane.add(partial(write_report, self.session.folder), self._open, self._fail)
+        work = partial(write_report, self.session.folder)
+        self._lane.add(partial(in_another_process, work), self._open, self._fail)
 
     def _folder(self) -> None:
         assert self.session is not None
@@ -75,7 +76,8 @@ class Results(QWidget):
 
         self.setEnabled(False)
         to, per = ("positions", "cell") if name == _EACH_CELL else (name, "field")
-        self._lane.add(partial(export, folder, to, out, per=per), tell, self._fail)
+        work = partial(export, folder, to, out, per=per)
+        self._lane.add(partial(in_another_process, work), tell, self._fail)
 
     def _fail(self, error: BaseException) -> None:
         self.setEnabled(True)

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
+from joblib import Parallel, delayed
 from napari.utils.notifications import show_error, show_warning
 from qtpy.QtCore import QObject, Qt
 
@@ -19,6 +20,12 @@ from .widgets import Signal
 T = TypeVar("T")
 
 _log = logging.getLogger(__name__)
+
+
+def in_another_process(work: Callable[[], T]) -> T:
+    """Wait for work that needs only files. Here it would hold up the window, and any stage."""
+    [result] = Parallel(n_jobs=2)([delayed(work)()])  # With one job, joblib starts no process.
+    return cast(T, result)
 
 
 def explain(error: BaseException) -> str:

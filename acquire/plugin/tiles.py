@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QAbstractButton, QSizePolicy, QWidget
 
 from .fields import plain
 from .gallery import CELLS_A_CLASS, Tile
-from .plate import Look, draw_well
+from .plate import Look, draw_wells
 from .widgets import Signal, ink
 
 _GAP_PX = 2
@@ -96,7 +96,7 @@ class ClassButton(QAbstractButton):
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(ink(self, 0.25 if self.underMouse() or self.hasFocus() else 0.09))
             painter.drawRoundedRect(self.rect(), 3, 3)
-            draw_well(painter, self, QRectF(3, 2, 15, 15), self._look)
+            draw_wells(painter, self, [(QRectF(3, 2, 15, 15), self._look)])
             painter.setPen(ink(self))
             words = QRectF(22, 0, self.width() - 24, _NAME_PX)
             name = self.fontMetrics().elidedText(

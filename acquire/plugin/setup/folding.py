@@ -13,7 +13,7 @@ _GAP_PX = 9
 class Folding(QWidget):
     """Keeps the sections' order, both above More and below it."""
 
-    def __init__(self, sections: Sequence[Section]) -> None:
+    def __init__(self, sections: Sequence[Section], in_front: Collection[Section]) -> None:
         super().__init__()
         self._sections = sections
         self._in_front: set[Section] = set()
@@ -26,13 +26,17 @@ class Folding(QWidget):
         for layout in (self._front, self._rest, whole):
             layout.setSpacing(_GAP_PX)
         self.setLayout(whole)
-        self.put_in_front(())
+        self.put_in_front(in_front)
 
     def put_in_front(self, sections: Collection[Section]) -> None:
         """Show these, and put all others under More."""
         self._in_front = set(sections)
-        for section in self._sections:
-            (self._front if section in self._in_front else self._rest).addWidget(section)
+        front = [one for one in self._sections if one in self._in_front]
+        rest = [one for one in self._sections if one not in self._in_front]
+        for layout, its in ((self._front, front), (self._rest, rest)):
+            for place, section in enumerate(its):
+                if layout.indexOf(section) != place:  # Qt styles a moved widget afresh.
+                    layout.insertWidget(place, section)
 
     def bring_out(self, widget: QWidget) -> None:
         """Show the section that holds this widget, if it is folded away."""

@@ -101,7 +101,8 @@ class SetupPage(QWidget):
         self.others = Text()
         self.others.hide()
         below = self.others, self.problems, self.forecast, self.findings
-        self.folding = Folding(self.sections)
+        always = [one for one in self.sections if set(one.owns).intersection(_ALWAYS_NEEDED)]
+        self.folding = Folding(self.sections, always)
         self.form = scrolling(column(self.folding, *below, None, margin=2))
         self.questions = QuestionPage()
         self.asked = button("", self._ask, "Choose another kind of experiment")
