@@ -12,7 +12,8 @@ from .heights import Heights
 from .link import Link
 from .nosepiece import has_pixel_size
 from .presets import Preset, preset_problems
-from .rig import Rig, within
+from .rig import Rig
+from .rig_keys import within
 from .routes import Ground
 from .stacks import stack_problems
 from .survey import Survey, looks_like_lock_offset

@@ -13,7 +13,8 @@ from .link import open_link
 from .optics import OpticsReader
 from .presets import Preset
 from .protocol import Frame, LightMeter, Microscope, Optics, Overlap, Sample
-from .rig import Rig, within
+from .rig import Rig
+from .rig_keys import within
 from .routes import Ground
 from .sensitivity import Sensitivity, depth_in
 from .stacks import longest_sequence

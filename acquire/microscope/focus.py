@@ -14,7 +14,8 @@ from ..plan import Site
 from .errands import Way
 from .heights import Heights, is_further
 from .lock import FocusLock, OneShot
-from .rig import Rig, within
+from .rig import Rig
+from .rig_keys import within
 from .routes import Place, distance_um, shown
 from .search import LearnedFocus, Sweep
 from .stage import Stage

@@ -7,7 +7,8 @@ import numpy as np
 
 from ..errors import HardwareError
 from ..plan import Layout, Site
-from .rig import Rig, within
+from .rig import Rig
+from .rig_keys import within
 
 # A plane is refused if it would magnify an error in its points by more than this at some field.
 _MAX_LEVERAGE = 5.0

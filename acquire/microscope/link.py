@@ -24,7 +24,8 @@ from . import child
 from .adapter import Adapter
 from .bridge import CHECKBOX, port_of
 from .calls import Call, DeviceError, describe
-from .rig import Connection, Rig
+from .rig import Rig
+from .rig_keys import Connection
 
 _START_S = 180.0  # Real devices can take minutes to initialise.
 _IMPORT_S = 30.0

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 
 from ..errors import HardwareError
 from .lock_switch import IS_ENGAGED, succeeds
-from .rig import Rig, within
+from .rig import Rig
+from .rig_keys import within
 from .stage import Stage
 
 # A move of this many tolerances is no flicker of an encoder.

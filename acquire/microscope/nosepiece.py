@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from ..plan import listing, suggestion
 from .heights import is_further
 from .link import Link
-from .rig import Rig, within
+from .rig import Rig
+from .rig_keys import within
 from .survey import Survey
 
 

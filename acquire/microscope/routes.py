@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from ..errors import HardwareError
 from ..plan import Area
-from .rig import Rig, within
+from .rig import Rig
+from .rig_keys import within
 
 Place = tuple[float, float]
 _STOP_UM = 500.0  # What a further stop is worth in distance, so that routes have few corners.

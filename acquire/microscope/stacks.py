@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from ..plan import Plan, listing
 from .link import Link
-from .rig import Rig, within
+from .rig import Rig
+from .rig_keys import within
 
 _SLACK_UM = 1e-4
 

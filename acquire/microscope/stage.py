@@ -13,7 +13,8 @@ from .link import Link
 from .lock_switch import LockSwitch
 from .moves import Move, Mover
 from .readings import Readings
-from .rig import Rig, within
+from .rig import Rig
+from .rig_keys import within
 from .routes import Ground, Place, distance_um
 from .waits import Waits
 

@@ -11,7 +11,8 @@ from ..errors import InputError
 from ..plan import explain, refuse
 from .inventory import Inventory, read_place
 from .link import ChildLink, Link
-from .rig import Connection, Rig
+from .rig import Rig
+from .rig_keys import Connection
 
 
 def write_starter(

@@ -26,14 +26,12 @@ from ..results import SessionView
 from ..session.assembly import (
     Strategy,
     UserCode,
-    check_goal,
-    describe_run,
     load_start,
     make_analyser,
     make_controller,
-    optics_of,
     revised,
 )
+from ..session.describing import check_goal, describe_run, optics_of
 from ..specimens import Mounted, Specimen, SyntheticPlate, open_specimen
 from ..specimens.sheet import Sheet
 from .parallel import Workers, workers

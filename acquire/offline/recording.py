@@ -14,7 +14,7 @@ from ..events import BurstBegun, Imaged, Started
 from ..ledger import FieldKey
 from ..record.images import read_film
 from ..results import SessionView
-from ..session.assembly import recorded_frames
+from ..session.describing import recorded_frames
 from ..specimens import Specimen, read_planes
 from ..specimens.keys import frame_at
 

@@ -32,18 +32,15 @@ from ..planners import Planner, next_image
 from ..record import SURVEY, SessionFolder, copy_survey, keep_date, read_date, refuse_if_used
 from ..results import SessionView, write_results
 from ..session.assembly import (
-    CODE,
     Strategy,
     UserCode,
-    check_goal,
-    describe_measuring,
     load_labeller,
     load_start,
     make_analyser,
     recorded_planner,
     revised,
-    versions,
 )
+from ..session.describing import CODE, check_goal, describe_measuring, versions
 from ..session.driver import Driver
 from ..session.matching import mismatches, unit_of
 from ..session.stored import StoredSession

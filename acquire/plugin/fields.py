@@ -12,11 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...models import features
+from ...models.stats.arrays import Ints
 from ..errors import InputError
 from ..events import Imaged, Started
 from ..plan import Channel
 from ..plan.text import duration
 from ..report.outlines import COLOURS, lines_of
+from ..results.gate import cells_within
 from ..session import StoredSession
 from ..session.assembly import UserCode, make_analyser
 
@@ -170,8 +172,9 @@ def prepare(
     started: Started,
     inputs: Mapping[str, Path],
     assumed: features.Assumed | None = None,
+    counted: Ints | None = None,
 ) -> Field:
-    """Work out a field's contrast and outlines."""
+    """Work out a field's contrast and outlines. Under a gate, only the `counted` cells have any."""
     optics, channels = started.optics, started.plan.channels
     layers = layer_settings(channels, optics.pixel_size_um, assumed=optics.pixel_size_assumed)
     limits = {name: contrast_limits(_brightest(image)) for name, image in pixels.items()}
@@ -183,17 +186,20 @@ def prepare(
     if (found := find_cells(pixels, started, inputs, assumed)) is None:
         return Field(title, layers, pixels, limits, steps_um=steps_um)
     width_px = line_width_px(found.labels.shape)
-    outlined = {**pixels, OUTLINES: lines_of(found, width_px=width_px)}
-    title = "\n".join([title, *textwrap.wrap(found.doubt, _CAPTION_LETTERS)])
-    return Field(title, layers, outlined, limits, int(found.labels.max()), steps_um)
+    outlined = {**pixels, OUTLINES: lines_of(found, width_px=width_px, only=counted)}
+    cells = int(found.labels.max())
+    notes = textwrap.wrap(found.doubt, _CAPTION_LETTERS)
+    if counted is not None:
+        notes.append(f"Outlined: the {len(counted)} of {cells} cells that count")
+    return Field("\n".join([title, *notes]), layers, outlined, limits, cells, steps_um)
 
 
 def load(session: StoredSession, images: Iterable[Imaged]) -> Field:
     """Read the images of one visit. One that is lost or spoiled is named in the title."""
     pixels, notes, title = {}, [], ""
-    assumed = None
+    visit = None
     for image in images:
-        assumed = session.state.assumed.get((image.well, image.field, image.round))
+        visit = image.well, image.field, image.round
         title = f"{image.well}, field {image.field}"
         if session.plan.time:
             title += f", {duration(image.exposed_s)}"
@@ -209,4 +215,8 @@ def load(session: StoredSession, images: Iterable[Imaged]) -> Field:
         except InputError:
             notes.append(f"{image.channel}: the file is missing or damaged")
     title = "\n".join([title, *notes])
-    return prepare(title, pixels, session.state.started, session.inputs, assumed)
+    state = session.state
+    if visit is None:
+        return prepare(title, pixels, state.started, session.inputs)
+    counted = (cells_within(state, visit[0]) or {}).get(visit)
+    return prepare(title, pixels, state.started, session.inputs, state.assumed.get(visit), counted)

@@ -56,12 +56,13 @@ class Gated:
     since they hold the other cells too.
     """
 
-    def __init__(self, ledger: Ledger, rule: Rule) -> None:
+    def __init__(self, ledger: Ledger, rule: Rule, well: str | None = None) -> None:
         self._rule = rule
         self._whole = Observations(len(ledger.wells))
         self.observations = Observations(len(ledger.wells))
         for row in ledger.observations:
-            self.add(row)
+            if well in (None, row.result.well):
+                self.add(row)
 
     def add(self, row: Observation) -> None:
         """Take in the next result."""
@@ -84,13 +85,13 @@ def is_gated(ledger: Ledger) -> bool:
     return bool(ledger.plan.cells_where)
 
 
-def gate_of(ledger: Ledger) -> Gated | None:
-    """The results with only the cells that count, unless all do."""
+def gate_of(ledger: Ledger, well: str | None = None) -> Gated | None:
+    """The results, or one well's, with only the cells that count, unless all do."""
     if not is_gated(ledger):
         return None
     if ledger.started.survey:
-        return Gated(ledger, OnTarget(ledger))
-    return Gated(ledger, in_ranges(ledger.plan.cells_where or {}))
+        return Gated(ledger, OnTarget(ledger), well)
+    return Gated(ledger, in_ranges(ledger.plan.cells_where or {}), well)
 
 
 def counted_observations(ledger: Ledger) -> Observations:

@@ -101,8 +101,8 @@ def _of_well(session: SessionView, outliner: Outliner, well: str) -> list[Exampl
     ]
     if not candidates:
         return []
-    inside = cells_within(state)
-    sizes = {key[1]: len(cells) for key, cells in (inside or {}).items() if key[0] == well}
+    inside = cells_within(state, well)
+    sizes = {key[1]: len(cells) for key, cells in (inside or {}).items()}
     number, block = max(candidates, key=lambda one: (sizes.get(one[0], 0), len(one[1])))
     visit = progress.visits[well, number]
     images = {name: progress.images[visit[name]] for name in {channel, *state.needs[block.name]}}

@@ -8,9 +8,9 @@ from ..plan import Plan
 from ..quantities.gate import gate_of
 
 
-def cells_within(ledger: Ledger) -> dict[VisitKey, Ints] | None:
-    """For each visit to a field, the numbers of the cells that count. None without a gate."""
-    if (gated := gate_of(ledger)) is None:
+def cells_within(ledger: Ledger, well: str | None = None) -> dict[VisitKey, Ints] | None:
+    """For each visit to a field, or to a well's, the cells that count. None without a gate."""
+    if (gated := gate_of(ledger, well)) is None:
         return None
     found = {}
     for key, blocks in gated.observations.fields().items():

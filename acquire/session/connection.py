@@ -17,8 +17,9 @@ from ..record import RIG_COPY, SURVEY, SessionFolder
 from ..results import SessionView
 from ..routes.filming import least_course
 from ..specimens import Mounted, Specimen, open_specimen
-from .assembly import Problems, UserCode, describe_run, optics_of
+from .assembly import UserCode
 from .awake import Awake
+from .describing import Problems, describe_run, optics_of
 from .forecast import Forecast
 from .moves import surveyed_plan
 from .paced import PacedMicroscope

@@ -20,7 +20,8 @@ from nextfield.acquire.microscope import OfflineMicroscope
 from nextfield.acquire.plan import Position, read_positions, write_positions
 from nextfield.acquire.record import SessionFolder
 from nextfield.acquire.session import Session, open_session
-from nextfield.acquire.session.assembly import UserCode, describe_run, optics_of
+from nextfield.acquire.session.assembly import UserCode
+from nextfield.acquire.session.describing import describe_run, optics_of
 from nextfield.acquire.specimens import Mounted, open_specimen, write_plate
 from support.runs import offline_run, order, screen_plan, small_plan, table_plan
 from support.scanner import Scanner

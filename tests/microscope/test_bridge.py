@@ -7,7 +7,7 @@ import pytest
 from nextfield.acquire.errors import HardwareError, InstrumentChangedError
 from nextfield.acquire.microscope import CoreMicroscope, load_rig
 from nextfield.acquire.microscope.link import _cannot_connect
-from nextfield.acquire.microscope.rig import Connection
+from nextfield.acquire.microscope.rig_keys import Connection
 from nextfield.acquire.plan import Plan, Shot, build_layout
 from support.bridge import Bridge
 from support.microscope import PLAN, write_rig

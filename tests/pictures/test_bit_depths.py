@@ -9,7 +9,7 @@ from nextfield.acquire import Plan, take_test_shot, write_report
 from nextfield.acquire.events import Imaged, Measured, Metered
 from nextfield.acquire.offline import measure_plate, replay
 from nextfield.acquire.offline.recording import Recording
-from nextfield.acquire.session.assembly import optics_of
+from nextfield.acquire.session.describing import optics_of
 from nextfield.acquire.specimens import open_specimen, write_plate
 from nextfield.acquire.specimens.stack_files import read_stack_header
 from support.runs import offline_run, small_plan

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from nextfield.acquire import Plan
+from nextfield.acquire import Plan, Session
 from support.kinds import dose, screen
 from support.runs import offline_run
 
@@ -143,3 +143,23 @@ def test_a_plots_values_are_round_and_keep_their_sign(application):
     assert value_ticks((-0.275, 1.2)) == {0: "0", 1: "1"}
     assert list(value_ticks((-0.12, 0.27)).values()) == ["-0.1", "0.2"]
     assert list(value_ticks((1001.2, 1003.1)).values()) == ["1001.5", "1003"]
+
+
+def test_under_a_gate_only_the_cells_that_count_are_outlined(application, write_plan, tmp_path):
+    from nextfield.acquire.plugin.fields import OUTLINES, load
+
+    def first_field(name, **keys):
+        plan = write_plan(plate="6-well", fields_per_well=1, readout="cells", **keys)
+        session = Session(plan, tmp_path / name, report=False).run()
+        images = [one for one in session.state.progress.images.values() if one.well == "A01"]
+        return session.cells.query("well == 'A01'"), load(session, images)
+
+    column = "intensity.GFP.nucleus"
+    cells, whole = first_field("whole", cells_where={column: [0, None]})
+    middle = float(cells[column].median())
+    _, gated = first_field("gated", cells_where={column: [middle, None]})
+    counted = (cells[column] >= middle).sum()
+    assert 0 < counted < len(cells)
+    assert f"the {counted} of {whole.cells} cells that count" in gated.title
+    share = np.count_nonzero(gated.pixels[OUTLINES]) / np.count_nonzero(whole.pixels[OUTLINES])
+    assert share == pytest.approx(counted / len(cells), abs=0.2)

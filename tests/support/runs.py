@@ -10,7 +10,8 @@ import pandas as pd
 from nextfield.acquire.microscope import OfflineMicroscope
 from nextfield.acquire.record import SessionFolder
 from nextfield.acquire.session import Session
-from nextfield.acquire.session.assembly import UserCode, describe_run, optics_of
+from nextfield.acquire.session.assembly import UserCode
+from nextfield.acquire.session.describing import describe_run, optics_of
 from nextfield.acquire.specimens import Mounted, open_specimen
 from support.specimens import DNA, GFP, plan_for
 

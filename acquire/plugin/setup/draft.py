@@ -32,7 +32,8 @@ from ...plan.conflicts import conditions_source
 from ...plan.platemap import PlateMap, read_columns
 from ...record import input_files
 from ...session import Forecast
-from ...session.assembly import UserCode, describe_run, optics_of
+from ...session.assembly import UserCode
+from ...session.describing import describe_run, optics_of
 from ...session.testshot import preview_field
 from ...specimens import open_specimen
 from .. import fields

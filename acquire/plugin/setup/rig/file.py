@@ -13,7 +13,7 @@ from ....microscope.checks import device_problems, rig_problems
 from ....microscope.inventory import MICRO_MANAGER_PORT, Inventory, read_place
 from ....microscope.link import ChildLink, Link
 from ....microscope.nosepiece import change_problems
-from ....microscope.rig import Connection
+from ....microscope.rig_keys import Connection
 from ....plan import explain, listing, read_yaml, refuse
 from ..draft import Keys
 
