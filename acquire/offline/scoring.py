@@ -55,7 +55,7 @@ def score(state: RunState, truth: Truth | OfNumbers) -> dict[str, float]:
 
 
 def _wrong_calls(state: RunState, truth: Truth) -> Misses:
-    """Controls are left out. A subject without a call is wrong, and an unseen one has its prior.
+    """Controls are left out. A subject without a call is wrong, and is expected to be.
 
     A goal that lists hits also gets the numbers of `missed_hits` and `false_hits`. Where the
     answers are conditions, those are scored, each by its wells' commonest true class.
@@ -81,8 +81,9 @@ def _wrong_calls(state: RunState, truth: Truth) -> Misses:
     matches = cache(estimate.matches)
     calls = zip(estimate.proba[rows].argmax(axis=1).tolist(), scored.values(), strict=True)
     right = np.array([matches(estimate.classes[k], name) for k, name in calls])
-    confidence = np.where(rows >= 0, estimate.confidence[rows], 1 / len(estimate.classes))
-    is_wrong = ~(right & (rows >= 0) & estimate.known[rows])
+    has_call = (rows >= 0) & estimate.known[rows]
+    confidence = estimate.confidence[rows] * has_call
+    is_wrong = ~(right & has_call)
     found = {}
     if estimate.listed is not None:
         is_hit = np.array([not matches(estimate.classes[0], name) for name in scored.values()])

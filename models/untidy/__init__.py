@@ -1,10 +1,10 @@
 """Wells that are not one clean class: two populations, two locations, or no signal."""
 
-from .model import UntidyModel, trusted_calls
+from .model import UntidyModel, training_calls
 from .verdicts import Verdicts
 
 __all__ = [
     "UntidyModel",
     "Verdicts",
-    "trusted_calls",
+    "training_calls",
 ]

@@ -83,7 +83,7 @@ class UntidyModel:
         self._rows[... if wells is None else wells], self._verdicts = 0, None
 
     def refit(self, calls: Ints, distinct: Flags, example_classes: Ints | None = None) -> None:
-        """Learn the classes from `trusted_calls` and any examples, and weigh all wells again.
+        """Learn the classes from `training_calls` and any examples, and weigh all wells again.
 
         Parameters
         ----------
@@ -238,11 +238,21 @@ class UntidyModel:
         self._between[well] = within and kind and len(rows) >= Untidy.enough_rows
 
 
-def trusted_calls(proba: Floats, usable: Flags) -> Ints:
-    """Each well's class, or -1 unless it is usable and sure enough to stand for that class."""
+def training_calls(proba: Floats, usable: Flags) -> Ints:
+    """Each well's class, or -1 unless it is usable and stands for that class.
+
+    The sure wells do, and at least the surer half. A class that resembles another has few sure
+    wells, and with only its controls to go by, most of the rest would pass for blends.
+    """
+    calls = np.full(len(proba), -1)
     if proba.shape[1] < 2:
-        return np.full(len(proba), -1)
-    return np.where(usable & (proba.max(axis=1) > Untidy.trusted), proba.argmax(axis=1), -1)
+        return calls
+    likeliest = proba.argmax(axis=1)
+    for k in np.unique(likeliest[usable]):
+        its = usable & (likeliest == k)
+        least = min(Untidy.trusted, np.median(proba[its, k]))
+        calls[its & (proba[:, k] >= least)] = k
+    return calls
 
 
 def _explanations(

@@ -11,7 +11,7 @@ from nextfield.acquire.results.tables import cells_table
 from nextfield.acquire.specimens import CellTable, SyntheticPlate, write_plate
 from nextfield.models.expression import Expression, with_signal
 from nextfield.models.untidy import Verdicts
-from support.runs import belief_of, small_plan
+from support.runs import belief_of, plan_for, small_plan
 from support.samples import WELLS, block_of, calls_of, cell_plan, look, simulate
 
 CLASSES = ["er", "golgi", "nucleus"]
@@ -226,3 +226,31 @@ def test_look_alike_wells_that_are_flagged_as_no_one_pair_are_taken_for_a_class(
     assert misjudged(1 + np.arange(20) % 4, 15) == 20
     assert misjudged(np.ones(20, int), 15) == 0  # They may all hold the same two populations.
     assert misjudged(1 + np.arange(20) % 4, 9) == 0
+
+
+@pytest.mark.parametrize("seed", [2, 4])
+def test_a_class_that_fills_the_plate_and_resembles_another_is_not_taken_for_blends(
+    data_dir, tmp_path, seed
+):
+    """Endosomes, stained for the transferrin receptor, are easily taken for lysosomes."""
+    cells = pd.read_csv(data_dir / "hela" / "features.csv")
+    rng = np.random.default_rng(seed)
+    held = [*cells["class"].unique()] * 2 + ["tfr"] * 76
+    names = [f"{row}{column:02d}" for column in range(1, 13) for row in "ABCDEFGH"]
+    fields = [
+        cells[cells["class"] == name].sample(8, random_state=rng).assign(well=well, field=range(8))
+        for well, name in zip(names, held, strict=True)
+    ]
+    pd.concat(fields).drop(columns="class").to_csv(tmp_path / "cells.csv", index=False)
+    plan = plan_for(
+        {"cells": str(tmp_path / "cells.csv")},
+        plate="96-well",
+        fields_per_well=8,
+        labels=dict(zip(names[:20], held, strict=False)),
+        channels=[{"name": "GFP", "preset": "FITC", "exposure_ms": 300}],
+    )
+
+    calls = calls_of(simulate(plan)).loc[names[20:]]
+
+    assert len(flagged(calls)) <= 3
+    assert (calls["call"] == "tfr").mean() > 0.9

@@ -8,7 +8,7 @@ from ....models.classifier import PlateModel, SavedModel
 from ....models.classifier.saved import SavedBlock
 from ....models.expression import with_signal
 from ....models.stats.arrays import Flags, Ints
-from ....models.untidy import UntidyModel, trusted_calls
+from ....models.untidy import UntidyModel, training_calls
 from ...ledger import Ledger, Observation
 from ..column import cells_block
 from ..gate import is_gated
@@ -103,9 +103,9 @@ class Evidence:
                 self.untidy.forget_flags(misjudged)
                 self._sort_out(ledger, blank, refit=False)
             belief = self.model.belief()
-            usable = ~unusable & (belief.novelty.atypical < 0.5)
+            usable = ~unusable & belief.seen & (belief.novelty.atypical < 0.5)
             start = self._start if belief.start_check != "failed" else None
-            calls = trusted_calls(belief.proba, usable)
+            calls = training_calls(belief.proba, usable)
             self.untidy.refit(calls, belief.distinct_pairs(), start and start.example_classes)
         verdicts = self.untidy.verdicts()
         untidy = (verdicts.mixed | verdicts.multiple) & ~unusable
