@@ -88,7 +88,8 @@ def writing_to(out: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(
-            f"{out} cannot be written: {error.strerror}. Free some space, or name another place."
+            f"{out} cannot be written: {error.strerror}. Check the folder and its free space, or "
+            "name another place."
         ) from error
 
 
@@ -109,4 +110,4 @@ def _write_plate(chosen: Selection, out: Path) -> str:
 
 def _refuse_if_there(path: Path) -> None:
     if path.exists() or path.is_symlink():
-        raise InputError(f"{path} already exists, and is never overwritten. Name a new path.")
+        raise InputError(f"Name a new path: {path} already exists, and is never overwritten.")

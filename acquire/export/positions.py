@@ -99,7 +99,7 @@ def _on_each_cell(chosen: Selection, of_fields: dict[tuple[str, int], Position])
         chosen.notes.append(
             f"Left out {listing(dict.fromkeys(lacking), 24)}, where no cell with signal was "
             "outlined. That takes a nuclei image, which every field gets if its channel is marked "
-            "always. Export --per field to have these wells."
+            "always. A list with a position for each field has these wells."
         )
     chosen.notes.append(
         "The positions are in the order of cells.csv, and centre each cell under this session's "

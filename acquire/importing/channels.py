@@ -38,7 +38,7 @@ def plan_channels(
         notes.append(f"Listed, but not in the plan: channel {listing(unused)}.")
     if untimed := [name for name in names if not exposures_ms[name]]:
         notes.append(
-            f"No exposure is recorded for {listing(untimed)}; the plan assumes "
+            f"No exposure is recorded for channel {listing(untimed)}; the plan assumes "
             f"{DEFAULT_EXPOSURE_MS:g} ms. Correct it, and timing, for true seconds."
         )
     return [

@@ -91,7 +91,7 @@ def rig_problems(rig: Rig) -> Iterator[str]:
     if rig.immersion and not (rig.travel.stage_properties or rig.travel.step_um):
         yield (
             "travel: an immersion lens must travel slowly. Set the stage's speed under "
-            "travel.stage_properties, or give travel.step_um."
+            "travel.stage_properties, or give travel.step_um, such as 500."
         )
 
 

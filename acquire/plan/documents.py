@@ -123,7 +123,7 @@ def explain(error: ValidationError, model: type[BaseModel]) -> list[str]:
             key = key.rpartition("[")[0]
             text = f"{given!r} is not a key. Write decimals with a point, not a comma."
         elif kind == "missing":
-            text = "is missing. Add it."
+            text = "is missing or blank. Fill it in."
         elif kind == "too_short" and given:
             continue  # its items were refused, and each has a line of its own
         elif kind == "value_error":

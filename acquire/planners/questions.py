@@ -142,9 +142,12 @@ class Queue:
         if subjects.novel[row]:
             return "It is unlike every class so far."
         estimate = self._estimate
-        proba = estimate.proba[estimate.rows[subjects.keys[row]]]
+        at = estimate.rows[subjects.keys[row]]
+        novelty = np.broadcast_to(estimate.novelty, len(estimate.proba))[at]
+        names = [*estimate.classes, "a pattern without a control"]
+        chances = np.append(estimate.proba[at] * (1 - novelty), novelty)
         call, rival = (
-            f"{estimate.classes[k]} ({proba[k]:.0%})" for k in np.argsort(-proba, kind="stable")[:2]
+            f"{names[k]} ({chances[k]:.0%})" for k in np.argsort(-chances, kind="stable")[:2]
         )
         return f"It may be {call} or {rival}."
 

@@ -53,7 +53,7 @@ class LabelPage(QWidget):
         self._events, self._due, self._turns = 0, 0.0, 0
 
         self.title, self.reason, self.last = Text(bold=True), Text(), Text()
-        self.reason.setFixedHeight(2 * self.fontMetrics().lineSpacing())
+        self.reason.setMinimumHeight(3 * self.fontMetrics().lineSpacing())
         self.reason.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.audit = QCheckBox("Audit")
         self.audit.setToolTip("Ask at random with the call hidden, to measure the real error")
@@ -102,9 +102,12 @@ class LabelPage(QWidget):
         self._session, self._gallery = session, session and Gallery(session)
         self._given, self._events, self._due = [], 0, 0.0
         self._turns += 1
-        self.last.clear()
         self._show_classes({})
         self._show_card(None)
+        self.last.clear()
+        if session is not None:
+            self.title.setText("Looking for a question…")
+            self.reason.clear()
         self.new_class.setEnabled(session is not None)
         self.audit.setEnabled(session is not None)
         (self._timer.stop if session is None else self._timer.start)()
@@ -117,9 +120,10 @@ class LabelPage(QWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         self.setFocus()
-        self._show_card(self.card)
         if self.card is None:
             self._ask()
+        else:
+            self._show_card(self.card)
 
     def _look(self) -> None:
         """As images arrive, find a first question, and examples for the classes."""

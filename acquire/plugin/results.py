@@ -1,7 +1,9 @@
 """The buttons with which a user leaves: the report, the exports and the folder."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any, TypeVar
 
 from napari.utils.notifications import show_info
 from qtpy.QtCore import QUrl
@@ -11,9 +13,12 @@ from qtpy.QtWidgets import QMenu, QPushButton, QWidget
 from ..export import Exported, export
 from ..report import write_report
 from ..session import StoredSession
+from .apart import in_another_process
 from .fields import plain
-from .tasks import Lane, in_another_process, notify
+from .tasks import Lane, notify
 from .widgets import button, choose_path, row
+
+T = TypeVar("T")
 
 _EACH_CELL = "cells"
 # For each format: the menu's words, what is suggested after the session's name, and the ending.
@@ -44,16 +49,13 @@ class Results(QWidget):
 
     def _report(self) -> None:
         assert self.session is not None
-        self.setEnabled(False)
-        work = partial(write_report, self.session.folder)
-        self._lane.add(partial(in_another_process, work), self._open, self._fail)
+        self._write(self.report, partial(write_report, self.session.folder), self._open)
 
     def _folder(self) -> None:
         assert self.session is not None
         self._open(self.session.folder)
 
     def _open(self, path: Path) -> None:
-        self.setEnabled(True)
         if not QDesktopServices.openUrl(QUrl.fromLocalFile(str(path))):
             show_info(plain(f"No program opened {path}. Open it by hand."))
 
@@ -71,14 +73,23 @@ class Results(QWidget):
             out = out.with_name(out.name + ending)
 
         def tell(done: Exported) -> None:
-            self.setEnabled(True)
             show_info(plain("\n".join([f"Exported {done.summary}: {out}", *done.notes])))
 
-        self.setEnabled(False)
         to, per = ("positions", "cell") if name == _EACH_CELL else (name, "field")
-        work = partial(export, folder, to, out, per=per)
-        self._lane.add(partial(in_another_process, work), tell, self._fail)
+        self._write(self.export, partial(export, folder, to, out, per=per), tell)
 
-    def _fail(self, error: BaseException) -> None:
-        self.setEnabled(True)
-        notify(error)
+    def _write(
+        self, pressed: QPushButton, work: Callable[[], T], then: Callable[[T], None]
+    ) -> None:
+        """The buttons wait meanwhile, and the one that was pressed says why."""
+        words = pressed.text()
+
+        def finish(tell: Callable[[Any], None], outcome: object) -> None:
+            pressed.setText(words)
+            self.setEnabled(True)
+            tell(outcome)
+
+        pressed.setText("Writing…")
+        self.setEnabled(False)
+        job = partial(in_another_process, work)
+        self._lane.add(job, partial(finish, then), partial(finish, notify))

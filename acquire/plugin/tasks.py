@@ -5,11 +5,10 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
-from joblib import Parallel, delayed
 from napari.utils.notifications import show_error, show_warning
-from qtpy.QtCore import QObject, Qt
+from qtpy.QtCore import QCoreApplication, QObject, Qt
 
 from ...models.threads import quick_turns
 from .. import microscope
@@ -20,12 +19,6 @@ from .widgets import Signal
 T = TypeVar("T")
 
 _log = logging.getLogger(__name__)
-
-
-def in_another_process(work: Callable[[], T]) -> T:
-    """Wait for work that needs only files. Here it would hold up the window, and any stage."""
-    [result] = Parallel(n_jobs=2)([delayed(work)()])  # With one job, joblib starts no process.
-    return cast(T, result)
 
 
 def explain(error: BaseException) -> str:
@@ -89,6 +82,8 @@ class Lane(Courier):
         self._pool = ThreadPoolExecutor(1, "nextfield-view")
         self._jobs = 0
         self._latest: Future[Any] | None = None
+        if application := QCoreApplication.instance():
+            application.aboutToQuit.connect(self.close)
 
     @property
     def busy(self) -> bool:

@@ -30,6 +30,7 @@ def draw_comparison(
         style = {"color": colour, "zorder": 10 - order / len(colours)}
         mean = wrong.mean(axis=0)
         label = strategy.replace("$", r"\$").lstrip("_")
+        label += " (nextfield's own)" * (strategy == "expected-error")
         over_time.step(seconds, mean, where="post", label=label, lw=2, **style)
         over_time.step(seconds, expected.mean(axis=0), where="post", ls=":", lw=1.2, **style)
         over_time.plot(seconds[-1], mean[-1], "o", **style)

@@ -93,7 +93,7 @@ def _expected_error(ledger: Ledger, belief: Belief) -> str:
     if 2 * counted <= unknown:
         return f"The {figure}, but only over {counted} wells, so it says little of this plate"
     if counted < unknown:
-        return f"Over the {counted} wells that it covers, the {figure}"
+        return f"Over the {counted} wells that are not novel, untidy or unusable, the {figure}"
     return f"The {figure}"
 
 

@@ -36,6 +36,9 @@ def test_questions_are_ranked_and_leave_the_queue_when_answered(session):
     assert scores == sorted(scores, reverse=True) and len(scores) > 6
     a, b, c = (one.well for one in questions[:3])
     assert questions[0].call == row(session, a)["call"]
+    for one in questions:
+        stated = f"{one.call} ({row(session, one.well)['confidence']:.0%})"
+        assert stated in one.reason or "may be" not in one.reason
     session.label(a, TRUTH[a])
     session.skip(b)
     session.junk(c)

@@ -4,6 +4,7 @@ import threading
 
 import pytest
 
+from nextfield.acquire import InputError, check
 from nextfield.acquire.errors import HardwareError, InstrumentChangedError
 from nextfield.acquire.microscope import CoreMicroscope, load_rig
 from nextfield.acquire.microscope.link import _cannot_connect
@@ -11,6 +12,7 @@ from nextfield.acquire.microscope.rig_keys import Connection
 from nextfield.acquire.plan import Plan, Shot, build_layout
 from support.bridge import Bridge
 from support.microscope import PLAN, write_rig
+from support.survey import LENSES, lab_with_cells
 
 
 def connect(lab, bridge, **rig):
@@ -75,3 +77,13 @@ def test_an_older_server_without_the_program_works_and_its_version_is_told(lab, 
 def test_the_checkbox_is_named_as_micro_manager_names_it():
     message = _cannot_connect(Connection(port=1), TimeoutError())
     assert '"Run pycro-manager server on port 4827"' in message
+
+
+def test_the_objective_in_place_is_read_over_the_bridge(tmp_path):
+    lab, plan = lab_with_cells(tmp_path)
+    with Bridge(lab) as bridge:
+        write_rig(tmp_path, **LENSES | {"connection": {"port": bridge.port}})
+        assert "40x" in check(plan).change
+        lab.real.setStateLabel("Turret", "40x")
+        with pytest.raises(InputError, match="'40x' is in place"):
+            check(plan)

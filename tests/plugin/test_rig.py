@@ -36,6 +36,7 @@ def read_at(user, lab, reading, x_um, y_um, z_um):
 
 def save(user, dialog, path):
     user.click(dialog.save)
+    assert "".join(part.problems.text() for part in (dialog, *dialog.steps)) == ""
     user.pick(path)
     user.wait(lambda: user.dock.setup.keys["microscope"] == str(path))
     user.refocus()
@@ -116,6 +117,15 @@ def test_each_objective_gets_the_limits_that_were_read_under_it(user, lab, tmp_p
         lens.pixel_size.setValue(top_um / 100)
         for reading, z_um in zip(lens.ends["z_um"].readings, (top_um, -200), strict=True):
             read_at(user, lab, reading, 0, 0, z_um)
+    read_at(user, lab, lens.ends["x_um"].readings[0], 14000, 0, 0)
+    user.click(dialog.save)
+    assert step.problems.text().splitlines() == [
+        f"objectives: {close}: X has only one end. Read the other too.",
+        f"objectives: {close}: the medium must follow it, so give moves of at most 500 µm or so.",
+        "nosepiece: read the Z at which every lens clears the plate.",
+    ]
+    user.wait(lambda: not step.problems.visibleRegion().isEmpty())
+    read_at(user, lab, lens.ends["x_um"].readings[1], 100000, 0, 0)
     lens.step.setValue(500)
 
     user.click(step.lenses[wide].ends["z_um"].readings[0].read)
@@ -132,11 +142,14 @@ def test_each_objective_gets_the_limits_that_were_read_under_it(user, lab, tmp_p
     assert (dry.limits.z_um, dry.pixel_size_um, dry.immersion) == ((-200, 100), 1, False)
     assert (oil.limits.z_um, oil.pixel_size_um, oil.immersion) == ((-200, 60), 0.6, True)
     assert (dry.travel.step_um, oil.travel.step_um) == (None, 500)
-    assert oil.limits.x_um == rig.limits.x_um
+    assert oil.limits.x_um == pytest.approx((14000, 100000), abs=0.1)
+    assert (dry.limits.x_um, oil.limits.y_um) == (rig.limits.x_um, rig.limits.y_um)
     assert rig.nosepiece.z_um == -150
 
     user.wait(lambda: user.dock.setup.survey.objective.findData(close) > 0)
     dialog = connected(user)
+    media = [lens.medium.currentData() for lens in dialog.steps[-1].lenses.values()]
+    assert media == ["dry", "immersion"]
     user.click(dialog.steps[-1].lenses[close].remove)
     again = save(user, dialog, tmp_path / "one.yaml")
     assert again.objectives == {wide: rig.objectives[wide]}

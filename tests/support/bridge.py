@@ -30,7 +30,7 @@ _CORE = {
         getXPosition getYPosition deviceBusy waitForDevice stop getShutterOpen setCameraDevice
         setShutterDevice setAutoFocusDevice getDevicePropertyNames getCurrentConfig
         getPixelSizeConfigData isStageSequenceable getStageSequenceMaxLength startStageSequence
-        stopStageSequence""",
+        stopStageSequence getStateLabels""",
     "SS": "getProperty getConfigData setConfig waitForConfig",
     "SSS": "setProperty",
     "SD": "setPosition",

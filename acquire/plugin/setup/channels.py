@@ -9,6 +9,7 @@ from qtpy.QtWidgets import QBoxLayout, QCheckBox, QWidget
 from ....models.features import ROLES, Projection
 from ...plan import Stack, is_transmitted
 from ..widgets import button, column, empty, row
+from .draft import is_on
 from .section import Choice, Number, Section, entry
 
 _ROLES_TIP = (
@@ -84,7 +85,7 @@ class ChannelRow(QWidget):
         self.name.setCursorPosition(0)
         self.preset.show_value(str(channel.get("preset", channel.get("name", ""))))
         self.role.show_value(str(channel.get("role", "pattern")))
-        self.always.setChecked(channel.get("always") is True)
+        self.always.setChecked(is_on(channel.get("always")))
         if isinstance(exposure_ms := channel.get("exposure_ms"), int | float):
             self.exposure.setValue(exposure_ms)
         stack = channel["z"] if isinstance(channel.get("z"), dict) else {}

@@ -6,6 +6,7 @@ from qtpy.QtWidgets import QCheckBox
 
 from ..widgets import Text, column, panel, row
 from .burst import BurstRows
+from .draft import is_on
 from .section import Choice, Number, Section
 
 _SPACINGS = {"": "each field once", "interval_s": "at even times", "visits": "at chosen times"}
@@ -87,7 +88,7 @@ class TimeSection(Section):
         }
         self.spacing.show_value("visits" if "visits" in given else "interval_s" if given else "")
         self.stimulus.setChecked("stimulus_s" in given)
-        self.pause.setChecked(given.get("pause_for_stimulus") is True)
+        self.pause.setChecked(is_on(given.get("pause_for_stimulus")))
         time = _USUAL | given
         stimulus_s = time.get("stimulus_s") or 0
         first_s, *later_s = stimulus_s if isinstance(stimulus_s, list | tuple) else [stimulus_s]

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
+from pydantic import TypeAdapter, ValidationError
 
 from ....models.blocks import INTENSITY
 from ....models.features import OUTLINE_ROLES
@@ -114,6 +115,13 @@ def change(keys: Keys, values: Mapping[str, Any]) -> None:
             keys.pop(key, None)
         else:
             keys[key] = value
+
+
+def is_on(value: object) -> bool:
+    """Whether a flag is set. In a file that was read as typed, it is text such as `yes`."""
+    with suppress(ValidationError):
+        return TypeAdapter(bool).validate_python(value)
+    return False
 
 
 def problems_of(error: BaseException) -> list[str]:

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from qtpy.QtCore import Qt
+from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QDialog, QWidget
 
 from ....microscope.inventory import Inventory
@@ -19,6 +19,7 @@ from .file import Reader, problems_of_rig, write_rig_keys
 from .lenses import LensStep
 from .steps import DeviceStep, FocusStep, LimitStep, ShutterStep, Step
 
+_LAYOUT_MS = 50
 _HOW = (
     'In Micro-Manager, tick "Run pycro-manager server" in Tools > Options, and press Connect. '
     "This window only asks the microscope questions."
@@ -48,6 +49,7 @@ class RigDialog(QDialog):
         self.port = Number("", 65535, self._edit_port)
         self.port.setDecimals(0)
         self.port.setPrefix("port ")
+        self.port.setFixedWidth(110)
         self.connect_ = button("Connect", self._connect)
         self.save = button("Save…", self._check, "Write the rig file, and use it in this plan")
         self.save.setEnabled(False)
@@ -132,10 +134,15 @@ class RigDialog(QDialog):
     def _check(self) -> None:
         if notice := self._show_problems():
             self._was_refused = True
-            self.form.ensureWidgetVisible(notice.parentWidget() or notice)
+            # The notice has its place only once Qt has made room for it.
+            QTimer.singleShot(_LAYOUT_MS, partial(self._scroll_to, notice))
         else:
             files = "Rig files (*.yaml *.yml)"
             choose_path(self, "Save the rig file", self._write, files=files, save_as=self._path)
+
+    def _scroll_to(self, notice: Notice) -> None:
+        if not self._lane.closed and notice in [step.problems for step in self.steps]:
+            self.form.ensureWidgetVisible(notice)
 
     def _write(self, path: Path) -> None:
         keys = deepcopy(self.keys)

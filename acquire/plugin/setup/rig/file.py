@@ -1,5 +1,6 @@
 """A rig file in the making, and the microscope that it is about. Nothing here touches Qt."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from ....microscope.link import ChildLink, Link
 from ....microscope.nosepiece import change_problems
 from ....microscope.rig_keys import Connection
 from ....plan import explain, listing, read_yaml, refuse
-from ..draft import Keys
+from ..draft import Keys, is_on
 
 _DEVICE_WORDS = {
     "xy": "stage",
@@ -41,6 +42,8 @@ def read_rig_keys(path: Path | None) -> Keys:
 
 def problems_of_rig(keys: Keys, inventory: Inventory) -> list[str]:
     """What keeps these keys from being a rig that may move. Each line begins with its key."""
+    if unfinished := [*_half_ranges("limits", keys), *_unfinished_lenses(keys)]:
+        return unfinished
     try:
         rig = Rig.model_validate({"name": "new"} | keys, context={"base_dir": Path()})
     except ValidationError as error:
@@ -54,6 +57,38 @@ def problems_of_rig(keys: Keys, inventory: Inventory) -> list[str]:
     if without := [name for name in inventory.other_shutters if name not in has_role]:
         problems.append(f"shutters: say what to do with {listing(without)}.")
     return [*dict.fromkeys(problems), *device_problems(rig, inventory.survey)]
+
+
+def _half_ranges(owner: str, keys: Keys) -> Iterator[str]:
+    for key, ends in _under(keys, "limits").items():
+        if isinstance(ends, list) and None in ends:
+            axis = key.removesuffix("_um").replace("_", " ").capitalize()
+            yield f"{owner}: {axis} has only one end. Read the other too."
+
+
+def _unfinished_lenses(keys: Keys) -> Iterator[str]:
+    """What the dialog's boxes still lack, in its own words."""
+    lenses = _under(keys, "objectives")
+    for name in lenses:
+        lens, owner = _under(lenses, name), f"objectives: {name}"
+        yield from _half_ranges(owner, lens)
+        travel = _under(keys, "travel") | _under(lens, "travel")
+        if "immersion" not in lens:
+            yield f"{owner}: choose its medium."
+        elif is_on(lens["immersion"]) and not (
+            travel.get("step_um") or travel.get("stage_properties")
+        ):
+            yield f"{owner}: the medium must follow it, so give moves of at most 500 µm or so."
+        if "pixel_size_um" not in lens:
+            yield f"{owner}: give the size of a pixel."
+        if "z_um" not in _under(lens, "limits"):
+            yield f"{owner}: read both ends of Z."
+    if len(lenses) > 1 and "z_um" not in _under(keys, "nosepiece"):
+        yield "nosepiece: read the Z at which every lens clears the plate."
+
+
+def _under(keys: Keys, name: str) -> Keys:
+    return given if isinstance(given := keys.get(name), dict) else {}
 
 
 def write_rig_keys(keys: Keys, path: Path) -> None:

@@ -7,11 +7,12 @@ from qtpy.QtWidgets import QFormLayout, QWidget
 
 from ....microscope.inventory import Inventory
 from ...widgets import Text, button, column, empty, panel, row
+from ..draft import is_on
 from ..section import Choice, Number
 from .steps import Ends, Reading, Step, merged
 
 _MEDIA = {"": "choose…", "dry": "dry", "immersion": "oil, water or silicone"}
-_AXES = {"z_um": "Z", "x_um": "X, if narrower", "y_um": "Y, if narrower"}
+_AXES = {"z_um": "Z", "x_um": "X, if not as above", "y_um": "Y, if not as above"}
 
 
 class Lens(QWidget):
@@ -26,6 +27,7 @@ class Lens(QWidget):
         self.pixel_size = Number(" µm", 100, self._edit_pixel_size, unset="unknown")
         self.pixel_size.setDecimals(4)
         self.step = Number(" µm", 1e5, self._edit_step, unset="any length")
+        self.step.setToolTip("Short moves let the immersion medium follow the lens. Try 500 µm.")
         self.ends = {key: Ends(owner, key, partial(self._edit_ends, key), label) for key in _AXES}
         self.remove = button("Remove", partial(owner.remove, name))
         self.remove.setAutoDefault(False)
@@ -41,9 +43,9 @@ class Lens(QWidget):
         """Show what the rig file says of it."""
         given = self._given
         if "immersion" in given:
-            self.medium.show_value("immersion" if given["immersion"] else "dry")
-        self.pixel_size.setValue(given.get("pixel_size_um") or 0)
-        self.step.setValue((given.get("travel") or {}).get("step_um") or 0)
+            self.medium.show_value("immersion" if is_on(given["immersion"]) else "dry")
+        self.pixel_size.setValue(float(given.get("pixel_size_um") or 0))
+        self.step.setValue(float((given.get("travel") or {}).get("step_um") or 0))
         for key, ends in self.ends.items():
             ends.show_range((given.get("limits") or {}).get(key))
 

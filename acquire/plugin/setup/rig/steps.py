@@ -8,6 +8,7 @@ from qtpy.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QWidget
 
 from ....microscope.inventory import Inventory
 from ...widgets import Signal, Text, button, column, panel, row
+from ..draft import is_on
 from ..section import Choice, Number, Section, as_number, entry
 
 _DEVICES = {
@@ -88,7 +89,7 @@ class Reading(QWidget):
     def show_values(self, values: Sequence[object]) -> None:
         """Fill the boxes."""
         for box, value in zip(self.boxes, values, strict=True):
-            box.setText(str(value))
+            box.setText("" if value is None else str(value))
 
     def _take(self, values: list[float]) -> None:
         self.show_values(values)
@@ -107,9 +108,9 @@ class Ends(QWidget):
 
     @property
     def range(self) -> list[float | str | None] | None:
-        """Both ends, or None until both are given."""
+        """None if neither end is given. One end alone is kept, for Save to refuse."""
         ends = [value for reading in self.readings for value in reading.values]
-        return None if None in ends else ends
+        return None if ends == [None, None] else ends
 
     def show_range(self, ends: Sequence[object] | None) -> None:
         """Fill the boxes."""
@@ -152,7 +153,7 @@ class DeviceStep(Step):
         for key, choice in self.devices.items():
             choice.show_value(self.group("devices").get(key) or "")
         self.channel_group.show_value(self.keys.get("channel_group") or "")
-        self.pixel_size.setValue(self.keys.get("pixel_size_um") or 0)
+        self.pixel_size.setValue(float(self.keys.get("pixel_size_um") or 0))
 
 
 class LimitStep(Step):
@@ -195,7 +196,7 @@ class FocusStep(Step):
             _DIRECTIONS, lambda way: self.change_in("focus", towards_sample=way or None)
         )
         self.immersion = QCheckBox("oil, water or silicone")
-        self.immersion.clicked.connect(lambda is_on: self.change(immersion=is_on))
+        self.immersion.clicked.connect(lambda is_wet: self.change(immersion=is_wet))
         self.step = Number(" µm", 1e5, self._edit_step, unset="any length")
         self.step.setToolTip("Short moves let the immersion medium follow the lens. Try 500 µm.")
         form = QFormLayout()
@@ -232,12 +233,12 @@ class FocusStep(Step):
             self._point_lines.addWidget(self.points[-1])
         self.method.show_value(str(focus.get("method") or "none").lower())
         self.direction.show_value(str(focus.get("towards_sample") or "").lower())
-        self.immersion.setChecked(self.keys.get("immersion") is True)
+        self.immersion.setChecked(is_on(self.keys.get("immersion")))
         self._show_points()
         for reading, point in zip(self.points, given, strict=False):
             is_named = isinstance(point, dict)
             reading.show_values([point[f"{axis}_um"] for axis in "xyz"] if is_named else point)
-        self.step.setValue(self.group("travel").get("step_um") or 0)
+        self.step.setValue(float(self.group("travel").get("step_um") or 0))
 
 
 class ShutterStep(Step):
