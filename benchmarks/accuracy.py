@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 from limits import Figure, at_most, figures_of, hold
 from plates import DEALS, Scored, deal
-from screen import measured, parse
+from running import measured, parse
 
 from nextfield.acquire.offline import score, settings_of
 

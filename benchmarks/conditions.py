@@ -23,7 +23,7 @@ import pandas as pd
 from dose_plates import FAULTS, KINDS, dose_plate
 from limits import ANY, Figure, at_least, at_most, hold
 from plates import RIG_TIMINGS
-from screen import parse
+from running import parse
 
 from nextfield.acquire.events import Decided, Event
 from nextfield.acquire.goals import RunState

@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from limits import Figure, at_least, at_most, figures_of, hold
-from screen import DNA, GFP, measured
+from running import DNA, GFP, measured
 from survey import off_centre
 
 from nextfield.acquire import Plan, RunState, Session

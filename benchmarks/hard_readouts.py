@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from conditions import figures_of_parts, measured
 from limits import Figure, at_least, at_most, hold
-from screen import parse
+from running import parse
 
 QUICK = {"column_gradient": 480, "edge_vehicles": 170, "few_controls": 42}
 """The plates of a quick run, and the most seconds that each may take."""

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 from limits import Figure, at_least, at_most, hold, show
 from plates import Scored, scanned
-from screen import parse
+from running import parse
 from stopping import load
 from unnamed_plates import Row, missing, outcome
 

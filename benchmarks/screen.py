@@ -10,7 +10,7 @@ speed: from an image to the next decision, on generated cells of 146 features.
 import argparse
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,16 +19,14 @@ import numpy as np
 import pandas as pd
 from limits import Figure, at_least, at_most, figures_of, hold, show
 from plates import Scored
+from running import DNA, GFP, measured, parse
 
 from nextfield.acquire import Plan, RunState
 from nextfield.acquire.events import Decided, Event, Imaged
 from nextfield.acquire.ledger import everything
-from nextfield.acquire.offline import MeasuredPlate, measure_plate, read_truth, workers
+from nextfield.acquire.offline import MeasuredPlate, measure_plate
 from nextfield.acquire.plan import PlateMap
-from nextfield.acquire.specimens import SyntheticPlate
 
-GFP = {"name": "GFP", "preset": "FITC", "exposure_ms": 200}
-DNA = {"name": "DNA", "preset": "DAPI", "exposure_ms": 100, "role": "nuclei"}
 SPREAD = "A01 B12 C04 D09 E03 F10 G06 H07"
 
 _FOUND = {"strong": at_least(1), "weak": at_least(0.8), "false": at_most(0.6)}
@@ -43,38 +41,6 @@ LIMITS = {
 QUICK_LIMITS = {"default": _FOUND | {"false": at_most(2), "seconds": at_most(290)}}
 MOST_DECISION_MS = {(8, 12): 45, (32, 48): 160}
 """By the plate's rows and columns."""
-
-
-def parse(
-    description: str | None, parts: list[str], quick_parts: Sequence[str] = ()
-) -> argparse.Namespace:
-    """Unless parts are named, a quick run has the `quick_parts`, or else the first."""
-    parser = argparse.ArgumentParser(description=description)
-    parser.formatter_class = argparse.RawDescriptionHelpFormatter
-    parser.add_argument("plates", type=Path)
-    parser.add_argument("parts", nargs="*", help=", ".join(parts))
-    parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--quick", action="store_true", help="a small part, on one seed")
-    parser.add_argument("--cache", type=Path, help="a folder in which to keep the measurements")
-    parser.add_argument("--jobs", type=int)
-    options = parser.parse_intermixed_args()
-    if options.quick:
-        options.seeds = 1
-        parts = [*quick_parts] or parts[:1]
-    options.parts = options.parts or parts
-    return options
-
-
-def measured(options: argparse.Namespace, source: Plan | Path, *, ahead: bool = True) -> Scored:
-    """A synthetic plan or a plate's folder, with its truth."""
-    plan = source if isinstance(source, Plan) else Plan.load(source / "plan.yaml")
-    with workers(jobs=options.jobs) as run_all:
-        plate = measure_plate(plan, run_all=run_all, cache=options.cache, ahead=ahead)
-    if isinstance(source, Path):
-        return Scored(plate, read_truth(source / "truth.csv", plate.started.layout))
-    controls = plate.started.plate_map.labels
-    truth = SyntheticPlate(plan).truth  # The measured plate's own leaves the toxic wells out.
-    return Scored(plate, {w: name for w, name in truth.items() if w not in controls})
 
 
 def outcome(run: str, scored: Scored, strategy: Any = None) -> dict[str, Any]:

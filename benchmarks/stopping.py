@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 from limits import Figure, at_least, at_most, hold
 from plates import RIG_TIMINGS, Scored, scanned, slow_reference
-from screen import measured, parse
+from running import measured, parse
 
 from nextfield.acquire import RunState
 from nextfield.acquire.events import Decided, Event, Measured

@@ -13,7 +13,7 @@ from functools import partial
 
 import pandas as pd
 from limits import Figure, Limits, at_least, at_most, figures_of, hold, show
-from screen import measured, parse
+from running import measured, parse
 from unnamed_plates import Row, missing, outcome
 
 from nextfield.acquire.offline import score, workers

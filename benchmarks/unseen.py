@@ -25,7 +25,7 @@ import numpy as np
 import pandas as pd
 from conditions import figures_of_parts, measured
 from limits import ANY, Figure, Limits, at_least, at_most, hold
-from screen import parse
+from running import parse
 
 from nextfield.acquire.goals import RunState
 

@@ -17,7 +17,7 @@ from typing import Any
 import pandas as pd
 from limits import Limits, at_least, at_most, figures_of, hold, show
 from plates import Scored
-from screen import DNA, GFP, measured, parse
+from running import DNA, GFP, measured, parse
 
 from nextfield.acquire import Plan
 from nextfield.acquire.ledger import everything
