@@ -138,6 +138,7 @@ class Approach:
         height is further from the plate, and the lens is taken to that one now.
         """
         rig, stage = self._rig, self._stage
+        stage.lock.release_if_in_doubt()
         now_um = stage.height_um(since)
         is_lifted = now_um != stage.position_um(rig.devices.z, since)
         is_near = abs(height_um - now_um) <= rig.travel.together_um

@@ -83,7 +83,9 @@ class LockSwitch:
                 f"A focus lock is engaged, so {devices.z} will not be driven. "
                 "Switch the lock off, and name it under devices.lock in the rig file."
             )
-        self._readings.forget(IS_ENGAGED, IS_LOCKED)
+        # Under a lock, some drives report an old height.
+        heights = [("getPosition", drive) for drive in (devices.z, devices.piezo)]
+        self._readings.forget(IS_ENGAGED, IS_LOCKED, *heights)
         self._link.batch([*switch_off, ("onExit", "lock", [])])
         if not self._waits.until(lambda: not self.is_engaged(), self._rig.timeout_s):
             raise HardwareError(
@@ -92,6 +94,11 @@ class LockSwitch:
                 "off by hand, and restart Micro-Manager if it goes on showing the wrong state."
             )
         self._may_be_on = self.is_ours = False
+
+    def release_if_in_doubt(self) -> None:
+        """Like `release`, but without a question to a lock that was seen to go off."""
+        if self._may_be_on:
+            self.release()
 
     def focus_once(self, offset: float | None) -> None:
         """Let a one-shot device find the glass.

@@ -21,3 +21,10 @@ def test_a_camera_that_hangs_the_bridge_breaks_no_rule(tmp_path):
     tally, broken = trial(1, tmp_path, ["shutters in series", "a camera that hangs the bridge"])
     assert broken == []
     assert tally["lost connections"] == 1
+
+
+def test_a_height_that_was_read_under_a_lock_does_not_let_z_join_a_move(tmp_path):
+    """In this run a fault leaves the lock on, above a drive that reports late."""
+    tally, broken = trial(2249, tmp_path)
+    assert tally["runs with a Z that lags"] == 1
+    assert broken == []

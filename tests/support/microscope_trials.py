@@ -200,6 +200,7 @@ def _audit(lab, rig, broken, asked, bursts):
         ):
             broken.append("travel between wells with the lock on")
         travel.update(is_under_way=True, nearest_um=sign * lab.z(), well=well, was_on=was_on)
+        travel["preset"] = asked["shot"].preset
 
     def arrived(*_):
         travel["is_under_way"] = False
@@ -236,6 +237,8 @@ def _audit(lab, rig, broken, asked, bursts):
         is_mapped = focus["method"] in ("stored", "surface") and not asked["has_stack"]()
         if (nearest_um := travel.pop("nearest_um", None)) is not None and is_mapped:
             slack_um = rig["travel"]["z_together_um"] + 0.01
+            if travel["preset"] != asked["shot"].preset:  # That shot ended without light.
+                slack_um += abs(focus.get("offsets_um", {}).get("DAPI", 0))
             if nearest_um > sign * lab.z() + slack_um and not asked["was_cut_short"]:
                 broken.append(f"travel at {sign * nearest_um} to a field at {lab.z()}")
         asked["left_ms"] -= real.getExposure()
