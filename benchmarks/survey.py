@@ -196,9 +196,10 @@ def dense(trial: Trial) -> Iterator[Figure]:
         session = trial.run(trial.plan({"cells_per_field": cells}, survey=survey, strategy=until))
         blind = trial.plan({"cells_per_field": cells}, fields_per_well=1000, strategy=until)
         warned[cells] = any("does not pay" in note for note in session.summary["notes"])
-        beside = "" if trial.quick else f" against {trial.run(blind).summary['seconds']:.0f} s"
-        seconds = session.summary["seconds"]
-        print(f"dense: {cells} cells a field, {seconds:.0f} s{beside}, warned: {warned[cells]}")
+        if not trial.quick:
+            ratio = session.summary["seconds"] / trial.run(blind).summary["seconds"]
+            name = f"dense, {cells} cells a field, time over blind fields'"
+            yield Figure(name, ratio, details="warned" * warned[cells])
     yield fact("dense, warned at 4 cells a field and not at 0.1", warned[4] and not warned[0.1])
 
 
