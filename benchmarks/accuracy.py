@@ -31,12 +31,12 @@ FINALISTS = 2
 BUDGETS_S = {"cho": 120, "bbbc013": 210, "hela": 230, "mitocheck": 400}
 MOST_WRONG_AT_BUDGET = {"cho": 0.6, "bbbc013": 1, "hela": 3.3, "mitocheck": 11.5}
 MOST_AT_STOP = {
-    "hela, one control": (450, 1.6),
-    "mitocheck, one control": (885, 16.5),
-    "hela, 30% empty": (380, 2.1),
-    "mitocheck-alike": (405, 0.7),
-    "hela-dominant": (490, 1),
-    "mitocheck-dominant": (385, 5.5),
+    "hela, one control": (330, 1.8),
+    "mitocheck, one control": (730, 13),
+    "hela, 30% empty": (300, 2.7),
+    "mitocheck-alike": (330, 1.3),
+    "hela-dominant": (410, 1.2),
+    "mitocheck-dominant": (385, 4),
 }
 """The seconds, and the percentage of wells wrong."""
 SCAN_FIELDS = {"hela": (2, 3, 4, 5), "mitocheck": (3, 4, 5, 6)}
