@@ -1,6 +1,8 @@
 """The list of commands, and how their errors reach the user."""
 
+import atexit
 import functools
+import gc
 import io
 import sys
 from collections.abc import Callable
@@ -77,4 +79,6 @@ def main() -> None:
         # On Windows, output sent to a file has a code page that lacks signs such as ≥.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
+    # On its way out, Python would spend a third of a second searching the libraries for garbage.
+    atexit.register(gc.freeze)
     app()
