@@ -65,7 +65,7 @@ class Untidy:
     slight_fields, slight_rows, slight_doubt = 3, 40, 0.2
     """A flag that rests on fewer fields and rows than these keeps at least this doubt. (policy)"""
     trusted = 0.8
-    """The least probability of a call whose well stands for its class. (tuned)"""
+    """From this probability on, a called well always stands for its class. (tuned)"""
     lopsided = 0.15
     """A mixed well whose shares are further than this from even is called as its larger part.
     (policy)
